@@ -1,0 +1,3 @@
+from apx.cli import main
+
+main()

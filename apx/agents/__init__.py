@@ -1,0 +1,1 @@
+"""What an agent is given, and the client of the worker that runs it."""

@@ -1,0 +1,48 @@
+"""What several commands share: their Typer, options and completions."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from apx.errors import UsageError
+from apx.ledger import projects, routines
+from apx.system.secrets import LARGEST
+from apx.workspace import Workspace
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def _routine_ids(incomplete: str) -> list[str]:
+    return [name for name in routines.ids(Workspace.open().ledger) if name.startswith(incomplete)]
+
+
+def _project_names(incomplete: str) -> list[str]:
+    return [project.name for project in projects.every(Workspace.open().ledger) if project.name.startswith(incomplete)]
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000_000, help="How many to show.")]
+ProjectName = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="NAME",
+        help="The project. Default: the one around this folder, else Home.",
+        autocompletion=_project_names,
+    ),
+]
+RoutineAddress = Annotated[
+    str, typer.Argument(metavar="ID", help="A routine's id, or project/id.", autocompletion=_routine_ids)
+]
+
+
+def read_secret(label: str) -> str:
+    """From a hidden prompt or stdin, never from the command line, which other users and the shell's history can see."""
+    value: str = typer.prompt(label, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read(LARGEST + 2)
+    if not value.strip():
+        raise UsageError("There was no value on stdin. Pipe one in, or run this in a terminal to be asked for it.")
+    return value.strip()

@@ -1,0 +1,1 @@
+"""Other people's packages: fingerprints, approval and sandboxed plugins."""

@@ -1,0 +1,34 @@
+"""Troubles that are worth one alert if they last, such as a file that stays invalid.
+
+A key names one trouble, like `fetch:3`. The outbox turns each condition into an alert once, when its time comes.
+Clearing it makes the next occurrence new again.
+"""
+
+from apx.ledger import Ledger
+
+
+def note(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
+    """Noting one that is known already only refreshes its text."""
+    sql = "INSERT INTO conditions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = ?2, alert_at = min(alert_at, ?3)"
+    ledger.execute(sql, key, text, alert_at)
+
+
+def clear(ledger: Ledger, key: str) -> None:
+    ledger.execute("DELETE FROM conditions WHERE key = ?", key)
+
+
+def starting_with(ledger: Ledger, prefix: str) -> dict[str, str]:
+    """Their texts, by key."""
+    return dict(ledger.rows("SELECT key, text FROM conditions WHERE key >= ?1 AND key < ?1 || x'ff'", prefix))
+
+
+def first_alert_at(ledger: Ledger) -> float | None:
+    moment: float | None = ledger.value("SELECT min(alert_at) FROM conditions")
+    return moment
+
+
+def take_due(ledger: Ledger, now: float) -> list[str]:
+    """Their texts. Record the alerts in the same transaction."""
+    return [
+        text for (text,) in ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING text", now)
+    ]

@@ -1,0 +1,75 @@
+"""Registered projects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from apx.ledger.connection import Ledger, Row
+from apx.system.home import HOME_PROJECT
+
+_SELECT = (
+    "SELECT key, name, folder, identity, branch, manual, remote, remote_path, revision, paused_until FROM projects"
+)
+
+
+@dataclass(frozen=True)
+class Project:
+    key: int
+    """0 until it is registered."""
+    name: str
+    folder: Path
+    identity: str
+    branch: str | None = None
+    manual: bool = False
+    remote: str | None = None
+    """The URL that it follows. Its folder is then apx's own checkout, and moves with each commit."""
+    remote_path: str = ""
+    revision: str | None = None
+    paused_until: float | None = None
+
+    @property
+    def is_home(self) -> bool:
+        return self.name == HOME_PROJECT
+
+
+def every(ledger: Ledger) -> list[Project]:
+    return [_project(row) for row in ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)]
+
+
+def by_key(ledger: Ledger, key: int) -> Project:
+    return _project(ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
+
+
+def named(ledger: Ledger, name: str) -> Project | None:
+    row = ledger.row(f"{_SELECT} WHERE name = ? AND NOT removed", name)
+    return _project(row) if row else None
+
+
+def save(ledger: Ledger, project: Project) -> Project:
+    """Register or update it. A name that was removed takes up its old history."""
+    key = project.key or ledger.value("SELECT key FROM projects WHERE name = ?", project.name)
+    ledger.execute("UPDATE projects SET name = name || '~' || key WHERE name = ? AND key != ?", project.name, key)
+    key = ledger.value(
+        """INSERT INTO projects (key, name, folder, identity, branch, manual, remote, remote_path, revision)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET name = ?2, folder = ?3, identity = ?4,
+            branch = ?5, manual = ?6, remote = ?7, remote_path = ?8, revision = ?9, removed = 0
+        RETURNING key""",
+        *(key, project.name, str(project.folder), project.identity, project.branch, project.manual),
+        *(project.remote, project.remote_path, project.revision),
+    )
+    return by_key(ledger, key)
+
+
+def remove(ledger: Ledger, key: int) -> None:
+    ledger.execute("UPDATE projects SET removed = 1, paused_until = NULL WHERE key = ?", key)
+    ledger.execute("UPDATE routines SET removed = 1, next_slot = NULL WHERE project_key = ?", key)
+    for table in ("servers", "problems", "holds"):
+        ledger.execute(f"DELETE FROM {table} WHERE project_key = ?", key)
+
+
+def pause(ledger: Ledger, key: int, until: float | None) -> None:
+    ledger.execute("UPDATE projects SET paused_until = ? WHERE key = ?", until, key)
+
+
+def _project(row: Row) -> Project:
+    key, name, folder, identity, branch, manual, remote, remote_path, revision, paused_until = row
+    return Project(key, name, Path(folder), identity, branch, bool(manual), remote, remote_path, revision, paused_until)

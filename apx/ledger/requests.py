@@ -1,0 +1,51 @@
+"""Runs that the panel or a webhook has asked for."""
+
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+from apx.ledger.runs import Origin
+
+
+class Request(NamedTuple):
+    id: int
+    routine_key: int
+    origin: str
+
+
+def add(
+    ledger: Ledger, routine_key: int, origin: Origin, now: float, delivery: str | None = None, body: bytes | None = None
+) -> int:
+    sql = "INSERT INTO requests (routine_key, origin, made, delivery, body) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    return int(ledger.value(sql, routine_key, origin, now, delivery, body))
+
+
+def is_repeat(ledger: Ledger, routine_key: int, delivery: str) -> bool:
+    return bool(ledger.value("SELECT 1 FROM requests WHERE routine_key = ? AND delivery = ?", routine_key, delivery))
+
+
+def count_waiting(ledger: Ledger, routine_key: int) -> int:
+    sql = "SELECT count(*) FROM requests INDEXED BY waiting_requests WHERE routine_key = ? AND waiting"
+    return int(ledger.value(sql, routine_key))
+
+
+def ready(ledger: Ledger) -> list[Request]:
+    """The oldest waiting request of each routine that is not running."""
+    rows = ledger.rows(
+        """SELECT min(id), routine_key, origin FROM requests q INDEXED BY waiting_requests WHERE waiting
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = q.routine_key AND finished IS NULL)
+        GROUP BY routine_key ORDER BY 1"""
+    )
+    return list(map(Request._make, rows))
+
+
+def take(ledger: Ledger, request_id: int, run_id: int | None) -> bytes | None:
+    """Its body, which the ledger then forgets."""
+    body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
+    ledger.execute("UPDATE requests SET waiting = 0, run_id = ?, body = NULL WHERE id = ?", run_id, request_id)
+    return body
+
+
+def run_of(ledger: Ledger, request_id: int) -> int | None:
+    """None while it waits."""
+    run_id: int | None = ledger.value("SELECT run_id FROM requests WHERE id = ?", request_id)
+    return run_id

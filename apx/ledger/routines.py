@@ -1,0 +1,203 @@
+"""Applied routines, and where each stands in its schedule."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+BARS = 14
+
+
+class Declared(NamedTuple):
+    """A routine as its file gives it, in the form that the ledger keeps."""
+
+    id: str
+    file: str
+    """Relative to the project's folder."""
+    digest: str
+    words: str
+    scripts: str
+    action: str
+    enabled: bool
+    schedule: str
+    timezone: str | None
+    runs_on: str
+    spec: str
+    """Canonical JSON of a `spec.routine.Routine`."""
+
+
+class Applied(NamedTuple):
+    """A routine as the ledger has it. It is a tuple because listings make one for each of many thousands."""
+
+    key: int
+    project_key: int
+    project: str
+    id: str
+    file: str
+    words: str
+    scripts: str
+    action: str
+    enabled: bool
+    schedule: str
+    timezone: str | None
+    runs_on: str
+    since: float
+    next_slot: float | None
+    paused_until: float
+    """The later of its own pause and its project's; 0 when there is neither."""
+    removed: bool
+    last_success: float | None
+    handled: str | None
+    spec: str
+
+    @property
+    def address(self) -> str:
+        return f"{self.project}/{self.id}"
+
+    @property
+    def name(self) -> str:
+        return str(json.loads(self.spec).get("name", self.id))
+
+
+_SELECT = """
+    SELECT r.key, project_key, p.name, id, file, words, scripts, action, enabled, schedule, timezone, runs_on, since,
+        next_slot, max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
+    FROM routines r CROSS JOIN projects p ON p.key = project_key"""
+_NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
+
+
+def every(ledger: Ledger, project_key: int | None = None) -> list[Applied]:
+    if project_key is None:
+        return _select(ledger, "WHERE NOT r.removed ORDER BY p.name, id")
+    return _select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
+
+
+def by_key(ledger: Ledger, key: int) -> Applied:
+    return _select(ledger, "WHERE r.key = ?", key)[0]
+
+
+def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
+    return _select(ledger, "WHERE r.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
+
+
+def with_id(ledger: Ledger, routine_id: str) -> list[Applied]:
+    """In every project, removed ones too."""
+    return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
+
+
+def ids(ledger: Ledger) -> list[str]:
+    return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
+
+
+def counts(ledger: Ledger) -> dict[int, int]:
+    """How many routines each project has, by its key."""
+    return dict(ledger.rows("SELECT project_key, count(*) FROM routines WHERE NOT removed GROUP BY 1"))
+
+
+def declared(ledger: Ledger, project_key: int) -> dict[str, Declared]:
+    rows = ledger.rows(
+        f"SELECT {', '.join(Declared._fields)} FROM routines WHERE project_key = ? AND NOT removed", project_key
+    )
+    return {row[0]: Declared._make(row) for row in rows}
+
+
+def put(ledger: Ledger, project_key: int, routines: Iterable[Declared], now: float) -> None:
+    """A routine keeps its next slot unless what decides its slots has changed; then it is left to be planned again."""
+    same_slots = "(removed, enabled, schedule, timezone, runs_on) IS (0, ?7, ?8, ?9, ?10)"
+    ledger.execute_many(
+        f"""INSERT INTO routines ({", ".join(Declared._fields)}, project_key, since, planned)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
+            {", ".join(f"{column} = excluded.{column}" for column in Declared._fields[1:])}, removed = 0,
+            since = iif(schedule = ?8, since, ?13), planned = iif({same_slots}, planned, 9e999)""",
+        ((*routine, project_key, int(now)) for routine in routines),
+    )
+
+
+def remove(ledger: Ledger, project_key: int, routine_ids: Iterable[str]) -> None:
+    ledger.execute_many(
+        "UPDATE routines SET removed = 1, next_slot = NULL WHERE project_key = ? AND id = ?",
+        ((project_key, routine_id) for routine_id in routine_ids),
+    )
+
+
+def pause(ledger: Ledger, key: int, until: float | None) -> None:
+    ledger.execute("UPDATE routines SET paused_until = ?, planned = 9e999 WHERE key = ?", until, key)
+
+
+def unplan(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
+    """Leave routines to be planned again, other than those with a slot due by `due_after`."""
+    ledger.execute(
+        """UPDATE routines SET planned = 9e999
+        WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?""",
+        *(project_key, due_after),
+    )
+
+
+def planned_after(ledger: Ledger, moment: float) -> list[Applied]:
+    """Those left to be planned, and those that were planned by a clock that has since gone back."""
+    return _select(ledger, "WHERE planned > ?", moment)
+
+
+def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, int]], now: float) -> None:
+    """`slots` pairs each next slot with its routine's key."""
+    ledger.execute_many(
+        "UPDATE routines SET next_slot = ?, planned = ? WHERE key = ?", ((slot, now, key) for slot, key in slots)
+    )
+
+
+def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[Applied]:
+    """Longest due first, leaving out any that is still running."""
+    return _select(
+        ledger,
+        f"""WHERE next_slot <= ? AND action IN (SELECT value FROM json_each(?))
+        AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING} ORDER BY next_slot LIMIT ?""",
+        *(now, json.dumps(list(actions)), json.dumps(list(but_not)), limit),
+    )
+
+
+def upcoming(ledger: Ledger, moment: float, limit: int) -> list[Applied]:
+    return _select(ledger, "WHERE next_slot > ? ORDER BY next_slot LIMIT ?", moment, limit)
+
+
+def first_slot_after(ledger: Ledger, moment: float) -> float | None:
+    slot: float | None = ledger.value("SELECT min(next_slot) FROM routines WHERE next_slot > ?", moment)
+    return slot
+
+
+def has_team_to_come(ledger: Ledger, now: float) -> bool:
+    """Whether a `team` routine is on, not paused, and has a slot due or ahead."""
+    return any(team.paused_until <= now for team in _select(ledger, "WHERE action = 'team' AND next_slot IS NOT NULL"))
+
+
+def bars(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
+    """The outcomes of each routine's last finished runs, oldest first, by its key."""
+    rows = ledger.rows(
+        f"""SELECT key, (SELECT group_concat(outcome) FROM (
+            SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running' ORDER BY id DESC LIMIT {BARS}
+        )) FROM routines r WHERE NOT removed AND project_key = ifnull(?, project_key)""",
+        project_key,
+    )
+    return {key: outcomes.split(",")[::-1] if outcomes else [] for key, outcomes in rows}
+
+
+def record_success(ledger: Ledger, key: int, started: float) -> None:
+    ledger.execute("UPDATE routines SET last_success = ? WHERE key = ?", started, key)
+
+
+def record_handled(ledger: Ledger, key: int, handled: str) -> None:
+    ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
+
+
+def health(ledger: Ledger, key: int) -> tuple[str | None, float | None]:
+    """What the owner was told is failing, and when they were last told of a failure."""
+    failing, alerted = ledger.rows("SELECT failing, alerted FROM routines WHERE key = ?", key)[0]
+    return failing, alerted
+
+
+def set_health(ledger: Ledger, key: int, failing: str | None, alerted: float | None) -> None:
+    ledger.execute("UPDATE routines SET failing = ?, alerted = ? WHERE key = ?", failing, alerted, key)
+
+
+def _select(ledger: Ledger, clauses: str, *values: object) -> list[Applied]:
+    return list(map(Applied._make, ledger.rows(f"{_SELECT} {clauses}", *values)))

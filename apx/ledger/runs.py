@@ -1,0 +1,114 @@
+"""Runs: claiming, finishing and looking back."""
+
+import json
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    RAN = "ran"
+    NOTIFIED = "notified"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    MISSED = "missed"
+
+
+class Origin(StrEnum):
+    SCHEDULE = "schedule"
+    OWNER = "owner"
+    """Run now."""
+    WEBHOOK = "webhook"
+
+
+class RunRecord(NamedTuple):
+    id: int
+    routine_key: int
+    project: str
+    routine: str
+    slot: float | None
+    origin: str
+    started: float
+    finished: float | None
+    outcome: str
+    output: str
+    error: str | None
+    tokens: int
+    cost: float | None
+    revision: str | None
+    dirty: bool
+    owner: str | None
+    process: int | None
+    process_started: float | None
+
+
+_SELECT = """
+    SELECT runs.id, routine_key, p.name, r.id, slot, origin, started, finished, outcome, output, error, tokens, cost,
+        runs.revision, dirty, owner, process, process_started
+    FROM runs CROSS JOIN routines r ON r.key = routine_key CROSS JOIN projects p ON p.key = project_key"""
+
+
+def claim(
+    ledger: Ledger, routine_key: int, slot: float | None, origin: Origin, owner: str, revision: str | None, now: float
+) -> int | None:
+    """The new run's id, or None if the slot has had its run or the routine is running."""
+    cursor = ledger.execute(
+        """INSERT INTO runs (routine_key, slot, origin, owner, revision, started, outcome)
+        VALUES (?, ?, ?, ?, ?, ?, 'running') ON CONFLICT DO NOTHING""",
+        *(routine_key, slot, origin, owner, revision, now),
+    )
+    return cursor.lastrowid if cursor.rowcount else None
+
+
+def miss(ledger: Ledger, routine_key: int, slots: Iterable[float], now: float) -> None:
+    ledger.execute_many(
+        """INSERT INTO runs (routine_key, slot, origin, started, finished, outcome)
+        VALUES (?1, ?2, 'schedule', ?3, ?3, 'missed') ON CONFLICT DO NOTHING""",
+        ((routine_key, slot, now) for slot in slots),
+    )
+
+
+def finish(ledger: Ledger, run_id: int, outcome: Outcome, output: str, error: str | None, now: float) -> bool:
+    """False if it had been finished already."""
+    sql = "UPDATE runs SET outcome = ?, output = ?, error = ?, finished = ? WHERE id = ? AND finished IS NULL"
+    return bool(ledger.execute(sql, outcome, output, error, now, run_id).rowcount)
+
+
+def record_process(ledger: Ledger, run_id: int, process: int, now: float) -> None:
+    ledger.execute("UPDATE runs SET process = ?, process_started = ? WHERE id = ?", process, now, run_id)
+
+
+def record_revision(ledger: Ledger, run_ids: Iterable[int], revision: str | None, dirty: bool) -> None:
+    sql = "UPDATE runs SET revision = ?, dirty = ? WHERE id IN (SELECT value FROM json_each(?))"
+    ledger.execute(sql, revision, dirty, json.dumps(list(run_ids)))
+
+
+def ask_to_cancel(ledger: Ledger, run_id: int) -> None:
+    ledger.execute("UPDATE runs SET cancelled = 1 WHERE id = ? AND finished IS NULL", run_id)
+
+
+def to_cancel(ledger: Ledger) -> list[int]:
+    rows = ledger.rows("SELECT id FROM runs INDEXED BY one_running_per_routine WHERE finished IS NULL AND cancelled")
+    return [run_id for (run_id,) in rows]
+
+
+def get(ledger: Ledger, run_id: int) -> RunRecord | None:
+    return next(iter(_select(ledger, "WHERE runs.id = ?", run_id)), None) if 0 <= run_id < 2**63 else None
+
+
+def running(ledger: Ledger, but_not_owner: str = "") -> list[RunRecord]:
+    return _select(ledger, "WHERE finished IS NULL AND owner != ?", but_not_owner)
+
+
+def latest(ledger: Ledger, limit: int, routine_key: int | None = None) -> list[RunRecord]:
+    """Newest first."""
+    if routine_key is None:
+        return _select(ledger, "ORDER BY runs.id DESC LIMIT ?", limit)
+    return _select(ledger, "WHERE routine_key = ? ORDER BY runs.id DESC LIMIT ?", routine_key, limit)
+
+
+def _select(ledger: Ledger, clauses: str, *values: object) -> list[RunRecord]:
+    return list(map(RunRecord._make, ledger.rows(f"{_SELECT} {clauses}", *values)))

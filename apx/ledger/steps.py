@@ -1,0 +1,42 @@
+"""Transcripts."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+
+class StepKind(StrEnum):
+    PRE = "pre"
+    INSTRUCTIONS = "instructions"
+    PROMPT = "prompt"
+    SAID = "said"
+    """What the model wrote on its way to the answer."""
+    CALL = "call"
+    RESULT = "result"
+    REFUSED = "refused"
+    """A tool call that was refused or failed."""
+    ANSWER = "answer"
+    POST = "post"
+    NOTE = "note"
+    """From apx itself: a closed gate, a retry, a fallback."""
+
+
+class Step(NamedTuple):
+    id: int
+    at: float
+    kind: str
+    title: str
+    """The command or the tool's name."""
+    text: str
+
+
+def add(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now: float) -> None:
+    ledger.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", run_id, now, kind, title, text)
+
+
+def of_run(ledger: Ledger, run_id: int, after: int = 0) -> list[Step]:
+    rows = ledger.rows(
+        "SELECT id, at, kind, title, text FROM steps WHERE run_id = ? AND id > ? ORDER BY id", run_id, after
+    )
+    return list(map(Step._make, rows))

@@ -1,0 +1,61 @@
+"""Runs, tokens and cost, by local day and routine."""
+
+from datetime import date
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+_ADD_COST = "cost = coalesce(cost + ?4, cost, ?4)"
+
+
+class Total(NamedTuple):
+    project: str
+    routine: str
+    runs: int
+    skips: int
+    tokens: int
+    cost: float | None
+    """In US dollars, of the requests whose price is known."""
+
+
+def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> None:
+    ledger.execute(
+        """INSERT INTO usage (day, routine_key, runs, skips) VALUES (?, ?, 1, ?)
+        ON CONFLICT DO UPDATE SET runs = runs + 1, skips = skips + ?3""",
+        *(day.isoformat(), routine_key, skipped),
+    )
+
+
+def spend(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
+    with ledger.transaction(durable=False):
+        ledger.execute(
+            f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}""",
+            *(day.isoformat(), routine_key, tokens, cost),
+        )
+        ledger.execute(
+            f"UPDATE runs SET tokens = tokens + ?3, {_ADD_COST} WHERE id = ?1 AND routine_key = ?2",
+            *(run_id, routine_key, tokens, cost),
+        )
+
+
+def tokens_on(ledger: Ledger, day: date) -> int:
+    return int(ledger.value("SELECT total(tokens) FROM usage WHERE day = ?", day.isoformat()))
+
+
+def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
+    rows = ledger.rows("SELECT day, sum(tokens) FROM usage WHERE day >= ? GROUP BY day", since.isoformat())
+    return {date.fromisoformat(day): tokens for day, tokens in rows}
+
+
+def by_routine(ledger: Ledger, since: date) -> list[Total]:
+    """The most tokens first."""
+    rows = ledger.rows(
+        """SELECT p.name, r.id, runs, skips, tokens, cost FROM (
+            SELECT routine_key, sum(runs) runs, sum(skips) skips, sum(tokens) tokens, sum(cost) cost
+            FROM usage WHERE day >= ? GROUP BY routine_key
+        ) JOIN routines r ON r.key = routine_key JOIN projects p ON p.key = project_key
+        ORDER BY tokens DESC, runs DESC, p.name, r.id""",
+        since.isoformat(),
+    )
+    return list(map(Total._make, rows))

@@ -1,0 +1,1 @@
+"""What the owner is told: the inbox, the budget and delivery."""

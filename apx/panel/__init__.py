@@ -1,0 +1,1 @@
+"""The pages and webhooks, over the same functions that the commands call."""

@@ -1,0 +1,1 @@
+"""Bringing the ledger into line with the files."""

@@ -1,0 +1,1 @@
+"""Claiming due slots, and taking each run from `pre` to `post`."""

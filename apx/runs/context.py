@@ -1,0 +1,102 @@
+"""A run in progress, as its action sees it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from apx.errors import ApxError, LedgerError
+from apx.ledger import runs, steps
+from apx.ledger.projects import Project
+from apx.ledger.routines import Applied
+from apx.ledger.runs import Origin
+from apx.ledger.steps import Step, StepKind
+from apx.spec.config import Config
+from apx.spec.routine import Routine
+from apx.system import scripts
+from apx.system.clock import iso, zone_named
+from apx.system.commands import Finished, run_command
+from apx.system.environment import allowed_environment
+from apx.system.leftovers import MARK
+from apx.system.output import clip
+from apx.system.secrets import Mask
+from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.runs.hosts import Hosts
+
+# Linux refuses a single variable of 128 KiB.
+_LARGEST_VARIABLE = 120 * 1024
+_LARGEST_STEP = 256 * 1024
+
+
+def mark_of(owner: str, run_id: int) -> str:
+    return f"{owner}/{run_id}"
+
+
+@dataclass
+class Run:
+    workspace: Workspace
+    hosts: "Hosts"
+    id: int
+    """0 in a dry run, which records nothing."""
+    mark: str
+    """The value of `leftovers.MARK` for every process that it starts."""
+    project: Project
+    routine: Applied
+    spec: Routine
+    config: Config
+    mask: Mask
+    origin: Origin
+    started: float
+    slot: float | None = None
+    body: bytes | None = None
+    """A webhook's."""
+    show: Callable[[Step], None] = field(default=lambda step: None)
+    called_model: bool = False
+
+    @property
+    def last_success(self) -> str:
+        """Empty if there has been none."""
+        return self._iso(self.routine.last_success)
+
+    def step(self, kind: StepKind, text: str, title: str = "") -> None:
+        """Add to the transcript, masked."""
+        step = Step(0, time.time(), kind, self.mask(title), clip(self.mask(text), _LARGEST_STEP))
+        self.show(step)
+        if self.id:
+            # A full disk must not cost the work; the run's result is kept and retried.
+            with contextlib.suppress(LedgerError):
+                steps.add(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
+
+    async def command(
+        self, command: str, timeout: float, variables: Mapping[str, str] | None = None, stdin: bytes | None = None
+    ) -> Finished:
+        """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
+        folder = self.project.folder
+        scripts.require_approved(folder, scripts.words_of([command]), self.routine.scripts)
+        env = self._environment() | {name: clip(value, _LARGEST_VARIABLE) for name, value in (variables or {}).items()}
+        try:
+            return await run_command(command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._note)
+        except OSError as error:
+            raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            **allowed_environment(),
+            **{name: self.workspace.secrets.resolve(value) for name, value in self.spec.env.items()},
+            "APX_PROJECT": self.project.name,
+            "APX_ROUTINE": self.routine.id,
+            "APX_RUN": str(self.id),
+            "APX_SLOT": self._iso(self.slot),
+            "APX_LAST_SUCCESS": self.last_success,
+            MARK: self.mark,
+        }
+
+    def _note(self, process: int) -> None:
+        with contextlib.suppress(LedgerError):
+            runs.record_process(self.workspace.ledger, self.id, process, time.time())
+
+    def _iso(self, moment: float | None) -> str:
+        return iso(moment, zone_named(self.spec.timezone or self.config.timezone)) or ""

@@ -1,0 +1,1 @@
+"""What files may say: the models, and loading them with line numbers."""

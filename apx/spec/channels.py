@@ -1,0 +1,48 @@
+"""A channel in `config.yaml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from apx.spec.fields import Section, Text, WebAddress, lower
+
+
+class Telegram(Section):
+    type: Literal["telegram"]
+    token: Text
+    """The bot's token, best given as `secret://name`."""
+    chat_id: Text
+    """The chat to write to."""
+    thread_id: int | None = None
+    """A topic in that chat."""
+    api_url: WebAddress = "https://api.telegram.org"
+
+
+class WhatsApp(Section):
+    type: Literal["whatsapp"]
+    token: Text
+    """A Cloud API access token, best given as `secret://name`."""
+    phone_id: Text
+    """The id of the sending number."""
+    to: Text
+    """Your number, with its country code."""
+    template: Text | None = None
+    """An approved template with one placeholder. Without it, messages arrive only for 24 hours after yours."""
+    language: Text = "en"
+    """The template's language code."""
+    api_url: WebAddress = "https://graph.facebook.com/v26.0"
+
+
+class Apprise(Section):
+    type: Literal["apprise"]
+    url: Text
+    """An Apprise URL, best given as `secret://name`."""
+
+
+def _fold_type(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    return dict(("type", lower(value)) if key.lower() == "type" else (key, value) for key, value in data.items())
+
+
+Channel = Annotated[Telegram | WhatsApp | Apprise, Field(discriminator="type"), BeforeValidator(_fold_type)]

@@ -1,0 +1,104 @@
+"""`config.yaml`: what belongs to this machine and its owner, and so never to a repository."""
+
+import os
+import socket
+from collections.abc import Iterator
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from apx.errors import InvalidFileError, Problem
+from apx.spec.budget import Budget
+from apx.spec.channels import Channel
+from apx.spec.documents import Document, read_document
+from apx.spec.fields import Count, CountOrOff, Section, Text, WebAddress, ZoneName
+from apx.spec.limits import LARGEST_FILE
+from apx.spec.models import KEY_VARIABLES, Model
+from apx.spec.validation import validate
+from apx.system.clock import zone_named
+from apx.system.files import read_at_most
+from apx.system.text import did_you_mean
+
+# Local servers take placeholders such as `none` for a key, and masking those would garble ordinary text.
+_SHORTEST_REAL_KEY = 8
+
+
+class Concurrency(Section):
+    """How many runs may go at once. The two kinds are counted apart, so slow models never delay commands."""
+
+    commands: Annotated[Count, Field(ge=1, le=200)] = 64
+    """Of `shell` and `message` routines."""
+    agents: Annotated[Count, Field(ge=1, le=100)] = 16
+    """Of `agent`, `watch` and `team` routines."""
+
+
+class Config(Section):
+    """apx's settings. Every key is optional."""
+
+    timezone: ZoneName | None = None
+    """Like Europe/Madrid. Default: the machine's."""
+    machine: Text = Field(default_factory=socket.gethostname)
+    """What `runs_on` calls this machine. Default: its host name."""
+    models: dict[str, Model] = Field(default_factory=dict)
+    """By name. `default` serves routines and agents that name none."""
+    daily_tokens: CountOrOff = 2_000_000
+    """Past this many tokens in a day, model runs fail until midnight."""
+    channels: dict[str, Channel] = Field(default_factory=dict)
+    """By name."""
+    notify: Text | None = None
+    """The channel for routines that name none. Default: the only one."""
+    budget: Budget = Field(default_factory=Budget)
+    concurrency: Concurrency = Field(default_factory=Concurrency)
+    heartbeat: WebAddress | None = None
+    """A URL that `apx serve` pings every minute while it is healthy."""
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_named(self.timezone)
+
+    @property
+    def default_channel(self) -> str | None:
+        return self.notify or next(iter(self.channels), None)
+
+    def credentials(self) -> list[str]:
+        """Keys that are written out in this file or come from the environment, for masking."""
+        written = [
+            getattr(section, key, None)
+            for section in (*self.models.values(), *self.channels.values())
+            for key in ("api_key", "token", "url")
+        ]
+        found = [*written, *map(os.environ.get, KEY_VARIABLES.values())]
+        return [key for key in found if key and len(key) >= _SHORTEST_REAL_KEY and "secret://" not in key]
+
+
+def load_config(path: Path) -> Config:
+    try:
+        content = read_at_most(path, LARGEST_FILE)
+    except FileNotFoundError:
+        content = b""
+    except OSError as error:
+        raise InvalidFileError([Problem(str(path), 1, f"This file cannot be read: {error.strerror}.")]) from None
+    return parse_config(content, str(path))
+
+
+def parse_config(content: bytes, file: str) -> Config:
+    document = read_document(content, file)
+    config = validate(Config, document)
+    if problems := list(_loose_ends(config, document)):
+        raise InvalidFileError(problems)
+    return config
+
+
+def _loose_ends(config: Config, document: Document) -> Iterator[Problem]:
+    if config.notify and config.notify not in config.channels:
+        hint = did_you_mean(config.notify, config.channels) or " Add it under `channels`."
+        yield document.problem(("notify",), f"There is no channel named `{config.notify}`.{hint}")
+    if not config.notify and len(config.channels) > 1:
+        message = f"With several channels, say which is the usual one: add `notify: {config.default_channel}`."
+        yield document.problem(("channels",), message)
+    for name, model in config.models.items():
+        if model.fallback and model.fallback not in config.models:
+            hint = did_you_mean(model.fallback, config.models) or " Add it under `models`."
+            yield document.problem(("models", name, "fallback"), f"There is no model named `{model.fallback}`.{hint}")

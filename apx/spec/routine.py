@@ -1,0 +1,182 @@
+"""A routine file."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from apx.errors import InvalidFileError, Problem
+from apx.spec.documents import Document, read_document
+from apx.spec.fields import (
+    Count,
+    Duration,
+    InOrder,
+    Keyword,
+    Names,
+    ScheduleText,
+    SecretReference,
+    Section,
+    Switch,
+    Text,
+    Value,
+    VariableName,
+    ZoneName,
+    is_off,
+    lower,
+)
+from apx.spec.validation import validate
+from apx.system.clock import DAY, HOUR, MINUTE
+
+ActionName = Literal["agent", "message", "shell", "watch", "team"]
+Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
+
+_MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens")
+# The keys that belong to some actions and not to others.
+ACTION_KEYS: dict[str, tuple[str, ...]] = {
+    "agent": (*_MODEL_KEYS, "anchor"),
+    "message": ("text", "anchor"),
+    "shell": ("command",),
+    "watch": (*_MODEL_KEYS, "anchor", "watch"),
+    "team": (*_MODEL_KEYS, "anchor"),
+}
+REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
+_SPECIAL_KEYS = {key for keys in ACTION_KEYS.values() for key in keys}
+
+
+def _inside_the_project(paths: tuple[str, ...]) -> tuple[str, ...]:
+    for path in paths:
+        if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
+            raise ValueError(f"`{path}` is outside the project: give a path inside it, like `data/`.")
+    return paths
+
+
+ProjectPaths = Annotated[Names, AfterValidator(_inside_the_project)]
+CatchUp = Annotated[
+    Duration,
+    BeforeValidator(lambda value: "1m" if is_off(value) else value),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"const": False}]}),
+]
+
+
+class Tools(Section):
+    """What the agent may do beyond reading the project."""
+
+    read: ProjectPaths = ()
+    """Git-ignored or `.env` paths that it may read."""
+    write: ProjectPaths = ()
+    """Folders or files that it may write."""
+    fetch: Names = ()
+    """Hosts that it may fetch from."""
+    servers: Names | None = None
+    """MCP servers, or `server.tool_*` patterns. Default: every enabled server."""
+    commands: Annotated[dict[VariableName, Text], InOrder] = Field(default_factory=dict)
+    """Commands of yours that it may call. Its argument arrives as `$APX_INPUT`."""
+
+
+class Watch(Section):
+    """When a watch finds something worth a word."""
+
+    commitment_lead: Duration = 48 * HOUR
+    """How long before a commitment is due."""
+    waiting: Duration = 48 * HOUR
+    """How long a task may wait on you untouched."""
+    quiet_project: Duration = 7 * DAY
+    """How long a project with open tasks may go without a task change or a commit."""
+    remind: Duration = 7 * DAY
+    """How long before the same signal is new again."""
+
+
+class Routine(Section):
+    """A schedule and an action. The routine's id is its file's name."""
+
+    name: Text | None = None
+    """A name for people. Default: the id."""
+    description: Value | None = None
+    """What it is for."""
+    enabled: Switch = True
+    """Whether it runs on its schedule."""
+    schedule: ScheduleText = "manual"
+    """Like `weekdays at 08:30`, `every 2h`, `once at 2027-03-01 09:00`, `manual`, or cron in quotes."""
+    timezone: ZoneName | None = None
+    """Like Europe/Madrid. Default: the config's."""
+    action: Annotated[ActionName, Keyword] = "agent"
+    """What it does."""
+    agent: Text | None = None
+    """A file in `.apc/agents/`, without `.md`. Default: `home`."""
+    model: Text | None = None
+    """A model named in the config. Default: the agent's."""
+    pre: Text | None = None
+    """A command that runs first. Its output goes at `{{pre_output}}`."""
+    call: Annotated[Call, Keyword] = "always"
+    """What `pre` must do for the action to happen."""
+    prompt: Text | None = None
+    """What to ask the agent. It answers SKIP when there is nothing to say."""
+    text: Text | None = None
+    """What a `message` routine sends."""
+    command: Text | None = None
+    """What a `shell` routine runs."""
+    post: Text | None = None
+    """A command that runs last, with the result in `$APX_LLM_OUTPUT` and `$APX_STATUS`."""
+    anchor: Switch = False
+    """Its notices always arrive at once, whatever the budget."""
+    channel: Text | None = None
+    """A channel named in the config. Default: the config's `notify`."""
+    alert: Switch = True
+    """Tell you when it starts failing, and when it recovers."""
+    timeout: Annotated[Duration, Field(gt=0)] = 10 * MINUTE
+    """How long the action may take."""
+    retries: Annotated[Count, Field(ge=0, le=10)] = 0
+    """How often to try a broken `pre` or a failed action again, inside the same run."""
+    catch_up: CatchUp | None = None
+    """How old a slot found after downtime may be and still run, or `off`. Default: no limit."""
+    runs_on: Names = ()
+    """The machines that run it. Default: any."""
+    env: Annotated[dict[VariableName, Value], InOrder] = Field(default_factory=dict)
+    """Extra variables for its commands: text, or `secret://name`."""
+    tools: Tools = Field(default_factory=Tools)
+    memory: Switch = False
+    """Keep notes between runs, and show the agent its last three notices."""
+    max_steps: Annotated[Count, Field(ge=1, le=1000)] = 20
+    """The most model requests in one run."""
+    max_tokens: Annotated[Count, Field(ge=1)] = 200_000
+    """The most tokens in one run."""
+    watch: Watch = Field(default_factory=Watch)
+    webhook: SecretReference | None = None
+    """The secret that lets `POST /hooks/<project>/<id>` start a run."""
+
+    @property
+    def commands(self) -> list[str]:
+        """Everything that it can run in a shell."""
+        return [command for command in (self.pre, self.command, self.post, *self.tools.commands.values()) if command]
+
+    def canonical(self) -> str:
+        """JSON that is the same for any two files with the same meaning."""
+        return self.model_dump_json(exclude_defaults=True)
+
+
+def load_routine(content: bytes, file: str) -> Routine:
+    document = read_document(content, file)
+    if not document.data:
+        raise InvalidFileError([Problem(file, 1, "This file is empty: write a routine in it, or delete it.")])
+    return validate(Routine, document, also=_misfits(document))
+
+
+def _misfits(document: Document) -> Iterator[Problem]:
+    """Problems between keys. They are found apart from the model so that a bad value does not hide them."""
+    if not isinstance(document.data, dict):
+        return
+    data = {key.lower(): value for key, value in document.data.items()}
+    action, call = lower(data.get("action", "agent")), lower(data.get("call", "always"))
+    if action not in get_args(ActionName):
+        return
+    misfits = sorted(data.keys() & _SPECIAL_KEYS - set(ACTION_KEYS[action]))
+    for key in misfits:
+        fitting = next(name for name, keys in ACTION_KEYS.items() if key in keys)
+        yield document.problem(
+            (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."
+        )
+    if (required := REQUIRED_KEY.get(action)) and required not in data:
+        yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
+    if "pre" not in data and call in ("fails", "succeeds", *(() if "webhook" in data else ("output", "changed"))):
+        yield document.problem(("call",), f"`call: {call}` looks at the result of `pre`: add a `pre` command.")

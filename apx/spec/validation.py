@@ -1,0 +1,76 @@
+"""Checking a document against a model, and saying what is wrong in the owner's terms."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from apx.errors import InvalidFileError, Problem
+from apx.spec.documents import Document, KeyPath
+from apx.system.text import did_you_mean, one_line
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_SHAPES = {
+    "string": "text: if it starts with `[` or `{`, put it in quotes",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "tuple": "a list",
+    "list": "a list",
+    "dict": "a map of `key: value` lines",
+    "model": "a map of `key: value` lines",
+}
+
+
+def validate(model: type[Model], document: Document, also: Iterable[Problem] = ()) -> Model:
+    """Raises InvalidFileError with every problem: the document's own, the model's and `also`."""
+    problems = [*document.problems, *also]
+    try:
+        value = model.model_validate({} if document.data is None else document.data)
+    except ValidationError as error:
+        problems += [document.problem(*_explain(model, details)) for details in error.errors()]
+    if problems:
+        raise InvalidFileError(problems)
+    return value
+
+
+def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[KeyPath, str]:
+    path, kind, context = error["loc"], error["type"], error.get("ctx", {})
+    key = next((step for step in reversed(path) if isinstance(step, str)), None)
+    subject = f"`{key}`" if key else "The file"
+    if kind == "value_error":
+        return path, str(context["error"])
+    if kind == "extra_forbidden":
+        known = list(_keys_beside(model, path[:-1]))
+        return path, f"`{key}` is not a key here.{did_you_mean(str(key), known) or f' Use: {_list(known)}.'}"
+    if kind == "missing":
+        return path, f"{subject} is missing: add it."
+    if kind in ("literal_error", "enum"):
+        choices = context["expected"].replace("'", "`")
+        return path, f"{subject} cannot be `{one_line(str(error['input']), 40)}`: use {choices}."
+    if kind == "union_tag_invalid":
+        return path, f"`{context['tag']}` is not a {context['discriminator']}: use {context['expected_tags']}.".replace(
+            "'", ""
+        )
+    if kind == "union_tag_not_found":
+        return path, f"{subject} needs a {context['discriminator']}.".replace("'", "`")
+    if kind.endswith(("_type", "_parsing")) and (shape := _SHAPES.get(kind.partition("_")[0])):
+        return path, f"{subject} must be {shape}."
+    return path, f"{subject}: {error['msg'][0].lower()}{error['msg'][1:]}."
+
+
+def _keys_beside(annotation: Any, path: KeyPath) -> Iterator[str]:
+    """The keys of whichever models the path leads to. Steps that name no field are map keys, indexes or tags."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        for argument in get_args(annotation):
+            yield from _keys_beside(argument, path)
+    elif path and (field := annotation.model_fields.get(str(path[0]))) and list(_keys_beside(field.annotation, ())):
+        yield from _keys_beside(field.annotation, path[1:])
+    else:
+        yield from annotation.model_fields
+
+
+def _list(words: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(words))

@@ -1,0 +1,41 @@
+"""The layout of `$APX_HOME`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+HOME_PROJECT = "home"
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def open(cls) -> Self:
+        """The home that the environment names, created on first use."""
+        home = cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser().resolve())
+        if not home.state.is_dir():
+            (home.project / ".apc" / "routines").mkdir(parents=True, exist_ok=True)
+            home.state.mkdir(mode=0o700, exist_ok=True)
+            (home.state / ".gitignore").write_text("*\n")
+        return home
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / "config.yaml"
+
+    @property
+    def project(self) -> Path:
+        return self.root / HOME_PROJECT
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    def folder(self, *names: str) -> Path:
+        """A folder inside `state`, created if need be."""
+        folder = self.state.joinpath(*names)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder

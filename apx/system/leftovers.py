@@ -1,0 +1,35 @@
+"""Ending what a run left behind, and nothing else."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Collection
+
+from apx.system.commands import signal_group
+
+# Every process of a run inherits this variable. Unlike a process id, its value is never reused.
+MARK = "APX_MARK"
+# How far a process's recorded start may be from the one that the system reports.
+_SAME_START = 2.0
+
+
+def end_marked(marks: Collection[str]) -> None:
+    """Kill each process that carries one of these marks, along with the group that it leads or belongs to."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get(MARK) in marks:
+                group = os.getpgid(process.pid)
+                if group != os.getpgrp():
+                    signal_group(group, signal.SIGKILL)
+                process.kill()
+
+
+def end_group_started_at(leader: int, started: float) -> None:
+    """For a command that cleared its environment. The start time tells it from a stranger with the same id."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        if abs(psutil.Process(leader).create_time() - started) < _SAME_START:
+            signal_group(leader, signal.SIGKILL)

@@ -1,0 +1,45 @@
+"""A process's output, kept in bounded memory."""
+
+import hashlib
+
+from apx.system.secrets import Mask
+
+LARGEST_OUTPUT = 64 * 1024
+
+
+class Output:
+    """Keeps the head and the tail of a stream, and a digest of all of it."""
+
+    def __init__(self, limit: int = LARGEST_OUTPUT) -> None:
+        self._half = limit // 2
+        self._head = b""
+        self._tail = b""
+        self.size = 0
+        self.digest = hashlib.sha256()
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self.digest.update(chunk)
+        room = self._half - len(self._head)
+        self._head += chunk[:room]
+        self._tail = (self._tail + chunk[room:])[-self._half :]
+
+    def text(self, mask: Mask) -> str:
+        left_out = self.size - len(self._head) - len(self._tail)
+        if not left_out:
+            return mask(_decode(self._head + self._tail))
+        head, tail = mask(_decode(self._head)), mask(_decode(self._tail))
+        # The cut may have gone through a secret, whose halves the mask would not know.
+        head, tail = head[: max(0, len(head) - mask.longest)], tail[mask.longest :]
+        return f"{head}\n[… about {left_out:,} bytes left out …]\n{tail}"
+
+
+def clip(text: str, limit: int = LARGEST_OUTPUT) -> str:
+    """The text, or its head and tail around a mark, in about `limit` bytes and without NULs."""
+    output = Output(limit)
+    output.add(text.encode(errors="replace"))
+    return output.text(Mask([]))
+
+
+def _decode(data: bytes) -> str:
+    return data.decode(errors="replace").replace("\0", "\ufffd")

@@ -1,0 +1,84 @@
+"""Secrets: one private file each, named as `secret://name`, and masked wherever text is kept or shown."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from apx.errors import ApxError
+from apx.system.files import write_atomically
+
+NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?"
+REFERENCE = re.compile(rf"secret://({NAME})")
+MASKED = "[secret]"
+# Masking a value shorter than this would garble ordinary text, and reveal the value by doing so.
+SHORTEST_MASKED = 4
+LARGEST = 64 * 1024
+
+
+class MissingSecretError(ApxError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The secret `{name}` is not set. Set it with: apx secrets set {name}")
+        self.name = name
+
+
+@dataclass(frozen=True)
+class Secrets:
+    folder: Path
+
+    def scope(self, name: str) -> "Secrets":
+        """A set of its own, which `secret://` references outside it cannot reach."""
+        return Secrets(self.folder / f"@{name}")
+
+    def names(self) -> list[str]:
+        return sorted(path.name for path in self.folder.glob("[!.@]*"))
+
+    def get(self, name: str) -> str:
+        try:
+            return self._path(name).read_bytes().decode()
+        except FileNotFoundError:
+            raise MissingSecretError(name) from None
+
+    def set(self, name: str, value: str) -> None:
+        if not value or "\0" in value or len(value) > LARGEST:
+            raise ApxError(f"A secret's value must be text of 1 to {LARGEST:,} characters.")
+        write_atomically(self._path(name), value.encode(), mode=0o600)
+
+    def remove(self, name: str) -> None:
+        try:
+            self._path(name).unlink()
+        except FileNotFoundError:
+            raise ApxError(f"There is no secret named `{name}`.") from None
+
+    def resolve(self, text: str) -> str:
+        """The text with each `secret://name` replaced by its value."""
+        return REFERENCE.sub(lambda match: self.get(match[1]), text)
+
+    def values(self) -> list[str]:
+        """Every value, those of inner scopes too."""
+        return [path.read_bytes().decode() for path in self.folder.rglob("[!.@]*")]
+
+    def _path(self, name: str) -> Path:
+        if not re.fullmatch(NAME, name):
+            raise ApxError(f"`{name}` cannot name a secret: use letters, digits, `_`, `.` and `-`.")
+        return self.folder / name
+
+
+class Mask:
+    """Replaces secret values in a text, as they are and as JSON or a URL would spell them."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self.values = frozenset(value for value in values if len(value) >= SHORTEST_MASKED)
+        spellings = {form for value in self.values for form in (value, json.dumps(value)[1:-1], quote(value, safe=""))}
+        self._longest_first = sorted(spellings, key=len, reverse=True)
+        self.longest = max(map(len, spellings), default=0)
+
+    def plus(self, values: Iterable[str]) -> "Mask":
+        return Mask([*self.values, *values])
+
+    def __call__(self, text: str) -> str:
+        for spelling in self._longest_first:
+            text = text.replace(spelling, MASKED)
+        return text

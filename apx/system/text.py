@@ -1,0 +1,29 @@
+"""Making text fit to show."""
+
+import re
+from collections.abc import Iterable
+
+# Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """The text with anything that a terminal would obey written out as an escape."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, width: int = 80) -> str:
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no choice is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""

@@ -1,0 +1,1 @@
+"""Tasks, commitments and the signals that they give."""

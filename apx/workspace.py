@@ -1,0 +1,98 @@
+"""One `APX_HOME`, opened: its ledger, config and secrets, each loaded when first needed."""
+
+from datetime import tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from apx.errors import ApxError
+from apx.ledger import Ledger, projects, routines, settings
+from apx.ledger.projects import Project
+from apx.ledger.routines import Applied
+from apx.system import presence
+from apx.system.clock import zone_named
+from apx.system.home import HOME_PROJECT, Home
+from apx.system.secrets import Mask, Secrets
+from apx.system.text import did_you_mean
+
+if TYPE_CHECKING:
+    from apx.spec.config import Config
+
+
+class Workspace:
+    """For one thread, like its ledger."""
+
+    def __init__(self, home: Home, patience: float = 15.0) -> None:
+        self.home = home
+        self.secrets = Secrets(home.state / "secrets")
+        self._patience = patience
+
+    @classmethod
+    def open(cls) -> Self:
+        return cls(Home.open())
+
+    def close(self) -> None:
+        if ledger := self.__dict__.pop("ledger", None):
+            ledger.close()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        ledger = Ledger(self.home.state / "ledger.db", self._patience)
+        home = projects.named(ledger, HOME_PROJECT)
+        if not home or home.folder != self.home.project:
+            with ledger.transaction():
+                projects.save(ledger, Project(0, HOME_PROJECT, self.home.project, HOME_PROJECT))
+        return ledger
+
+    @cached_property
+    def config(self) -> "Config":
+        """`apx serve` assigns to this when the file changes."""
+        from apx.spec.config import load_config
+
+        return load_config(self.home.config_file)
+
+    @property
+    def zone(self) -> tzinfo:
+        """For showing times. It is the zone that slots were last planned in, so a listing need not parse the config."""
+        return zone_named(settings.get(self.ledger, "timezone"))
+
+    def mask(self) -> Mask:
+        """It reads every secret: keep it for the length of a run or a batch."""
+        return Mask([*self.secrets.values(), *self.config.credentials()])
+
+    @property
+    def is_served(self) -> bool:
+        return presence.is_alive(self.home, presence.SERVE)
+
+    def nudge(self) -> bool:
+        """Tell `apx serve` that the ledger has changed. False if none is running."""
+        return presence.nudge(self.home)
+
+    def project(self, name: str | None = None) -> Project:
+        """The project with this name; without one, the registered project around the current folder, else Home."""
+        if name is None:
+            return self.project_around(Path.cwd()) or self.project(HOME_PROJECT)
+        if project := projects.named(self.ledger, name):
+            return project
+        hint = did_you_mean(name, (project.name for project in projects.every(self.ledger)))
+        raise ApxError(f"There is no project named `{name}`.{hint or ' Register one with `apx apply DIR`.'}")
+
+    def project_around(self, folder: Path) -> Project | None:
+        by_folder = {project.folder: project for project in projects.every(self.ledger)}
+        return next((by_folder[place] for place in (folder, *folder.parents) if place in by_folder), None)
+
+    def routine(self, address: str, *, removed_too: bool = False) -> Applied:
+        """By `id` or `project/id`. An id that several projects have means the one around the current folder."""
+        import unicodedata
+
+        project, _, routine_id = unicodedata.normalize("NFC", address).rpartition("/")
+        found = [routine for routine in routines.with_id(self.ledger, routine_id) if project in ("", routine.project)]
+        found = [routine for routine in found if not routine.removed] or (found if removed_too else [])
+        if len(found) > 1 and (here := self.project_around(Path.cwd())):
+            found = [routine for routine in found if routine.project_key == here.key] or found
+        if len(found) > 1:
+            raise ApxError(f"`{address}` is in several projects. Say which: {', '.join(r.address for r in found)}.")
+        if not found:
+            hint = did_you_mean(routine_id, set(routines.ids(self.ledger)) - {routine_id})
+            raise ApxError(f"There is no routine `{address}`.{hint or ' If its file is new, run `apx apply`.'}")
+        return found[0]

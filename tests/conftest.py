@@ -1,0 +1,59 @@
+"""Fixtures for every test: a scratch `APX_HOME`, a project, and the command, in this process or in a real one."""
+
+import os
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from apx.workspace import Workspace
+from tests.support.apx import Apx, ProjectFolder
+
+_PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", derandomize=True, max_examples=60, **_PATIENT)
+settings.register_profile("long", max_examples=2000, **_PATIENT)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test sees the owner's apx, keys, proxies or git settings."""
+    for name in list(os.environ):
+        if name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")) or name.startswith(("GIT_", "ANTHROPIC_")):
+            monkeypatch.delenv(name)
+    (tmp_path / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("APX_HOME", str(tmp_path / "apx-home"))
+    monkeypatch.setenv("APX_DEBUG", "1")
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def apx(tmp_path):
+    apx = Apx(tmp_path / "apx-home")
+    yield apx
+    for process in apx.processes:
+        process.terminate()
+    for process in apx.processes:
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A project named acme, not yet applied, which is also the current folder."""
+    project = ProjectFolder(tmp_path / "acme")
+    monkeypatch.chdir(project.folder)
+    return project
+
+
+@pytest.fixture
+def workspace():
+    workspace = Workspace.open()
+    yield workspace
+    workspace.close()
