@@ -2,9 +2,13 @@
 
 from typing import Annotated, Literal
 
-from apx.spec.fields import Keyword, Section, Text, WebAddress
+from pydantic import Field
+
+from apx.spec.fields import Count, Duration, Keyword, Section, Text, WebAddress
+from apx.system.clock import MINUTE
 
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+OWN_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 class Model(Section):
@@ -15,6 +19,15 @@ class Model(Section):
     base_url: WebAddress | None = None
     """Where the server is. Default: the provider's own."""
     api_key: Text | None = None
-    """Best given as `secret://name`. Default: the provider's usual environment variable."""
+    """Best given as `secret://name`. Default, on the provider's own server only: its usual environment variable."""
     fallback: Text | None = None
     """Another model in this file, to use when this one keeps failing."""
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    """How long one request may take. Default: as long as the run may, or 2m if there is a `fallback`."""
+    max_output: Annotated[Count, Field(ge=1)] | None = None
+    """The most tokens in one response. Default: the model's own limit."""
+
+    @property
+    def patience(self) -> int | None:
+        """A model that hangs must leave its fallback some of the run's time."""
+        return self.timeout or (2 * MINUTE if self.fallback else None)

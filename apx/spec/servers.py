@@ -1,0 +1,178 @@
+"""`.apc/mcps.json`: a project's MCP servers, in the dialect of whichever client the block was copied from."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from apx.errors import InvalidFileError, Problem
+from apx.spec.documents import Document, read_document
+from apx.spec.fields import InOrder, Names, Switch, Text, Value, is_off, lower
+from apx.spec.validation import validate
+from apx.spec.variables import has_reference, is_written_credential, with_places
+from apx.system.secrets import MASKED
+
+FILE = ".apc/mcps.json"
+MOST_SERVERS = 100
+
+_ROOTS = ("mcpServers", "servers")
+# Each key as clients spell it, without case or punctuation. The keys that only other clients use are ignored.
+_SPELLINGS = {
+    **{key: key for key in ("command", "args", "env", "cwd", "url", "headers", "enabled", "disabled", "timeout")},
+    **dict.fromkeys(("serverurl", "httpurl"), "url"),
+    **dict.fromkeys(("type", "transport", "transporttype"), "type"),
+    **dict.fromkeys(("excludetools", "disabledtools"), "exclude_tools"),
+    "includetools": "include_tools",
+    "envfile": "env_file",
+}
+_HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
+
+def _transport(value: Any) -> Any:
+    return "http" if re.fullmatch(r"streamable[-_]?http", str(value), re.IGNORECASE) else lower(value)
+
+
+class Server(BaseModel):
+    """A command to start, or an address to call. Its text may hold the references of `spec.variables`."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    command: Text | None = None
+    args: tuple[Value, ...] = ()
+    env: Annotated[dict[str, Value], InOrder] = Field(default_factory=dict)
+    env_file: Text | None = None
+    cwd: Text | None = None
+    url: Text | None = None
+    headers: Annotated[dict[str, Value], InOrder] = Field(default_factory=dict)
+    type: Annotated[Literal["stdio", "http", "sse"] | None, BeforeValidator(_transport)] = None
+    enabled: Switch = True
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    include_tools: Names | None = None
+    exclude_tools: Names = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_dialect(cls, data: Any) -> Any:
+        return _respelled(data) if isinstance(data, dict) else data
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("A server needs either a `command` or a `url`: give it one of the two.")
+        if self.type and (self.type == "stdio") != bool(self.command):
+            raise ValueError(f"A server of type `{self.type}` needs a `{'url' if self.command else 'command'}`.")
+        if self.url and not re.match(r"https?://[^\s/]", self.url, re.IGNORECASE) and not has_reference(self.url):
+            raise ValueError("This `url` is not a web address: it should start with http:// or https://.")
+        if any("\0" in text for text in (self.command or "", self.cwd or "", *self.args, *self.env.values())):
+            raise ValueError("There is a NUL character in this server: remove it.")
+        for name in self.env:
+            if not re.fullmatch(r"[^=\s\0]+", name):
+                raise ValueError(f"`{name}` cannot name a variable: use letters, digits and `_`.")
+        for name in self.headers:
+            if not _HEADER.fullmatch(name):
+                raise ValueError(f"`{name}` cannot name a header: use letters, digits and `-`.")
+        return self
+
+    @property
+    def seconds(self) -> float | None:
+        """Its `timeout`, which some clients give in milliseconds."""
+        return self.timeout / 1000 if self.timeout and self.timeout >= 1000 and self.timeout != 3600 else self.timeout
+
+    @property
+    def commands(self) -> list[str]:
+        """What it runs, as a shell would be told."""
+        return [self._command_line([])] if self.command else []
+
+    @property
+    def summary(self) -> str:
+        """All that it runs or calls, but for any credential that is written out."""
+        if self.command:
+            line = self._command_line([f"{name}={shlex.quote(_shown(name, text))}" for name, text in self.env.items()])
+            return f"{line}  (with the variables in {self.env_file})" if self.env_file else line
+        return "  ".join([str(self.url), *(f"{name}: {_shown(name, text)}" for name, text in self.headers.items())])
+
+    def canonical(self) -> str:
+        """JSON that is the same for any two declarations with the same meaning."""
+        return self.model_dump_json(exclude_defaults=True)
+
+    def _command_line(self, variables: list[str]) -> str:
+        words = [with_places(word, project=".", user_home="~") for word in (str(self.command), *self.args)]
+        line = " ".join([*variables, shlex.join(words)])
+        return f"cd {shlex.quote(with_places(self.cwd, project='.', user_home='~'))} && {line}" if self.cwd else line
+
+
+def load_servers(content: bytes, file: str) -> dict[str, Server]:
+    document = read_document(content, file)
+    root = root_of(document)
+    declared = document.data.get(root, {})
+    servers, problems = {}, list(document.problems)
+    for name, entry in declared.items():
+        try:
+            servers[name] = validate(Server, _part(document, root, name), also=_slips(document, root, name, entry))
+        except InvalidFileError as error:
+            problems += error.problems
+    if problems:
+        raise InvalidFileError(problems)
+    return servers
+
+
+def root_of(document: Document) -> str:
+    """The key that holds its servers, or that would."""
+    data = document.data
+    if not isinstance(data, dict):
+        raise InvalidFileError([document.problem((), 'This file should hold {"mcpServers": {…}}: write that in it.')])
+    roots = [key for key in data if key.lower() in map(str.lower, _ROOTS)]
+    if len(roots) > 1:
+        problem = f"Servers are listed under both `{roots[0]}` and `{roots[1]}`: keep one list."
+    elif not roots and any(isinstance(value, dict) for value in data.values()):
+        problem = 'Servers belong under `mcpServers`: wrap them in {"mcpServers": {…}}.'
+    elif roots and not isinstance(data[roots[0]], dict):
+        problem = f"`{roots[0]}` must be a map from each server's name to its settings."
+    elif roots and len(data[roots[0]]) > MOST_SERVERS:
+        problem = f"There are too many servers: the limit is {MOST_SERVERS}."
+    else:
+        return str(roots[0]) if roots else _ROOTS[0]
+    raise InvalidFileError([document.problem(tuple(roots[-1:]), problem)])
+
+
+def _respelled(data: dict[str, Any]) -> dict[str, Any]:
+    ours = {_SPELLINGS[_bare(key)]: value for key, value in data.items() if _bare(key) in _SPELLINGS}
+    if "httpurl" in map(_bare, data):
+        ours.setdefault("type", "http")
+    if not is_off(ours.pop("disabled", False)):
+        ours["enabled"] = False
+    command = ours.get("command")
+    if isinstance(command, str) and not ours.get("args") and re.match(r"[\w.-]+ +\S", command):
+        ours["command"], *ours["args"] = shlex.split(command)
+    if ours.get("command") and lower(ours.get("type")) == "stdio":
+        del ours["type"]
+    return ours
+
+
+def _slips(document: Document, root: str, name: str, entry: object) -> Iterator[Problem]:
+    if not name.strip() or not name.isprintable():
+        yield document.problem((root, name), "This cannot name a server: use letters, digits, `-` and `_`.")
+    if not isinstance(entry, dict):
+        yield document.problem((root, name), f"`{name}` must be a map with a `command` or a `url`.")
+        return
+    for key in entry:
+        if _bare(key) not in _SPELLINGS and (close := get_close_matches(_bare(key), _SPELLINGS, 1, cutoff=0.85)):
+            yield document.problem((root, name, key), f"`{key}` is not a key here. Did you mean `{close[0]}`?")
+
+
+def _part(document: Document, root: str, name: str) -> Document:
+    """One server as a document of its own, on the lines that it has in the file."""
+    entry = document.data[root][name]
+    lines = {path[2:]: line for path, line in document.lines.items() if path[:2] == (root, name)}
+    return Document(document.file, entry if isinstance(entry, dict) else {"command": "-"}, lines)
+
+
+def _bare(key: str) -> str:
+    return re.sub("[-_]", "", key.lower())
+
+
+def _shown(name: str, text: str) -> str:
+    return MASKED if is_written_credential(name, text) else text

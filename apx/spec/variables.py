@@ -1,0 +1,59 @@
+"""References in a server's or a model's settings: `secret://name`, `${env:NAME}` and other clients' spellings."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.system import secrets
+from apx.system.environment import allowed_environment
+from apx.system.secrets import Secrets
+
+_PLACE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
+_REFERENCE = re.compile(
+    rf"secret://(?P<secret>{secrets.NAME})|\$\{{input:(?P<input>[^}}]+)\}}|\$\{{(?P<place>workspaceFolder|userHome)\}}"
+    r"|\$\{(?:env:)?(?P<variable>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}"
+)
+_CREDENTIAL = re.compile(r"(key|token|secret|password|passwd|authorization|cookie)$", re.IGNORECASE)
+# Shorter values are placeholders such as `none`, and masking those would garble ordinary text.
+SHORTEST_CREDENTIAL = 8
+
+
+def has_reference(text: str) -> bool:
+    return bool(_REFERENCE.search(text))
+
+
+def is_written_credential(name: str, text: str) -> bool:
+    """Whether a variable or a header holds a credential itself, where a reference to one belongs."""
+    return bool(_CREDENTIAL.search(name)) and len(text) >= SHORTEST_CREDENTIAL and not has_reference(text)
+
+
+def with_places(text: str, *, project: str, user_home: str) -> str:
+    return _PLACE.sub(lambda match: project if match[1] == "workspaceFolder" else user_home, text)
+
+
+@dataclass
+class Filler:
+    """Fills references in, and remembers the values that must be masked from then on."""
+
+    secrets: Secrets
+    folder: Path
+    private: set[str] = field(default_factory=set)
+
+    def __call__(self, text: str) -> str:
+        return _REFERENCE.sub(self._value, text)
+
+    def _value(self, match: re.Match[str]) -> str:
+        if match["place"]:
+            return with_places(match[0], project=str(self.folder), user_home=os.path.expanduser("~"))
+        if not (name := match["variable"]):
+            return self.secrets.get(match["secret"] or match["input"])
+        if value := os.environ.get(name):
+            # What every command is given, such as HOME, is no credential.
+            if name not in allowed_environment():
+                self.private.add(value)
+            return value
+        if match["default"] is None:
+            raise ApxError(f"The variable {name} is not set where apx runs. Set it, or use a `secret://` reference.")
+        return match["default"]
