@@ -1,0 +1,111 @@
+"""`apx inbox`."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, new_app
+from apx.cli.output import Piece, Styled, say, say_json, say_lines
+from apx.errors import UsageError
+from apx.ledger import notices
+from apx.notices import inbox
+from apx.notices.inbox import Kind, Notice, State
+from apx.system.clock import friendly, iso
+from apx.workspace import Workspace
+
+app = new_app()
+
+_STYLES: dict[str, str] = {State.SENT: "green", State.INBOX: "dim", State.FAILED: "red", State.UNKNOWN: "red"}
+
+
+@app.callback(invoke_without_command=True)
+def list_notices(
+    context: typer.Context,
+    state: Annotated[State | None, typer.Option(case_sensitive=False, help="Only those in this state.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, max=1_000_000, help="How many. Default: 20; as JSON, 1,000.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Read your notices, and see why any of them waits."""
+    if context.invoked_subcommand:
+        return
+    workspace = Workspace.open()
+    found, zone = notices.latest(workspace.ledger, limit or (1000 if json else 20), state), workspace.zone
+    if json:
+        say_json([_as_json(notice, zone) for notice in found])
+    elif found:
+        say_lines(line for notice in reversed(found) for line in _lines(notice, zone))
+    else:
+        say(f"No notice is `{state}`." if state else "No notices yet.")
+
+
+@app.command()
+def resend(
+    ids: Annotated[list[int] | None, typer.Argument(metavar="ID...", help="Numbers from `apx inbox`.")] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Every failed and unknown notice.")] = False,
+) -> None:
+    """Send notices now, whatever their state and the budget."""
+    import asyncio
+
+    from apx.notices.outbox import deliver_now
+
+    if not ids and not failed:
+        raise UsageError("Say which: `apx inbox resend ID`, or `apx inbox resend --failed`.")
+    workspace = Workspace.open()
+    chosen = [*(ids or ()), *(notices.in_doubt(workspace.ledger) if failed else ())]
+    if not chosen:
+        return say("No notice is failed or unknown.")
+    inbox.resend(workspace, chosen)
+    asyncio.run(deliver_now(workspace))
+    resent = notices.by_ids(workspace.ledger, chosen)
+    say_lines([f"{notice.id}  ", _delivery(notice, workspace.zone)] for notice in resent)
+    raise typer.Exit(int(any(notice.state != State.SENT for notice in resent)))
+
+
+@app.command()
+def budget(json: Json = False) -> None:
+    """Show how much of today's budget is used."""
+    from apx.notices.spending import today
+
+    workspace = Workspace.open()
+    spent, zone = today(workspace, time.time()), workspace.config.zone
+    if json:
+        until, reason = (iso(spent.hold.until, zone), spent.hold.reason) if spent.hold else (None, None)
+        say_json({"used": spent.used, "daily_cap": spent.daily_cap, "held_until": until, "reason": reason})
+    else:
+        say(spent.in_words(zone))
+
+
+def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
+    source = f"{notice.project}/{notice.routine}" if notice.routine else "apx"
+    yield [
+        Styled(f"{notice.id}  {friendly(notice.made, zone)}  ", "dim"),
+        Styled(f"{source}{' (alert)' if notice.kind == Kind.ALERT else ''}  ", "bold"),
+        _delivery(notice, zone),
+    ]
+    yield from ([f"    {line}".rstrip()] for line in notice.text.splitlines())
+
+
+def _delivery(notice: Notice, zone: tzinfo) -> Styled:
+    return Styled(inbox.delivery(notice, zone), _STYLES.get(notice.state, "yellow"))
+
+
+def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
+    return {
+        "id": notice.id,
+        "project": notice.project,
+        "routine": notice.routine,
+        "run": notice.run_id,
+        "kind": notice.kind,
+        "text": notice.text,
+        "state": notice.state,
+        "reason": notice.reason,
+        "until": iso(notice.made + inbox.LONGEST_PARKED if notice.state == State.PARKED else notice.until, zone),
+        "channel": notice.channel,
+        "made": iso(notice.made, zone),
+        "sent": iso(notice.sent, zone),
+    }

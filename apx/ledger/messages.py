@@ -1,0 +1,183 @@
+"""Delivery: the notices that wait, the messages that carry them, and the channels that are down."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+from apx.ledger.notices import Kind, State
+
+
+class Waiting(NamedTuple):
+    """A notice that no message is carrying yet."""
+
+    id: int
+    made: float
+    kind: str
+    routine_key: int | None
+    run_id: int | None
+    run_started: float | None
+    channel: str | None
+    state: str
+    reason: str | None
+    until: float | None
+
+
+class Open(NamedTuple):
+    """A message that is being sent or, when it has no owner, was cut short."""
+
+    id: int
+    channel: str
+    owner: str | None
+    urgent: bool
+
+
+class Counted(NamedTuple):
+    """A message that counts against the budget."""
+
+    interruption: int
+    at: float
+    reached: bool
+    routine_keys: list[int]
+
+
+class Outage(NamedTuple):
+    channel: str
+    failures: int
+    at: float
+    wait: float
+    asked: bool
+    reason: str
+
+
+class Running(NamedTuple):
+    run_id: int
+    started: float
+    action: str
+
+
+def waiting(ledger: Ledger) -> list[Waiting]:
+    rows = ledger.rows(
+        """SELECT n.id, made, kind, n.routine_key, run_id, started, channel, state, reason, until
+        FROM notices n INDEXED BY notices_by_state LEFT JOIN runs ON runs.id = run_id
+        WHERE state IN ('held', 'pending') AND told_by IS NULL AND message_id IS NULL ORDER BY n.id"""
+    )
+    return list(map(Waiting._make, rows))
+
+
+def riders(ledger: Ledger) -> dict[int, str | None]:
+    """The channels of the failed and unknown notices that have yet to ride with a later message, by their ids."""
+    sql = """SELECT id, channel FROM notices INDEXED BY notices_by_state
+        WHERE state IN ('failed', 'unknown') AND repeated = 0 AND told_by IS NULL AND message_id IS NULL"""
+    return dict(ledger.rows(sql))
+
+
+def is_request_under_way(ledger: Ledger) -> bool:
+    """Whether something that the owner asked for has yet to be tried to the end."""
+    sql = "SELECT 1 FROM notices WHERE state = 'pending' AND told_by IS NULL AND kind = ? AND reason IS NULL"
+    return bool(ledger.value(sql, Kind.REQUESTED))
+
+
+def explain(ledger: Ledger, waits: Iterable[tuple[State, str, float | None, int]]) -> None:
+    """Each is a state, a reason, the end of the wait and a notice's id."""
+    ledger.execute_many("UPDATE notices SET state = ?, reason = ?, until = ? WHERE id = ?", waits)
+
+
+def running(ledger: Ledger) -> list[Running]:
+    rows = ledger.rows(
+        """SELECT runs.id, started, action FROM runs INDEXED BY one_running_per_routine
+        CROSS JOIN routines r ON r.key = routine_key WHERE finished IS NULL"""
+    )
+    return list(map(Running._make, rows))
+
+
+def open_ones(ledger: Ledger) -> list[Open]:
+    sql = "SELECT id, channel, owner, urgent FROM messages WHERE owner IS NOT NULL OR rest IS NOT NULL"
+    return list(map(Open._make, ledger.rows(sql)))
+
+
+def counted(ledger: Ledger, start: float, end: float) -> list[Counted]:
+    rows = ledger.rows(
+        """SELECT interruption, at, reached, routine_keys FROM messages
+        WHERE interruption IS NOT NULL AND at BETWEEN ? AND ? ORDER BY at""",
+        *(start, end),
+    )
+    return [Counted(interruption, at, reached, json.loads(keys)) for interruption, at, reached, keys in rows]
+
+
+def new_interruption(ledger: Ledger) -> int:
+    """A number that no message has. Use it in the same transaction."""
+    return int(ledger.value("SELECT ifnull(max(id), 0) + 1 FROM messages"))
+
+
+def claim(
+    ledger: Ledger,
+    channel: str,
+    notice_ids: Iterable[int],
+    *,
+    interruption: int | None,
+    routine_keys: Iterable[int],
+    urgent: bool,
+    owner: str,
+    now: float,
+) -> int:
+    message_id: int = ledger.value(
+        """INSERT INTO messages (channel, at, interruption, routine_keys, urgent, owner)
+        VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
+        *(channel, now, interruption, json.dumps(list(routine_keys)), urgent, owner),
+    )
+    sql = "UPDATE notices SET message_id = ? WHERE id IN (SELECT value FROM json_each(?))"
+    ledger.execute(sql, message_id, json.dumps(list(notice_ids)))
+    _still_to_go(ledger, message_id, None, None)
+    return message_id
+
+
+def claim_rest(ledger: Ledger, message_id: int, channel: str, owner: str) -> str:
+    """The parts that are still to go."""
+    sql = "UPDATE messages SET channel = ?, owner = ? WHERE id = ? RETURNING rest"
+    return str(ledger.value(sql, channel, owner, message_id))
+
+
+def put_off(ledger: Ledger, message_id: int, rest: str | None, reason: str | None, until: float | None) -> None:
+    """With a `rest` it is taken up again where it stopped. Without, nothing went, so its notices are free again."""
+    _still_to_go(ledger, message_id, reason, until)
+    if rest:
+        ledger.execute("UPDATE messages SET owner = NULL, reached = 1, rest = ? WHERE id = ?", rest, message_id)
+    else:
+        ledger.execute("UPDATE notices SET message_id = NULL WHERE message_id = ?", message_id)
+        ledger.execute("DELETE FROM messages WHERE id = ?", message_id)
+
+
+def end(ledger: Ledger, message_id: int, state: State, reason: str | None, *, reached: bool, now: float) -> None:
+    """A notice that may have arrived earlier stays `unknown`, even if this message was refused."""
+    ledger.execute(
+        """UPDATE notices SET repeated = repeated OR state != 'pending', message_id = NULL, until = NULL,
+            state = iif(state = 'unknown' AND ?1 = 'failed', state, ?1), reason = ?2, sent = iif(?1 = 'sent', ?3, sent)
+        WHERE message_id = ?4""",
+        *(state, reason, now, message_id),
+    )
+    ledger.execute(
+        "UPDATE messages SET owner = NULL, rest = NULL, reached = reached OR ? WHERE id = ?", reached, message_id
+    )
+    ledger.execute("DELETE FROM messages WHERE id = ? AND NOT reached", message_id)
+
+
+def outages(ledger: Ledger) -> dict[str, Outage]:
+    return {row[0]: Outage._make(row) for row in ledger.rows(f"SELECT {', '.join(Outage._fields)} FROM outages")}
+
+
+def note_outage(ledger: Ledger, outage: Outage) -> None:
+    ledger.execute("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?, ?, ?)", *outage)
+
+
+def clear_outage(ledger: Ledger, channel: str) -> None:
+    ledger.execute("DELETE FROM outages WHERE channel = ?", channel)
+
+
+def _still_to_go(ledger: Ledger, message_id: int, reason: str | None, until: float | None) -> None:
+    """Riders keep their own state until the message ends."""
+    ledger.execute(
+        """UPDATE notices SET state = 'pending', reason = ?, until = ?
+        WHERE message_id = ? AND +state IN ('held', 'pending')""",
+        *(reason, until, message_id),
+    )
