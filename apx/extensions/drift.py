@@ -1,0 +1,75 @@
+"""Checking that an installed copy is still the one that was approved."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+from apx.errors import LedgerError
+from apx.extensions import tree, troubles
+from apx.extensions.places import Places, copy_of
+from apx.extensions.tree import File, Files, TreeError
+from apx.ledger import extensions
+from apx.ledger.extensions import Contents, Installed
+from apx.workspace import Workspace
+
+
+def check(workspace: Workspace, extension: Installed, *, rehash: bool = False) -> bool:
+    """Whether it may be used now. If not, it has been turned off, with an alert."""
+    fault = _changed(workspace, extension, rehash) or _lost_secrets(workspace, extension)
+    if fault:
+        withdraw(workspace, extension, fault)
+    return not fault
+
+
+def withdraw(workspace: Workspace, extension: Installed, fault: str) -> None:
+    with workspace.ledger.transaction():
+        if extensions.turn_off(workspace.ledger, extension.key, extension.generation):
+            troubles.note(workspace, extension, "off", f"The extension {extension.address} was turned off: {fault}")
+    workspace.nudge()
+
+
+def survey(copy: Path) -> tuple[Files, str | None]:
+    """Everything in the copy, hashed, and a stamp that can stand in for doing so again."""
+    # File times are coarse: a file written in this very tick could be written again and keep its ctime.
+    os.utime(copy.parent)
+    tick = copy.parent.stat().st_ctime_ns
+    listing = tree.list_files(copy)
+    is_settled = all(status.st_ctime_ns < tick for status in listing.values())
+    return tree.hash_files(copy, listing), tree.stamp_of(listing) if is_settled else None
+
+
+def files_in(contents: Contents | None) -> Files:
+    return {path: File(*file) for path, file in json.loads(contents.files).items()} if contents else {}
+
+
+def unset_secrets(workspace: Workspace, extension: Installed, manifest: str) -> list[str]:
+    have = Places.of(workspace, extension).secrets.names()
+    return [secret["name"] for secret in json.loads(manifest).get("secrets", []) if secret["name"] not in have]
+
+
+def _changed(workspace: Workspace, extension: Installed, rehash: bool) -> str | None:
+    copy = copy_of(workspace, extension)
+    advice = f"Restore it with `apx extensions reread {extension.address}`, then turn it on."
+    try:
+        if not rehash and extension.stamp and tree.stamp_of(tree.list_files(copy)) == extension.stamp:
+            return None
+        files, stamp = survey(copy)
+    except TreeError as error:
+        return f"its installed copy changed. {error} {advice}"
+    except OSError as error:
+        return f"its installed copy cannot be read ({error.strerror}). {advice}"
+    if tree.fingerprint_of(files) != extension.approved:
+        approved = files_in(extensions.contents_of(workspace.ledger, extension.key, extension.approved))
+        paths = [path for path in {*files, *approved} if files.get(path) != approved.get(path)]
+        return f"its installed copy changed since you approved it ({tree.named(paths)}). {advice}"
+    # The stamp only saves time.
+    with contextlib.suppress(LedgerError):
+        extensions.restamp(workspace.ledger, extension, stamp)
+    return None
+
+
+def _lost_secrets(workspace: Workspace, extension: Installed) -> str | None:
+    if unset := unset_secrets(workspace, extension, extension.manifest):
+        return f"its secret `{unset[0]}` is gone. Set it with `apx extensions secret {extension.address} {unset[0]}`."
+    return None

@@ -1,0 +1,140 @@
+"""Installed extensions and their approvals."""
+
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+
+class Installed(NamedTuple):
+    key: int
+    project_key: int | None
+    """None for one installed by command."""
+    project: str | None
+    id: str
+    source: str
+    applied: str
+    copy: str
+    fingerprint: str
+    manifest: str
+    """Canonical JSON of a `spec.manifest.Manifest`."""
+    observe: str | None
+    """None without a plugin."""
+    shown: str | None
+    approved: str | None
+    is_on: bool
+    stamp: str | None
+    generation: int
+    removed: bool
+
+    @property
+    def address(self) -> str:
+        return f"{self.project}/{self.id}" if self.project else self.id
+
+
+class Contents(NamedTuple):
+    fingerprint: str
+    manifest: str
+    files: str
+    """JSON: each file's run bit and hash, by path."""
+    observe: str | None = None
+
+
+_SELECT = """
+    SELECT e.key, project_key, p.name, id, source, applied, copy, fingerprint, manifest, observe, shown, approved,
+        is_on, stamp, generation, e.removed
+    FROM extensions e LEFT JOIN projects p ON p.key = project_key"""
+
+
+def every(ledger: Ledger) -> list[Installed]:
+    """Removed ones too."""
+    return _select(ledger, "")
+
+
+def turned_on(ledger: Ledger) -> list[Installed]:
+    return _select(ledger, "WHERE is_on")
+
+
+def serving(ledger: Ledger, project_key: int) -> list[Installed]:
+    """Those that are on. The project's own takes the place of one with its id that was installed by command."""
+    found = _select(ledger, "WHERE is_on AND coalesce(project_key, ?1) = ?1", project_key)
+    return list({extension.id: extension for extension in found}.values())
+
+
+def of_project(ledger: Ledger, project_key: int) -> list[Installed]:
+    return _select(ledger, "WHERE project_key = ? AND NOT e.removed", project_key)
+
+
+def get(ledger: Ledger, project_key: int | None, extension_id: str) -> Installed | None:
+    return next(iter(_select(ledger, "WHERE project_key IS ? AND id = ?", project_key, extension_id)), None)
+
+
+def put(
+    ledger: Ledger, project_key: int | None, extension_id: str, source: str, copy: str, new: Contents, *, shown: bool
+) -> Installed:
+    """Install or replace it. It stays on only if these are the approved files, and nothing here turns it on."""
+    key = ledger.value(
+        """INSERT INTO extensions (project_key, id, source, copy, applied, fingerprint, manifest, observe, shown)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, iif(?8, ?5, NULL))
+        ON CONFLICT DO UPDATE SET source = ?3, copy = ?4, applied = ?5, fingerprint = ?5, manifest = ?6, observe = ?7,
+            shown = iif(?8, ?5, shown), is_on = is_on AND approved IS ?5, stamp = NULL, generation = generation + 1,
+            removed = 0
+        RETURNING key""",
+        *(project_key, extension_id, source, copy, new.fingerprint, new.manifest, new.observe, shown),
+    )
+    _keep(ledger, key, new)
+    return _select(ledger, "WHERE e.key = ?", key)[0]
+
+
+def approve(ledger: Ledger, extension: Installed, contents: Contents, stamp: str | None) -> bool:
+    """False if another copy has been installed since `extension` was read."""
+    cursor = ledger.execute(
+        """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
+            stamp = ?6, generation = generation + 1
+        WHERE key = ?1 AND copy = ?2 AND NOT removed""",
+        *(extension.key, extension.copy, contents.fingerprint, contents.manifest, contents.observe, stamp),
+    )
+    if cursor.rowcount:
+        _keep(ledger, extension.key, contents)
+    return bool(cursor.rowcount)
+
+
+def turn_off(ledger: Ledger, key: int, generation: int | None = None) -> bool:
+    """False if it was off already, or has moved on from `generation`."""
+    sql = "UPDATE extensions SET is_on = 0 WHERE key = ? AND is_on AND generation = coalesce(?, generation)"
+    return bool(ledger.execute(sql, key, generation).rowcount)
+
+
+def restart(ledger: Ledger, key: int) -> None:
+    ledger.execute("UPDATE extensions SET generation = generation + 1 WHERE key = ?", key)
+
+
+def restamp(ledger: Ledger, extension: Installed, stamp: str | None) -> None:
+    sql = "UPDATE extensions SET stamp = ? WHERE key = ? AND generation = ?"
+    ledger.execute(sql, stamp, extension.key, extension.generation)
+
+
+def mark_removed(ledger: Ledger, key: int) -> None:
+    ledger.execute("UPDATE extensions SET is_on = 0, removed = 1 WHERE key = ?", key)
+
+
+def delete(ledger: Ledger, key: int) -> None:
+    ledger.execute("DELETE FROM extensions WHERE key = ?", key)
+
+
+def contents_of(ledger: Ledger, key: int, fingerprint: str | None) -> Contents | None:
+    sql = "SELECT fingerprint, manifest, files FROM extension_contents WHERE extension_key = ? AND fingerprint = ?"
+    row = ledger.row(sql, key, fingerprint)
+    return Contents(*row) if row else None
+
+
+def _keep(ledger: Ledger, key: int, contents: Contents) -> None:
+    ledger.execute("INSERT OR IGNORE INTO extension_contents VALUES (?, ?, ?, ?)", key, *contents[:3])
+    ledger.execute(
+        """DELETE FROM extension_contents AS c WHERE extension_key = ?1 AND NOT EXISTS (
+            SELECT 1 FROM extensions e WHERE key = ?1 AND c.fingerprint IN (e.fingerprint, shown, approved))""",
+        key,
+    )
+
+
+def _select(ledger: Ledger, where: str, *values: object) -> list[Installed]:
+    return list(map(Installed._make, ledger.rows(f"{_SELECT} {where} ORDER BY id, p.name", *values)))
