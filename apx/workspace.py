@@ -37,7 +37,7 @@ class Workspace:
 
     @cached_property
     def ledger(self) -> Ledger:
-        ledger = Ledger(self.home.state / "ledger.db", self._patience)
+        ledger = Ledger(self.home.ledger_file, self._patience)
         home = projects.named(ledger, HOME_PROJECT)
         if not home or home.folder != self.home.project:
             with ledger.transaction():
@@ -78,8 +78,19 @@ class Workspace:
         raise ApxError(f"There is no project named `{name}`.{hint or ' Register one with `apx apply DIR`.'}")
 
     def project_around(self, folder: Path) -> Project | None:
-        by_folder = {project.folder: project for project in projects.every(self.ledger)}
-        return next((by_folder[place] for place in (folder, *folder.parents) if place in by_folder), None)
+        """Another worktree of a project's repository counts as that project."""
+        registered = projects.every(self.ledger)
+        for place in (folder, *folder.parents):
+            if found := next((project for project in registered if project.folder == place), None):
+                return found
+            if (place / ".apc").is_dir():
+                from apx.system import git
+
+                checkout = git.look(place)
+                return next(
+                    (project for project in registered if checkout and project.identity == checkout.identity), None
+                )
+        return None
 
     def routine(self, address: str, *, removed_too: bool = False) -> Applied:
         """By `id` or `project/id`. An id that several projects have means the one around the current folder."""

@@ -4,6 +4,8 @@ A key names one trouble, like `fetch:3`. The outbox turns each condition into an
 Clearing it makes the next occurrence new again.
 """
 
+from collections.abc import Mapping
+
 from apx.ledger import Ledger
 
 
@@ -15,6 +17,15 @@ def note(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
 
 def clear(ledger: Ledger, key: str) -> None:
     ledger.execute("DELETE FROM conditions WHERE key = ?", key)
+
+
+def replace(ledger: Ledger, prefix: str, texts: Mapping[str, str], alert_at: float) -> None:
+    """Make these, by the rest of their keys, the only conditions under a prefix."""
+    for key in starting_with(ledger, prefix):
+        if key.removeprefix(prefix) not in texts:
+            clear(ledger, key)
+    for name, text in texts.items():
+        note(ledger, prefix + name, text, alert_at)
 
 
 def starting_with(ledger: Ledger, prefix: str) -> dict[str, str]:

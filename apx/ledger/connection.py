@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apx.errors import LedgerBusyError, LedgerError
+from apx.system.locks import turn
 
 Row = tuple[Any, ...]
 
@@ -101,11 +102,8 @@ class Ledger:
         return int(version)
 
     def _migrate(self) -> None:
-        import fcntl
-
         # SQLite does not wait for the lock that a switch to WAL needs, so two first uses take turns here.
-        with self.path.with_suffix(".lock").open("w") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with turn(self.path.with_suffix(".lock")):
             self.execute("PRAGMA journal_mode = WAL")
             with self.transaction():
                 for folder in _MIGRATIONS[self._version() :]:

@@ -61,9 +61,6 @@ def save(ledger: Ledger, project: Project) -> Project:
 
 def remove(ledger: Ledger, key: int) -> None:
     ledger.execute("UPDATE projects SET removed = 1, paused_until = NULL WHERE key = ?", key)
-    ledger.execute("UPDATE routines SET removed = 1, next_slot = NULL WHERE project_key = ?", key)
-    for table in ("servers", "problems", "holds"):
-        ledger.execute(f"DELETE FROM {table} WHERE project_key = ?", key)
 
 
 def pause(ledger: Ledger, key: int, until: float | None) -> None:

@@ -139,6 +139,10 @@ def planned_after(ledger: Ledger, moment: float) -> list[Applied]:
     return _select(ledger, "WHERE planned > ?", moment)
 
 
+def any_planned_after(ledger: Ledger, moment: float) -> bool:
+    return bool(ledger.value("SELECT 1 FROM routines WHERE planned > ? LIMIT 1", moment))
+
+
 def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, int]], now: float) -> None:
     """`slots` pairs each next slot with its routine's key."""
     ledger.execute_many(

@@ -110,5 +110,15 @@ def latest(ledger: Ledger, limit: int, routine_key: int | None = None) -> list[R
     return _select(ledger, "WHERE routine_key = ? ORDER BY runs.id DESC LIMIT ?", routine_key, limit)
 
 
+def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:
+    """Of the routine's last runs that took place."""
+    rows = ledger.rows(
+        """SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
+        AND outcome NOT IN ('running', 'missed') ORDER BY id DESC LIMIT ?""",
+        *(project_key, routine_id, limit),
+    )
+    return [tokens for (tokens,) in rows]
+
+
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[RunRecord]:
     return list(map(RunRecord._make, ledger.rows(f"{_SELECT} {clauses}", *values)))

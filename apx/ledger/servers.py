@@ -1,5 +1,6 @@
 """Applied MCP servers."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from apx.ledger import Ledger
@@ -20,9 +21,6 @@ def of_project(ledger: Ledger, project_key: int) -> dict[str, Declared]:
     return {row[0]: Declared._make(row) for row in rows}
 
 
-def put(ledger: Ledger, project_key: int, server: Declared) -> None:
-    ledger.execute("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?)", project_key, *server)
-
-
-def remove(ledger: Ledger, project_key: int, name: str) -> None:
-    ledger.execute("DELETE FROM servers WHERE project_key = ? AND name = ?", project_key, name)
+def replace(ledger: Ledger, project_key: int, servers: Iterable[Declared]) -> None:
+    ledger.execute("DELETE FROM servers WHERE project_key = ?", project_key)
+    ledger.execute_many("INSERT INTO servers VALUES (?, ?, ?, ?, ?)", ((project_key, *server) for server in servers))

@@ -58,11 +58,17 @@ class Cron:
                 return slots[index - 1]
         return None
 
+    def runs_a_week(self) -> float:
+        """On average, over 52 weeks of an ordinary year."""
+        days = sum(self._is_on(date(2027, 1, 1) + timedelta(offset)) for offset in range(52 * 7))
+        return days * len(self.hours) * len(self.minutes) / 52
+
     def _slots_on(self, day: date, zone: tzinfo) -> tuple[float, ...]:
+        return _moments(day, zone, self.hours, self.minutes, self.fixed_time) if self._is_on(day) else ()
+
+    def _is_on(self, day: date) -> bool:
         by_date, by_weekday = day.day in self.days, day.isoweekday() % 7 in self.weekdays
-        if day.month in self.months and ((by_date or by_weekday) if self.either_day else (by_date and by_weekday)):
-            return _moments(day, zone, self.hours, self.minutes, self.fixed_time)
-        return ()
+        return day.month in self.months and ((by_date or by_weekday) if self.either_day else (by_date and by_weekday))
 
 
 def parse_cron(expression: str, text: str | None = None) -> Cron:

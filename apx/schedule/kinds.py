@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Protocol
 
 from apx.schedule.cron import occurrences
+from apx.system.clock import WEEK
 
 
 class Schedule(Protocol):
@@ -17,6 +18,8 @@ class Schedule(Protocol):
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
+
+    def runs_a_week(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class Interval:
     def before(self, moment: float, zone: tzinfo, since: float) -> float:
         return since + (math.ceil((moment - since) / self.seconds) - 1) * self.seconds
 
+    def runs_a_week(self) -> float:
+        return WEEK / self.seconds
+
 
 @dataclass(frozen=True)
 class Once:
@@ -41,6 +47,9 @@ class Once:
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
         return slot if (slot := self._slot(zone)) < moment else None
+
+    def runs_a_week(self) -> float:
+        return 0
 
     def _slot(self, zone: tzinfo) -> float:
         return occurrences(self.at.replace(tzinfo=self.at.tzinfo or zone), fixed=True)[0]
@@ -55,6 +64,9 @@ class Manual:
 
     def before(self, moment: float, zone: tzinfo, since: float) -> None:
         return None
+
+    def runs_a_week(self) -> float:
+        return 0
 
 
 @dataclass(frozen=True)

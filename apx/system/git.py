@@ -1,7 +1,11 @@
 """Asking git, without ever prompting or taking a lock that the owner's own git would trip over."""
 
 import os
-from dataclasses import dataclass
+import re
+import signal
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from apx.errors import ApxError
@@ -36,34 +40,47 @@ class Checkout:
     """None before the first commit."""
     under_way: str | None
     """What git is in the middle of."""
+    index: str = field(compare=False)
+
+    @property
+    def position(self) -> str:
+        """The branch, or the commit when there is none."""
+        return self.branch or (self.revision or "")[:7]
 
 
-def git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
-    return git_bytes(folder, *arguments, timeout=timeout).decode(errors="replace").rstrip("\n")
-
-
-def git_bytes(folder: Path, *arguments: str, timeout: float | None = None) -> bytes:
+def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mapping[str, str] | None = None) -> str:
+    """What it prints, less the last newline."""
+    for name in _REPOSITORY_VARIABLES:
+        os.environ.pop(name, None)
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     from git import Git, GitCommandNotFound
 
     try:
-        status, output, errors = Git().execute(
-            ["git", "--no-optional-locks", "-C", str(folder), *arguments],
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-            kill_after_timeout=timeout,
-            env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **dict.fromkeys(_REPOSITORY_VARIABLES)},
+        running = Git(os.sep).execute(
+            ["git", "--no-optional-locks", "-C", str(folder.absolute()), *arguments],
+            as_process=True,
+            env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **(env or {})},
             # Without a controlling terminal, ssh cannot ask for a passphrase either.
             start_new_session=True,
         )
     except GitCommandNotFound:
         raise GitError("git is not installed, or is not on PATH.") from None
-    if status:
-        reason = next((line for line in errors.splitlines() if line.startswith(("fatal:", "error:"))), errors)
-        raise GitError(f"git: {reason.removeprefix('fatal: ') or f'{arguments[0]} failed'}")
-    return bytes(output)
+    assert running.proc
+    try:
+        output, errors = running.proc.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        os.killpg(running.proc.pid, signal.SIGKILL)
+        raise GitError(f"git: {arguments[0]} got no answer in {timeout:.0f} seconds.") from None
+    if running.proc.returncode:
+        lines = without_password(errors.decode(errors="replace")).splitlines() or [f"{arguments[0]} failed"]
+        reason = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])
+        raise GitError(f"git: {reason.removeprefix('fatal: ')}")
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def without_password(text: str) -> str:
+    """Web URLs in it lose their user and password, either of which may be a token."""
+    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
 
 
 def is_in_repository(folder: Path) -> bool:
@@ -81,8 +98,9 @@ def look(folder: Path) -> Checkout | None:
     try:
         revision, head = git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split("\n")
     except GitError:
-        return Checkout(identity, git(folder, "branch", "--show-current"), None, under_way)
-    return Checkout(identity, None if head == "HEAD" else head.removeprefix("refs/heads/"), revision, under_way)
+        return Checkout(identity, git(folder, "branch", "--show-current"), None, under_way, f"{own}/index")
+    branch = None if head == "HEAD" else head.removeprefix("refs/heads/")
+    return Checkout(identity, branch, revision, under_way, f"{own}/index")
 
 
 def revision_of(folder: Path) -> tuple[str | None, bool]:

@@ -13,9 +13,14 @@ class Home:
     root: Path
 
     @classmethod
+    def locate(cls) -> Self:
+        """The home that the environment names, whether or not it exists."""
+        return cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser().resolve())
+
+    @classmethod
     def open(cls) -> Self:
-        """The home that the environment names, created on first use."""
-        home = cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser().resolve())
+        """Created on first use."""
+        home = cls.locate()
         if not home.state.is_dir():
             (home.project / ".apc" / "routines").mkdir(parents=True, exist_ok=True)
             home.state.mkdir(mode=0o700, exist_ok=True)
@@ -33,6 +38,10 @@ class Home:
     @property
     def state(self) -> Path:
         return self.root / "state"
+
+    @property
+    def ledger_file(self) -> Path:
+        return self.state / "ledger.db"
 
     def folder(self, *names: str) -> Path:
         """A folder inside `state`, created if need be."""

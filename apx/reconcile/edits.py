@@ -1,0 +1,196 @@
+"""Changing one file on the owner's behalf, and applying that file alone.
+
+An edit never approves anything else that is pending, in its own file or another.
+"""
+
+import hashlib
+import json
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from apx.errors import ApxError, InvalidFileError
+from apx.ledger import routines
+from apx.ledger.projects import Project
+from apx.ledger.routines import Applied
+from apx.reconcile import wording
+from apx.reconcile.holds import git_hold
+from apx.reconcile.plan import Change, Kind, State, plan
+from apx.reconcile.reading import (
+    ROUTINES,
+    SERVERS,
+    Reading,
+    as_declared,
+    declare,
+    declare_servers,
+    read_file,
+    routine_files,
+)
+from apx.reconcile.recording import record_state, source_of
+from apx.reconcile.survey import applied_state, reconciling
+from apx.spec.documents import decode
+from apx.spec.editing import Edits, edit
+from apx.spec.routine import Routine
+from apx.system import git, scripts
+from apx.system.files import write_atomically
+from apx.workspace import Workspace
+
+_LONGEST_ID = 60
+
+
+@dataclass(frozen=True)
+class RoutineFile:
+    path: str
+    """From the project's folder."""
+    content: bytes
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+
+def id_for(name: str) -> str:
+    """A file's name for a routine that a person has named."""
+    if not (routine_id := re.sub(r"[^\w]+", "-", name.lower()).strip("-")[:_LONGEST_ID].strip("-")):
+        raise ApxError(f"`{name}` cannot name a routine: use at least one letter or digit.")
+    return routine_id
+
+
+def new_file(routine_id: str, keys: Mapping[str, Any]) -> RoutineFile:
+    path = f"{ROUTINES}/{routine_id}.yaml"
+    ordered = sorted(keys, key=lambda key: [*Routine.model_fields, key].index(key))
+    return RoutineFile(path, edit(b"", path, {(key,): keys[key] for key in ordered}))
+
+
+def file_of(workspace: Workspace, routine: Applied) -> RoutineFile:
+    return RoutineFile(routine.file, read_file(workspace.project(routine.project).folder, routine.file))
+
+
+def add_routine(
+    workspace: Workspace, project: Project, routine_id: str, keys: Mapping[str, Any], *, via: str
+) -> Applied:
+    with reconciling(workspace):
+        _require_own_branch(project)
+        applied = applied_state(workspace, project)
+        if routine_id.casefold() in map(str.casefold, (*applied.routines, *routine_files(project.folder))):
+            raise ApxError(f"{project.name} already has a routine `{routine_id}`. Choose another name.")
+        _save_routine(workspace, project, applied, routine_id, new_file(routine_id, keys), via)
+    return workspace.routine(f"{project.name}/{routine_id}")
+
+
+def change_routine(
+    workspace: Workspace, routine: Applied, edits: Edits, *, via: str, version: str | None = None
+) -> None:
+    """With `version`, a file that has changed since it was shown is refused."""
+    with reconciling(workspace):
+        project = workspace.project(routine.project)
+        _require_own_branch(project)
+        applied, file = applied_state(workspace, project), file_of(workspace, routine)
+        if version not in (None, file.version):
+            raise ApxError(f"{file.path} has changed since you opened it. Open it again to see how.")
+        live = declare(routine.id, file.path, file.content, partial(scripts.hashes_of, project.folder))
+        _require_no_changes(plan(applied, replace(applied, routines={**applied.routines, routine.id: live})), file.path)
+        _save_routine(
+            workspace, project, applied, routine.id, replace(file, content=edit(file.content, file.path, edits)), via
+        )
+
+
+def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> None:
+    """Turning off always works, whatever state the file is in, and does only that."""
+    if on:
+        # `enabled: false` that apx added comes out again; a line that the owner wrote and commented stays.
+        is_bare = re.search(rb"^enabled: false\r?$", file_of(workspace, routine).content, re.MULTILINE)
+        change_routine(workspace, routine, {("enabled",): None if is_bare else True}, via=via)
+        return
+    with reconciling(workspace):
+        project = _require_local(workspace.project(routine.project))
+        applied = applied_state(workspace, project)
+        old = applied.routines[routine.id]
+        spec = Routine.model_validate_json(old.spec).model_copy(update={"enabled": False})
+        off = as_declared(old.id, old.file, "", spec, lambda words: old.scripts)
+        try:
+            content = edit(read_file(project.folder, old.file), old.file, {("enabled",): False})
+            write_atomically(project.folder / old.file, content)
+        except InvalidFileError as error:
+            raise ApxError(f"It is off until its file is mended, but the file could not be edited:\n{error}") from None
+        finally:
+            _record(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)
+
+
+def remove_routine(workspace: Workspace, routine: Applied, *, via: str) -> None:
+    with reconciling(workspace):
+        project = _require_local(workspace.project(routine.project))
+        applied = applied_state(workspace, project)
+        (project.folder / routine.file).unlink(missing_ok=True)
+        rest = {name: other for name, other in applied.routines.items() if name != routine.id}
+        _record(workspace, project, applied, replace(applied, routines=rest), via)
+
+
+def apply_servers(workspace: Workspace, project: Project, edit: Callable[[str], str], *, via: str) -> None:
+    """`edit` takes the text of `mcps.json`, which is empty if there is none, and gives the new text."""
+    with reconciling(workspace):
+        _require_own_branch(project)
+        applied = applied_state(workspace, project)
+        content = read_file(project.folder, SERVERS) if (project.folder / SERVERS).exists() else b""
+        live = declare_servers(project.folder, content) if content.strip() else {}
+        _require_no_changes(plan(applied, replace(applied, servers=live)), SERVERS)
+        content = edit(decode(content, SERVERS)).encode()
+        after = replace(applied, servers=declare_servers(project.folder, content))
+        _require_no_changes(_pending_scripts(applied, [server.scripts for server in after.servers.values()]), SERVERS)
+        write_atomically(project.folder / SERVERS, content)
+        _record(workspace, project, applied, after, via)
+
+
+def _save_routine(
+    workspace: Workspace, project: Project, applied: State, routine_id: str, file: RoutineFile, via: str
+) -> None:
+    new: routines.Declared = declare(routine_id, file.path, file.content, partial(scripts.hashes_of, project.folder))
+    _require_no_changes(_pending_scripts(applied, [new.scripts]), file.path)
+    workspace.mask()  # A broken config stops the edit here, before the file is touched.
+    write_atomically(project.folder / file.path, file.content)
+    _record(workspace, project, applied, replace(applied, routines={**applied.routines, routine_id: new}), via)
+
+
+def _record(workspace: Workspace, project: Project, before: State, after: State, via: str) -> None:
+    record_state(workspace, project, before, Reading(after, []), source_of(project, via), time.time())
+    workspace.nudge()
+
+
+def _pending_scripts(applied: State, wanted: list[str]) -> list[Change]:
+    """Those among the `wanted` hashes that something else has approved as another version."""
+    hashes = {path: digest for each in wanted for path, digest in json.loads(each).items()}
+    approved = {thing.scripts for things in (applied.routines, applied.servers) for thing in things.values()}
+    others = {(path, digest) for each in approved for path, digest in json.loads(each).items()}
+    return [
+        Change(Kind.SCRIPT, path, old, hashes[path]) for path, old in sorted(others) if hashes.get(path, old) != old
+    ]
+
+
+def _require_no_changes(changes: list[Change], file: str) -> None:
+    if changes:
+        lines = [
+            line for change in changes for line in wording.details(change) or [f"{change.kind} {change.id} differs"]
+        ]
+        shown = "".join(f"\n    {line}" for line in lines)
+        raise ApxError(
+            f"{file} has changes that are not applied:{shown}\nApply them with `apx apply`, or undo them, first."
+        )
+
+
+def _require_local(project: Project) -> Project:
+    if project.remote:
+        raise ApxError(
+            f"{project.name} follows a remote: change its files there. `apx pause` stops a routine on this machine."
+        )
+    return project
+
+
+def _require_own_branch(project: Project) -> None:
+    if not _require_local(project).folder.is_dir():
+        raise ApxError(f"{project.name}'s folder, {project.folder}, is gone.")
+    checkout = git.look(project.folder)
+    if hold := git_hold(project, checkout, checkout):
+        raise ApxError(f"{project.name} cannot be edited now, because {hold.reason}.")

@@ -1,0 +1,53 @@
+"""When a project's changes must not be applied by themselves."""
+
+import hashlib
+from collections.abc import Iterable, Sequence, Set
+
+from apx.errors import Problem
+from apx.ledger.findings import Hold, HoldKind
+from apx.ledger.projects import Project
+from apx.reconcile.plan import Change, Kind, Op, State
+from apx.system.git import Checkout
+
+_FEWEST_FOR_MASS_REMOVAL = 3
+
+
+def git_hold(project: Project, before: Checkout | None, after: Checkout | None) -> Hold | None:
+    """`before` and `after` are looks at git from either side of the reading of the files."""
+    if before != after or (after and after.under_way):
+        return Hold(HoldKind.GIT, f"git is in the middle of {(after and after.under_way) or 'an operation'}")
+    if after and project.branch and after.position != project.branch:
+        return Hold(HoldKind.GIT, f"the checkout is on {after.position}, and the project's branch is {project.branch}")
+    return None
+
+
+def removal_hold(applied: State, changes: Sequence[Change], folder_is_gone: bool) -> Hold | None:
+    if folder_is_gone and changes:
+        return Hold(HoldKind.REMOVAL, "its .apc folder is gone")
+    removed = sum(change.kind is Kind.ROUTINE and change.op is Op.REMOVE for change in changes)
+    if removed >= _FEWEST_FOR_MASS_REMOVAL and removed * 2 > len(applied.routines):
+        return Hold(HoldKind.REMOVAL, f"the plan removes {removed:,} of its {len(applied.routines):,} routines")
+    return None
+
+
+def agent_hold(pending: Set[str], pending_before_run: Set[str], run_id: int) -> Hold | None:
+    """What apx itself edits is applied at once, so it is never pending, and needs no exemption here."""
+    if pending <= pending_before_run:
+        return None
+    return Hold(
+        HoldKind.AGENT, f"files changed during run {run_id}, whose agent could write them through an MCP server"
+    )
+
+
+def pending_marks(changes: Iterable[Change], problems: Iterable[Problem]) -> frozenset[str]:
+    """A hash for each way in which the files differ from the ledger."""
+    return frozenset(hashlib.sha256(ascii(thing).encode()).hexdigest() for thing in (*changes, *problems))
+
+
+def way_out(hold: Hold) -> str:
+    return {
+        HoldKind.GIT: "This clears when git is back on the branch and at rest; `apx apply --branch NAME` changes the branch.",
+        HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",
+        HoldKind.REMOVAL: "If that is meant, run `apx apply --force`.",
+        HoldKind.MANUAL: "Run `apx apply`.",
+    }[hold.kind]

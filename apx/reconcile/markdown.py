@@ -1,0 +1,31 @@
+"""A plan as a comment for a pull request. All that comes from files stays inside a code fence."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from apx.reconcile.forecast import forecast
+from apx.reconcile.plan import Kind, Op
+from apx.reconcile.report import SIGNS, Report, summary
+
+
+def as_markdown(reports: Sequence[Report]) -> str:
+    parts = [f"### apx: {summary(reports)}"]
+    for report in reports:
+        if report.items or report.problems or report.holds:
+            body = "\n".join(_lines(report))
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+            parts.append(f"{fence}diff\n{body}\n{fence}")
+    return "\n\n".join(parts)
+
+
+def _lines(report: Report) -> Iterator[str]:
+    yield f"@@ {report.project}{f' ({report.where})' if report.where else ''} @@"
+    for item in report.items:
+        change, pace = item.change, item.forecast
+        if change.kind is Kind.ROUTINE and change.op is not Op.CHANGE:
+            pace = forecast(change.before, change.after, ())
+        yield f"{SIGNS[change.op]} {change.kind} {change.id}  {item.headline}".rstrip()
+        yield from (f"    {line}" for line in (*item.details, *([f"({pace})"] if pace else [])))
+        yield from (f"    note: {note}" for note in item.notes)
+    yield from (f"! {problem}" for problem in report.problems)
+    yield from (f"! held: {hold.reason}" for hold in report.holds)

@@ -1,0 +1,72 @@
+"""The plan: the difference between two states of a project, as a plain value."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from apx.ledger import routines, servers
+
+
+class Op(StrEnum):
+    ADD = "add"
+    CHANGE = "change"
+    REMOVE = "remove"
+
+
+class Kind(StrEnum):
+    ROUTINE = "routine"
+    SCRIPT = "script"
+    SERVER = "server"
+    EXTENSION = "extension"
+
+
+@dataclass(frozen=True)
+class State:
+    """Everything in a project that can execute, as its files or the ledger have it."""
+
+    routines: Mapping[str, routines.Declared] = field(default_factory=dict)
+    servers: Mapping[str, servers.Declared] = field(default_factory=dict)
+    extensions: Mapping[str, str] = field(default_factory=dict)
+    """Fingerprints, by id."""
+
+
+class Change(NamedTuple):
+    kind: Kind
+    id: str
+    before: str | None
+    """Canonical JSON for a routine or a server; a hash for a script or an extension."""
+    after: str | None
+
+    @property
+    def op(self) -> Op:
+        return Op.ADD if self.before is None else Op.REMOVE if self.after is None else Op.CHANGE
+
+
+def plan(before: State, after: State) -> list[Change]:
+    return [
+        *_differences(Kind.ROUTINE, _specs(before.routines), _specs(after.routines)),
+        *sorted({change.id: change for change in _script_changes(before, after)}.values()),
+        *_differences(Kind.SERVER, _specs(before.servers), _specs(after.servers)),
+        *_differences(Kind.EXTENSION, before.extensions, after.extensions),
+    ]
+
+
+def _specs(declared: Mapping[str, routines.Declared | servers.Declared]) -> dict[str, str]:
+    return {name: thing.spec for name, thing in declared.items()}
+
+
+def _differences(kind: Kind, before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+    names = sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+    return [Change(kind, name, before.get(name), after.get(name)) for name in names]
+
+
+def _script_changes(before: State, after: State) -> Iterator[Change]:
+    """A script that comes or goes with the command that names it is part of that command's change."""
+    for olds, news in ((before.routines, after.routines), (before.servers, after.servers)):
+        for name, old in olds.items():
+            if (new := news.get(name)) and new.scripts != old.scripts:
+                for change in _differences(Kind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
+                    if change.op is Op.CHANGE or new.words == old.words:
+                        yield change

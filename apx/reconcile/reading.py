@@ -1,0 +1,165 @@
+"""Reading a project's folder into a state. What is invalid keeps its last applied version."""
+
+import hashlib
+import json
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from apx import __version__
+from apx.errors import InvalidFileError, Problem
+from apx.ledger import routines, servers
+from apx.reconcile.plan import State
+from apx.spec.limits import LARGEST_FILE, MOST_ROUTINES
+from apx.system import scripts
+from apx.system.files import read_at_most
+from apx.system.text import visible
+
+if TYPE_CHECKING:
+    from apx.extensions.package import Package
+    from apx.spec.routine import Routine
+
+ROUTINES = ".apc/routines"
+SERVERS = ".apc/mcps.json"
+EXTENSIONS = ".apc/extensions"
+_SUFFIXES = ("yaml", "yml", "json")
+
+Hasher = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    state: State
+    problems: list[Problem]
+    packages: "dict[str, Package]" = field(default_factory=dict)
+
+
+def read_project(folder: Path, applied: State) -> Reading:
+    problems: list[Problem] = []
+    hashes = cache(partial(scripts.hashes_of, folder))
+    found_routines = _read_routines(folder, applied, hashes, problems)
+    found_servers = read_servers(folder, applied, problems)
+    packages, fingerprints = _read_extensions(folder, applied, problems)
+    problems = [Problem(visible(problem.file), problem.line, visible(problem.message)) for problem in problems]
+    return Reading(State(found_routines, found_servers, fingerprints), sorted(problems), packages)
+
+
+def routine_files(folder: Path) -> dict[str, list[str]]:
+    """Paths from the project's folder, by routine id. Hidden files and editors' leftovers are not routines."""
+    files = defaultdict(list)
+    for name in os.listdir(folder / ROUTINES) if os.path.lexists(folder / ROUTINES) else ():
+        stem, _, suffix = name.rpartition(".")
+        if stem and suffix.lower() in _SUFFIXES and not name.startswith((".", "~$")):
+            files[unicodedata.normalize("NFC", stem)].append(f"{ROUTINES}/{name}")
+    return files
+
+
+def read_file(folder: Path, file: str) -> bytes:
+    try:
+        return read_at_most(f"{folder}/{file}", LARGEST_FILE)
+    except OSError as error:
+        raise InvalidFileError([Problem(file, 1, f"This file cannot be read: {error.strerror}.")]) from None
+
+
+def declare(routine_id: str, file: str, content: bytes, hashes: Hasher) -> routines.Declared:
+    from apx.spec.routine import load_routine
+
+    return as_declared(routine_id, file, _digest(content), load_routine(content, file), hashes)
+
+
+def as_declared(routine_id: str, file: str, digest: str, spec: "Routine", hashes: Hasher) -> routines.Declared:
+    words = scripts.words_of(spec.commands)
+    return routines.Declared(
+        id=routine_id,
+        file=file,
+        digest=digest,
+        words=words,
+        scripts=hashes(words),
+        action=spec.action,
+        enabled=spec.enabled,
+        schedule=spec.schedule,
+        timezone=spec.timezone,
+        runs_on=json.dumps(spec.runs_on) if spec.runs_on else "",
+        spec=spec.canonical(),
+    )
+
+
+def read_servers(folder: Path, applied: State, problems: list[Problem]) -> dict[str, servers.Declared]:
+    if not os.path.lexists(folder / SERVERS):
+        return {}
+    try:
+        return declare_servers(folder, read_file(folder, SERVERS))
+    except InvalidFileError as error:
+        problems += error.problems
+        return {
+            name: old._replace(scripts=scripts.hashes_of(folder, old.words)) for name, old in applied.servers.items()
+        }
+
+
+def declare_servers(folder: Path, content: bytes) -> dict[str, servers.Declared]:
+    from apx.spec.servers import load_servers
+
+    declared = {}
+    for name, server in load_servers(content, SERVERS).items():
+        words = scripts.words_of(server.commands)
+        declared[name] = servers.Declared(name, server.canonical(), words, scripts.hashes_of(folder, words))
+    return declared
+
+
+def _read_routines(
+    folder: Path, applied: State, hashes: Hasher, problems: list[Problem]
+) -> dict[str, routines.Declared]:
+    try:
+        files = routine_files(folder)
+    except OSError as error:
+        problems.append(Problem(ROUTINES, 1, f"This folder cannot be read: {error.strerror}."))
+        return dict(applied.routines)
+    if len(files) > MOST_ROUTINES:
+        problems.append(Problem(ROUTINES, 1, f"There are too many routines: the limit is {MOST_ROUTINES:,} a project."))
+        return dict(applied.routines)
+    found = {}
+    for routine_id, paths in files.items():
+        old = applied.routines.get(routine_id)
+        try:
+            file = _the_one_file(paths)
+            content = read_file(folder, file)
+            if not old or (old.file, old.digest) != (file, _digest(content)):
+                found[routine_id] = declare(routine_id, file, content, hashes)
+                continue
+        except InvalidFileError as error:
+            problems += error.problems
+        if old:
+            found[routine_id] = old if (now := hashes(old.words)) == old.scripts else old._replace(scripts=now)
+    return found
+
+
+def _the_one_file(paths: list[str]) -> str:
+    if len(paths) > 1:
+        first, *others = sorted(paths)
+        raise InvalidFileError(Problem(other, 1, f"{first} has the same id: rename or delete one.") for other in others)
+    if visible(paths[0]) != paths[0] or "\n" in paths[0]:
+        raise InvalidFileError([Problem(paths[0], 1, "This file's name has a character that is not text: rename it.")])
+    return paths[0]
+
+
+def _digest(content: bytes) -> str:
+    """A new version of apx may read the same bytes differently."""
+    return hashlib.sha256(__version__.encode() + content).hexdigest()
+
+
+def _read_extensions(
+    folder: Path, applied: State, problems: list[Problem]
+) -> "tuple[dict[str, Package], dict[str, str]]":
+    if not os.path.lexists(folder / EXTENSIONS):
+        return {}, {}
+    from apx.extensions import declared
+
+    packages, found, invalid = declared.scan(folder)
+    problems += found
+    kept = {name: fingerprint for name, fingerprint in applied.extensions.items() if name in invalid}
+    return packages, kept | {name: package.fingerprint for name, package in packages.items()}

@@ -1,0 +1,104 @@
+"""Writing a new state, and what was found on the way to it, to the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import groupby
+
+from apx.errors import Problem
+from apx.extensions import declared
+from apx.ledger import Ledger, conditions, findings, history, projects, routines, servers
+from apx.ledger.findings import Hold, HoldKind
+from apx.ledger.projects import Project
+from apx.reconcile.holds import way_out
+from apx.reconcile.plan import Kind, State, plan
+from apx.reconcile.reading import Reading
+from apx.reconcile.report import items_of
+from apx.reconcile.timetable import plan_slots
+from apx.system import git
+from apx.system.clock import DAY, MINUTE
+from apx.workspace import Workspace
+
+_INVALID_FOR = 10 * MINUTE
+_HELD_FOR = {HoldKind.GIT: DAY, HoldKind.AGENT: 0, HoldKind.REMOVAL: 0}
+
+
+class Via(StrEnum):
+    APPLY = "apply"
+    COMMAND = "command"
+    PANEL = "panel"
+    WATCHER = "watcher"
+    COMMIT = "commit"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a change came from."""
+
+    via: str
+    revision: str | None
+    dirty: bool
+    author: str | None
+
+
+def source_of(project: Project, via: str) -> Source:
+    """It asks git, so call it before taking the ledger's write lock."""
+    revision, dirty = (project.revision, False) if project.remote else git.revision_of(project.folder)
+    author = git.git(project.folder, "log", "-1", "--format=%an", revision) if revision and not dirty else None
+    return Source(via, revision, dirty, author and author.encode(errors="replace").decode())
+
+
+def record_state(
+    workspace: Workspace, project: Project, before: State, reading: Reading, source: Source, now: float
+) -> Project:
+    """Make the ledger say what the reading says, in one transaction."""
+    ledger, after, mask = workspace.ledger, reading.state, workspace.mask()
+    changes = plan(before, after)
+    entries = [
+        history.Entry(
+            *(now, project.name, item.change.op, item.change.kind, item.change.id),
+            mask("\n".join(filter(None, (item.headline, *item.details)))),
+            *(source.via, source.revision, source.dirty, source.author),
+        )
+        for item in items_of(changes, reading, lambda routine_id: ())
+    ]
+    with ledger.transaction():
+        project = projects.save(ledger, replace(project, revision=source.revision))
+        routines.put(
+            ledger, project.key, (new for name, new in after.routines.items() if new != before.routines.get(name)), now
+        )
+        routines.remove(ledger, project.key, before.routines.keys() - after.routines.keys())
+        if after.servers != before.servers:
+            servers.replace(ledger, project.key, after.servers.values())
+        for change in changes:
+            if change.kind is Kind.EXTENSION and change.after:
+                shown = source.via in (Via.APPLY, Via.PANEL)
+                declared.install(workspace, project, reading.packages[change.id], shown=shown)
+            elif change.kind is Kind.EXTENSION:
+                declared.remove(workspace, project, change.id)
+        history.add(ledger, project.key, entries)
+        plan_slots(workspace, now)
+    return project
+
+
+def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem], now: float) -> None:
+    """A commit is finished work, so an invalid one alerts at once. A file on disk may be in the middle of an edit."""
+    findings.set_problems(ledger, project.key, problems)
+    alerts = {
+        f"{file}@{project.revision}" if project.remote else file: (
+            f"{project.name}: {next(found)}\nThe last good version, if there was one, stays in force."
+        )
+        for file, found in groupby(problems, lambda problem: problem.file)
+    }
+    conditions.replace(ledger, f"invalid:{project.key}:", alerts, now + (0 if project.remote else _INVALID_FOR))
+
+
+def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: float) -> None:
+    findings.set_holds(ledger, project.key, holds)
+    for kind, patience in _HELD_FOR.items():
+        alerts = {
+            "": f"{project.name}: changes are held, because {hold.reason}. {way_out(hold)}"
+            for hold in holds
+            if hold.kind is kind
+        }
+        conditions.replace(ledger, f"held:{project.key}:{kind}", alerts, now + patience)

@@ -1,0 +1,92 @@
+"""Which project a folder, a URL or a name means."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.ledger import conditions, projects
+from apx.ledger.projects import Project
+from apx.reconcile import remotes
+from apx.reconcile.plan import State
+from apx.reconcile.reading import Reading
+from apx.reconcile.recording import Source, Via, record_holds, record_problems, record_state
+from apx.reconcile.survey import applied_state, reconciling
+from apx.system import git
+from apx.workspace import Workspace
+
+
+def project_folder(start: Path) -> Path | None:
+    """The nearest folder at or above `start` that has an `.apc`."""
+    start = start.resolve()
+    return next((place for place in (start, *start.parents) if (place / ".apc").is_dir()), None)
+
+
+def require_project_folder(target: str | None) -> Path:
+    start = Path(target or ".").expanduser()
+    if not start.exists():
+        raise ApxError(f"There is no folder {start}.")
+    if not (folder := project_folder(start)):
+        raise ApxError(f"{start.resolve()} is not in a project: there is no .apc folder. Make one with `apx init`.")
+    return folder
+
+
+def resolve(workspace: Workspace, target: str | None, path: str = "") -> list[Project]:
+    """A project that is not registered yet comes back with key 0."""
+    registered = projects.every(workspace.ledger)
+    if target and remotes.is_url(target):
+        draft = remotes.draft(target, path)
+        return [next((replace(p, remote=draft.remote) for p in registered if p.identity == draft.identity), draft)]
+    start = Path(target or ".").expanduser().resolve()
+    exact = [project for project in registered if project.folder == start]
+    named = [project for project in registered if project.name == target and not (start / ".apc").is_dir()]
+    if exact or named:
+        return exact or named
+    if not target and not project_folder(start):
+        return [project for project in registered if start.is_relative_to(project.folder)][:1] or registered
+    folder = require_project_folder(target)
+    identity = checkout.identity if (checkout := git.look(folder)) else str(folder)
+    same = (replace(p, folder=folder) for p in registered if p.folder == folder or p.identity == identity)
+    return [next(same, Project(0, folder.name, folder, identity))]
+
+
+def with_name(workspace: Workspace, project: Project, name: str | None) -> Project:
+    """Settle a new or renamed project's name. One whose folder has moved takes up its old place."""
+    if project.is_home and project.key and name not in (None, project.name):
+        raise ApxError("Home cannot be renamed.")
+    name = name or project.name
+    if not name.strip() or "/" in name or not name.isprintable() or name in (".", ".."):
+        raise ApxError(f"`{name}` cannot name a project. Give another with --name.")
+    other = projects.named(workspace.ledger, name)
+    if not other or other.key == project.key:
+        return replace(project, name=name)
+    if project.key or other.is_home or other.remote or project.remote or other.folder.is_dir():
+        place = git.without_password(other.remote) if other.remote else other.folder
+        raise ApxError(
+            f"The name `{name}` belongs to {place}. Give another with --name, or run `apx projects rm {name}`."
+        )
+    return replace(other, folder=project.folder, identity=project.identity)
+
+
+def on_branch(project: Project, branch: str) -> Project:
+    """The project moved to this branch. A local one must have it checked out."""
+    if project.remote:
+        return replace(project, branch=branch)
+    if not (checkout := git.look(project.folder)):
+        raise ApxError(f"{project.folder} is not in a git repository, so it has no branch.")
+    if branch not in (checkout.position, checkout.revision, "HEAD"):
+        raise ApxError(f"The checkout is on {checkout.position}, not {branch}. Switch to {branch} first.")
+    return replace(project, branch=checkout.position)
+
+
+def forget(workspace: Workspace, project: Project, now: float) -> None:
+    """Its files and its history stay."""
+    if project.is_home:
+        raise ApxError("Home is built in, and cannot be removed.")
+    ledger, source = workspace.ledger, Source(Via.COMMAND, project.revision, False, None)
+    with reconciling(workspace), ledger.transaction():
+        record_state(workspace, project, applied_state(workspace, project), Reading(State(), []), source, now)
+        record_problems(ledger, project, [], now)
+        record_holds(ledger, project, [], now)
+        conditions.clear(ledger, f"fetch:{project.key}")
+        projects.remove(ledger, project.key)
+    workspace.nudge()

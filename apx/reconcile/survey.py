@@ -1,0 +1,82 @@
+"""One look at a project: its files against the ledger, and what stands in the way of applying them."""
+
+import hashlib
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from apx.extensions import declared
+from apx.ledger import findings, guards, routines, servers
+from apx.ledger.findings import Hold, HoldKind
+from apx.ledger.projects import Project
+from apx.reconcile.holds import agent_hold, git_hold, pending_marks, removal_hold
+from apx.reconcile.plan import Change, State, plan
+from apx.reconcile.reading import Reading, read_project
+from apx.system import git
+from apx.system.git import Checkout
+from apx.system.locks import turn
+from apx.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Survey:
+    project: Project
+    checkout: Checkout | None
+    applied: State
+    reading: Reading
+    changes: list[Change]
+    holds: list[Hold]
+
+    @property
+    def token(self) -> str:
+        """Equal for equal plans, so that what was reviewed can be told from what came after."""
+        scripts = sorted(
+            {thing.scripts for thing in (*self.reading.state.routines.values(), *self.reading.state.servers.values())}
+        )
+        return hashlib.sha256(ascii((self.changes, scripts)).encode()).hexdigest()
+
+    def hold(self, kind: HoldKind) -> Hold | None:
+        return next((hold for hold in self.holds if hold.kind is kind), None)
+
+
+def reconciling(workspace: Workspace) -> AbstractContextManager[None]:
+    """Held from a survey until its result is recorded, so that nothing is applied from a stale look."""
+    return turn(workspace.home.state / "reconcile.lock")
+
+
+def applied_state(workspace: Workspace, project: Project) -> State:
+    ledger = workspace.ledger
+    return State(
+        routines.declared(ledger, project.key),
+        servers.of_project(ledger, project.key),
+        declared.applied(workspace, project),
+    )
+
+
+def survey(workspace: Workspace, project: Project) -> Survey:
+    """It changes nothing."""
+    applied = applied_state(workspace, project)
+    before = git.look(project.folder)
+    reading = read_project(project.folder, applied)
+    after = git.look(project.folder)
+    changes = plan(applied, reading.state)
+    holds = [removal_hold(applied, changes, not project.remote and not (project.folder / ".apc").is_dir())]
+    if not project.remote:
+        holds += git_hold(project, before, after), _agent_hold(workspace, project, changes, reading)
+    if project.manual and changes:
+        holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
+    return Survey(project, after, applied, reading, changes, [hold for hold in holds if hold])
+
+
+def pending(workspace: Workspace, project: Project) -> frozenset[str]:
+    applied = applied_state(workspace, project)
+    reading = read_project(project.folder, applied)
+    return pending_marks(plan(applied, reading.state), reading.problems)
+
+
+def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: Reading) -> Hold | None:
+    """One that is on record, or one that a run still going, or not yet recovered, would leave if it ended now."""
+    # A guard turns into a hold in one transaction. Reading guards first means that one of the two is seen.
+    guarded = guards.pending_before(workspace.ledger, project.key)
+    recorded = [hold for hold in findings.holds(workspace.ledger, project.key) if hold.kind is HoldKind.AGENT]
+    marks = pending_marks(changes, reading.problems) if guarded else frozenset()
+    return next(filter(None, (*recorded, *(agent_hold(marks, before, run) for run, before in guarded.items()))), None)

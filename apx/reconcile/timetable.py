@@ -1,0 +1,92 @@
+"""Working out each routine's next slot, and the slots to come."""
+
+import heapq
+import json
+import math
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import TYPE_CHECKING
+
+from apx import schedule
+from apx.ledger import projects, routines, settings
+from apx.ledger.projects import Project
+from apx.ledger.routines import Applied
+from apx.schedule import Slots
+from apx.system.clock import zone_named
+from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.spec.config import Config
+
+# Processes read the clock at slightly different moments; only a larger step back means that it was set.
+_CLOCK_SLACK = 30
+
+
+def slots_of(routine: Applied, config: "Config") -> Slots:
+    return Slots(schedule.parse(routine.schedule), zone_named(routine.timezone or config.timezone), routine.since)
+
+
+def runs_here(machines: Iterable[str], machine: str) -> bool:
+    """A host name matches with or without its domain, so `laptop` is `Laptop.local`."""
+    names = {name.lower() for name in machines}
+    return not names or bool(names & {machine.lower(), machine.lower().partition(".")[0]})
+
+
+def is_for_this_machine(routine: Applied, config: "Config") -> bool:
+    return not routine.runs_on or runs_here(json.loads(routine.runs_on), config.machine)
+
+
+def next_slot(routine: Applied, config: "Config", now: float) -> float | None:
+    start = _start(routine, config, now)
+    return None if start is None else slots_of(routine, config).after(start)
+
+
+def plan_slots(workspace: Workspace, now: float) -> None:
+    """Give a next slot to each routine that has been left without one, or whose zone, machine or clock has changed."""
+    ledger, config = workspace.ledger, workspace.config
+    place = {"timezone": config.timezone or "", "machine": config.machine, "zone_in_force": str(config.zone)}
+    if any(settings.get(ledger, name) != value for name, value in place.items()):
+        with ledger.transaction():
+            routines.unplan(ledger, due_after=now)
+            for name, value in place.items():
+                settings.put(ledger, name, value)
+    if routines.any_planned_after(ledger, now + _CLOCK_SLACK):
+        with ledger.transaction():
+            stale = routines.planned_after(ledger, now + _CLOCK_SLACK)
+            routines.set_next_slots(ledger, [(next_slot(routine, config, now), routine.key) for routine in stale], now)
+
+
+def pause(workspace: Workspace, targets: Iterable[Applied | Project], until: float | None, now: float) -> None:
+    """`until` is a moment, infinity, or None to resume. Slots inside a pause neither run nor count as missed."""
+    ledger = workspace.ledger
+    with ledger.transaction():
+        for target in targets:
+            if until is None and (target.paused_until or 0) <= now:
+                continue
+            if isinstance(target, Project):
+                projects.pause(ledger, target.key, until)
+                routines.unplan(ledger, project_key=target.key)
+            else:
+                routines.pause(ledger, target.key, until)
+        plan_slots(workspace, now)
+    workspace.nudge()
+
+
+def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:
+    """In order, and lazily: a week of many routines is a great many slots."""
+    config = workspace.config
+    each = []
+    for routine in routines.every(workspace.ledger):
+        if (first := _start(routine, config, start)) is not None:
+            slots = slots_of(routine, config)
+            if isinstance(slots.schedule, schedule.Interval):
+                first = max(first, routine.since + 1)
+            each.append(zip(slots.between(first, end), repeat(routine)))
+    return heapq.merge(*each, key=lambda pair: pair[0])
+
+
+def _start(routine: Applied, config: "Config", now: float) -> float | None:
+    """The moment from which its slots count, or None if it has none on this machine."""
+    if routine.removed or not routine.enabled or math.isinf(routine.paused_until):
+        return None
+    return max(now, routine.paused_until) if is_for_this_machine(routine, config) else None

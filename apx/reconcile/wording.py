@@ -1,0 +1,82 @@
+"""A change in words: the lines that a person reviews."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from apx import schedule
+from apx.reconcile.plan import Change, Kind, Op
+from apx.system.text import one_line, visible
+
+# Keys that decide what executes, or what an agent may reach. They are always shown whole.
+_POWERS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
+_DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
+
+
+def headline(change: Change) -> str:
+    match change.kind, change.op:
+        case Kind.ROUTINE, Op.ADD:
+            keys = _keys(change.after)
+            return schedule.in_words(keys.get("schedule", "manual")) + ("" if keys.get("enabled", True) else ", off")
+        case Kind.SCRIPT | Kind.EXTENSION, Op.ADD | Op.CHANGE:
+            return " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
+    return ""
+
+
+def details(change: Change) -> list[str]:
+    if change.op is Op.REMOVE or change.kind in (Kind.SCRIPT, Kind.EXTENSION):
+        return []
+    before, after = _keys(change.before), _keys(change.after)
+    lines = list(_changed(before, after)) if change.before else []
+    # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
+    if not change.before or any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
+        shown = after if change.kind is Kind.SERVER else [key for key in after if _is_power(key) or key == "runs_on"]
+        lines += [_entry(key, after[key]) for key in shown if not change.before or before.get(key) == after[key]]
+    return [visible(line) for entry in lines for line in entry.split("\n")]
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+    for key in after | before:
+        old, new = (keys.get(key, _DEFAULTS.get(key)) for keys in (before, after))
+        if old == new:
+            continue
+        if any("\n" in text.strip() or len(text) > 60 for text in (_text(old), _text(new))):
+            yield from _long_change(key, _text(old), _text(new))
+        else:
+            yield f"{key}: {_text(old).strip()} → {_text(new).strip()}"
+
+
+def _long_change(key: str, old: str, new: str) -> Iterator[str]:
+    """A command is shown whole; of prose, only the lines that differ."""
+    olds, news = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
+    same = set() if _is_power(key) else set(olds) & set(news)
+    yield f"{key}:"
+    yield from (f"  - {line}" for line in olds if line not in same)
+    yield from (f"  + {line}" for line in news if line not in same)
+
+
+def _entry(key: str, value: Any) -> str:
+    text = _text(value).removesuffix("\n")
+    return f"{key}:" + "".join(f"\n  | {line}" for line in text.split("\n")) if "\n" in text else f"{key}: {text}"
+
+
+def _is_power(key: str) -> bool:
+    return key.partition(".")[0] in _POWERS
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "(not set)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _keys(spec: str | None) -> dict[str, Any]:
+    return dict(_flattened("", json.loads(spec or "{}")))
+
+
+def _flattened(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in mapping.items():
+        if isinstance(value, dict):
+            yield from _flattened(f"{prefix}{one_line(key, 200)}.", value)
+        else:
+            yield f"{prefix}{one_line(key, 200) if prefix else key}", value
