@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from apx.spec.fields import Section, Text, WebAddress, lower
 
+TELEGRAM_API = "https://api.telegram.org"
+
 
 class Telegram(Section):
     type: Literal["telegram"]
@@ -15,7 +17,7 @@ class Telegram(Section):
     """The chat to write to."""
     thread_id: int | None = None
     """A topic in that chat."""
-    api_url: WebAddress = "https://api.telegram.org"
+    api_url: WebAddress = TELEGRAM_API
 
 
 class WhatsApp(Section):
@@ -28,6 +30,8 @@ class WhatsApp(Section):
     """Your number, with its country code."""
     template: Text | None = None
     """An approved template with one placeholder. Without it, messages arrive only for 24 hours after yours."""
+    parameter: Text | None = None
+    """The placeholder's name, if it has one and not a number."""
     language: Text = "en"
     """The template's language code."""
     api_url: WebAddress = "https://graph.facebook.com/v26.0"

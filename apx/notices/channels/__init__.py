@@ -1,0 +1,37 @@
+"""Channels. Each type has a section in `apx.spec.channels`, and a module of its name here with a `transport`."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, cast
+
+from apx.errors import ApxError
+from apx.notices.channels.transport import Transport
+from apx.system.secrets import Secrets
+from apx.system.text import did_you_mean
+from apx.workspace import Workspace
+
+
+def missing(workspace: Workspace, name: str | None) -> str | None:
+    """Why this channel (None: the default) cannot work. With no channel at all the inbox serves, which is no fault."""
+    config = workspace.config
+    if not (name := name or config.default_channel):
+        return None
+    if name not in config.channels:
+        hint = did_you_mean(name, config.channels) or " Add it under `channels` in config.yaml."
+        return f"There is no channel named `{name}`.{hint}"
+    try:
+        with_secrets(config.channels[name], workspace.secrets)
+    except ApxError as error:
+        return f"The channel `{name}` cannot work yet. {error}"
+    return None
+
+
+def with_secrets(section: Any, secrets: Secrets) -> Any:
+    filled = {key: secrets.resolve(value).strip() for key, value in section if isinstance(value, str)}
+    return section.model_copy(update=filled)
+
+
+def transport_for(section: Any, secrets: Secrets) -> Transport:
+    """Loaded on first use. Raises ApxError if a secret is not set."""
+    make = cast(Callable[[Any], Transport], import_module(f"{__name__}.{section.type}").transport)
+    return make(with_secrets(section, secrets))

@@ -1,0 +1,51 @@
+"""Mail, Slack, ntfy, Discord and the rest, through Apprise.
+
+Each send is a short-lived process: the library is large, blocks, and cannot be interrupted.
+"""
+
+import asyncio
+import json
+import sys
+from collections.abc import Iterable
+from subprocess import DEVNULL, PIPE
+
+from apx.notices.channels.transport import SendError, Trouble
+from apx.notices.formatted import Formatted
+from apx.spec.channels import Apprise
+
+LONGEST_SEND = 120.0
+
+
+class Relay:
+    pace = 0.0
+    caution: str | None = None
+
+    def __init__(self, section: Apprise) -> None:
+        self._url = section.url
+
+    def split(self, message: Formatted) -> Iterable[Formatted]:
+        """Apprise knows each service's limit, and does the cutting."""
+        return [message.plain()]
+
+    async def send(self, part: Formatted) -> None:
+        # The URL holds passwords, so it goes on stdin. `-P` keeps the current folder's modules out.
+        request = json.dumps([self._url, part.subject, part.text]).encode()
+        command = sys.executable, "-P", "-m", f"{__name__}_process"
+        try:
+            process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        except OSError as error:
+            raise SendError(Trouble.PASSING, f"Apprise could not start: {error.strerror}") from None
+        try:
+            output, _ = await asyncio.wait_for(process.communicate(request), LONGEST_SEND)
+            trouble, reason = json.loads(output)
+        except (TimeoutError, ValueError):
+            raise SendError(Trouble.UNSURE, "Apprise did not finish") from None
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.wait()
+        if trouble:
+            raise SendError(Trouble[trouble], reason)
+
+
+transport = Relay

@@ -1,0 +1,48 @@
+"""What every type of channel provides, and the ways in which a send can go wrong."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import Protocol
+
+from apx.errors import ApxError
+from apx.notices.formatted import Formatted
+
+
+class Trouble(Enum):
+    PASSING = auto()
+    """It did not arrive, and a later try may work."""
+    REFUSED = auto()
+    """It did not arrive, and never will as things stand."""
+    UNSURE = auto()
+    """It may have arrived."""
+    FORMATTING = auto()
+    """It did not arrive, but may as plain text."""
+
+    @staticmethod
+    def of_status(status: int) -> "Trouble":
+        """For an HTTP answer that is not the service's own word of success."""
+        if status < 300 or status == 504:
+            return Trouble.UNSURE
+        return Trouble.PASSING if status in (408, 429) or status >= 500 else Trouble.REFUSED
+
+
+class SendError(ApxError):
+    def __init__(self, trouble: Trouble, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.trouble = trouble
+        self.retry_after = retry_after
+
+
+class Transport(Protocol):
+    """It is made from its section of the config, with the secrets filled in."""
+
+    pace: float
+    """The least time between two sends."""
+    caution: str | None
+    """What the owner should know, even though it works."""
+
+    def split(self, message: Formatted) -> Iterable[Formatted]:
+        """Parts that the service accepts. One that fits already comes back as it is."""
+
+    async def send(self, part: Formatted) -> None:
+        """Raises SendError."""

@@ -1,0 +1,62 @@
+"""Posting to a service, and telling a request that never left from one that may have arrived."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import httpx2
+
+from apx.notices.channels.transport import SendError, Trouble
+
+CONNECTING = 10.0
+ANSWERING = 30.0
+_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteTimeout)
+_UNUSABLE = (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeEncodeError)
+
+# httpx2 logs each URL at this level, and Telegram's hold the token.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+
+class Answer(NamedTuple):
+    status: int
+    body: dict[str, Any]
+    """Empty when it is not a JSON object, as from a proxy."""
+    retry_after: float | None
+
+
+async def post(service: str, url: str, payload: object, headers: Mapping[str, str] | None = None) -> Answer:
+    """A fresh connection each time: one that went stale would make a plain failure look like a doubtful one."""
+    timeout = httpx2.Timeout(ANSWERING, connect=CONNECTING)
+    try:
+        async with (
+            httpx2.AsyncClient(verify=await asyncio.to_thread(_trust), timeout=timeout) as client,
+            asyncio.timeout(2 * (CONNECTING + ANSWERING)),
+        ):
+            response = await client.post(url, json=payload, headers=headers)
+    except _NEVER_LEFT as error:
+        raise SendError(Trouble.PASSING, f"{service} cannot be reached: {str(error) or 'timed out'}") from None
+    except _UNUSABLE:
+        raise SendError(Trouble.REFUSED, f"the token or address for {service} holds a stray character") from None
+    except (httpx2.HTTPError, TimeoutError):
+        raise SendError(Trouble.UNSURE, f"{service} took the request and did not answer") from None
+    return Answer(response.status_code, _object_in(response), seconds(response.headers.get("retry-after")))
+
+
+def seconds(value: object) -> float | None:
+    return float(str(value)) if str(value).replace(".", "", 1).isdecimal() else None
+
+
+def _object_in(response: httpx2.Response) -> dict[str, Any]:
+    try:
+        body = response.json()
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
