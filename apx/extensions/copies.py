@@ -8,19 +8,24 @@ import json
 import os
 import shutil
 import time
+from typing import TYPE_CHECKING
 
 from apx.extensions import tree, troubles
-from apx.extensions.package import Package
 from apx.extensions.places import Places
 from apx.ledger import extensions, runs
 from apx.ledger.extensions import Contents, Installed
 from apx.system.clock import HOUR
 from apx.workspace import Workspace
 
+if TYPE_CHECKING:
+    from apx.extensions.package import Package
+
 _DRAFT = "draft-"
 
 
-def install(workspace: Workspace, project_key: int | None, package: Package, source: str, *, shown: bool) -> Installed:
+def install(
+    workspace: Workspace, project_key: int | None, package: "Package", source: str, *, shown: bool
+) -> Installed:
     """Joins the caller's transaction, if there is one."""
     ledger, extension_id = workspace.ledger, package.manifest.id
     places = Places.named(workspace, project_key, extension_id)
@@ -43,7 +48,7 @@ def install(workspace: Workspace, project_key: int | None, package: Package, sou
     return installed
 
 
-def contents(package: Package) -> Contents:
+def contents(package: "Package") -> Contents:
     plugin = package.manifest.plugin
     observe = " ".join(plugin.observe) if plugin else None
     return Contents(package.fingerprint, package.manifest.canonical(), json.dumps(package.files), observe)

@@ -1,0 +1,122 @@
+"""The sandbox for plugins: Node's permission model, inside bubblewrap on Linux and `sandbox-exec` on macOS.
+
+The permission model alone leaves sockets, signals and existing links open, so it is only the inner layer.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from apx.extensions import seccomp
+from apx.extensions.node import INSTALL, Node, SandboxError, find_node
+
+RUNTIME = Path(__file__).resolve().with_name("runtime")
+MEMORY_MIB = 512
+
+# Distributions keep parts of Node outside its program.
+_SYSTEM = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
+
+
+class Cell(NamedTuple):
+    """How to start a script in the sandbox, and where it will find its two folders."""
+
+    command: list[str]
+    descriptors: tuple[int, ...]
+    folder: str
+    data: str
+
+
+class Sandbox(Protocol):
+    @property
+    def node(self) -> Node: ...
+
+    def cell(self, script: str, folder: Path, data: Path) -> contextlib.AbstractContextManager[Cell]:
+        """Start the command inside the `with`, with an empty environment."""
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    node: Node
+
+    @contextlib.contextmanager
+    def cell(self, script: str, folder: Path, data: Path) -> Iterator[Cell]:
+        rules, writer = os.pipe()
+        with open(writer, "wb") as pipe:
+            pipe.write(seccomp.program())
+        own = {os.path.normpath(path) for path in (self.node.program, *self.node.libraries)}
+        beyond_system = sorted(path for path in own if not path.startswith(tuple(f"{top}/" for top in _SYSTEM)))
+        command = [
+            *(
+                *_limited(self.node),
+                self.program,
+                "--unshare-all",
+                "--die-with-parent",
+                "--new-session",
+                "--cap-drop",
+                "ALL",
+            ),
+            *("--clearenv", "--hostname", "plugin", "--seccomp", str(rules), "--proc", "/proc"),
+            *("--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom", "/dev/urandom"),
+            *(word for path in (*_SYSTEM, *beyond_system) for word in ("--ro-bind-try", path, path)),
+            *("--ro-bind", str(RUNTIME), "/apx", "--ro-bind", str(folder), "/extension", "--bind", str(data), "/data"),
+            *("--remount-ro", "/", "--chdir", "/"),
+            *self.node.command(f"/apx/{script}", ["/apx", "/extension"], "/data"),
+        ]
+        try:
+            yield Cell(command, (rules,), "/extension", "/data")
+        finally:
+            os.close(rules)
+
+
+@dataclass(frozen=True)
+class Seatbelt:
+    program: str
+    node: Node
+
+    @contextlib.contextmanager
+    def cell(self, script: str, folder: Path, data: Path) -> Iterator[Cell]:
+        node = self.node.command(str(RUNTIME / script), [str(RUNTIME), str(folder)], str(data))
+        yield Cell(
+            [*_limited(self.node), self.program, "-p", self.profile(folder, data), *node], (), str(folder), str(data)
+        )
+
+    def profile(self, folder: Path, data: Path) -> str:
+        readable = [*map(str, (RUNTIME, folder, data)), self.node.program, *map(os.path.realpath, self.node.libraries)]
+        return f"""(version 1)
+            (deny default)
+            (import "system.sb")
+            (deny network*)
+            (allow process-exec (literal {_quoted(self.node.program)}))
+            (allow sysctl-read file-read-metadata)
+            (allow file-read* file-map-executable {" ".join(f"(subpath {_quoted(path)})" for path in readable)})
+            (allow file-read* (regex #"/openssl[.]cnf$"))
+            (allow file-write* (subpath {_quoted(data)}))"""
+
+
+def find_sandbox() -> Sandbox:
+    """One that has not been tried yet: see `proof.proven_sandbox`."""
+    if sys.platform == "darwin":
+        if not (program := shutil.which("sandbox-exec")):
+            raise SandboxError("Plugins need macOS's `sandbox-exec`, which is not on PATH. Add /usr/bin to it.")
+        return Seatbelt(program, find_node())
+    if not (program := shutil.which("bwrap")):
+        also = "" if shutil.which("node") else f" {INSTALL}"
+        raise SandboxError(f"Plugins need `bwrap`, which is not on PATH. Install the `bubblewrap` package.{also}")
+    return Bubblewrap(program, find_node())
+
+
+def _limited(node: Node) -> list[str]:
+    """Node's own cap is on its heap alone, which buffers are not part of. Only Linux enforces this one."""
+    kib = node.reserved_kib + MEMORY_MIB * 1024
+    return ["/bin/sh", "-c", f'ulimit -c 0; ulimit -d {kib} 2>/dev/null; exec "$@"', "sh"]
+
+
+def _quoted(path: str | Path) -> str:
+    return json.dumps(str(path), ensure_ascii=False)

@@ -1,0 +1,34 @@
+"""Turning an extension's routine template into the keys of a routine file."""
+
+import re
+
+from apx.errors import ApxError
+from apx.ledger.extensions import Installed
+from apx.ledger.projects import Project
+from apx.spec.manifest import Manifest
+from apx.workspace import Workspace
+
+
+def routine_from(extension: Installed, name: str, *, anchor: bool = False) -> tuple[str, dict[str, object]]:
+    """The routine's id and keys. `name` is the template's, in any letter case, or that id."""
+    templates = Manifest.model_validate_json(extension.manifest).routines
+    found = [template for template in templates if template.name.casefold() == name.strip().casefold()]
+    found = found or [template for template in templates if _id_of(template.name) == _id_of(name) != ""]
+    if not found:
+        known = f"It has: {', '.join(template.name for template in templates)}." if templates else "It has none."
+        raise ApxError(f"{extension.address} has no routine named `{name}`. {known}")
+    template = found[0]
+    keys = {"name": template.name, "enabled": False, "schedule": template.schedule, "prompt": template.prompt}
+    return _id_of(template.name) or extension.id, keys | ({"anchor": True} if anchor else {})
+
+
+def project_for(workspace: Workspace, extension: Installed, name: str | None) -> Project:
+    """Where the routine goes: a project that the extension serves."""
+    project = workspace.project(name or extension.project)
+    if extension.project_key not in (None, project.key):
+        raise ApxError(f"{extension.address} serves only the project {extension.project}: add the routine there.")
+    return project
+
+
+def _id_of(name: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60].rstrip("-")

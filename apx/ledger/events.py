@@ -1,0 +1,23 @@
+"""The events that wait for plugins. Triggers write them, and keep only the newest."""
+
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+
+class Event(NamedTuple):
+    id: int
+    type: str
+    subject: str
+    """JSON."""
+
+
+def waiting(ledger: Ledger, extension_key: int, limit: int) -> list[Event]:
+    """Oldest first."""
+    sql = "SELECT id, type, subject FROM events WHERE extension_key = ? ORDER BY id LIMIT ?"
+    return list(map(Event._make, ledger.rows(sql, extension_key, limit)))
+
+
+def take(ledger: Ledger, event_id: int) -> bool:
+    """False if it is no longer waiting."""
+    return bool(ledger.execute("DELETE FROM events WHERE id = ?", event_id).rowcount)
