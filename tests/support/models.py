@@ -165,7 +165,11 @@ def _anthropic(request, reply):
         for call_id, name, arguments in _numbered(request, reply)
     ]
     return {
-        **{"id": "reply", "type": "message", "role": "assistant", "model": request.body["model"], "content": content},
+        "id": "reply",
+        "type": "message",
+        "role": "assistant",
+        "model": request.body["model"],
+        "content": content,
         "stop_reason": "max_tokens" if reply.cut_off else "tool_use" if reply.calls else "end_turn",
         "usage": dict(zip(("input_tokens", "output_tokens"), reply.tokens, strict=True)),
     }

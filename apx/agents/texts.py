@@ -1,0 +1,35 @@
+"""Reading the files that instruct an agent."""
+
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.spec.limits import LARGEST_FILE
+from apx.system.files import read_at_most
+from apx.system.home import Home
+
+
+def is_apx_own(home: Home, real: Path) -> bool:
+    """Whether a resolved path is the config or in the state folder, which no agent may see, wherever they are."""
+    place = Path(str(real).casefold())
+    return any(place.is_relative_to(str(own.resolve()).casefold()) for own in (home.state, home.config_file))
+
+
+def read_instructions(home: Home, path: Path) -> str | None:
+    """None if there is no such file. A link may lead to shared markdown, but cannot put any other file in a prompt."""
+    if not path.is_file():
+        return None
+    real = path.resolve()
+    if real.suffix.lower() != ".md":
+        raise ApxError(f"{path} is a link to something other than a `.md` file. Replace it with the text itself.")
+    if is_apx_own(home, real) and not path.is_relative_to(home.state):
+        raise ApxError(f"{path} is a link into apx's own files. Replace it with the text itself.")
+    try:
+        content = read_at_most(real, LARGEST_FILE)
+    except OSError as error:
+        raise ApxError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(content) > LARGEST_FILE:
+        raise ApxError(f"{path} is too large: the limit is {LARGEST_FILE // 1024} KiB.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ApxError(f"{path} is not UTF-8 text: save the file as UTF-8.") from None

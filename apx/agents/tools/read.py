@@ -1,0 +1,89 @@
+"""Reading, listing and searching the project's files."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from apx.agents.desk import Desk
+from apx.agents.reach import Reach
+from apx.agents.tool import LARGEST_RESULT, Tool, built_in
+from apx.errors import ApxError
+from apx.system.files import read_at_most
+from apx.system.secrets import Mask
+
+LARGEST_FILE = 16 * 1024 * 1024
+MOST_ENTRIES = 500
+MOST_MATCHES = 100
+LONGEST_SEARCH = 20.0
+_AROUND_A_MATCH = 120
+
+
+def tools(desk: Desk) -> Iterator[Tool]:
+    run = desk.run
+
+    def reach() -> Reach:
+        return Reach(run.workspace.home, run.project.folder, run.spec.tools.read)
+
+    async def read_file(path: str, offset: int = 0) -> str:
+        return await asyncio.to_thread(lambda: page(text_of(reach().readable(path), run.mask), offset))
+
+    async def list_files(path: str = ".", offset: int = 0) -> str:
+        return await asyncio.to_thread(_listing, reach(), path, max(offset, 0))
+
+    async def search_files(text: str, path: str = ".") -> str:
+        return await asyncio.to_thread(_search, reach(), text, path, run.mask)
+
+    yield built_in("read_file", "Read a text file. Paths are relative to the project.", read_file)
+    yield built_in("list_files", "List a folder of the project.", list_files)
+    yield built_in("search_files", "Find lines with this exact text, in any letter case.", search_files)
+
+
+def text_of(file: Path, mask: Mask) -> str:
+    """Masked whole, so that no page or match can show part of a secret."""
+    content = read_at_most(file, LARGEST_FILE)
+    if len(content) > LARGEST_FILE:
+        raise ApxError(f"{file.name} is too large: the limit is {LARGEST_FILE // 2**20} MiB.")
+    if b"\0" in content:
+        raise ApxError(f"{file.name} is not UTF-8 text.")
+    return mask(content.decode("utf-8-sig", errors="replace"))
+
+
+def page(text: str, offset: int) -> str:
+    """As much as fits a result, from `offset` characters in; a negative one counts from the end."""
+    start = max(len(text) + offset, 0) if offset < 0 else offset
+    shown = text[start : start + LARGEST_RESULT].encode()[: LARGEST_RESULT - 100].decode(errors="ignore")
+    if (end := start + len(shown)) >= len(text):
+        return shown
+    return f"{shown}\n[… {len(text) - end:,} more characters: continue with offset={end}]"
+
+
+def _listing(reach: Reach, folder: str, offset: int) -> str:
+    entries = list(itertools.islice(reach.entries(folder), offset, offset + MOST_ENTRIES + 1))
+    lines = [f"{path}/" if real.is_dir() else path for path, real in entries[:MOST_ENTRIES]]
+    if len(entries) > MOST_ENTRIES:
+        lines.append(f"[… there are more: continue with offset={offset + MOST_ENTRIES}]")
+    return "\n".join(lines)
+
+
+def _search(reach: Reach, wanted: str, start: str, mask: Mask) -> str:
+    if not wanted:
+        raise ApxError("Give the text to search for.")
+    reach.readable(start).stat()
+    deadline = time.monotonic() + LONGEST_SEARCH
+    found: list[str] = []
+    for path, real in reach.files(start):
+        with contextlib.suppress(ApxError, OSError):
+            found += itertools.islice(_matches(path, text_of(real, mask), wanted.lower()), MOST_MATCHES + 1)
+        if len(found) > MOST_MATCHES or time.monotonic() > deadline:
+            return "\n".join([*found[:MOST_MATCHES], f"[… the search stopped at {path}: narrow it to see the rest]"])
+    return "\n".join(found) or "No matches."
+
+
+def _matches(path: str, text: str, wanted: str) -> Iterator[str]:
+    if wanted in text.lower():
+        for number, line in enumerate(text.split("\n"), 1):
+            if (at := line.lower().find(wanted)) >= 0:
+                yield f"{path}:{number}: {line[max(at - _AROUND_A_MATCH, 0) : at + _AROUND_A_MATCH].strip()}"

@@ -1,0 +1,42 @@
+"""Listing and creating tasks. Only the owner closes one."""
+
+import time
+from collections.abc import Iterator
+
+from apx.agents.desk import Desk
+from apx.agents.tool import Tool, built_in
+from apx.tasks import store
+
+
+def tools(desk: Desk) -> Iterator[Tool]:
+    run = desk.run
+
+    async def task_list(commitments: bool = False) -> str:
+        tasks = store.open_tasks(run.workspace, run.project, commitments=commitments or None)
+        now = time.time()
+        return "\n".join(store.describe(task, run.config.zone, now) for task in tasks) or "There are none."
+
+    async def task_create(
+        title: str, due: str = "", notes: str = "", person: str = "", owed_by: str = "", waiting: bool = False
+    ) -> str:
+        now = time.time()
+        task = store.add(
+            run.workspace,
+            run.project,
+            title,
+            due=due or None,
+            person=person or None,
+            owed_by=owed_by or None,
+            notes=notes,
+            waiting=waiting,
+            now=now,
+        )
+        return f"Created: {store.describe(task, run.config.zone, now)}"
+
+    yield built_in("task_list", "List open tasks, or only commitments (tasks owed to or by a person).", task_list)
+    yield built_in(
+        "task_create",
+        "Create a task. due: like 2027-03-01 or tomorrow 17:00. For a commitment, give person, "
+        "and owed_by: me (the owner) or them. waiting: it needs the owner.",
+        task_create,
+    )

@@ -1,0 +1,68 @@
+"""`apx agents`."""
+
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, ProjectName, new_app
+from apx.cli.output import say, say_json, say_table
+from apx.errors import ApxError
+from apx.system.text import one_line
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+@app.callback(invoke_without_command=True)
+def agents(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
+    """List the agents that a project's routines can name."""
+    context.obj = project
+    if context.invoked_subcommand:
+        return
+    from apx.agents import profiles
+
+    workspace = Workspace.open()
+    found = profiles.available(workspace.home, workspace.project(project).folder)
+    if as_json:
+        say_json(
+            [
+                {
+                    "slug": agent.slug,
+                    "name": agent.name,
+                    "description": agent.description,
+                    "model": agent.model,
+                    "skills": agent.skills,
+                    "file": str(agent.file) if agent.file else None,
+                }
+                for agent in found
+            ]
+        )
+        return
+    say_table(
+        ("agent", "model", "skills", "description"),
+        (
+            (
+                agent.slug,
+                agent.model or "default",
+                "all" if agent.skills is None else one_line(", ".join(agent.skills), 40) or "none",
+                one_line(agent.description),
+            )
+            for agent in found
+        ),
+    )
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    slug: Annotated[str, typer.Argument(metavar="SLUG", help="What routines will call it.")],
+    project: ProjectName = None,
+) -> None:
+    """Write a new agent's file, for you to fill in."""
+    from apx.agents import profiles
+
+    owner = Workspace.open().project(project or context.obj)
+    if owner.remote:
+        raise ApxError(f"{owner.name} follows a remote: add the agent there.")
+    file = profiles.create(owner.folder, slug)
+    say(f"Wrote {file}\nPut its instructions there, and name it in a routine with `agent: {file.stem}`.")

@@ -1,0 +1,107 @@
+"""`apx mcps`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, ProjectName, new_app
+from apx.cli.output import say, say_json, say_table
+from apx.errors import UsageError
+from apx.ledger.projects import Project
+from apx.system.text import counted, one_line
+from apx.workspace import Workspace
+
+app = new_app()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
+
+
+@app.callback(invoke_without_command=True)
+def mcps(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
+    """List a project's MCP servers, as they are applied."""
+    context.obj = project
+    if context.invoked_subcommand:
+        return
+    from apx.agents import servers
+
+    workspace = Workspace.open()
+    owner, mask = workspace.project(project), workspace.mask()
+    rows = [
+        {"name": name, "project": owner.name, "enabled": source.enabled, "runs": mask(source.summary)}
+        for name, source in servers.sources_at_rest(workspace, owner).items()
+    ]
+    if as_json:
+        say_json(rows)
+    elif rows:
+        say_table(
+            ("server", "state", "runs"),
+            ((str(r["name"]), "on" if r["enabled"] else "off", str(r["runs"])) for r in rows),
+        )
+    else:
+        say(f"{owner.name} has no MCP servers. Add one with: apx mcps add NAME -- COMMAND ARG…")
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: Name,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND ARG…]", help="A local server.")] = None,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A remote server.")] = None,
+    env: Annotated[list[str] | None, typer.Option("--env", "-e", metavar="K=V", help="For a command.")] = None,
+    header: Annotated[list[str] | None, typer.Option("--header", "-H", metavar="K=V", help="For a URL.")] = None,
+    project: ProjectName = None,
+) -> None:
+    """Add a server to .apc/mcps.json, and apply it."""
+    from apx.agents import declaring
+    from apx.reconcile.edits import apply_servers
+
+    if bool(command) == bool(url):
+        raise UsageError("Give either `--url URL`, or the server's command after `--`.")
+    if env if url else header:
+        raise UsageError("`--env` goes with a command, and `--header` with `--url`.")
+    workspace, owner = _open(context, project)
+    keys, secrets = declaring.entry(name, command or (), url, dict(map(_pair, env or header or ())), workspace.secrets)
+    apply_servers(workspace, owner, lambda text: declaring.with_server(text, name, keys), via="apx mcps")
+    for secret, value in secrets.items():
+        workspace.secrets.set(secret, value)
+        say(f"Kept a credential out of the file, as secret://{secret}.")
+    say(f"Added {name} to {owner.name}. Try it with: apx mcps test {name}")
+
+
+@app.command()
+def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
+    """Take a server out of .apc/mcps.json, and apply that."""
+    from apx.agents import declaring
+    from apx.reconcile.edits import apply_servers
+
+    workspace, owner = _open(context, project)
+    apply_servers(workspace, owner, lambda text: declaring.without_server(text, name), via="apx mcps")
+    say(f"Removed {name} from {owner.name}.")
+
+
+@app.command("test")
+def try_out(context: typer.Context, name: Name, project: ProjectName = None, as_json: Json = False) -> None:
+    """Start a server as a run would, and list its tools."""
+    import asyncio
+
+    from apx.agents import trial
+
+    tools = asyncio.run(trial.tools_of(*_open(context, project), name))
+    if as_json:
+        say_json([{"name": tool.name, "description": tool.description} for tool in tools])
+        return
+    say(f"{name} works, and has {counted(len(tools), 'tool')}.")
+    if tools:
+        say_table(("tool", "description"), ((tool.name, one_line(tool.description)) for tool in tools))
+
+
+def _open(context: typer.Context, project: str | None) -> tuple[Workspace, Project]:
+    workspace = Workspace.open()
+    return workspace, workspace.project(project or context.obj)
+
+
+def _pair(setting: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"([^=:\s]+)(?:=|: *)(.*)", setting, re.DOTALL)):
+        raise UsageError("Write each `--env` and `--header` as NAME=VALUE.")
+    return match[1], match[2]

@@ -1,0 +1,17 @@
+"""What a routine's agent knows of its earlier runs."""
+
+from apx.ledger import Ledger
+
+
+def notes(ledger: Ledger, routine_key: int) -> str:
+    return str(ledger.value("SELECT notes FROM memory WHERE routine_key = ?", routine_key) or "")
+
+
+def keep(ledger: Ledger, routine_key: int, text: str) -> None:
+    ledger.execute("INSERT OR REPLACE INTO memory VALUES (?, ?)", routine_key, text)
+
+
+def last_notices(ledger: Ledger, routine_key: int, limit: int) -> list[tuple[float, str]]:
+    """When each was made, and its text, oldest first."""
+    sql = "SELECT finished, output FROM runs WHERE routine_key = ? AND outcome = 'notified' ORDER BY id DESC LIMIT ?"
+    return ledger.rows(sql, routine_key, limit)[::-1]

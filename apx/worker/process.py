@@ -1,0 +1,108 @@
+"""A local MCP server's process. The SDK's own transport neither bounds what it reads nor ends a server's children."""
+
+import asyncio
+import contextlib
+import signal
+from asyncio.subprocess import SubprocessStreamProtocol
+from pathlib import Path
+from typing import Self, cast
+
+from apx.errors import ApxError
+from apx.spec.launch import LocalLaunch
+from apx.system.commands import signal_group
+from apx.system.files import write_atomically
+from apx.system.output import Output
+from apx.system.secrets import Mask
+from apx.worker.limits import LARGEST_MESSAGE, TOO_LARGE
+
+# How long it has after its input is closed, and again after it is asked to end.
+_LAST_WORDS = 0.5
+_LINES_QUOTED = 5
+
+
+class ServerProcess(SubprocessStreamProtocol):
+    _child: asyncio.SubprocessTransport
+
+    def __init__(self, launch: LocalLaunch, mask: Mask) -> None:
+        super().__init__(LARGEST_MESSAGE, asyncio.get_running_loop())
+        self._launch = launch
+        self._mask = mask
+        self._errors = Output()
+        self._exited = asyncio.Event()
+        self._overflowed = False
+
+    @classmethod
+    async def start(cls, launch: LocalLaunch, mask: Mask) -> Self:
+        process = cls(launch, mask)
+        try:
+            await asyncio.get_running_loop().subprocess_exec(
+                lambda: process, launch.command, *launch.args, cwd=launch.folder, env=launch.env, start_new_session=True
+            )
+        except OSError as error:
+            raise ApxError(f"`{error.filename or launch.command}`: {error.strerror}.") from None
+        return process
+
+    async def read_line(self) -> bytes:
+        """Empty once there will be no more."""
+        assert self.stdout
+        try:
+            return await self.stdout.readline()
+        except ValueError:
+            self._overflowed = True
+            self._signal(signal.SIGKILL)
+            return b""
+
+    def write_line(self, line: str) -> None:
+        assert self.stdin
+        self.stdin.write(f"{line}\n".encode())
+
+    async def trouble(self) -> str | None:
+        """Why it has stopped answering, if it is to blame."""
+        if self._overflowed:
+            return TOO_LARGE
+        if not await self._has_exited():
+            return None
+        said = [line.strip() for line in self._errors.text(self._mask).split("\n") if line.strip()][-_LINES_QUOTED:]
+        return " ".join([f"It stopped with exit code {self._child.get_returncode()}.", *(line[:200] for line in said)])
+
+    async def end(self) -> None:
+        assert self.stdin
+        self.stdin.close()
+        if not await self._has_exited():
+            self._signal(signal.SIGTERM)
+            await self._has_exited()
+        self._signal(signal.SIGKILL)
+        await self._has_exited()
+        self._child.close()
+        if self._launch.log and self._errors.size:
+            with contextlib.suppress(OSError):
+                log = self._errors.text(self._mask).encode()
+                await asyncio.to_thread(write_atomically, Path(self._launch.log), log, 0o600)
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._child = cast(asyncio.SubprocessTransport, transport)
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        if fd == 2 and isinstance(data, bytes):
+            self._errors.add(data)
+        else:
+            super().pipe_data_received(fd, data)
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        # A child that it leaves behind would hold its output open, and so hide that it has gone.
+        self._signal(signal.SIGKILL)
+        self._exited.set()
+
+    def _signal(self, number: int) -> None:
+        if not self._exited.is_set():
+            signal_group(self._child.get_pid(), number)
+
+    async def _has_exited(self) -> bool:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._exited.wait(), _LAST_WORDS)
+        return self._exited.is_set()

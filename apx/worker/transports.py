@@ -1,0 +1,70 @@
+"""The three ways to an MCP server, each as the pair of streams that the SDK's session takes."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import types
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+
+from apx.spec.launch import RemoteLaunch
+from apx.worker import web
+from apx.worker.limits import LARGEST_MESSAGE
+from apx.worker.process import ServerProcess
+
+Streams = tuple[Any, Any]
+
+
+@contextlib.asynccontextmanager
+async def stdio(process: ServerProcess) -> AsyncIterator[Streams]:
+    to_session, incoming = anyio.create_memory_object_stream[SessionMessage]()
+    outgoing, from_session = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def read() -> None:
+        with to_session, contextlib.suppress(anyio.BrokenResourceError):
+            while line := await process.read_line():
+                # Servers print banners and logs among their messages.
+                with contextlib.suppress(ValueError):
+                    text = line.decode(errors="replace")
+                    await to_session.send(
+                        SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
+                    )
+                await asyncio.sleep(0)
+
+    async def write() -> None:
+        async for sent in from_session:
+            process.write_line(sent.message.model_dump_json(by_alias=True, exclude_unset=True))
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(read)
+        group.start_soon(write)
+        yield incoming, outgoing
+        group.cancel_scope.cancel()
+
+
+@contextlib.asynccontextmanager
+async def remote(launch: RemoteLaunch, transport: str, refused: Callable[[int], None]) -> AsyncIterator[Streams]:
+    """`refused` hears of each error status, which the SDK does not pass on."""
+
+    async def note(response: httpx2.Response) -> None:
+        if response.is_error:
+            refused(response.status_code)
+
+    client = web.client(launch.headers)
+    client.event_hooks["response"].append(note)
+    if transport == "sse":
+        async with sse_client(
+            launch.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=LARGEST_MESSAGE
+        ) as streams:
+            yield streams
+    else:
+        async with (
+            client,
+            streamable_http_client(launch.url, http_client=client, max_sse_event_size=LARGEST_MESSAGE) as streams,
+        ):
+            yield streams
