@@ -202,13 +202,14 @@ def add_routine(
     """Write one of its routines as an ordinary routine file, off."""
     from apx.extensions import templates
     from apx.reconcile import edits
+    from apx.reconcile.recording import Via
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
-    routine_id, keys = templates.routine_from(extension, " ".join(name), anchor=anchor)
+    keys = templates.keys_of(extension, " ".join(name), anchor=anchor)
     target = templates.project_for(workspace, extension, project)
-    edits.add_routine(workspace, target, routine_id, keys, via="command")
-    say(f"Added {routine_id} to {target.name}, off.\nTurn it on with: apx routines on {target.name}/{routine_id}")
+    routine = edits.add_routine(workspace, target, edits.id_for(str(keys["name"])), keys, via=Via.COMMAND)
+    say(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")
     if not extension.is_on:
         complain(f"It needs the extension, which is off: apx extensions on {extension.address}")
 

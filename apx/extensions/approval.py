@@ -77,7 +77,7 @@ def gaining_servers(workspace: Workspace, extension: Installed, manifest: Manife
     """The addresses of the routines whose agents can call its servers while it is on."""
     if not manifest.mcp:
         return []
-    names = {extension.id, *manifest.mcp, *(f"{extension.id}_{name}" for name in manifest.mcp)}
+    names = {*manifest.mcp, *(f"{extension.id}-{name}" for name in manifest.mcp)}
     return [
         routine.address
         for routine in routines.every(workspace.ledger, extension.project_key)

@@ -41,7 +41,7 @@ def install(
             installed = extensions.put(ledger, project_key, extension_id, source, name, contents(package), shown=shown)
             if shown:
                 troubles.clear(workspace, installed)
-            elif before and before.is_on and not installed.is_on:
+            elif before and not installed.is_on and (before.is_on or (before.removed and before.approved)):
                 troubles.note(workspace, installed, "off", _replaced(installed))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -80,6 +80,6 @@ def _is_abandoned(draft: os.PathLike[str]) -> bool:
 
 def _replaced(extension: Installed) -> str:
     return (
-        f"The extension {extension.address} was turned off: its files changed in the project. "
+        f"The extension {extension.address} is off, because its files changed in the project. "
         f"Review them with `apx extensions on {extension.address}`."
     )

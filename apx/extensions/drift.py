@@ -36,7 +36,7 @@ def survey(copy: Path) -> tuple[Files, str | None]:
     tick = copy.parent.stat().st_ctime_ns
     listing = tree.list_files(copy)
     is_settled = all(status.st_ctime_ns < tick for status in listing.values())
-    return tree.hash_files(copy, listing), tree.stamp_of(listing) if is_settled else None
+    return tree.hash_files(copy, listing), tree.stamp_of(listing.items()) if is_settled else None
 
 
 def files_in(contents: Contents | None) -> Files:
@@ -52,7 +52,7 @@ def _changed(workspace: Workspace, extension: Installed, rehash: bool) -> str | 
     copy = copy_of(workspace, extension)
     advice = f"Restore it with `apx extensions reread {extension.address}`, then turn it on."
     try:
-        if not rehash and extension.stamp and tree.stamp_of(tree.list_files(copy)) == extension.stamp:
+        if not rehash and extension.stamp and tree.stamp_of(tree.walk(copy)) == extension.stamp:
             return None
         files, stamp = survey(copy)
     except TreeError as error:

@@ -148,6 +148,9 @@ class Host:
         if self._process.returncode is None:
             self._fault = self._fault or fault
             signal_group(self._process.pid, signal.SIGKILL)
+        # A host that was caught before its life was tied to bubblewrap's ends at this instead.
+        assert self._process.stdin
+        self._process.stdin.close()
 
 
 async def _carry_out(message: dict[str, Any], may_reach: AddressRule | None) -> dict[str, object]:

@@ -3,7 +3,7 @@
 import shutil
 
 from apx.errors import ApxError
-from apx.extensions import copies, declared, sources, troubles
+from apx.extensions import copies, declared, drift, sources, troubles
 from apx.extensions.package import Package
 from apx.extensions.places import Places
 from apx.ledger import extensions, projects
@@ -63,4 +63,7 @@ def _place(workspace: Workspace, project_key: int | None, package: Package, sour
     installed = copies.install(workspace, project_key, package, source, shown=True)
     workspace.nudge()
     copies.sweep(workspace, project_key, installed.id)
+    if installed.is_on:
+        # Hashing the new copy now spares the next run from doing it.
+        drift.check(workspace, installed)
     return installed

@@ -18,6 +18,7 @@ from apx.extensions.node import INSTALL, Node, SandboxError, find_node
 
 RUNTIME = Path(__file__).resolve().with_name("runtime")
 MEMORY_MIB = 512
+LARGEST_FILE_MIB = 512
 
 # Distributions keep parts of Node outside its program.
 _SYSTEM = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
@@ -113,9 +114,9 @@ def find_sandbox() -> Sandbox:
 
 
 def _limited(node: Node) -> list[str]:
-    """Node's own cap is on its heap alone, which buffers are not part of. Only Linux enforces this one."""
-    kib = node.reserved_kib + MEMORY_MIB * 1024
-    return ["/bin/sh", "-c", f'ulimit -c 0; ulimit -d {kib} 2>/dev/null; exec "$@"', "sh"]
+    """Node's own cap is on its heap alone, which buffers are not part of. Only Linux enforces `ulimit -d`."""
+    kib, blocks = node.reserved_kib + MEMORY_MIB * 1024, LARGEST_FILE_MIB * 2048
+    return ["/bin/sh", "-c", f'{{ ulimit -c 0; ulimit -d {kib}; ulimit -f {blocks}; }} 2>/dev/null; exec "$@"', "sh"]
 
 
 def _quoted(path: str | Path) -> str:

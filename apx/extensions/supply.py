@@ -1,8 +1,9 @@
 """The skills and servers that extensions give to a run."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from apx.extensions import drift
 from apx.extensions.places import Places
@@ -11,9 +12,6 @@ from apx.ledger.extensions import Installed
 from apx.ledger.projects import Project
 from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
 from apx.workspace import Workspace
-
-if TYPE_CHECKING:
-    from apx.spec.manifest import McpServer
 
 
 @dataclass(frozen=True)
@@ -31,24 +29,23 @@ def for_run(workspace: Workspace, project: Project) -> list[Supply]:
 
 
 def _supply(workspace: Workspace, extension: Installed) -> Supply:
-    from apx.spec.manifest import Manifest
-
-    manifest = Manifest.model_validate_json(extension.manifest)
+    # It was validated when it was installed, and building the model again would take as long as the check.
+    manifest = json.loads(extension.manifest)
     places = Places.of(workspace, extension)
     places.create()
     copy = places.copies / extension.copy
-    servers = {name: _launch(name, server, places, copy) for name, server in manifest.mcp.items()}
-    return Supply(extension.id, copy / manifest.skills if manifest.skills else None, servers)
+    servers = {name: _launch(name, server, places, copy) for name, server in manifest.get("mcp", {}).items()}
+    return Supply(extension.id, copy / manifest["skills"] if "skills" in manifest else None, servers)
 
 
-def _launch(name: str, server: "McpServer", places: Places, copy: Path) -> Launch:
+def _launch(name: str, server: dict[str, Any], places: Places, copy: Path) -> Launch:
     fill = places.secrets.resolve
-    if not server.command:
-        return RemoteLaunch(fill(str(server.url)), {header: fill(value) for header, value in server.headers.items()})
-    env = {variable: fill(value) for variable, value in server.env.items()}
+    if "url" in server:
+        return RemoteLaunch(fill(server["url"]), {key: fill(text) for key, text in server.get("headers", {}).items()})
+    command, env = server["command"], {key: fill(text) for key, text in server.get("env", {}).items()}
     return LocalLaunch(
-        command=str(copy / server.command) if "/" in server.command else server.command,
-        args=tuple(map(fill, server.args)),
+        command=str(copy / command) if "/" in command else command,
+        args=tuple(map(fill, server.get("args", ()))),
         folder=str(copy),
         # Bytecode written into the copy would count as a change to it.
         env=env | {"APX_DATA_DIR": str(places.data), "PYTHONDONTWRITEBYTECODE": "1"},

@@ -9,17 +9,17 @@ from apx.spec.manifest import Manifest
 from apx.workspace import Workspace
 
 
-def routine_from(extension: Installed, name: str, *, anchor: bool = False) -> tuple[str, dict[str, object]]:
-    """The routine's id and keys. `name` is the template's, in any letter case, or that id."""
+def keys_of(extension: Installed, name: str, *, anchor: bool = False) -> dict[str, object]:
+    """The routine is off. `name` is the template's, in any letter case and with any punctuation."""
     templates = Manifest.model_validate_json(extension.manifest).routines
     found = [template for template in templates if template.name.casefold() == name.strip().casefold()]
-    found = found or [template for template in templates if _id_of(template.name) == _id_of(name) != ""]
+    found = found or [template for template in templates if _words(template.name) == _words(name)]
     if not found:
         known = f"It has: {', '.join(template.name for template in templates)}." if templates else "It has none."
         raise ApxError(f"{extension.address} has no routine named `{name}`. {known}")
     template = found[0]
     keys = {"name": template.name, "enabled": False, "schedule": template.schedule, "prompt": template.prompt}
-    return _id_of(template.name) or extension.id, keys | ({"anchor": True} if anchor else {})
+    return keys | ({"anchor": True} if anchor else {})
 
 
 def project_for(workspace: Workspace, extension: Installed, name: str | None) -> Project:
@@ -30,5 +30,5 @@ def project_for(workspace: Workspace, extension: Installed, name: str | None) ->
     return project
 
 
-def _id_of(name: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60].rstrip("-")
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.casefold())

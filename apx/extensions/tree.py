@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,10 +40,10 @@ def is_left_out(path: str) -> bool:
 
 
 def list_files(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Listing:
-    """By relative path. No link is followed."""
+    """By relative path. Links, special files and a tree past the limits are refused."""
     listing: dict[str, os.stat_result] = {}
     irregular, size = [], 0
-    for path, status in _walk(folder, leave_out):
+    for path, status in walk(folder, leave_out):
         if not stat.S_ISREG(status.st_mode):
             irregular.append(path)
         listing[path] = status
@@ -85,9 +85,9 @@ def fingerprint_of(files: Files) -> str:
     return hashlib.sha256(b"apx extension 1\0" + b"".join(sorted(records))).hexdigest()
 
 
-def stamp_of(listing: Listing) -> str:
+def stamp_of(listed: Iterable[tuple[str, os.stat_result]]) -> str:
     """A digest that any write changes, since no program can set a file's ctime."""
-    marks = [f"{path}\0{s.st_ino} {s.st_size} {s.st_ctime_ns} {s.st_mode}" for path, s in listing.items()]
+    marks = [f"{path}\0{s.st_ino} {s.st_size} {s.st_ctime_ns} {s.st_mode}" for path, s in listed]
     return hashlib.sha256(os.fsencode("\0".join(marks))).hexdigest()
 
 
@@ -96,19 +96,24 @@ def named(paths: list[str]) -> str:
     return visible(", ".join(sorted(paths)[:_MOST_NAMED])).replace("\n", "\\n") + more
 
 
-def _walk(folder: Path, leave_out: Callable[[str], bool] | None) -> Iterator[tuple[str, os.stat_result]]:
+def walk(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:
+    """Everything but folders. No link is followed."""
     prefixes = [""]
     while prefixes:
         prefix = prefixes.pop()
-        with os.scandir(f"{folder}/{prefix}") as entries:
-            for entry in entries:
-                path = prefix + entry.name
-                if leave_out and leave_out(path):
+        # Through a descriptor, the system need not follow the whole path again for each file.
+        descriptor = os.open(f"{folder}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for name in os.listdir(descriptor):
+                if leave_out and leave_out(prefix + name):
                     continue
-                if entry.is_dir(follow_symlinks=False):
-                    prefixes.append(f"{path}/")
+                status = os.lstat(name, dir_fd=descriptor)
+                if stat.S_ISDIR(status.st_mode):
+                    prefixes.append(f"{prefix}{name}/")
                 else:
-                    yield path, entry.stat(follow_symlinks=False)
+                    yield prefix + name, status
+        finally:
+            os.close(descriptor)
 
 
 def _read(path: str, keep: Callable[[bytes], object] = len) -> str:
