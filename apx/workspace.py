@@ -1,14 +1,17 @@
 """One `APX_HOME`, opened: its ledger, config and secrets, each loaded when first needed."""
 
+from collections.abc import Callable
+from contextlib import closing
 from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from apx.errors import ApxError
-from apx.ledger import Ledger, projects, routines, settings
+from apx.ledger import Ledger, projects, routines, runs, settings
 from apx.ledger.projects import Project
 from apx.ledger.routines import Applied
+from apx.ledger.runs import RunRecord
 from apx.system import presence
 from apx.system.clock import zone_named
 from apx.system.home import HOME_PROJECT, Home
@@ -17,6 +20,8 @@ from apx.system.text import did_you_mean
 
 if TYPE_CHECKING:
     from apx.spec.config import Config
+
+T = TypeVar("T")
 
 
 class Workspace:
@@ -68,6 +73,19 @@ class Workspace:
         """Tell `apx serve` that the ledger has changed. False if none is running."""
         return presence.nudge(self.home)
 
+    async def aside(self, work: Callable[["Workspace"], T]) -> T:
+        """Do slow, blocking work in a thread, with a workspace of its own."""
+        from apx.system.threads import in_thread
+
+        other = Workspace(self.home)
+        other.config = self.config
+
+        def work_and_close() -> T:
+            with closing(other):
+                return work(other)
+
+        return await in_thread(work_and_close)
+
     def project(self, name: str | None = None) -> Project:
         """The project with this name; without one, the registered project around the current folder, else Home."""
         if name is None:
@@ -107,3 +125,14 @@ class Workspace:
             hint = did_you_mean(routine_id, set(routines.ids(self.ledger)) - {routine_id})
             raise ApxError(f"There is no routine `{address}`.{hint or ' If its file is new, run `apx apply`.'}")
         return found[0]
+
+    def run(self, run_id: int) -> RunRecord:
+        if run := runs.get(self.ledger, run_id):
+            return run
+        raise ApxError(f"There is no run {run_id}. `apx runs` lists the latest.")
+
+    def orphans(self, but_not_owner: str = "") -> list[RunRecord]:
+        """Unfinished runs whose process has died."""
+        running = runs.running(self.ledger, but_not_owner)
+        dead = {owner for owner in {run.owner for run in running} if not presence.is_alive(self.home, owner or "")}
+        return [run for run in running if run.owner in dead]

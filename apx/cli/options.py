@@ -1,12 +1,14 @@
 """What several commands share: their Typer, options and completions."""
 
 import sys
+from datetime import tzinfo
 from typing import Annotated
 
 import typer
 
 from apx.errors import UsageError
 from apx.ledger import projects, routines
+from apx.system.clock import parse_moment
 from apx.system.secrets import LARGEST
 from apx.workspace import Workspace
 
@@ -38,6 +40,16 @@ ProjectName = Annotated[
 RoutineAddress = Annotated[
     str, typer.Argument(metavar="ID", help="A routine's id, or project/id.", autocompletion=_routine_ids)
 ]
+PauseTarget = Annotated[
+    str | None, typer.Argument(metavar="[ROUTINE|PROJECT]", help="Default: everything.", autocompletion=_routine_ids)
+]
+
+
+def moment_from(text: str, zone: tzinfo) -> float:
+    try:
+        return parse_moment(text, zone)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
 def read_secret(label: str) -> str:

@@ -25,6 +25,10 @@ def problems(ledger: Ledger, project_key: int) -> list[Problem]:
     return [Problem(*row) for row in rows]
 
 
+def count_invalid_files(ledger: Ledger) -> int:
+    return int(ledger.value("SELECT count(*) FROM (SELECT DISTINCT project_key, file FROM problems)"))
+
+
 def set_problems(ledger: Ledger, project_key: int, found: Iterable[Problem]) -> None:
     ledger.execute("DELETE FROM problems WHERE project_key = ?", project_key)
     ledger.execute_many("INSERT INTO problems VALUES (?, ?, ?, ?)", ((project_key, *problem[:3]) for problem in found))

@@ -22,6 +22,12 @@ class Entry(NamedTuple):
     dirty: bool
     author: str | None
 
+    @property
+    def source(self) -> str:
+        """Like `watcher, 3e1f9a2 by Ana`."""
+        commit = self.revision and f"{self.revision[:7]}{' with local edits' if self.dirty else ''}"
+        return ", ".join(filter(None, (self.via, commit))) + (f" by {self.author}" if self.author else "")
+
 
 def add(ledger: Ledger, project_key: int, entries: Iterable[Entry]) -> None:
     ledger.execute_many(

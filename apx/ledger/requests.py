@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from apx.ledger import Ledger
 from apx.ledger.runs import Origin
+from apx.system.clock import DAY
+
+_DELIVERIES_KNOWN_FOR = 30 * DAY
 
 
 class Request(NamedTuple):
@@ -38,6 +41,10 @@ def ready(ledger: Ledger) -> list[Request]:
     return list(map(Request._make, rows))
 
 
+def is_waiting(ledger: Ledger, request_id: int) -> bool:
+    return bool(ledger.value("SELECT waiting FROM requests WHERE id = ?", request_id))
+
+
 def take(ledger: Ledger, request_id: int, run_id: int | None) -> bytes | None:
     """Its body, which the ledger then forgets."""
     body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
@@ -49,3 +56,7 @@ def run_of(ledger: Ledger, request_id: int) -> int | None:
     """None while it waits."""
     run_id: int | None = ledger.value("SELECT run_id FROM requests WHERE id = ?", request_id)
     return run_id
+
+
+def prune(ledger: Ledger, now: float) -> None:
+    ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _DELIVERIES_KNOWN_FOR)

@@ -81,6 +81,13 @@ def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
     return _select(ledger, "WHERE r.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
+def idle(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
+    """Those of these that are not running."""
+    return _select(
+        ledger, f"WHERE r.key IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}", json.dumps(list(keys))
+    )
+
+
 def with_id(ledger: Ledger, routine_id: str) -> list[Applied]:
     """In every project, removed ones too."""
     return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
@@ -88,6 +95,16 @@ def with_id(ledger: Ledger, routine_id: str) -> list[Applied]:
 
 def ids(ledger: Ledger) -> list[str]:
     return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
+
+
+def script_tables(ledger: Ledger, project_key: int) -> list[str]:
+    """The distinct `scripts` of a project's routines and servers."""
+    rows = ledger.rows(
+        """SELECT scripts FROM routines WHERE project_key = ?1 AND NOT removed
+        UNION SELECT scripts FROM servers WHERE project_key = ?1""",
+        project_key,
+    )
+    return [scripts for (scripts,) in rows]
 
 
 def counts(ledger: Ledger) -> dict[int, int]:
@@ -158,10 +175,6 @@ def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[in
         AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING} ORDER BY next_slot LIMIT ?""",
         *(now, json.dumps(list(actions)), json.dumps(list(but_not)), limit),
     )
-
-
-def upcoming(ledger: Ledger, moment: float, limit: int) -> list[Applied]:
-    return _select(ledger, "WHERE next_slot > ? ORDER BY next_slot LIMIT ?", moment, limit)
 
 
 def first_slot_after(ledger: Ledger, moment: float) -> float | None:

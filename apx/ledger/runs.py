@@ -1,11 +1,15 @@
 """Runs: claiming, finishing and looking back."""
 
-import json
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
 from apx.ledger import Ledger
+from apx.system.clock import WEEK
+
+_KEPT_RUNS = 1000
+_KEPT_TRANSCRIPTS = 100
+_KEPT_FOR = WEEK
 
 
 class Outcome(StrEnum):
@@ -63,11 +67,11 @@ def claim(
     return cursor.lastrowid if cursor.rowcount else None
 
 
-def miss(ledger: Ledger, routine_key: int, slots: Iterable[float], now: float) -> None:
+def miss(ledger: Ledger, routine_key: int, slots: Iterable[float | None], origin: Origin, now: float) -> None:
     ledger.execute_many(
         """INSERT INTO runs (routine_key, slot, origin, started, finished, outcome)
-        VALUES (?1, ?2, 'schedule', ?3, ?3, 'missed') ON CONFLICT DO NOTHING""",
-        ((routine_key, slot, now) for slot in slots),
+        VALUES (?1, ?2, ?3, ?4, ?4, 'missed') ON CONFLICT DO NOTHING""",
+        ((routine_key, slot, origin, now) for slot in slots),
     )
 
 
@@ -81,9 +85,8 @@ def record_process(ledger: Ledger, run_id: int, process: int, now: float) -> Non
     ledger.execute("UPDATE runs SET process = ?, process_started = ? WHERE id = ?", process, now, run_id)
 
 
-def record_revision(ledger: Ledger, run_ids: Iterable[int], revision: str | None, dirty: bool) -> None:
-    sql = "UPDATE runs SET revision = ?, dirty = ? WHERE id IN (SELECT value FROM json_each(?))"
-    ledger.execute(sql, revision, dirty, json.dumps(list(run_ids)))
+def record_revision(ledger: Ledger, run_id: int, revision: str | None, dirty: bool) -> None:
+    ledger.execute("UPDATE runs SET revision = ?, dirty = ? WHERE id = ?", revision, dirty, run_id)
 
 
 def ask_to_cancel(ledger: Ledger, run_id: int) -> None:
@@ -110,6 +113,16 @@ def latest(ledger: Ledger, limit: int, routine_key: int | None = None) -> list[R
     return _select(ledger, "WHERE routine_key = ? ORDER BY runs.id DESC LIMIT ?", routine_key, limit)
 
 
+def failing(ledger: Ledger) -> list[RunRecord]:
+    """The last run of each routine that is on, where that run failed."""
+    return _select(
+        ledger,
+        """WHERE outcome = 'failed' AND runs.id IN (
+            SELECT (SELECT max(id) FROM runs WHERE routine_key = key) FROM routines WHERE enabled AND NOT removed
+        )""",
+    )
+
+
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:
     """Of the routine's last runs that took place."""
     rows = ledger.rows(
@@ -118,6 +131,25 @@ def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int)
         *(project_key, routine_id, limit),
     )
     return [tokens for (tokens,) in rows]
+
+
+def prune(ledger: Ledger, now: float) -> None:
+    """A routine keeps its last thousand runs, and a hundred transcripts.
+
+    A slot's row is what stops it from running again, so no row goes while a clock being set back could reach it.
+    """
+    nth_newest = "SELECT id FROM runs WHERE routine_key = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+    crowded = ledger.rows("SELECT routine_key FROM runs GROUP BY 1 HAVING count(*) > ?", _KEPT_TRANSCRIPTS)
+    for (key,) in crowded:
+        with ledger.transaction(durable=False):
+            ledger.execute(
+                f"DELETE FROM steps WHERE run_id IN (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)",
+                *(key, key, _KEPT_TRANSCRIPTS, now - _KEPT_FOR),
+            )
+            ledger.execute(
+                f"DELETE FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND finished < ?",
+                *(key, key, _KEPT_RUNS, now - _KEPT_FOR),
+            )
 
 
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[RunRecord]:

@@ -1,10 +1,11 @@
 """Runs, tokens and cost, by local day and routine."""
 
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from apx.ledger import Ledger
 
+DAYS_KEPT = 400
 _ADD_COST = "cost = coalesce(cost + ?4, cost, ?4)"
 
 
@@ -59,3 +60,8 @@ def by_routine(ledger: Ledger, since: date) -> list[Total]:
         since.isoformat(),
     )
     return list(map(Total._make, rows))
+
+
+def prune(ledger: Ledger, now: float) -> None:
+    first_kept = datetime.fromtimestamp(now, UTC).date() - timedelta(DAYS_KEPT)
+    ledger.execute("DELETE FROM usage WHERE day < ?", first_kept.isoformat())

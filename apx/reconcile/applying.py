@@ -2,12 +2,14 @@
 
 import os
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 
 from apx.errors import ApxError
 from apx.ledger import findings, projects
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
+from apx.reconcile import remotes
 from apx.reconcile.holds import way_out
 from apx.reconcile.plan import Op
 from apx.reconcile.reading import read_project
@@ -20,20 +22,16 @@ from apx.workspace import Workspace
 _A_MOMENT = 0.25
 
 
-class HeldError(ApxError):
-    def __init__(self, survey: Survey, hold: Hold) -> None:
-        super().__init__(f"{survey.project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
-        self.survey = survey
-
-
 def apply(
     workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
 ) -> Survey:
     """The owner's approval. With `reviewed`, a survey's token, any other plan is refused."""
-    with reconciling(workspace):
+    with remotes.following(workspace, project), ExitStack() as stack:
+        project = remotes.fetch(workspace, project) if project.remote else project
+        stack.enter_context(reconciling(workspace))
         found = survey(workspace, project)
         if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
-            raise HeldError(found, hold)
+            raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
         if reviewed not in (None, found.token):
             raise ApxError("The files have changed since this plan was shown. Review it again.")
         return replace(found, project=_commit(workspace, found, via), holds=[])

@@ -7,13 +7,14 @@ import hashlib
 import json
 import re
 import time
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from apx.errors import ApxError, InvalidFileError
-from apx.ledger import routines
 from apx.ledger.projects import Project
 from apx.ledger.routines import Applied
 from apx.reconcile import wording
@@ -33,7 +34,7 @@ from apx.reconcile.recording import record_state, source_of
 from apx.reconcile.survey import applied_state, reconciling
 from apx.spec.documents import decode
 from apx.spec.editing import Edits, edit
-from apx.spec.routine import Routine
+from apx.spec.routine import Routine, load_routine
 from apx.system import git, scripts
 from apx.system.files import write_atomically
 from apx.workspace import Workspace
@@ -54,7 +55,11 @@ class RoutineFile:
 
 def id_for(name: str) -> str:
     """A file's name for a routine that a person has named."""
-    if not (routine_id := re.sub(r"[^\w]+", "-", name.lower()).strip("-")[:_LONGEST_ID].strip("-")):
+    if not (
+        routine_id := re.sub(r"[^\w]+", "-", unicodedata.normalize("NFC", name).lower())
+        .strip("-")[:_LONGEST_ID]
+        .strip("-")
+    ):
         raise ApxError(f"`{name}` cannot name a routine: use at least one letter or digit.")
     return routine_id
 
@@ -69,15 +74,27 @@ def file_of(workspace: Workspace, routine: Applied) -> RoutineFile:
     return RoutineFile(routine.file, read_file(workspace.project(routine.project).folder, routine.file))
 
 
+def has_pending_edits(workspace: Workspace, routine: Applied) -> bool:
+    try:
+        return load_routine(file_of(workspace, routine).content, routine.file).canonical() != routine.spec
+    except InvalidFileError:
+        return True
+
+
 def add_routine(
     workspace: Workspace, project: Project, routine_id: str, keys: Mapping[str, Any], *, via: str
 ) -> Applied:
+    return add_file(workspace, project, new_file(routine_id, keys), via=via)
+
+
+def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: str) -> Applied:
+    routine_id = PurePosixPath(file.path).stem
     with reconciling(workspace):
         _require_own_branch(project)
         applied = applied_state(workspace, project)
         if routine_id.casefold() in map(str.casefold, (*applied.routines, *routine_files(project.folder))):
             raise ApxError(f"{project.name} already has a routine `{routine_id}`. Choose another name.")
-        _save_routine(workspace, project, applied, routine_id, new_file(routine_id, keys), via)
+        _save_routine(workspace, project, applied, routine_id, file, via)
     return workspace.routine(f"{project.name}/{routine_id}")
 
 
@@ -147,7 +164,7 @@ def apply_servers(workspace: Workspace, project: Project, edit: Callable[[str], 
 def _save_routine(
     workspace: Workspace, project: Project, applied: State, routine_id: str, file: RoutineFile, via: str
 ) -> None:
-    new: routines.Declared = declare(routine_id, file.path, file.content, partial(scripts.hashes_of, project.folder))
+    new = declare(routine_id, file.path, file.content, partial(scripts.hashes_of, project.folder))
     _require_no_changes(_pending_scripts(applied, [new.scripts]), file.path)
     workspace.mask()  # A broken config stops the edit here, before the file is touched.
     write_atomically(project.folder / file.path, file.content)
@@ -162,11 +179,8 @@ def _record(workspace: Workspace, project: Project, before: State, after: State,
 def _pending_scripts(applied: State, wanted: list[str]) -> list[Change]:
     """Those among the `wanted` hashes that something else has approved as another version."""
     hashes = {path: digest for each in wanted for path, digest in json.loads(each).items()}
-    approved = {thing.scripts for things in (applied.routines, applied.servers) for thing in things.values()}
-    others = {(path, digest) for each in approved for path, digest in json.loads(each).items()}
-    return [
-        Change(Kind.SCRIPT, path, old, hashes[path]) for path, old in sorted(others) if hashes.get(path, old) != old
-    ]
+    conflicts = [(path, old) for path, old in sorted(applied.scripts) if hashes.get(path, old) != old]
+    return [Change(Kind.SCRIPT, path, old, hashes[path]) for path, old in conflicts]
 
 
 def _require_no_changes(changes: list[Change], file: str) -> None:

@@ -1,13 +1,19 @@
 """Keeping followed projects at the tips of their branches."""
 
+import asyncio
+import logging
 import time
 
+from apx.errors import ApxError
 from apx.ledger import conditions, projects, runs
+from apx.ledger.projects import Project
 from apx.reconcile import remotes
 from apx.reconcile.applying import apply_unattended
 from apx.system.clock import HOUR
 from apx.system.git import GitError
 from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 FETCH_EVERY = 60
 
@@ -32,3 +38,29 @@ def catch_up(workspace: Workspace, key: int) -> None:
         if is_idle or tip.revision != project.revision:
             apply_unattended(workspace, tip)
         remotes.retire_checkouts(workspace, project, tip.revision)
+
+
+class Follower:
+    """Each remote is fetched in a thread of its own, so that one that hangs delays no other."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._fetches: dict[int, tuple[float, asyncio.Task[None]]] = {}
+
+    async def step(self) -> float | None:
+        now = time.time()
+        followed = [
+            project for project in projects.every(self._workspace.ledger) if project.remote and not project.manual
+        ]
+        for project in followed:
+            started, fetch = self._fetches.get(project.key, (0.0, None))
+            if not 0 <= now - started < FETCH_EVERY and (fetch is None or fetch.done()):
+                self._fetches[project.key] = now, asyncio.create_task(self._catch_up(project))
+        times = (self._fetches[project.key][0] + FETCH_EVERY for project in followed)
+        return min((moment for moment in times if moment > now), default=None)
+
+    async def _catch_up(self, project: Project) -> None:
+        try:
+            await self._workspace.aside(lambda workspace: catch_up(workspace, project.key))
+        except (ApxError, OSError) as error:
+            log.warning("%s: %s", project.name, error)

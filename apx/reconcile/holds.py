@@ -46,7 +46,7 @@ def pending_marks(changes: Iterable[Change], problems: Iterable[Problem]) -> fro
 
 def way_out(hold: Hold) -> str:
     return {
-        HoldKind.GIT: "This clears when git is back on the branch and at rest; `apx apply --branch NAME` changes the branch.",
+        HoldKind.GIT: "This clears by itself when git is at rest on the branch. To change it: `apx apply --branch NAME`.",
         HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",
         HoldKind.REMOVAL: "If that is meant, run `apx apply --force`.",
         HoldKind.MANUAL: "Run `apx apply`.",

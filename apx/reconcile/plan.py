@@ -31,6 +31,14 @@ class State:
     extensions: Mapping[str, str] = field(default_factory=dict)
     """Fingerprints, by id."""
 
+    @property
+    def scripts(self) -> set[tuple[str, str]]:
+        """Each script's path and hash. A path comes twice if two things approved different versions of it."""
+        tables = {thing.scripts for thing in self.routines.values()} | {
+            thing.scripts for thing in self.servers.values()
+        }
+        return {script for table in tables for script in json.loads(table).items()}
+
 
 class Change(NamedTuple):
     kind: Kind

@@ -95,10 +95,10 @@ def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem
 
 def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: float) -> None:
     findings.set_holds(ledger, project.key, holds)
+    reasons = {hold.kind: hold for hold in holds}
     for kind, patience in _HELD_FOR.items():
-        alerts = {
-            "": f"{project.name}: changes are held, because {hold.reason}. {way_out(hold)}"
-            for hold in holds
-            if hold.kind is kind
-        }
-        conditions.replace(ledger, f"held:{project.key}:{kind}", alerts, now + patience)
+        if hold := reasons.get(kind):
+            text = f"{project.name}: changes are held, because {hold.reason}. {way_out(hold)}"
+            conditions.note(ledger, f"held:{project.key}:{kind}", text, now + patience)
+        else:
+            conditions.clear(ledger, f"held:{project.key}:{kind}")

@@ -8,6 +8,7 @@ from apx.extensions import declared
 from apx.ledger import findings, guards, routines, servers
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
+from apx.reconcile import remotes
 from apx.reconcile.holds import agent_hold, git_hold, pending_marks, removal_hold
 from apx.reconcile.plan import Change, State, plan
 from apx.reconcile.reading import Reading, read_project
@@ -29,10 +30,7 @@ class Survey:
     @property
     def token(self) -> str:
         """Equal for equal plans, so that what was reviewed can be told from what came after."""
-        scripts = sorted(
-            {thing.scripts for thing in (*self.reading.state.routines.values(), *self.reading.state.servers.values())}
-        )
-        return hashlib.sha256(ascii((self.changes, scripts)).encode()).hexdigest()
+        return hashlib.sha256(ascii((self.changes, sorted(self.reading.state.scripts))).encode()).hexdigest()
 
     def hold(self, kind: HoldKind) -> Hold | None:
         return next((hold for hold in self.holds if hold.kind is kind), None)
@@ -65,6 +63,12 @@ def survey(workspace: Workspace, project: Project) -> Survey:
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
     return Survey(project, after, applied, reading, changes, [hold for hold in holds if hold])
+
+
+def survey_latest(workspace: Workspace, project: Project) -> Survey:
+    """A followed project is fetched first."""
+    with remotes.following(workspace, project):
+        return survey(workspace, remotes.fetch(workspace, project) if project.remote else project)
 
 
 def pending(workspace: Workspace, project: Project) -> frozenset[str]:

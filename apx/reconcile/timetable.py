@@ -8,8 +8,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from apx import schedule
-from apx.ledger import projects, routines, settings
-from apx.ledger.projects import Project
+from apx.ledger import routines, settings
 from apx.ledger.routines import Applied
 from apx.schedule import Slots
 from apx.system.clock import zone_named
@@ -54,22 +53,6 @@ def plan_slots(workspace: Workspace, now: float) -> None:
         with ledger.transaction():
             stale = routines.planned_after(ledger, now + _CLOCK_SLACK)
             routines.set_next_slots(ledger, [(next_slot(routine, config, now), routine.key) for routine in stale], now)
-
-
-def pause(workspace: Workspace, targets: Iterable[Applied | Project], until: float | None, now: float) -> None:
-    """`until` is a moment, infinity, or None to resume. Slots inside a pause neither run nor count as missed."""
-    ledger = workspace.ledger
-    with ledger.transaction():
-        for target in targets:
-            if until is None and (target.paused_until or 0) <= now:
-                continue
-            if isinstance(target, Project):
-                projects.pause(ledger, target.key, until)
-                routines.unplan(ledger, project_key=target.key)
-            else:
-                routines.pause(ledger, target.key, until)
-        plan_slots(workspace, now)
-    workspace.nudge()
 
 
 def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:

@@ -1,5 +1,6 @@
 """A run in progress, as its action sees it."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Mapping
@@ -55,6 +56,7 @@ class Run:
     """A webhook's."""
     show: Callable[[Step], None] = field(default=lambda step: None)
     called_model: bool = False
+    is_guarded: bool = False
 
     @property
     def last_success(self) -> str:
@@ -81,6 +83,19 @@ class Run:
             return await run_command(command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._note)
         except OSError as error:
             raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
+
+    async def guard_files(self) -> None:
+        """Before a local MCP server starts: changes to any project from now until the run ends will be held."""
+        from apx.reconcile import guard
+
+        if self.id:
+            self.is_guarded = True
+            # Cancelling must not leave a guard to be recorded after the run has looked for one.
+            beginning = asyncio.ensure_future(self.workspace.aside(lambda workspace: guard.begin(workspace, self.id)))
+            try:
+                await asyncio.shield(beginning)
+            finally:
+                await asyncio.wait([beginning])
 
     def _environment(self) -> dict[str, str]:
         return {

@@ -27,6 +27,11 @@ class Pre:
     def happened(self) -> bool:
         return bool(self.digest)
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """For the commands that come after it. A timeout has the code that `timeout(1)` gives it."""
+        return {"APX_PRE_OUTPUT": self.output, "APX_PRE_EXIT": str(124 if self.exit_code is None else self.exit_code)}
+
 
 @dataclass(frozen=True)
 class Result:

@@ -38,6 +38,8 @@ def edit(content: bytes, file: str, edits: Edits) -> bytes:
 def _edit_json(text: str, path: tuple[str, ...], value: Any) -> str:
     text = text if strict_json(text).strip() else f"{text}{{}}\n"
     root = yaml.compose(json_outline(strict_json(text)), yaml.BaseLoader)
+    if not isinstance(root, yaml.MappingNode):
+        return text
     return _splice(text, root, path, value)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from apx.errors import ApxError
 
-_UNDER_WAY = {
+UNDER_WAY = {
     "index.lock": "an operation",
     "HEAD.lock": "an operation",
     "MERGE_HEAD": "a merge",
@@ -93,7 +93,7 @@ def look(folder: Path) -> Checkout | None:
         return None
     own, common, top = git(folder, "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel").split("\n")
     # Git writes the files, drops its lock, and only then moves HEAD: so the lock is looked at first.
-    under_way = next((what for name, what in _UNDER_WAY.items() if os.path.exists(f"{own}/{name}")), None)
+    under_way = next((what for name, what in UNDER_WAY.items() if os.path.exists(f"{own}/{name}")), None)
     identity = f"{(folder / common).resolve()}:{os.path.relpath(folder.resolve(), top)}"
     try:
         revision, head = git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split("\n")

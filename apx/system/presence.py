@@ -7,7 +7,7 @@ that its owner lives. A byte written to it tells the owner to look at the ledger
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from apx.system.home import Home
@@ -20,10 +20,20 @@ class Presence:
     name: str
     """What the ledger records as the owner of a run or a send. No two processes ever share one."""
     descriptor: int
+    endings: contextlib.ExitStack
 
-    def drain(self) -> None:
-        with contextlib.suppress(BlockingIOError):
+    def listen(self, *callbacks: Callable[[], None]) -> None:
+        """Have the running event loop call these on each nudge, until the presence ends."""
+        import asyncio
+
+        def answer() -> None:
             os.read(self.descriptor, 65536)
+            for callback in callbacks:
+                callback()
+
+        loop = asyncio.get_running_loop()
+        loop.add_reader(self.descriptor, answer)
+        self.endings.callback(loop.remove_reader, self.descriptor)
 
 
 @contextlib.contextmanager
@@ -36,17 +46,16 @@ def be_present(home: Home, *, serving: bool = False) -> Iterator[Presence]:
     os.mkfifo(draft, 0o600)
     descriptor = os.open(draft, os.O_RDWR | os.O_NONBLOCK)
     draft.rename(pipe)
-    try:
+    with contextlib.ExitStack() as endings:
+        endings.callback(os.close, descriptor)
+        endings.callback(pipe.unlink, missing_ok=True)
         for other in folder.glob("[0-9]*"):
             if not is_alive(home, other.name):
                 other.unlink(missing_ok=True)
         if serving:
             draft.symlink_to(pipe.name)
             draft.replace(folder / SERVE)
-        yield Presence(pipe.name, descriptor)
-    finally:
-        pipe.unlink(missing_ok=True)
-        os.close(descriptor)
+        yield Presence(pipe.name, descriptor, endings)
 
 
 def is_alive(home: Home, name: str) -> bool:

@@ -44,20 +44,22 @@ def named_paths(folder: Path, words: str) -> set[str]:
     return {path for word in json.loads(words) if (path := _inside(folder, word))}
 
 
-def unapproved(folder: Path, words: str, approved: str) -> list[str]:
-    """The scripts among these words that are not as they were applied. One that is gone cannot run, and so is not."""
-    now = hashes_of(folder, words)
-    if now == approved:
+def changed(folder: Path, words: str, approved: str) -> list[str]:
+    """The scripts that have come, gone or been edited since these words were applied."""
+    if (now := hashes_of(folder, words)) == approved:
         return []
-    before = json.loads(approved)
-    return [path for path, digest in json.loads(now).items() if before.get(path) != digest]
+    return sorted({path for path, _ in json.loads(now).items() ^ json.loads(approved).items()})
 
 
 def require_approved(folder: Path, words: str, approved: str) -> None:
-    if changed := unapproved(folder, words, approved):
-        raise ApxError(
-            f"{', '.join(changed)} changed since it was applied. Review it with `apx diff`, then `apx apply`."
-        )
+    """Just before a command starts. `approved` may cover other commands too."""
+    present = json.loads(hashes_of(folder, words)).items()
+    if paths := sorted(path for path, _ in present - json.loads(approved).items()):
+        raise ApxError(not_applied(paths))
+
+
+def not_applied(paths: Iterable[str]) -> str:
+    return f"{', '.join(paths)} changed since it was applied. Review it with `apx diff`, then run `apx apply`."
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, new_app
+from apx.cli.output import complain, say, say_json
+from apx.system.text import counted
+
+app = new_app()
+
+
+@app.command()
+def check(
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[DIR]...", help="Projects, or files in them. Default: the one around this folder."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Validate a project's files. It needs no ledger, config or secrets."""
+    import os
+    from pathlib import Path
+
+    from apx.reconcile.plan import State
+    from apx.reconcile.reading import read_project
+    from apx.reconcile.registry import require_project_folder
+
+    problems, routines = [], 0
+    for folder in dict.fromkeys(map(require_project_folder, targets or ["."])):
+        reading = read_project(folder, State())
+        prefix = "" if Path.cwd().is_relative_to(folder) or len(targets or ()) < 2 else f"{os.path.relpath(folder)}/"
+        problems += [problem._replace(file=prefix + problem.file) for problem in reading.problems]
+        routines += len(reading.state.routines)
+    if as_json:
+        say_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})
+    elif problems:
+        complain("\n".join(map(str, problems)))
+    else:
+        say(f"{counted(routines, 'routine')}, and no problems.")
+    if problems:
+        raise typer.Exit(1)

@@ -1,0 +1,72 @@
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from apx.cli.options import Json, new_app
+from apx.cli.output import say
+from apx.ledger import routines, runs
+from apx.system.home import Home
+from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.reconcile.report import Report
+
+app = new_app()
+
+CHANGES_PENDING = 3
+
+
+@app.command()
+def diff(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[DIR]", help="Default: the project around this folder, else every one.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Compare with a git revision, not the ledger.")
+    ] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a comment for a pull request.")] = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 3 if there are changes.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show what `apx apply` would change."""
+    from apx.cli.plans import say_plans
+    from apx.reconcile.markdown import as_markdown
+
+    reports = [_against_revision(target, base)] if base else _against_ledger(target)
+    if markdown and not as_json:
+        say(as_markdown(reports))
+    else:
+        say_plans(reports, as_json)
+    if any(report.problems for report in reports):
+        raise typer.Exit(1)
+    if exit_code and any(report.items for report in reports):
+        raise typer.Exit(CHANGES_PENDING)
+
+
+def _against_ledger(target: str | None) -> "list[Report]":
+    from apx.reconcile import registry
+    from apx.reconcile.report import report
+    from apx.reconcile.survey import survey_latest
+
+    workspace = Workspace.open()
+    return [
+        report(workspace, survey_latest(workspace, project), time.time())
+        for project in registry.resolve(workspace, target)
+    ]
+
+
+def _against_revision(target: str | None, base: str) -> "Report":
+    from apx.reconcile import registry, revisions
+
+    folder = registry.require_project_folder(target)
+    return revisions.compare(folder, base, _token_history(folder))
+
+
+def _token_history(folder: Path) -> Callable[[str], Sequence[int]]:
+    """No ledger is made for this: in CI there is none."""
+    workspace = Workspace(Home.locate())
+    project = workspace.project_around(folder) if workspace.home.ledger_file.exists() else None
+    return lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.BARS) if project else ()

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, Limit, new_app
+from apx.cli.output import Styled, say, say_json
+from apx.ledger import history as ledger_history
+from apx.system.clock import friendly, iso
+from apx.workspace import Workspace
+
+app = new_app()
+
+_PAST = {"add": "added", "change": "changed", "remove": "removed"}
+
+
+@app.command()
+def history(
+    address: Annotated[str | None, typer.Argument(metavar="[ROUTINE]", help="Default: everything.")] = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+) -> None:
+    """Show what was applied, when, and through what. Newest first."""
+    workspace = Workspace.open()
+    routine, zone = workspace.routine(address, removed_too=True) if address else None, workspace.zone
+    entries = ledger_history.latest(workspace.ledger, limit, (routine.project_key, routine.id) if routine else None)
+    if as_json:
+        say_json(
+            [
+                {
+                    "at": iso(entry.at, zone),
+                    "project": entry.project,
+                    "op": entry.op,
+                    "kind": entry.kind,
+                    "id": entry.id,
+                }
+                | {"details": entry.details.splitlines(), "via": entry.via, "commit": entry.revision}
+                | {"dirty": bool(entry.dirty), "author": entry.author}
+                for entry in entries
+            ]
+        )
+        return
+    for entry in entries:
+        what = Styled(f"{_PAST[entry.op]} {entry.kind} {entry.project}/{entry.id}", "bold")
+        say(
+            f"{friendly(entry.at, zone)}  ",
+            what,
+            f"  ({entry.source})",
+            *(f"\n    {line}" for line in entry.details.splitlines()),
+        )
+    if not entries:
+        say("Nothing has been applied yet.")

@@ -1,0 +1,63 @@
+"""Printing plans, for `diff` and `apply`."""
+
+from collections.abc import Iterator, Sequence
+
+from apx.cli.output import Piece, Styled, complain, say, say_json, say_lines
+from apx.reconcile.holds import way_out
+from apx.reconcile.plan import Op
+from apx.reconcile.report import SIGNS, Item, Report, summary
+
+_COLOURS = {Op.ADD: "green", Op.CHANGE: "yellow", Op.REMOVE: "red"}
+
+
+def say_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) -> None:
+    if as_json:
+        say_json(_as_json(reports))
+        return
+    for report in reports:
+        if report.items or len(reports) == 1:
+            say(Styled(report.project, "bold"), f"  ({report.where})" if report.where else "")
+            say_lines(line for item in report.items for line in _lines(item))
+        for hold in report.holds:
+            say(Styled("Held", "yellow"), f" in {report.project}, because {hold.reason}. {way_out(hold)}")
+        for problem in report.problems:
+            complain(f"{report.project}/{problem}" if len(reports) > 1 else str(problem))
+    say(summary(reports, done=done))
+
+
+def _lines(item: Item) -> Iterator[list[Piece]]:
+    change = item.change
+    title = f"{SIGNS[change.op]} {change.kind} {change.id}"
+    yield [
+        Styled(title, _COLOURS[change.op]),
+        f"{'':{max(24 - len(title), 2)}}{item.headline}" if item.headline else "",
+    ]
+    paced = next((line for line in item.details if line.startswith(("schedule:", "enabled:"))), None)
+    for line in item.details:
+        yield [f"    {line}", f"     ({item.forecast})" if item.forecast and line is paced else ""]
+    for note in item.notes:
+        yield ["    ", Styled("note:", "cyan"), f" {note}"]
+
+
+def _as_json(reports: Sequence[Report]) -> dict[str, object]:
+    return {
+        "changes": [
+            {
+                "op": item.change.op,
+                "kind": item.change.kind,
+                "project": report.project,
+                "id": item.change.id,
+                "details": item.details,
+                "forecast": item.forecast or None,
+                "notes": item.notes,
+            }
+            for report in reports
+            for item in report.items
+        ],
+        "problems": [
+            {"project": report.project, "file": problem.file, "line": problem.line, "message": problem.message}
+            for report in reports
+            for problem in report.problems
+        ],
+        "held": [{"project": report.project, "reason": hold.reason} for report in reports for hold in report.holds],
+    }

@@ -1,0 +1,49 @@
+import time
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import new_app
+from apx.cli.output import complain, say
+from apx.system.home import Home
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+@app.command()
+def serve(
+    once: Annotated[bool, typer.Option("--once", help="Reconcile, run what is due, deliver, and exit.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The panel's port; 0 picks a free one.")] = 7430,
+) -> None:
+    """Watch the files, run what is due, deliver notices and show the panel."""
+    import asyncio
+
+    home = Home.open()
+    _log_to_stderr()
+    if not once:
+        from apx.daemon import serving
+
+        asyncio.run(serving.serve(home, port, lambda address: say(f"Serving {home.root}. The panel is at {address}")))
+    elif (workspace := Workspace(home)).is_served:
+        say("`apx serve` is running, and does all this already.")
+    else:
+        from apx.daemon.once import serve_once
+
+        asyncio.run(serve_once(workspace))
+
+
+def _log_to_stderr() -> None:
+    """apx's own lines only: those of HTTP libraries hold URLs, and a URL can hold a token."""
+    import logging
+
+    class Lines(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            try:
+                complain(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.format(record)}")
+            except OSError:
+                return  # The log may be on the same full disk that it is reporting.
+
+    logger = logging.getLogger("apx")
+    logger.handlers, logger.propagate = [Lines()], False
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,87 @@
+import time
+from collections.abc import Iterator
+
+from apx.cli.opening import open_recovered
+from apx.cli.options import Json, new_app
+from apx.cli.output import Piece, Styled, say_json, say_lines
+from apx.ledger import conditions, findings, projects, routines, runs
+from apx.system.clock import friendly, iso
+from apx.system.text import counted
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show whether apx is serving, what runs next, and what needs you."""
+    from apx.notices import inbox
+
+    workspace = open_recovered()
+    ledger, notices = workspace.ledger, inbox.counts(workspace)
+    if not as_json:
+        say_lines(_lines(workspace, notices))
+        return
+    every = projects.every(ledger)
+    say_json(
+        {
+            "home": str(workspace.home.root),
+            "serving": workspace.is_served,
+            "projects": len(every),
+            "routines": sum(routines.counts(ledger).values()),
+            "next": iso(routines.first_slot_after(ledger, 0), workspace.zone),
+            "running": [
+                {"run": run.id, "project": run.project, "routine": run.routine} for run in runs.running(ledger)
+            ],
+            "failing": [
+                {"project": run.project, "routine": run.routine, "error": run.error} for run in runs.failing(ledger)
+            ],
+            "notices": notices,
+            "held": [
+                {"project": each.name, "reason": hold.reason}
+                for each in every
+                for hold in findings.holds(ledger, each.key)
+            ],
+            "problems": [
+                {"project": each.name, "file": problem.file, "line": problem.line, "message": problem.message}
+                for each in every
+                for problem in findings.problems(ledger, each.key)
+            ],
+            "waiting": _other_troubles(workspace),
+        }
+    )
+
+
+def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece]]:
+    ledger, zone, every = workspace.ledger, workspace.zone, projects.every(workspace.ledger)
+    serving = (
+        Styled("running", "green")
+        if workspace.is_served
+        else Styled("not running, so nothing runs on schedule", "yellow")
+    )
+    yield ["`apx serve` is ", serving, f"  ({workspace.home.root})"]
+    slot = routines.first_slot_after(ledger, 0)
+    coming = f"; the next slot is {friendly(slot, zone)}" if slot else ""
+    yield [f"{counted(sum(routines.counts(ledger).values()), 'routine')} in {counted(len(every), 'project')}{coming}."]
+    yield [f"Notices: {', '.join(f'{count:,} {state}' for state, count in notices.items() if count) or 'none'}."]
+    for run in runs.running(ledger):
+        yield [
+            Styled("Running:", "cyan"),
+            f" {run.project}/{run.routine}, run {run.id}, since {friendly(run.started, zone)}",
+        ]
+    for run in runs.failing(ledger):
+        yield [Styled("Failing:", "red"), f" {run.project}/{run.routine}: {run.error}"]
+    for project in every:
+        if (project.paused_until or 0) > time.time():
+            yield [Styled("Paused:", "yellow"), f" {project.name}"]
+        for hold in findings.holds(ledger, project.key):
+            yield [Styled("Held:", "yellow"), f" {project.name}, because {hold.reason}"]
+        for problem in findings.problems(ledger, project.key):
+            yield [Styled("Invalid:", "red"), f" {project.name}/{problem}"]
+    for text in _other_troubles(workspace):
+        yield [Styled("Waiting:", "yellow"), f" {text}"]
+
+
+def _other_troubles(workspace: Workspace) -> list[str]:
+    prefixes = ("config", "fetch:", "script:")
+    return [text for prefix in prefixes for text in conditions.starting_with(workspace.ledger, prefix).values()]

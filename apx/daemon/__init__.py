@@ -1,0 +1,1 @@
+"""`apx serve`: it starts and stops the loops."""

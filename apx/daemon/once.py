@@ -1,0 +1,70 @@
+"""One pass of everything that `apx serve` does, for people who would rather use a timer."""
+
+import asyncio
+import logging
+import signal
+import time
+
+from apx.daemon.housekeeping import keep_house
+from apx.errors import ApxError, LedgerError
+from apx.ledger import projects
+from apx.notices.outbox import Outbox
+from apx.reconcile.applying import apply_unattended
+from apx.reconcile.following import catch_up
+from apx.runs.dispatch import Dispatcher
+from apx.runs.finishing import INTERRUPTED
+from apx.runs.recovery import recover
+from apx.runs.runner import Runner
+from apx.system.presence import be_present
+from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# How long into the pass a result is still kept and retried when the ledger cannot be written.
+_PATIENCE = 60.0
+
+
+async def serve_once(workspace: Workspace) -> None:
+    recover(workspace)
+    _reconcile(workspace)
+    with be_present(workspace.home) as me:
+        runner, outbox = Runner(workspace, me.name), Outbox(workspace, me.name)
+        runner.keeper.give_up_at = time.monotonic() + _PATIENCE
+        dispatcher = Dispatcher(runner, horizon=time.time())
+        me.listen(runner.honour_cancels)
+        work = asyncio.create_task(_run_what_is_due(dispatcher, runner, outbox))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        try:
+            await asyncio.wait([work])
+        finally:
+            dispatcher.is_stopped = True
+            await runner.close(INTERRUPTED)
+            await outbox.close()
+    if not work.cancelled():
+        work.result()
+        await keep_house(workspace)
+
+
+def _reconcile(workspace: Workspace) -> None:
+    for project in projects.every(workspace.ledger):
+        try:
+            if not project.remote:
+                apply_unattended(workspace, project)
+            elif not project.manual:
+                catch_up(workspace, project.key)
+        except LedgerError:
+            raise
+        except (ApxError, OSError) as error:
+            log.warning("%s: %s", project.name, error)
+
+
+async def _run_what_is_due(dispatcher: Dispatcher, runner: Runner, outbox: Outbox) -> None:
+    await dispatcher.step()
+    while runner.active:
+        await asyncio.wait([active.task for active in runner.active.values()], timeout=1)
+        await dispatcher.step()
+        await outbox.step()
+    if runner.keeper.trouble:
+        raise runner.keeper.trouble
+    await outbox.flush()

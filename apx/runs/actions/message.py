@@ -1,0 +1,23 @@
+"""Send the routine's text. No model."""
+
+import re
+
+from apx.ledger.runs import Outcome
+from apx.runs.context import Run
+from apx.runs.results import NOTHING_TO_SAY, Pre, Result
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|last_success)\s*\}\}", re.IGNORECASE)
+
+
+async def perform(run: Run, pre: Pre) -> Result:
+    text = _text(run, pre)
+    return Result(Outcome.NOTIFIED, text) if text else Result(Outcome.RAN, NOTHING_TO_SAY)
+
+
+async def preview(run: Run, pre: Pre) -> dict[str, str]:
+    return {"Message": _text(run, pre)}
+
+
+def _text(run: Run, pre: Pre) -> str:
+    values = {"pre_output": pre.output, "last_success": run.last_success or "never"}
+    return _PLACEHOLDER.sub(lambda match: values[match[1].lower()], run.spec.text or "").strip()

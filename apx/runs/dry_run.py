@@ -1,0 +1,58 @@
+"""Showing what a run would do. `pre` runs; nothing is recorded or sent."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.ledger import routines
+from apx.ledger.projects import Project
+from apx.ledger.routines import Applied
+from apx.ledger.runs import Origin
+from apx.reconcile import registry
+from apx.reconcile.reading import declare, read_file
+from apx.runs import gate, pipeline
+from apx.runs.actions import action_named
+from apx.runs.claiming import Claim
+from apx.runs.finishing import CANCELLED
+from apx.runs.runner import Runner
+from apx.system import scripts
+from apx.workspace import Workspace
+
+
+async def dry_run(workspace: Workspace, project: Project, routine: Applied) -> tuple[dict[str, str], bool]:
+    """What would happen, by heading, and whether `pre` worked."""
+    runner = Runner(workspace, f"dry-{os.getpid()}")
+    run = runner.prepare(Claim(0, routine, project, Origin.OWNER), workspace.mask())
+    try:
+        pre = await pipeline.run_pre(run)
+        shown = {"Pre": f"$ {run.spec.pre}\n{pre.output}".strip()} if run.spec.pre else {}
+        if pre.broken and not pipeline.is_shown_broken_pre(run, pre):
+            shown["Gate"] = f"The run would fail: {pre.broken}"
+        else:
+            reason = gate.why_closed(run.spec.call, pre, routine.handled)
+            shown["Gate"] = f"closed, because {reason}: 0 tokens. If it were open:" if reason else "open"
+            shown |= await action_named(run.spec.action).preview(run, pre)
+    finally:
+        await runner.close(CANCELLED)
+    if run.spec.action != "shell":
+        shown["Channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
+    if run.spec.post:
+        shown["Post"] = run.spec.post
+    return {heading: run.mask(text) for heading, text in shown.items()}, not pre.broken
+
+
+def from_file(workspace: Workspace, path: Path) -> tuple[Project, Applied]:
+    """The routine as it would be if this file were applied. By naming it, the owner approves its `pre` this once."""
+    if not path.is_file():
+        raise ApxError(f"There is no file {path}.")
+    folder = registry.project_folder(path.absolute().parent) or registry.project_folder(Path.cwd())
+    project = registry.resolve(workspace, str(folder))[0] if folder else Project(0, Path.cwd().name, Path.cwd(), "")
+    new = declare(
+        path.stem, str(path), read_file(Path.cwd(), os.path.relpath(path)), partial(scripts.hashes_of, project.folder)
+    )
+    old = next((old for old in routines.with_id(workspace.ledger, new.id) if old.project_key == project.key), None)
+    history = {"key": old.key, "last_success": old.last_success, "handled": old.handled} if old else {"key": 0}
+    blank = dict.fromkeys(Applied._fields) | {"project_key": project.key, "project": project.name, "paused_until": 0}
+    fields = blank | history | new._asdict()
+    return project, Applied._make(fields[name] for name in Applied._fields)

@@ -1,0 +1,36 @@
+"""Closing the runs of processes that died."""
+
+import time
+
+from apx.ledger import guards, routines
+from apx.ledger.runs import RunRecord
+from apx.runs.context import mark_of
+from apx.runs.finishing import INTERRUPTED, record_end
+from apx.runs.results import failed
+from apx.spec.routine import Routine
+from apx.system.leftovers import end_group_started_at, end_marked
+from apx.workspace import Workspace
+
+
+def recover(workspace: Workspace) -> None:
+    """Their leftover processes are ended, and they are not run again."""
+    if not (dead := workspace.orphans()):
+        return
+    end_marked({mark_of(run.owner or "", run.id) for run in dead})
+    for run in dead:
+        if run.process and run.process_started:
+            end_group_started_at(run.process, run.process_started)
+        if guards.exists(workspace.ledger, run.id):
+            from apx.reconcile import guard
+
+            guard.end(workspace, run.id)
+    with workspace.ledger.transaction():
+        for run in dead:
+            _record_interrupted(workspace, run)
+    workspace.nudge()
+
+
+def _record_interrupted(workspace: Workspace, run: RunRecord) -> None:
+    routine = routines.by_key(workspace.ledger, run.routine_key)
+    spec, result = Routine.model_validate_json(routine.spec), failed(INTERRUPTED)
+    record_end(workspace, run.id, routine, spec, result, acted=False, started=run.started, now=time.time())
