@@ -71,7 +71,10 @@ def settle(workspace: Workspace, claimed: Claim, attempt: Attempt, now: float) -
             return
         reached = bool(attempt.parts_sent) or attempt.trouble != Trouble.REFUSED
         messages.end(ledger, claimed.message_id, _STATES[attempt.trouble], attempt.reason, reached=reached, now=now)
-        messages.clear_outage(ledger, claimed.channel)
+        if attempt.trouble:
+            messages.note_outage(ledger, Outage(claimed.channel, 0, now, 0, False, str(attempt.reason)))
+        else:
+            messages.clear_outage(ledger, claimed.channel)
         _tell_of_refusal(workspace, claimed.channel, attempt, now)
 
 

@@ -15,6 +15,8 @@ __all__ = ["Draft", "Kind", "Notice", "State", "counts", "delivery", "delivery_o
 
 LARGEST = 256 * 1024
 LONGEST_PARKED = DAY
+# A team update is a notice too, and must have room for any that it tells.
+_LARGEST_PARKED = 32_000
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,12 @@ class Draft:
 def record(workspace: Workspace, draft: Draft, now: float) -> int:
     """It joins the caller's transaction. Nudge afterwards, to have it delivered."""
     ledger = workspace.ledger
-    parks = draft.parkable and draft.kind == Kind.ORDINARY and routines.has_team_to_come(ledger, now)
+    may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _LARGEST_PARKED
     return notices.add(
         ledger,
         clip(workspace.mask()(draft.text), LARGEST),
         draft.kind,
-        State.PARKED if parks else first_state(workspace),
+        State.PARKED if may_park and routines.has_team_to_come(ledger, now) else first_state(workspace),
         routine_key=draft.routine_key,
         run_id=draft.run_id,
         channel=draft.channel,

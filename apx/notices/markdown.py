@@ -23,7 +23,8 @@ _FENCE_WITH_LANGUAGE = re.compile(r"(```|~~~) ?[\w+#-]+$", re.MULTILINE)
 def from_markdown(source: str) -> Formatted:
     """Whatever cannot be shown with every word in it is shown as it was written."""
     writer = _Writer()
-    writer.blocks(_parser().parse(source))
+    # A backslash before a letter shows a Windows path or a pattern, whose other backslashes are not escapes either.
+    writer.blocks(_parser(escapes=not re.search(r"\\[A-Za-z]", source)).parse(source))
     result = writer.result()
     words = _words(_FENCE_WITH_LANGUAGE.sub("", source))
     return result if result.text.strip() and words <= _words(result.plain().text) else Formatted(source)
@@ -40,9 +41,10 @@ class _Parser(MarkdownIt):
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(*, escapes: bool) -> MarkdownIt:
     """The rules that are off would swallow text: `<d>`, `&copy;`, `[1]: a note`."""
-    return _Parser("commonmark", {"html": False}).enable("strikethrough").disable(["entity", "reference", "autolink"])
+    off = ["entity", "reference", "autolink", *(() if escapes else ("escape",))]
+    return _Parser("commonmark", {"html": False}).enable("strikethrough").disable(off)
 
 
 class _Writer:

@@ -4,20 +4,15 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
-from apx.errors import ApxError, LedgerError
+from apx.errors import LedgerError
 from apx.ledger import messages
 from apx.notices import dispatch, upkeep
-from apx.notices.channels import missing
-from apx.notices.formatted import Formatted
-from apx.notices.sending import Attempt, Sender
+from apx.notices.sending import Attempt, Sender, send_directly
+from apx.spec.channels import Channel
 from apx.system import presence
 from apx.system.secrets import Mask
 from apx.workspace import Workspace
-
-if TYPE_CHECKING:
-    from apx.spec.channels import Channel
 
 # How long a send may go on once apx is asked to stop.
 _LAST_WORDS = 5.0
@@ -67,7 +62,7 @@ class Outbox:
         with contextlib.suppress(LedgerError):
             self._settle()
 
-    def _start(self, claim: dispatch.Claim, section: "Channel", mask: Mask) -> None:
+    def _start(self, claim: dispatch.Claim, section: Channel, mask: Mask) -> None:
         def end(send: asyncio.Task[None]) -> None:
             self._sends.discard(send)
             self._ended.append((claim, attempt))
@@ -100,23 +95,4 @@ async def deliver_now(workspace: Workspace) -> None:
 async def tell_directly(workspace: Workspace, text: str) -> bool:
     """To the default channel, with no ledger and no budget: for when the ledger cannot be written. True if it went."""
     name = workspace.config.default_channel
-    return bool(name) and not (await _send_directly(workspace, str(name), text)).trouble
-
-
-async def send_test(workspace: Workspace, name: str) -> str | None:
-    """Sends a test message outside the budget, and gives any caution about the channel. Raises ApxError."""
-    if problem := missing(workspace, name):
-        raise ApxError(problem)
-    attempt = await _send_directly(workspace, name, f"This is a test from apx. The channel `{name}` works.")
-    if attempt.trouble:
-        raise ApxError(f"The test of `{name}` did not get through: {attempt.reason}.")
-    messages.clear_outage(workspace.ledger, name)
-    workspace.nudge()
-    return attempt.caution
-
-
-async def _send_directly(workspace: Workspace, name: str, text: str) -> Attempt:
-    attempt, mask = Attempt(), workspace.mask()
-    message = Formatted(mask(text), subject="apx")
-    await Sender().send(workspace.config.channels[name], workspace.secrets, mask, lambda: [message], attempt)
-    return attempt
+    return name is not None and not (await send_directly(workspace, name, text)).trouble

@@ -12,6 +12,7 @@ from apx.notices.formatted import Formatted
 from apx.spec.channels import Channel
 from apx.system.secrets import Mask, Secrets
 from apx.system.text import one_line
+from apx.workspace import Workspace
 
 
 @dataclass
@@ -76,3 +77,10 @@ class Sender:
         finally:
             self._next_turn = clock() + transport.pace
         attempt.trouble, attempt.reason = Trouble.PASSING, None
+
+
+async def send_directly(workspace: Workspace, channel: str, text: str) -> Attempt:
+    attempt, mask = Attempt(), workspace.mask()
+    message = Formatted(mask(text), subject="apx")
+    await Sender().send(workspace.config.channels[channel], workspace.secrets, mask, lambda: [message], attempt)
+    return attempt

@@ -64,7 +64,7 @@ def sort(situation: Situation, now: float) -> Sorted:
     for channel in sorted((allowed.keys() | cut_short.keys()) - busy):
         notices, outage = allowed.get(channel, []), situation.outages.get(channel)
         # An outage dated later than now was noted by a clock that has since gone back.
-        if outage and outage.at - MINUTE <= now < outage.at + outage.wait:
+        if outage and outage.wait and outage.at - MINUTE <= now < outage.at + outage.wait:
             if outage.asked or not any(notice.kind in URGENT and not notice.reason for notice in notices):
                 result.keep(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
             else:

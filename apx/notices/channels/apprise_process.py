@@ -28,9 +28,9 @@ class _Witness(logging.Handler):
         self.errors: list[BaseException] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append(record.getMessage())
-        if record.levelno >= logging.WARNING:
-            self.errors += _with_causes(sys.exception())
+        self.errors += _with_causes(sys.exception())
+        if record.levelno >= logging.INFO:
+            self.lines.append(record.getMessage())
 
 
 def send(url: str, subject: str, text: str) -> tuple[Trouble | None, str]:
@@ -40,7 +40,7 @@ def send(url: str, subject: str, text: str) -> tuple[Trouble | None, str]:
     for service in services:
         service.overflow_mode = apprise.OverflowMode.SPLIT
     logger = logging.getLogger("apprise")
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.DEBUG)
     logger.addHandler(witness)
     result = services.notify(text, subject, body_format=apprise.NotifyFormat.TEXT)
     if result:

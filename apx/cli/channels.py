@@ -1,0 +1,76 @@
+"""`apx channels`."""
+
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, new_app
+from apx.cli.output import Cell, Styled, complain, say, say_json, say_table
+from apx.errors import ApxError
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+@app.callback(invoke_without_command=True)
+def list_channels(context: typer.Context, json: Json = False) -> None:
+    """List the channels that notices go to, and test them."""
+    if context.invoked_subcommand:
+        return
+    from apx.notices.checkup import standings
+
+    workspace = Workspace.open()
+    found = standings(workspace)
+    if json:
+        say_json([standing._asdict() for standing in found])
+    elif found:
+        rows: list[list[Cell]] = [
+            [f"{one.name} (default)" if one.default else one.name, one.type, _state(one.problem, one.caution)]
+            for one in found
+        ]
+        say_table(["channel", "type", "state"], rows)
+    else:
+        say(f"No channel is set, so notices stay in `apx inbox`. Add one to {workspace.home.config_file}.")
+
+
+@app.command("test")
+def try_out(name: Annotated[str | None, typer.Argument(help="Default: the one in `notify`.")] = None) -> None:
+    """Send a test message, outside the budget."""
+    import asyncio
+
+    from apx.notices.checkup import send_test
+
+    workspace = Workspace.open()
+    if not (name := name or workspace.config.default_channel):
+        raise ApxError(f"No channel is set. Add one under `channels` in {workspace.home.config_file}.")
+    caution = asyncio.run(send_test(workspace, name))
+    say(f"Sent a test message to `{name}`.")
+    if caution:
+        complain(Styled(caution, "yellow"))
+
+
+@app.command()
+def chats(
+    secret: Annotated[str, typer.Option(metavar="NAME", help="The secret with the bot's token.")] = "telegram",
+    api_url: Annotated[str | None, typer.Option(metavar="URL", help="Of a Bot API server of your own.")] = None,
+    json: Json = False,
+) -> None:
+    """Find your Telegram chat id: list the chats that wrote to your bot in the last day."""
+    import asyncio
+
+    from apx.notices.channels.telegram import recent_chats
+    from apx.spec.channels import TELEGRAM_API
+
+    found = asyncio.run(recent_chats(Workspace.open().secrets.get(secret), api_url or TELEGRAM_API))
+    if json:
+        say_json([chat._asdict() for chat in found])
+    elif found:
+        say_table(["chat_id", "thread_id", "name"], ([str(c.id), str(c.thread_id or ""), c.name] for c in found))
+    else:
+        raise ApxError("No one has written to this bot in the last day. Send it a message, and try again.")
+
+
+def _state(problem: str | None, caution: str | None) -> Styled:
+    if problem:
+        return Styled(problem, "red")
+    return Styled(caution, "yellow") if caution else Styled("ready", "green")

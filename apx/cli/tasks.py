@@ -1,0 +1,173 @@
+"""`apx tasks`."""
+
+import time
+from datetime import tzinfo
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, ProjectName, new_app
+from apx.cli.output import Cell, Styled, say, say_json, say_lines, say_table
+from apx.errors import UsageError
+from apx.system.clock import iso
+from apx.system.text import one_line
+from apx.tasks import store
+from apx.tasks.store import Task, TaskState
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+def task_number(text: str) -> int:
+    """Messages write a task as #12."""
+    return int(text.removeprefix("#"))
+
+
+Id = Annotated[int, typer.Argument(metavar="ID", parser=task_number, help="A task's number.")]
+Ids = Annotated[list[int], typer.Argument(metavar="ID...", parser=task_number, help="Tasks' numbers.")]
+Due = Annotated[
+    str | None, typer.Option(metavar="WHEN", help='Like 2027-03-01, "tomorrow 17:00", friday or "in 3 days".')
+]
+Person = Annotated[str | None, typer.Option(metavar="NAME", help="The other person, which makes it a commitment.")]
+OwedBy = Annotated[str | None, typer.Option(metavar="me|them", help="Who owes it. Default: me.")]
+Notes = Annotated[str | None, typer.Option(metavar="TEXT", help="Anything else to keep with it.")]
+
+
+@app.callback(invoke_without_command=True)
+def list_tasks(
+    context: typer.Context,
+    project: ProjectName = None,
+    closed_too: Annotated[bool, typer.Option("--all", help="Done and dropped ones too.")] = False,
+    commitments: Annotated[bool, typer.Option("--commitments", help="Only commitments.")] = False,
+    json: Json = False,
+) -> None:
+    """List and change tasks and commitments. From Home, those of every project."""
+    if context.invoked_subcommand:
+        return
+    workspace, now = Workspace.open(), time.time()
+    found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)
+    zone = workspace.zone
+    if json:
+        say_json([_as_json(task, zone, now) for task in found])
+    elif found:
+        say_table(["id", "project", "title", "due", "state"], (_row(task, zone, now) for task in found))
+    else:
+        say("No open tasks. Add one with: apx tasks add TITLE --due friday")
+
+
+@app.command()
+def add(
+    title: Annotated[list[str], typer.Argument(metavar="TITLE", help="What is to be done.")],
+    due: Due = None,
+    person: Person = None,
+    owed_by: OwedBy = None,
+    notes: Notes = None,
+    waiting: Annotated[bool, typer.Option("--waiting", help="It waits on you.")] = False,
+    project: ProjectName = None,
+    json: Json = False,
+) -> None:
+    """Add a task or, with --person, a commitment."""
+    workspace = Workspace.open()
+    task = store.add(
+        *(workspace, workspace.project(project), " ".join(title)),
+        due=due,
+        person=person,
+        owed_by=owed_by,
+        notes=notes or "",
+        waiting=waiting,
+        now=time.time(),
+    )
+    _show(task, workspace.config.zone, json)
+
+
+@app.command()
+def edit(
+    task_id: Id,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A new title.")] = None,
+    due: Due = None,
+    person: Person = None,
+    owed_by: OwedBy = None,
+    notes: Notes = None,
+    waiting: Annotated[bool | None, typer.Option("--waiting/--no-waiting", help="Whether it waits on you.")] = None,
+    project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Move it there.")] = None,
+    json: Json = False,
+) -> None:
+    """Change a task. An empty --due, --person or --notes clears it."""
+    if all(value is None for value in (title, due, person, owed_by, notes, waiting, project)):
+        raise UsageError(f"Say what to change, like: apx tasks edit {task_id} --due friday")
+    workspace = Workspace.open()
+    task = store.edit(
+        *(workspace, task_id),
+        title=title,
+        due=due,
+        person=person,
+        owed_by=owed_by,
+        notes=notes,
+        waiting=waiting,
+        project=workspace.project(project) if project else None,
+        now=time.time(),
+    )
+    _show(task, workspace.config.zone, json)
+
+
+@app.command()
+def show(task_id: Id, json: Json = False) -> None:
+    """Show a task with its notes."""
+    workspace = Workspace.open()
+    _show(store.find(workspace, task_id), workspace.zone, json)
+
+
+@app.command()
+def done(ids: Ids) -> None:
+    """Mark tasks as done."""
+    _set_state(ids, TaskState.DONE)
+
+
+@app.command()
+def drop(ids: Ids) -> None:
+    """Give tasks up."""
+    _set_state(ids, TaskState.DROPPED)
+
+
+@app.command()
+def reopen(ids: Ids) -> None:
+    """Open done or dropped tasks again."""
+    _set_state(ids, TaskState.OPEN)
+
+
+def _set_state(ids: list[int], state: TaskState) -> None:
+    changed = store.set_state(Workspace.open(), ids, state, time.time())
+    say_lines([f"#{task.id} {task.title}: {state}"] for task in changed)
+
+
+def _show(task: Task, zone: tzinfo, json: bool) -> None:
+    if json:
+        say_json(_as_json(task, zone, time.time()))
+    else:
+        say(store.describe(task._replace(notes=""), zone, time.time()), f"\n{task.notes}" if task.notes else "")
+
+
+def _row(task: Task, zone: tzinfo, now: float) -> list[Cell]:
+    is_late = store.is_overdue(task, now)
+    state = ["overdue" if is_late else task.state, store.who_owes(task), "waiting on you" if task.waiting else ""]
+    words = ", ".join(filter(None, state))
+    due = store.due_in_words(task, zone)
+    return [str(task.id), task.project, one_line(task.title, 60), due, Styled(words, "red") if is_late else words]
+
+
+def _as_json(task: Task, zone: tzinfo, now: float) -> dict[str, object]:
+    return {
+        "id": task.id,
+        "project": task.project,
+        "title": task.title,
+        "state": task.state,
+        "due": iso(task.due, zone),
+        "due_day": task.due_day,
+        "overdue": store.is_overdue(task, now),
+        "person": task.person,
+        "owed_by": task.owed_by,
+        "waiting": bool(task.waiting),
+        "notes": task.notes,
+        "created": iso(task.created, zone),
+        "touched": iso(task.touched, zone),
+    }

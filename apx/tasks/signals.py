@@ -1,0 +1,94 @@
+"""What a watch finds worth a word. Pure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import tzinfo
+from enum import StrEnum
+from typing import NamedTuple
+
+from apx.ledger.signals import Key, Told
+from apx.ledger.tasks import Task
+from apx.spec.routine import Watch
+from apx.system.clock import friendly
+from apx.system.text import counted
+from apx.tasks.store import describe
+
+
+class SignalKind(StrEnum):
+    """Most pressing first."""
+
+    OVERDUE = "Overdue"
+    COMING_DUE = "Coming due"
+    WAITING = "Waiting on you"
+    QUIET = "Gone quiet"
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(SignalKind)}
+
+
+class Activity(NamedTuple):
+    """Of a project with open tasks."""
+
+    project_key: int
+    project: str
+    open_tasks: int
+    last: float
+    """Its last task change or commit."""
+
+
+class Signal(NamedTuple):
+    kind: SignalKind
+    subject: Task | Activity
+    since: float
+    """The due date or last change that it is about. When that moves, the signal is another one."""
+
+    @property
+    def key(self) -> Key:
+        return self.kind.name, self.subject.id if isinstance(self.subject, Task) else self.subject.project_key
+
+
+def of_tasks(tasks: Iterable[Task], rules: Watch, now: float) -> Iterator[Signal]:
+    for task in tasks:
+        if task.due is not None and task.due < now:
+            yield Signal(SignalKind.OVERDUE, task, task.due)
+        elif task.due is not None and task.person and task.due - now <= rules.commitment_lead:
+            yield Signal(SignalKind.COMING_DUE, task, task.due)
+        if task.waiting and has_lasted(task.touched, rules.waiting, now):
+            yield Signal(SignalKind.WAITING, task, task.touched)
+
+
+def of_projects(activities: Iterable[Activity], rules: Watch, now: float) -> Iterator[Signal]:
+    for activity in activities:
+        if has_lasted(activity.last, rules.quiet_project, now):
+            yield Signal(SignalKind.QUIET, activity, activity.last)
+
+
+def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, now: float) -> list[Signal]:
+    """Those never told come before reminders, so that a long list cannot keep any out; then the most pressing."""
+    ranked = []
+    for signal in signals:
+        earlier = told.get(signal.key)
+        if not earlier or earlier.since != signal.since:
+            ranked.append(((False, 0.0, _RANKS[signal.kind], signal.since), signal))
+        elif has_lasted(earlier.at, rules.remind, now):
+            ranked.append(((True, earlier.at, _RANKS[signal.kind], signal.since), signal))
+    return [signal for _, signal in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def has_lasted(since: float, seconds: float, now: float) -> bool:
+    """A moment far ahead was noted by a clock that has since gone back, and must not silence anything until then."""
+    return abs(now - since) >= seconds
+
+
+def in_words(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
+    """A plain list, under a heading for each kind."""
+    lines: dict[SignalKind, list[str]] = {kind: [] for kind in SignalKind}
+    for signal in signals:
+        lines[signal.kind].append(f"- {_line(signal, zone, now)}")
+    return "\n\n".join("\n".join([f"{kind}:", *items]) for kind, items in lines.items() if items)
+
+
+def _line(signal: Signal, zone: tzinfo, now: float) -> str:
+    subject, since = signal.subject, friendly(signal.since, zone)
+    if isinstance(subject, Activity):
+        return f"{subject.project}: {counted(subject.open_tasks, 'open task')}, and no change or commit since {since}"
+    return describe(subject, zone, now) + (f" [untouched since {since}]" if signal.kind == SignalKind.WAITING else "")

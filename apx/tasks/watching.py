@@ -1,0 +1,69 @@
+"""Looking over a project's tasks for a watch, and remembering what it told."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from apx.ledger import Ledger, projects, tasks
+from apx.ledger import signals as told_signals
+from apx.ledger.projects import Project
+from apx.ledger.signals import Key
+from apx.spec.routine import Watch
+from apx.system.git import GitError, git, is_in_repository
+from apx.tasks import signals, store
+from apx.tasks.signals import Activity, Signal
+from apx.tasks.store import Task
+from apx.workspace import Workspace
+
+MOST_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Findings:
+    routine_key: int
+    at: float
+    new: Sequence[Signal]
+    more: int
+    """How many others are new, and are left for the next look."""
+    over: frozenset[Key]
+    """Told before, and no longer so."""
+
+    def mark_told(self, ledger: Ledger) -> None:
+        told_signals.forget(ledger, self.routine_key, self.over)
+        told_signals.mark(ledger, self.routine_key, ((signal.key, signal.since) for signal in self.new), self.at)
+
+
+async def look(workspace: Workspace, project: Project, routine_key: int, rules: Watch, now: float) -> Findings:
+    """From Home, at every project. It writes nothing."""
+    open_tasks = store.open_tasks(workspace, project)
+    found = list(signals.of_tasks(open_tasks, rules, now))
+    found += signals.of_projects(await _activities(workspace.ledger, open_tasks, rules, now), rules, now)
+    told = told_signals.told(workspace.ledger, routine_key)
+    new = signals.new_ones(found, told, rules, now)
+    over = frozenset(told.keys() - {signal.key for signal in found}) if told else frozenset()
+    return Findings(routine_key, now, new[:MOST_AT_ONCE], max(0, len(new) - MOST_AT_ONCE), over)
+
+
+async def _activities(ledger: Ledger, open_tasks: Sequence[Task], rules: Watch, now: float) -> list[Activity]:
+    """Git is asked only about the projects whose tasks alone would make them quiet."""
+    counts, activities = Counter(task.project_key for task in open_tasks), []
+    for project in projects.every(ledger):
+        if not counts[project.key]:
+            continue
+        last = tasks.last_touched(ledger, project.key)
+        if signals.has_lasted(last, rules.quiet_project, now) and is_in_repository(project.folder):
+            commit = await asyncio.to_thread(_last_commit, project.folder)
+            last = min(last, commit, key=lambda moment: abs(now - moment))
+        activities.append(Activity(project.key, project.name, counts[project.key], last))
+    return activities
+
+
+def _last_commit(folder: Path) -> float:
+    """Work on any local branch counts. A folder that git cannot read has only its tasks to go by."""
+    try:
+        arguments = "log", "-1", "--no-show-signature", "--format=%ct", "--branches", "HEAD", "--", "."
+        return float(git(folder, *arguments, timeout=20) or 0)
+    except GitError:
+        return 0

@@ -1,0 +1,75 @@
+"""A workspace with routines, a clock to move, and a channel."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+
+from apx.ledger import notices, routines
+from apx.notices import inbox
+from apx.notices.channels.telegram import Bot
+from apx.notices.channels.whatsapp import CloudApi
+from apx.notices.inbox import Draft, Kind
+from apx.notices.outbox import deliver_now
+from tests.support.channels import TelegramServer
+
+MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
+
+
+class Desk:
+    """Makes notices as runs do, and delivers them as a newly started apx does."""
+
+    def __init__(self, apx, workspace):
+        self.apx, self.workspace = apx, workspace
+
+    def configure(self, **config):
+        self.apx.configure(**{"timezone": "UTC"} | config)
+        vars(self.workspace).pop("config", None)
+
+    def routine(self, routine_id, action="agent"):
+        declared = routines.Declared(routine_id, "", "", "[]", "{}", action, True, "manual", None, "", "{}")
+        routines.put(self.workspace.ledger, self.workspace.project("home").key, [declared], time.time())
+        return self.workspace.routine(routine_id).key
+
+    def note(self, text, kind=Kind.ORDINARY, routine=None, **keys):
+        draft = Draft(text, kind, routine and self.routine(routine), **keys)
+        return inbox.record(self.workspace, draft, time.time())
+
+    def deliver(self):
+        asyncio.run(deliver_now(self.workspace))
+
+    def tell(self, *arguments, **keys):
+        notice_id = self.note(*arguments, **keys)
+        self.deliver()
+        return inbox.find(self.workspace, notice_id)
+
+    def states(self):
+        """Oldest first."""
+        return [notice.state for notice in reversed(notices.latest(self.workspace.ledger, 10_000))]
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(MONDAY_NOON, tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def desk(apx, workspace, clock):
+    return Desk(apx, workspace)
+
+
+@pytest.fixture
+def unpaced(monkeypatch):
+    """One test shows the pace; the others need not sit through it."""
+    monkeypatch.setattr(Bot, "pace", 0)
+    monkeypatch.setattr(CloudApi, "pace", 0)
+
+
+@pytest.fixture
+def telegram(desk, unpaced):
+    with TelegramServer() as telegram:
+        desk.configure(channels={"phone": telegram.config()})
+        yield telegram

@@ -1,0 +1,141 @@
+"""Random weeks through the real ledger. The channel's part is played here, so that a week takes milliseconds."""
+
+import random
+import re
+from collections import Counter, deque
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+import pytest
+
+from apx.ledger import notices
+from apx.notices import dispatch, inbox, upkeep
+from apx.notices.channels.transport import Trouble
+from apx.notices.composing import REPEAT_MARK
+from apx.notices.formatted import Formatted
+from apx.notices.inbox import Draft, Kind
+from apx.notices.sending import Attempt
+from apx.system.clock import DAY, HOUR, WEEK
+
+ZONES = "UTC", "America/New_York", "Europe/Madrid", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"
+# Each of these weeks has a change of the clocks in some of the zones.
+WEEKS = [datetime(2027, *day, tzinfo=UTC).timestamp() for day in ((3, 10), (3, 24), (3, 31), (10, 27), (11, 3))]
+MISHAPS = "down", "throttled", "refused", "silent", "crash", "cut short"
+
+
+class Arrival(NamedTuple):
+    at: float
+    channel: str
+    numbers: list
+    """Of the notices in it that are not marked as possibly repeated."""
+    marked: list
+
+
+class Week:
+    def __init__(self, desk, seed):
+        self.dice, self.workspace = random.Random(seed), desk.workspace
+        channel = {"type": "telegram", "token": "unused", "chat_id": 1, "api_url": "http://127.0.0.1:9"}
+        budget = {
+            "daily_cap": self.dice.choice([1, 2, 3, 6, "off"]),
+            "spacing": self.dice.choice(["5m", "30m", "3h", "off"]),
+            "quiet_hours": self.dice.choice(["22:00-07:30", "00:00-02:30", "01:30-09:00", "13:00-12:00", "off"]),
+        }
+        desk.configure(
+            timezone=self.dice.choice(ZONES), channels=dict.fromkeys("ab", channel), notify="a", budget=budget
+        )
+        self.routines = [desk.routine(name) for name in "xyz"]
+        self.start = self.dice.choice(WEEKS)
+        self.flakiness = self.dice.choice([0, 0.2, 0.6])
+        self.drafts, self.arrivals, self.not_before, self.cut_short = {}, [], {}, set()
+
+    def live(self):
+        moments = deque(sorted(self.start + self.dice.randrange(WEEK // 600) * 600 for _ in range(50)))
+        look_again = None
+        while moments or look_again:
+            now = min(filter(None, [look_again, moments[0] if moments else None]))
+            assert now < self.start + 10 * WEEK
+            fresh = []
+            while moments and moments[0] == now:
+                fresh.append(self.make(moments.popleft()))
+            look_again = self.serve(now)
+            assert not look_again or look_again > now
+            for notice in notices.by_ids(self.workspace.ledger, fresh):
+                assert notice.state != "held" or notice.kind not in (Kind.ANCHOR, Kind.REQUESTED)
+
+    def make(self, now):
+        (kind,) = self.dice.choices(list(Kind), [7, 1, 1, 1])
+        number = len(self.drafts) + 1
+        channel = self.dice.choice([None, None, "b", "gone"])
+        self.drafts[number] = Draft(f"<{number}>", kind, self.dice.choice(self.routines), channel=channel)
+        return inbox.record(self.workspace, self.drafts[number], now)
+
+    def serve(self, now):
+        while True:
+            upkeep.recover(self.workspace, "after a restart", now)
+            claims, look_again = dispatch.claim(self.workspace, "before", now)
+            if not claims:
+                return look_again
+            for claim in claims:
+                if attempt := self.send(claim, now):
+                    dispatch.settle(self.workspace, claim, attempt, now)
+
+    def send(self, claim, now):
+        assert now >= self.not_before.get(claim.channel, 0)
+        mishap = self.dice.choice(MISHAPS) if self.dice.random() < self.flakiness else None
+        (message,) = claim.pieces()
+        assert (message.text == "the rest") == (claim.message_id in self.cut_short)
+        if mishap == "throttled":
+            self.not_before[claim.channel] = now + 5 * HOUR
+            return Attempt(Trouble.PASSING, mishap, retry_after=5 * HOUR)
+        if mishap in ("down", "refused"):
+            return Attempt(Trouble.PASSING if mishap == "down" else Trouble.REFUSED, mishap)
+        if claim.contents:
+            found = re.findall(rf"({REPEAT_MARK}[^\n]*\n)?<([0-9]+)>", message.text)
+            unmarked, marked = ([int(n) for mark, n in found if bool(mark) == wanted] for wanted in (False, True))
+            self.arrivals.append(Arrival(now, claim.channel, unmarked, marked))
+        if mishap == "cut short":
+            self.cut_short.add(claim.message_id)
+            return Attempt(Trouble.PASSING, mishap, parts_sent=1, rest=deque([Formatted("the rest")]))
+        return {"crash": None, "silent": Attempt(Trouble.UNSURE, mishap), None: Attempt(None, parts_sent=1)}[mishap]
+
+    def interruptions(self):
+        """The moments at which ordinary notices arrived, with the routines that they came from."""
+        found = {}
+        for arrival in self.arrivals:
+            drafts = [self.drafts[number] for number in arrival.numbers]
+            if keys := {draft.routine_key for draft in drafts if draft.kind == Kind.ORDINARY}:
+                found[arrival.at] = found.get(arrival.at, set()) | keys
+        return found
+
+    def local(self, moment):
+        return datetime.fromtimestamp(moment, self.workspace.config.zone)
+
+    def is_quiet(self, moment):
+        if not (hours := self.workspace.config.budget.quiet_hours):
+            return False
+        start, end, now = (h * 60 + m for h, m in (*hours, (self.local(moment).hour, self.local(moment).minute)))
+        return (now - start) % (DAY // 60) < (end - start) % (DAY // 60)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_over_a_random_week_nothing_is_lost_or_repeated_unmarked_and_the_budget_holds(desk, seed):
+    week = Week(desk, seed)
+    week.live()
+    budget, interruptions = desk.workspace.config.budget, week.interruptions()
+    unmarked = Counter(number for arrival in week.arrivals for number in arrival.numbers)
+    marked = Counter(number for arrival in week.arrivals for number in arrival.marked)
+
+    for notice in notices.by_ids(desk.workspace.ledger, week.drafts):
+        assert notice.state in ("failed", "unknown") or (notice.state == "sent" and notice.id in unmarked + marked)
+        assert notice.state == "sent" or week.flakiness
+    assert max([*unmarked.values(), *marked.values()]) == 1
+    for arrival in week.arrivals:
+        kinds = {week.drafts[number].kind for number in arrival.numbers}
+        assert not week.is_quiet(arrival.at) or kinds <= {Kind.ANCHOR, Kind.REQUESTED}
+    moments = sorted(interruptions)
+    assert all(later - earlier >= (budget.spacing or 0) for earlier, later in pairwise(moments))
+    if cap := budget.daily_cap:
+        assert max(Counter(week.local(at).date() for at in moments).values()) <= cap
+        shares = Counter((week.local(at).date(), key) for at, keys in interruptions.items() for key in keys)
+        assert max(shares.values()) <= (cap + 1) // 2
