@@ -53,7 +53,8 @@ def remove(workspace: Workspace, extension: Installed) -> None:
     extensions.turn_off(workspace.ledger, extension.key)
     workspace.nudge()
     for folder in (places.secrets.folder, places.root):
-        shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            shutil.rmtree(folder)
     with workspace.ledger.transaction():
         troubles.clear(workspace, extension)
         extensions.delete(workspace.ledger, extension.key)

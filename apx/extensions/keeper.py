@@ -2,29 +2,22 @@
 
 import asyncio
 import contextlib
-import json
 import time
-from datetime import tzinfo
 
 from apx.errors import ApxError, LedgerError
 from apx.extensions import drift, troubles
+from apx.extensions.feed import feed
 from apx.extensions.host import Host, PluginError
 from apx.extensions.limits import LONGEST_CONTEXT, MOST_RESTARTS, RESTART_WINDOW, Limits
 from apx.extensions.logs import PluginLog
 from apx.extensions.places import Places
 from apx.extensions.proof import proven_sandbox
-from apx.ledger import events
-from apx.ledger.events import Event
 from apx.ledger.extensions import Installed
 from apx.spec.manifest import Manifest
-from apx.system.clock import iso
-from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
-_BATCH = 200
 # Triggers cannot nudge, so while a plugin observes, its queue is also looked at this often.
 _GLANCE = 1.0
-_MOMENTS = {"due", "created", "touched", "slot", "started", "finished", "made", "at"}
 
 
 class Keeper:
@@ -122,7 +115,7 @@ class Keeper:
         host.ended.add_done_callback(lambda _: self.wake())
         while True:
             self._woken.clear()
-            if observes and not await self._feed(host):
+            if observes and not await feed(self._workspace, self.extension, host, self._limits.work):
                 return
             if host.ended.done() or time.monotonic() >= pulse_at:
                 await host.ask("ping", within=self._limits.pulse)
@@ -130,22 +123,6 @@ class Keeper:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(_GLANCE, self._limits.pulse) if observes else self._limits.pulse):
                     await self._woken.wait()
-
-    async def _feed(self, host: Host) -> bool:
-        """False if the extension turns out to have changed."""
-        ledger = self._workspace.ledger
-        with contextlib.suppress(LedgerError):
-            while batch := events.waiting(ledger, self.extension.key, _BATCH):
-                if not drift.check(self._workspace, self.extension):
-                    return False
-                mask, zone = self._workspace.mask(), self._workspace.zone
-                for event in batch:
-                    if host.ended.done():
-                        return True
-                    # Taken first, so that an event which makes the plugin crash is not tried for ever.
-                    if events.take(ledger, event.id):
-                        await host.ask("event", _payload(event, mask, zone), within=self._limits.work)
-        return True
 
     def _give_up(self, fault: str) -> None:
         address = self.extension.address
@@ -157,11 +134,3 @@ class Keeper:
         with contextlib.suppress(LedgerError):
             troubles.note(self._workspace, self.extension, "plugin", text)
         self._workspace.nudge()
-
-
-def _payload(event: Event, mask: Mask, zone: tzinfo) -> dict[str, object]:
-    subject = {
-        key: iso(value, zone) if key in _MOMENTS else mask(value) if isinstance(value, str) else value
-        for key, value in json.loads(event.subject).items()
-    }
-    return {"type": event.type, event.type.partition(".")[0]: subject}

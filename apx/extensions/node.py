@@ -31,11 +31,10 @@ class Node:
     """The memory that it maps before running anything, which differs tenfold between versions."""
 
     def command(self, script: str, readable: list[str], writable: str) -> list[str]:
+        is_stable = self.version >= (23, 5) or (22, 13) <= self.version < (23,)
         return [
             self.program,
-            "--permission"
-            if self.version >= (22, 13) and not (23,) < self.version < (23, 5)
-            else "--experimental-permission",
+            "--permission" if is_stable else "--experimental-permission",
             # `node:sqlite` opens files without asking the permission model.
             *(["--no-experimental-sqlite"] if self.version >= (22, 5) else []),
             *(f"--allow-fs-read={folder}" for folder in (*readable, writable)),

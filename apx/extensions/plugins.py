@@ -51,6 +51,8 @@ class Plugins:
         return [(extension.id, mask(said)) for extension, said in zip(givers, texts, strict=True) if said]
 
     async def close(self) -> None:
+        """A `step` that comes later starts nothing."""
+        self._resident = False
         await self._stop(set(self._keepers))
 
     def _check_all(self) -> None:
