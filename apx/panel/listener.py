@@ -1,0 +1,58 @@
+"""The panel's port. The web server is loaded by the first connection, so a daemon that has none stays small."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+
+from apx.errors import ApxError
+from apx.panel import address
+from apx.panel.site import Site
+from apx.spec.config import Config
+from apx.system.home import Home
+
+_BACKLOG = 512
+_CLOSING = 3.0
+
+
+@contextlib.contextmanager
+def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: Callable[[], bool]) -> Iterator[str]:
+    """Enter it from the daemon's event loop. It yields the panel's address, with the sign-in token.
+
+    The two functions are called from the panel's own threads.
+    """
+    loop, site = asyncio.get_running_loop(), Site(home, address.token_of(home), config, is_healthy)
+    with _bind(port) as listener:
+        thread = threading.Thread(target=_serve, args=(site, listener), name="panel", daemon=True)
+
+        def wake() -> None:
+            loop.remove_reader(listener)
+            thread.start()
+
+        loop.add_reader(listener, wake)
+        try:
+            yield address.publish(home, listener.getsockname()[1])
+        finally:
+            site.closing.set()
+            if thread.ident:
+                thread.join(_CLOSING)
+            else:
+                loop.remove_reader(listener)
+
+
+def _bind(port: int) -> socket.socket:
+    try:
+        return socket.create_server((address.HOST, port), backlog=_BACKLOG)
+    except OSError as error:
+        raise ApxError(
+            f"The panel cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}. "
+            "Choose another with `apx serve --port N`; 0 picks a free one."
+        ) from None
+
+
+def _serve(site: Site, listener: socket.socket) -> None:
+    from apx.panel import server
+
+    server.serve(site, listener)

@@ -1,0 +1,39 @@
+"""The web server, on an event loop of its own."""
+
+import socket
+import sys
+
+import uvicorn
+
+from apx.panel.app import build
+from apx.panel.site import Site
+from apx.system.threads import in_thread
+
+# How long the daemon's thread may wait for a page to let go of the interpreter. It waits again after each system call.
+_SWITCH_INTERVAL = 0.0002
+
+
+def serve(site: Site, listener: socket.socket) -> None:
+    """Until the site closes."""
+
+    class Server(uvicorn.Server):
+        async def main_loop(self) -> None:
+            """uvicorn's own wakes ten times a second."""
+            await in_thread(site.closing.wait)
+
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        build(site),
+        loop="asyncio",
+        http="h11",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    Server(config).run([listener])

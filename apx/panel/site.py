@@ -1,0 +1,24 @@
+"""What the panel knows of the daemon around it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+from apx.spec.config import Config
+from apx.system.home import Home
+from apx.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Site:
+    home: Home
+    token: str
+    config: Callable[[], Config]
+    is_healthy: Callable[[], bool]
+    closing: Event = field(default_factory=Event)
+
+    def workspace(self) -> Workspace:
+        """A new one, with the config that is in force. Blocking work goes through its `aside`."""
+        workspace = Workspace(self.home)
+        workspace.config = self.config()
+        return workspace
