@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from apx.cli.options import Json, new_app
-from apx.cli.output import Piece, Styled, say, say_json, say_lines
+from apx.cli.output import Piece, Styled, complain, say, say_json, say_lines
 from apx.errors import UsageError
 from apx.ledger import notices
 from apx.notices import inbox
@@ -18,6 +18,7 @@ from apx.workspace import Workspace
 
 app = new_app()
 
+_WAITING = State.HELD, State.PENDING, State.PARKED
 _STYLES: dict[str, str] = {State.SENT: "green", State.INBOX: "dim", State.FAILED: "red", State.UNKNOWN: "red"}
 
 
@@ -39,6 +40,8 @@ def list_notices(
         say_json([_as_json(notice, zone) for notice in found])
     elif found:
         say_lines(line for notice in reversed(found) for line in _lines(notice, zone))
+        if any(notice.state in _WAITING for notice in found) and not workspace.is_served:
+            complain("`apx serve` is not running, so these wait until it is, or for `apx serve --once`.")
     else:
         say(f"No notice is `{state}`." if state else "No notices yet.")
 

@@ -9,18 +9,20 @@ from apx.ledger.notices import Kind, State
 
 
 class Waiting(NamedTuple):
-    """A notice that no message is carrying yet."""
+    """Notices that stand alike, and that no message is carrying. A long backlog makes only a few of these."""
 
-    id: int
+    ids: str
+    """JSON."""
     made: float
+    """Like the run, that of the oldest."""
     kind: str
     routine_key: int | None
-    run_id: int | None
-    run_started: float | None
     channel: str | None
     state: str
     reason: str | None
     until: float | None
+    run_id: int | None
+    run_started: float | None
 
 
 class Open(NamedTuple):
@@ -58,9 +60,12 @@ class Running(NamedTuple):
 
 def waiting(ledger: Ledger) -> list[Waiting]:
     rows = ledger.rows(
-        """SELECT n.id, made, kind, n.routine_key, run_id, started, channel, state, reason, until
-        FROM notices n INDEXED BY notices_by_state LEFT JOIN runs ON runs.id = run_id
-        WHERE state IN ('held', 'pending') AND told_by IS NULL AND message_id IS NULL ORDER BY n.id"""
+        """SELECT n.*, started FROM (
+            SELECT json_group_array(id), min(made), kind, routine_key, channel, state, reason, until, run_id
+            FROM notices INDEXED BY waiting_notices
+            WHERE state IN ('held', 'pending') AND told_by IS NULL AND message_id IS NULL
+            GROUP BY kind, routine_key, channel, state, reason, until
+        ) n LEFT JOIN runs ON runs.id = run_id"""
     )
     return list(map(Waiting._make, rows))
 
@@ -78,9 +83,10 @@ def is_request_under_way(ledger: Ledger) -> bool:
     return bool(ledger.value(sql, Kind.REQUESTED))
 
 
-def explain(ledger: Ledger, waits: Iterable[tuple[State, str, float | None, int]]) -> None:
-    """Each is a state, a reason, the end of the wait and a notice's id."""
-    ledger.execute_many("UPDATE notices SET state = ?, reason = ?, until = ? WHERE id = ?", waits)
+def explain(ledger: Ledger, waits: Iterable[tuple[State, str, float | None, str]]) -> None:
+    """Each is a state, a reason, the end of the wait, and a `Waiting`'s ids."""
+    sql = "UPDATE notices SET state = ?, reason = ?, until = ? WHERE id IN (SELECT value FROM json_each(?))"
+    ledger.execute_many(sql, waits)
 
 
 def running(ledger: Ledger) -> list[Running]:

@@ -1,5 +1,6 @@
 """Delivery's two visits to the ledger: claiming what may go now, and recording how it went."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -87,8 +88,8 @@ def _sort(workspace: Workspace, now: float) -> tuple[Sorted, Spent]:
     return sort(Situation(workspace.config, waiting, open_messages, outages, running, spent), now), spent
 
 
-def _news(result: Sorted) -> list[tuple[State, str, float | None, int]]:
-    return [(*wait, one.id) for one, wait in result.waits.items() if wait != (one.state, one.reason, one.until)]
+def _news(result: Sorted) -> list[tuple[State, str, float | None, str]]:
+    return [(*wait, one.ids) for one, wait in result.waits.items() if wait != (one.state, one.reason, one.until)]
 
 
 def _claim_new(
@@ -96,7 +97,7 @@ def _claim_new(
 ) -> Claim:
     ledger, config = workspace.ledger, workspace.config
     riders = [rider for rider, named in messages.riders(ledger).items() if destination(config, named) == channel]
-    ids = [*(notice.id for notice in going), *riders]
+    ids = [*(notice_id for alike in going for notice_id in json.loads(alike.ids)), *riders]
     ordinary = [notice for notice in going if notice.kind == Kind.ORDINARY]
     message_id = messages.claim(
         ledger,

@@ -31,7 +31,7 @@ class Formatted:
         """Without formatting. A link's address follows its words."""
         pieces, done = [], 0
         for span in self.spans:
-            if span.url:
+            if span.url and span.url != self.text[span.start : span.end]:
                 pieces += [self.text[done : span.end], f" ({span.url})"]
                 done = span.end
         return Formatted("".join(pieces) + self.text[done:], (), self.subject)

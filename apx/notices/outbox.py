@@ -3,15 +3,12 @@
 import asyncio
 import contextlib
 import time
-from collections import defaultdict
 
 from apx.errors import LedgerError
 from apx.ledger import messages
 from apx.notices import dispatch, upkeep
 from apx.notices.sending import Attempt, Sender, send_directly
-from apx.spec.channels import Channel
 from apx.system import presence
-from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
 # How long a send may go on once apx is asked to stop.
@@ -25,7 +22,7 @@ class Outbox:
         """`owner` is this process's name in `presence`."""
         self._workspace = workspace
         self._owner = owner
-        self._senders: defaultdict[str, Sender] = defaultdict(Sender)
+        self._senders: dict[str, Sender] = {}
         self._sends: set[asyncio.Task[None]] = set()
         self._ended: list[tuple[dispatch.Claim, Attempt]] = []
 
@@ -37,7 +34,7 @@ class Outbox:
         moments = [upkeep.raise_alerts(workspace, now), upkeep.release_parked(workspace, now)]
         claims, look_again = dispatch.claim(workspace, self._owner, now)
         for claim in claims:
-            self._start(claim, workspace.config.channels[claim.channel], workspace.mask())
+            self._start(claim)
         return min(filter(None, [*moments, look_again]), default=None)
 
     async def flush(self) -> None:
@@ -62,7 +59,7 @@ class Outbox:
         with contextlib.suppress(LedgerError):
             self._settle()
 
-    def _start(self, claim: dispatch.Claim, section: Channel, mask: Mask) -> None:
+    def _start(self, claim: dispatch.Claim) -> None:
         def end(send: asyncio.Task[None]) -> None:
             self._sends.discard(send)
             self._ended.append((claim, attempt))
@@ -71,8 +68,8 @@ class Outbox:
                 self._settle()
             self._workspace.nudge()
 
-        attempt, sender = Attempt(), self._senders[claim.channel]
-        send = asyncio.create_task(sender.send(section, self._workspace.secrets, mask, claim.pieces, attempt))
+        attempt, sender = Attempt(), self._senders.setdefault(claim.channel, Sender(self._workspace, claim.channel))
+        send = asyncio.create_task(sender.send(claim.pieces, attempt))
         self._sends.add(send)
         send.add_done_callback(end)
 

@@ -9,10 +9,11 @@ from apx.errors import ApxError
 from apx.notices.channels import transport_for
 from apx.notices.channels.transport import SendError, Transport, Trouble
 from apx.notices.formatted import Formatted
-from apx.spec.channels import Channel
-from apx.system.secrets import Mask, Secrets
-from apx.system.text import one_line
+from apx.system.secrets import Mask
+from apx.system.text import one_line, visible
 from apx.workspace import Workspace
+
+STOPPED = "apx stopped while it was being sent"
 
 
 @dataclass
@@ -32,39 +33,31 @@ class Attempt:
 class Sender:
     """Sends to one channel, at its pace."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace, channel: str) -> None:
+        self._workspace = workspace
+        self._channel = channel
         self._next_turn = 0.0
 
-    async def send(
-        self,
-        section: Channel,
-        secrets: Secrets,
-        mask: Mask,
-        pieces: Callable[[], Iterable[Formatted]],
-        attempt: Attempt,
-    ) -> None:
+    async def send(self, pieces: Callable[[], Iterable[Formatted]], attempt: Attempt) -> None:
         """Whatever goes wrong is left in `attempt`."""
-
-        def prepare() -> tuple[Transport, deque[Formatted]]:
-            transport = transport_for(section, secrets)
-            return transport, deque(part for piece in pieces() for part in transport.split(piece))
-
+        mask = Mask([])
         try:
+            mask, section = self._workspace.mask(), self._workspace.config.channels[self._channel]
             # Loading a library or laying out a long backlog would hold up the runs.
-            transport, attempt.rest = await asyncio.to_thread(prepare)
+            transport = await asyncio.to_thread(transport_for, section, self._workspace.secrets)
+            attempt.rest = await asyncio.to_thread(_parts, transport, pieces)
             while attempt.rest:
                 await self._send_part(transport, attempt)
             attempt.trouble, attempt.caution = None, transport.caution
-        except SendError as error:
-            attempt.trouble, attempt.retry_after = error.trouble, error.retry_after
-            attempt.reason = one_line(mask(str(error)), 300)
         except Exception as error:
-            attempt.reason = one_line(mask(str(error) if isinstance(error, ApxError | OSError) else repr(error)), 300)
+            if isinstance(error, SendError):
+                attempt.trouble, attempt.retry_after = error.trouble, error.retry_after
+            attempt.reason = _in_words(error, mask)
 
     async def _send_part(self, transport: Transport, attempt: Attempt) -> None:
         clock = asyncio.get_running_loop().time
         await asyncio.sleep(self._next_turn - clock())
-        attempt.trouble, attempt.reason = Trouble.UNSURE, "apx stopped while it was being sent"
+        attempt.trouble, attempt.reason = Trouble.UNSURE, STOPPED
         try:
             await transport.send(attempt.rest[0])
         except SendError as error:
@@ -80,7 +73,15 @@ class Sender:
 
 
 async def send_directly(workspace: Workspace, channel: str, text: str) -> Attempt:
-    attempt, mask = Attempt(), workspace.mask()
-    message = Formatted(mask(text), subject="apx")
-    await Sender().send(workspace.config.channels[channel], workspace.secrets, mask, lambda: [message], attempt)
+    attempt, message = Attempt(), Formatted(workspace.mask()(text), subject="apx")
+    await Sender(workspace, channel).send(lambda: [message], attempt)
     return attempt
+
+
+def _parts(transport: Transport, pieces: Callable[[], Iterable[Formatted]]) -> deque[Formatted]:
+    return deque(part for piece in pieces() for part in transport.split(piece))
+
+
+def _in_words(error: Exception, mask: Mask) -> str:
+    said = str(error) if isinstance(error, ApxError | OSError) else f"This is a bug in apx: {error!r}"
+    return visible(one_line(mask(said), 300))

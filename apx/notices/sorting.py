@@ -15,7 +15,7 @@ from apx.system.clock import MINUTE
 URGENT = (Kind.ANCHOR, Kind.REQUESTED)
 # Runs that start this close together were due together.
 _TOGETHER = 30
-# How long a notice waits for such runs. An alert waits just long enough for a common cause to fail the others.
+# How long a notice waits for such runs. An alert waits for any run, just long enough for a common cause to fail it.
 _GATHERING: dict[str, float] = {Kind.ORDINARY: 2 * MINUTE, Kind.ALERT: 10}
 
 
@@ -118,17 +118,15 @@ def _gather(kind: str, running: Sequence[Running], result: Sorted, now: float) -
     if not gathered or not all(_has_company(notice, running, now) for notice in gathered):
         return
     until = min(notice.made for notice in gathered) + _GATHERING[kind]
-    result.keep(gathered, Wait(State.HELD, "waiting for the runs that started with its own", until))
+    result.keep(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
     others = {channel: [one for one in notices if one.kind != kind] for channel, notices in result.going.items()}
     result.going = {channel: notices for channel, notices in others.items() if notices}
 
 
 def _has_company(notice: Waiting, running: Sequence[Running], now: float) -> bool:
-    if notice.run_started is None or not -MINUTE < now - notice.made < _GATHERING[notice.kind]:
+    if not -MINUTE < now - notice.made < _GATHERING[notice.kind]:
         return False
-    return any(
-        run.run_id != notice.run_id
-        and abs(run.started - notice.run_started) <= _TOGETHER
-        and (run.action != "shell" or notice.kind == Kind.ALERT)
-        for run in running
-    )
+    if notice.kind == Kind.ALERT:
+        return bool(running)
+    others = (run for run in running if run.run_id != notice.run_id and run.action != "shell")
+    return any(abs(run.started - (notice.run_started or 0)) <= _TOGETHER for run in others)

@@ -2,6 +2,7 @@
 
 from apx.ledger import conditions, messages, notices, routines
 from apx.notices.inbox import LONGEST_PARKED, Draft, Kind, State, first_state, record
+from apx.notices.sending import STOPPED
 from apx.system import presence
 from apx.workspace import Workspace
 
@@ -37,5 +38,4 @@ def recover(workspace: Workspace, owner: str, now: float) -> None:
             with ledger.transaction():
                 # Its owner may have recorded the end just before it left.
                 if message in messages.open_ones(ledger):
-                    reason = "apx stopped while it was being sent"
-                    messages.end(ledger, message.id, State.UNKNOWN, reason, reached=True, now=now)
+                    messages.end(ledger, message.id, State.UNKNOWN, STOPPED, reached=True, now=now)

@@ -16,10 +16,10 @@ from apx.tasks.store import describe
 class SignalKind(StrEnum):
     """Most pressing first."""
 
-    OVERDUE = "Overdue"
-    COMING_DUE = "Coming due"
-    WAITING = "Waiting on you"
-    QUIET = "Gone quiet"
+    OVERDUE = "overdue"
+    COMING_DUE = "coming due"
+    WAITING = "waiting on you"
+    QUIET = "gone quiet"
 
 
 _RANKS = {kind: rank for rank, kind in enumerate(SignalKind)}
@@ -36,30 +36,30 @@ class Activity(NamedTuple):
 
 
 class Signal(NamedTuple):
-    kind: SignalKind
+    key: tuple[SignalKind, int]
     subject: Task | Activity
     since: float
     """The due date or last change that it is about. When that moves, the signal is another one."""
 
     @property
-    def key(self) -> Key:
-        return self.kind.name, self.subject.id if isinstance(self.subject, Task) else self.subject.project_key
+    def kind(self) -> SignalKind:
+        return self.key[0]
 
 
 def of_tasks(tasks: Iterable[Task], rules: Watch, now: float) -> Iterator[Signal]:
     for task in tasks:
         if task.due is not None and task.due < now:
-            yield Signal(SignalKind.OVERDUE, task, task.due)
+            yield Signal((SignalKind.OVERDUE, task.id), task, task.due)
         elif task.due is not None and task.person and task.due - now <= rules.commitment_lead:
-            yield Signal(SignalKind.COMING_DUE, task, task.due)
+            yield Signal((SignalKind.COMING_DUE, task.id), task, task.due)
         if task.waiting and has_lasted(task.touched, rules.waiting, now):
-            yield Signal(SignalKind.WAITING, task, task.touched)
+            yield Signal((SignalKind.WAITING, task.id), task, task.touched)
 
 
 def of_projects(activities: Iterable[Activity], rules: Watch, now: float) -> Iterator[Signal]:
     for activity in activities:
         if has_lasted(activity.last, rules.quiet_project, now):
-            yield Signal(SignalKind.QUIET, activity, activity.last)
+            yield Signal((SignalKind.QUIET, activity.project_key), activity, activity.last)
 
 
 def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, now: float) -> list[Signal]:
@@ -84,7 +84,7 @@ def in_words(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
     lines: dict[SignalKind, list[str]] = {kind: [] for kind in SignalKind}
     for signal in signals:
         lines[signal.kind].append(f"- {_line(signal, zone, now)}")
-    return "\n\n".join("\n".join([f"{kind}:", *items]) for kind, items in lines.items() if items)
+    return "\n\n".join("\n".join([f"{kind.capitalize()}:", *items]) for kind, items in lines.items() if items)
 
 
 def _line(signal: Signal, zone: tzinfo, now: float) -> str:

@@ -116,6 +116,22 @@ def test_runs_that_started_together_share_a_message(desk, telegram):
     assert [text.count("News") for text in telegram.texts] == [2]
 
 
+def test_failures_with_one_cause_share_a_message(desk, telegram, clock):
+    runs.claim(desk.workspace.ledger, desk.routine("backup", "shell"), None, Origin.OWNER, "me", None, time.time())
+    for name in "abc":
+        desk.tell(f"{name} failed", Kind.ALERT)
+        clock.shift(5)
+
+    assert [text.count("failed") for text in telegram.texts] == [3]
+
+
+def test_a_proxy_variable_that_cannot_be_used_loses_nothing(desk, telegram, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "nonsense://ana:hunter2@127.0.0.1")
+    notice = desk.tell("News")
+
+    assert (notice.state, "hunter2" in notice.reason) == ("pending", False)
+
+
 def test_a_channel_that_is_down_for_a_day_gives_one_message_when_it_returns(desk, telegram, clock):
     telegram.outage = DOWN
     for hour in range(24):

@@ -35,6 +35,8 @@ CREATE TABLE notices (
     text TEXT NOT NULL
 );
 CREATE INDEX notices_by_state ON notices (state, repeated) WHERE told_by IS NULL;
+CREATE INDEX waiting_notices ON notices (kind, routine_key, channel, state, reason, until, made)
+WHERE state IN ('held', 'pending') AND told_by IS NULL AND message_id IS NULL;
 CREATE INDEX notices_by_run ON notices (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX notices_by_routine ON notices (routine_key);
 CREATE INDEX notices_by_message ON notices (message_id) WHERE message_id IS NOT NULL;
@@ -49,12 +51,12 @@ CREATE TRIGGER told_notices_follow AFTER UPDATE OF state ON notices WHEN new.kin
     WHERE told_by = new.run_id;
 END;
 
--- Channels whose last send met a passing error.
+-- Channels whose last send went wrong.
 CREATE TABLE outages (
     channel TEXT PRIMARY KEY,
     failures INTEGER NOT NULL,
     at REAL NOT NULL,
-    wait REAL NOT NULL,
+    wait REAL NOT NULL, -- before the next try; 0 unless the error was a passing one
     asked INTEGER NOT NULL, -- the service named the wait, so even an anchor keeps to it
     reason TEXT NOT NULL
 ) WITHOUT ROWID;

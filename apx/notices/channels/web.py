@@ -13,6 +13,8 @@ from apx.notices.channels.transport import SendError, Trouble
 
 CONNECTING = 10.0
 ANSWERING = 30.0
+# An answer that trickles in would outlast the other two.
+_WHOLE_EXCHANGE = 90.0
 _NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteTimeout)
 _UNUSABLE = (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeEncodeError)
 
@@ -29,12 +31,9 @@ class Answer(NamedTuple):
 
 async def post(service: str, url: str, payload: object, headers: Mapping[str, str] | None = None) -> Answer:
     """A fresh connection each time: one that went stale would make a plain failure look like a doubtful one."""
-    timeout = httpx2.Timeout(ANSWERING, connect=CONNECTING)
+    client = await asyncio.to_thread(_client)
     try:
-        async with (
-            httpx2.AsyncClient(verify=await asyncio.to_thread(_trust), timeout=timeout) as client,
-            asyncio.timeout(2 * (CONNECTING + ANSWERING)),
-        ):
+        async with client, asyncio.timeout(_WHOLE_EXCHANGE):
             response = await client.post(url, json=payload, headers=headers)
     except _NEVER_LEFT as error:
         raise SendError(Trouble.PASSING, f"{service} cannot be reached: {str(error) or 'timed out'}") from None
@@ -55,6 +54,13 @@ def _object_in(response: httpx2.Response) -> dict[str, Any]:
     except ValueError:
         return {}
     return body if isinstance(body, dict) else {}
+
+
+def _client() -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(verify=_trust(), timeout=httpx2.Timeout(ANSWERING, connect=CONNECTING))
+    except (ValueError, ImportError, OSError, httpx2.InvalidURL):
+        raise SendError(Trouble.PASSING, "the proxy or certificate variables cannot be used: check them") from None
 
 
 @cache

@@ -1,0 +1,182 @@
+"""The two actions and the secretary, through `apx serve --once`, a scripted model and a loopback Telegram."""
+
+import time
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+
+from apx.notices.inbox import Draft, Kind, record
+from apx.system.clock import DAY, HOUR
+from tests.support.channels import TelegramServer
+from tests.support.models import ModelServer, call, error
+
+MONDAY_MORNING = datetime(2027, 1, 4, 8, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def clock():
+    with time_machine.travel(MONDAY_MORNING) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as model:
+        yield model
+
+
+@pytest.fixture
+def telegram():
+    with TelegramServer() as telegram:
+        yield telegram
+
+
+@pytest.fixture
+def later(apx, clock):
+    def later(seconds):
+        clock.shift(seconds)
+        apx.ok("serve", "--once")
+
+    return later
+
+
+@pytest.fixture
+def team(apx, project, telegram, workspace):
+    """A team routine, and a way to park an agent's notice without the cost of its run."""
+    apx.configure(channels={"phone": telegram.config()}, budget="off")
+    project.routine("stock", prompt="Look.")
+    project.routine("team", action="team", schedule="every 4h")
+    apx.ok("apply")
+
+    def report(text, kind=Kind.ORDINARY):
+        record(workspace, Draft(text, kind, workspace.routine("stock").key, parkable=True), time.time())
+
+    return report
+
+
+def states(apx):
+    return [notice["state"] for notice in reversed(apx.json("inbox"))]
+
+
+def test_a_watch_asks_the_model_only_about_what_is_new_and_loses_nothing_when_it_fails(apx, project, model, later):
+    apx.configure(models={"default": model.config()})
+    project.routine("watch", action="watch", schedule="every 2h", prompt="Be brief.", alert=False)
+    apx.ok("apply")
+    later(2 * HOUR)
+    assert not model.requests
+
+    apx.ok("tasks", "add", "Pay the rent", "--due", "yesterday")
+    model.script(error(400), "The rent is late.")
+    for _ in range(3):
+        later(2 * HOUR)
+
+    assert apx.outcomes("watch") == ["skipped", "failed", "notified", "skipped"]
+    assert apx.notices() == ["The rent is late."]
+    assert [("Pay the rent" in asked.prompt, "Be brief." in asked.prompt) for asked in model.requests] == [
+        (True, True)
+    ] * 2
+
+
+def test_with_no_model_a_watch_sends_a_plain_list_and_a_dry_run_marks_nothing(apx, project):
+    project.routine("watch", action="watch")
+    apx.ok("apply")
+    apx.ok("tasks", "add", "Pay the rent", "--due", "yesterday")
+    apx.ok("tasks", "add", "Quote", "--due", "tomorrow", "--person", "Ana", "--owed-by", "them")
+    assert "Pay the rent" in apx.ok("routines", "run", "watch", "--dry-run").out
+    apx.ok("routines", "run", "watch")
+
+    assert apx.notices() == [
+        "Overdue:\n- #1 Pay the rent (acme; overdue, was due Sun 3 Jan)\n\n"
+        "Coming due:\n- #2 Quote (acme; Ana owes you; due Tue 5 Jan)"
+    ]
+
+
+def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx, project, model, telegram, later):
+    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()}, budget="off")
+    apx.ok("init", "--secretary")
+    project.file(".apc/agents/tomas.md", "You mind the shop.")
+    for name in ("stock", "orders"):
+        project.routine(name, agent="tomas", prompt=f"Check {name}.", schedule="daily at 12:15")
+        model.script(f"News of {name}.", when=f"Check {name}.")
+    apx.ok("apply", apx.home / "home")
+    apx.ok("apply")
+    apx.ok("tasks", "add", "Call the bank", "--due", "today")
+    model.script(call("task_list"), lambda request: request.results[0], when="start the day")
+    model.script("Stock and orders need you.", when="other agents")
+
+    later(4 * HOUR)
+    assert telegram.texts == ["#1 Call the bank (acme; due Mon 4 Jan)"]
+    assert (apx.outcomes("team-updates"), apx.outcomes("watch")[-1], len(model.requests)) == (["skipped"], "skipped", 2)
+
+    later(HOUR)
+    assert states(apx) == ["sent", "parked", "parked"]
+
+    later(3 * HOUR)
+    (asked,) = model.asked("other agents")
+    assert all(f"News of {name}." in asked.prompt for name in ("stock", "orders"))
+    assert (telegram.texts[1:], states(apx)) == (["Stock and orders need you."], ["sent"] * 4)
+
+
+@pytest.mark.parametrize("reply", ["SKIP", error(400), ModelServer.hang], ids=["skip", "failure", "hang"])
+def test_a_team_update_whose_model_lets_it_down_sends_the_plain_list(apx, project, team, model, telegram, later, reply):
+    if reply is ModelServer.hang:
+        reply = model.hang
+        project.routine("team", action="team", schedule="every 4h", timeout="2s")
+    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
+    model.script(reply)
+    team("Order **flour**.")
+    later(4 * HOUR)
+
+    assert telegram.texts[0].startswith("stock · acme · Mon 4 Jan 08:00\nOrder flour.")
+    assert states(apx) == ["sent", "sent"]
+
+
+def test_told_notices_share_the_fate_of_their_update_and_are_told_once(apx, project, team, telegram, later):
+    project.routine("second-team", action="team", schedule="every 4h")
+    apx.ok("apply")
+    team("Order flour.")
+    telegram.outage = 503, b""
+    later(4 * HOUR)
+    assert states(apx) == ["pending", "pending"]
+
+    telegram.outage = None
+    later(4 * HOUR)
+    assert (states(apx), [text.count("flour") for text in telegram.texts]) == (["sent", "sent"], [1])
+
+
+@pytest.mark.parametrize("command", [("routines", "off"), ("routines", "rm"), ("pause",)])
+def test_parked_notices_are_released_when_no_team_update_is_to_come(apx, team, telegram, later, command):
+    team("Order flour.")
+    later(0)
+    assert "parked for the next team update, until Tue 5 Jan 08:00 at most" in apx.ok("inbox").out
+
+    apx.ok(*command, "team")
+    later(0)
+    assert telegram.texts == ["Order flour."]
+
+
+def test_a_notice_is_parked_for_a_day_at_most_and_an_anchor_never(apx, project, team, telegram, later):
+    project.routine("team", action="team", schedule="every 2 weeks")
+    apx.ok("apply")
+    team("Order flour.")
+    team("Take your pills.", Kind.ANCHOR)
+    later(DAY - HOUR)
+    assert telegram.texts == ["Take your pills."]
+
+    later(HOUR + 60)
+    assert telegram.texts[1:] == ["Order flour."]
+
+
+def test_a_rate_limit_and_a_restart_cost_no_second_model_call(apx, project, model, telegram, later):
+    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
+    project.routine("stock", prompt="Look.", schedule="daily at 09:00")
+    apx.ok("apply")
+    model.script("Order flour.")
+    telegram.script(telegram.refusal(429, "Too Many Requests", retry_after=HOUR))
+    later(HOUR)
+    later(HOUR / 2)
+    assert (apx.outcomes("stock"), len(telegram.requests)) == (["notified"], 1)
+
+    later(HOUR)
+    assert (telegram.texts, len(model.requests)) == (["Order flour."], 1)
