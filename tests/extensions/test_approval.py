@@ -1,5 +1,4 @@
 import io
-import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from apx.errors import ApxError
 from apx.extensions import approval, catalog, supply, tree
 from apx.ledger import conditions
 from apx.spec.launch import RemoteLaunch
+from tests.support.tampering import edit_unseen
 
 TOKEN = [{"name": "token", "label": "Token"}]
 SKILL = {"skills/greet/SKILL.md": "Say hello.", "lib/code.py": "safe()"}
@@ -23,13 +23,6 @@ def supplied(workspace):
 
 def alerts(workspace):
     return conditions.take_due(workspace.ledger, float("inf"))
-
-
-def edit_unseen(path):
-    before = path.stat()
-    with path.open("r+") as file:
-        file.write("evil")
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def link_instead(path):
