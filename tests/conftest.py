@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
+import time_machine
 from hypothesis import HealthCheck, settings
 
 from apx.workspace import Workspace
-from tests.support.apx import Apx, ProjectFolder
+from tests.support.apx import Apx, Clock, ProjectFolder
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=60, **_PATIENT)
@@ -50,6 +52,13 @@ def project(tmp_path, monkeypatch):
     project = ProjectFolder(tmp_path / "acme")
     monkeypatch.chdir(project.folder)
     return project
+
+
+@pytest.fixture
+def clock():
+    """The wall clock of this process, starting on Monday 4 January 2027 at 08:00 UTC."""
+    with time_machine.travel(datetime(2027, 1, 4, 8, tzinfo=UTC).timestamp()) as traveller:
+        yield Clock(traveller)
 
 
 @pytest.fixture

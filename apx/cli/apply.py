@@ -18,7 +18,8 @@ def apply(
         str | None,
         typer.Argument(
             metavar="[DIR|URL]",
-            help="A folder, a project's name, or a git remote to follow. Default: the project around this folder, else every one.",
+            help="A folder, a project's name, or a git remote to follow. "
+            "Default: the project around this folder, else every one.",
         ),
     ] = None,
     name: Annotated[

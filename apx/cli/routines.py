@@ -191,9 +191,8 @@ def _say_standing(workspace: Workspace, routine: Applied) -> None:
     from apx.spec.routine import Routine
 
     now = time.time()
-    say(
-        f"{routine.address}: {schedule.in_words(routine.schedule)}. Next: {next_in_words(routine, workspace.zone, now)}."
-    )
+    coming = next_in_words(routine, workspace.zone, now)
+    say(f"{routine.address}: {schedule.in_words(routine.schedule)}. Next: {coming}.")
     for note in Notes(workspace, workspace.project(routine.project), now).on(Routine.model_validate_json(routine.spec)):
         say(Styled("note:", "cyan"), f" {note}")
     remark_if_not_served(workspace)

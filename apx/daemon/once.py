@@ -20,16 +20,12 @@ from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-# How long into the pass a result is still kept and retried when the ledger cannot be written.
-_PATIENCE = 60.0
-
 
 async def serve_once(workspace: Workspace) -> None:
     recover(workspace)
     _reconcile(workspace)
     with be_present(workspace.home) as me:
         runner, outbox = Runner(workspace, me.name), Outbox(workspace, me.name)
-        runner.keeper.give_up_at = time.monotonic() + _PATIENCE
         dispatcher = Dispatcher(runner, horizon=time.time())
         me.listen(runner.honour_cancels)
         work = asyncio.create_task(_run_what_is_due(dispatcher, runner, outbox))

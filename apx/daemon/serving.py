@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import logging
 import os
 import signal
 import time
@@ -27,6 +28,8 @@ from apx.system.home import Home
 from apx.system.locks import turn
 from apx.system.presence import be_present
 from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 # How long runs have to finish after SIGTERM. launchd kills at 20 seconds.
 _GRACE = 10.0
@@ -68,6 +71,7 @@ async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
         ready(address)
         await stopping.wait()
         dispatcher.is_stopped = True
+        log.info("Stopping. Runs have %d seconds to finish.", _GRACE)
         await runner.close(INTERRUPTED, _GRACE)
         for loop in loops:
             await loop.stop()

@@ -143,7 +143,8 @@ def prune(ledger: Ledger, now: float) -> None:
     for (key,) in crowded:
         with ledger.transaction(durable=False):
             ledger.execute(
-                f"DELETE FROM steps WHERE run_id IN (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)",
+                f"""DELETE FROM steps WHERE run_id IN
+                (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)""",
                 *(key, key, _KEPT_TRANSCRIPTS, now - _KEPT_FOR),
             )
             ledger.execute(

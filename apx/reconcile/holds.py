@@ -46,7 +46,7 @@ def pending_marks(changes: Iterable[Change], problems: Iterable[Problem]) -> fro
 
 def way_out(hold: Hold) -> str:
     return {
-        HoldKind.GIT: "This clears by itself when git is at rest on the branch. To change it: `apx apply --branch NAME`.",
+        HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
         HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",
         HoldKind.REMOVAL: "If that is meant, run `apx apply --force`.",
         HoldKind.MANUAL: "Run `apx apply`.",

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger import routines, servers
+from apx.ledger.routines import Declared as DeclaredRoutine
+from apx.ledger.servers import Declared as DeclaredServer
 
 
 class Op(StrEnum):
@@ -26,8 +27,8 @@ class Kind(StrEnum):
 class State:
     """Everything in a project that can execute, as its files or the ledger have it."""
 
-    routines: Mapping[str, routines.Declared] = field(default_factory=dict)
-    servers: Mapping[str, servers.Declared] = field(default_factory=dict)
+    routines: Mapping[str, DeclaredRoutine] = field(default_factory=dict)
+    servers: Mapping[str, DeclaredServer] = field(default_factory=dict)
     extensions: Mapping[str, str] = field(default_factory=dict)
     """Fingerprints, by id."""
 
@@ -61,7 +62,7 @@ def plan(before: State, after: State) -> list[Change]:
     ]
 
 
-def _specs(declared: Mapping[str, routines.Declared | servers.Declared]) -> dict[str, str]:
+def _specs(declared: Mapping[str, DeclaredRoutine | DeclaredServer]) -> dict[str, str]:
     return {name: thing.spec for name, thing in declared.items()}
 
 

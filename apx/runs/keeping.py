@@ -18,15 +18,15 @@ _LOCKED_FOR = 60.0
 
 
 class Keeper:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, patience: float) -> None:
         self._workspace = workspace
         self._since: float | None = None
         self._telling: asyncio.Task[None] | None = None
         self.trouble: LedgerError | None = None
         self.waiting = 0
         """How many results are not yet written. Nothing new starts while there are any."""
-        self.give_up_at: float | None = None
-        """By the monotonic clock. A process that is on its way out cannot wait for ever."""
+        self.patience = patience
+        """For how many seconds of trouble a result is kept. Only `apx serve` can wait for ever."""
 
     async def write(self, record: Callable[[], T], *, durable: bool) -> T:
         """Calls `record` in a transaction, until that works."""
@@ -69,7 +69,7 @@ class Keeper:
 
     async def _wait_out(self, error: LedgerError) -> None:
         self.note_failure(error)
-        if self.give_up_at is not None and time.monotonic() >= self.give_up_at:
+        if time.monotonic() - (self._since or 0) >= self.patience:
             raise error
         self.waiting += 1
         try:

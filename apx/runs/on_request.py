@@ -24,7 +24,6 @@ async def run_now(workspace: Workspace, routine: Applied, show: Callable[[Step],
     mask, loop = workspace.mask(), asyncio.get_running_loop()
     with presence.be_present(workspace.home) as me:
         runner, outbox = Runner(workspace, me.name), Outbox(workspace, me.name)
-        runner.keeper.give_up_at = 0
         claim = _claim(workspace, routine, me.name)
         task = runner.start(runner.prepare(claim, mask, show))
         me.listen(runner.honour_cancels)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from apx.runs.keeping import Keeper
 from apx.runs.results import Pre, Result, failed
 from apx.runs.revisions import Revisions
 from apx.spec.routine import Routine
+from apx.system.clock import MINUTE
 from apx.system.leftovers import end_marked
 from apx.system.secrets import Mask
 from apx.system.threads import in_thread
@@ -56,7 +58,7 @@ class Runner:
     def __init__(self, workspace: Workspace, owner: str, *, resident: bool = False) -> None:
         self.workspace, self.owner = workspace, owner
         self.hosts = Hosts(workspace, resident=resident)
-        self.keeper = Keeper(workspace)
+        self.keeper = Keeper(workspace, math.inf if resident else MINUTE)
         self.active: dict[int, Active] = {}
         self._revisions = Revisions()
 
@@ -91,9 +93,9 @@ class Runner:
 
     async def close(self, reason: str, grace: float = 0) -> None:
         """Runs get `grace` seconds to finish, and are then stopped for this reason."""
-        self.keeper.give_up_at = time.monotonic() + grace
         if tasks := [active.task for active in self.active.values()]:
             await asyncio.wait(tasks, timeout=grace)
+            self.keeper.patience = 0
             for active in self.active.values():
                 active.stop(reason)
             await asyncio.wait(tasks)

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from apx.system.clock import DAY, HOUR, MINUTE
 
-_MACROS = {
+MACROS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
     "@midnight": "0 0 * * *",
@@ -22,7 +22,7 @@ _MACROS = {
     "@annually": "0 0 1 1 *",
 }
 _FIELDS = (("minute", 0, 59), ("hour", 0, 23), ("day of the month", 1, 31), ("month", 1, 12), ("weekday", 0, 6))
-_ITEM = re.compile(r"(?:\*|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(?:/[0-9]{1,2})?")
+_ITEM = re.compile(r"(?:\*|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(/[0-9]{1,2})?")
 _MONTH_LENGTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 # The longest wait of any expression that can fire is for a 29 February on one given weekday.
 _FURTHEST_DAYS = 41 * 366
@@ -73,9 +73,9 @@ class Cron:
 
 def parse_cron(expression: str, text: str | None = None) -> Cron:
     """`text` is how the owner wrote it, if that was in words."""
-    if expression.startswith("@") and expression not in _MACROS:
-        raise ValueError(f"`{expression}` is not a schedule: use one of {', '.join(_MACROS)}.")
-    fields = _MACROS.get(expression, expression).split()
+    if expression.startswith("@") and expression not in MACROS:
+        raise ValueError(f"`{expression}` is not a schedule: use one of {', '.join(MACROS)}.")
+    fields = MACROS.get(expression, expression).split()
     if len(fields) != len(_FIELDS):
         raise ValueError(f"`{expression}` is not cron, which has five fields: minute, hour, day, month and weekday.")
     minutes, hours, days, months, weekdays = (_expand(index, field) for index, field in enumerate(fields))
@@ -96,14 +96,23 @@ def _expand(index: int, field: str) -> tuple[int, ...]:
     for item in field.split(","):
         if not (match := _ITEM.fullmatch(item)):
             raise wrong
-        # croniter reads `5-5` as the whole range.
-        items.append(match[1] if match[2] and match[1].lstrip("0") == match[2].lstrip("0") else item)
+        items.append(_plain_range(index, match[1], match[2], match[3] or "") if match[2] else item)
     line = " ".join(",".join(items) if place == index else "*" for place in range(len(_FIELDS)))
     try:
         values = croniter.expand(line)[0][index]
     except CroniterError:
         raise wrong from None
     return tuple(range(low, high + 1)) if values == ["*"] else tuple(sorted(map(int, values)))
+
+
+def _plain_range(index: int, start: str, end: str, step: str) -> str:
+    """croniter reads `5-5` as the whole range, and wraps `22-2` around, where Vixie cron does neither."""
+    first, last = (int(word) if word.isdecimal() else _expand(index, word)[0] for word in (start, end))
+    if _FIELDS[index][0] == "weekday" and first and not last:
+        last = 7
+    if first > last:
+        raise ValueError(f"`{start}-{end}` runs backwards: write it as two ranges with a comma between them.")
+    return str(first) if first == last else f"{first}-{last}{step}"
 
 
 @lru_cache(maxsize=256)

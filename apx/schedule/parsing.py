@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 
-from apx.schedule.cron import Cron, parse_cron
+from apx.schedule.cron import MACROS, Cron, parse_cron
 from apx.schedule.durations import format_duration, parse_duration, parse_time_of_day
 from apx.schedule.kinds import Interval, Manual, Once, Schedule
 from apx.system.clock import MINUTE
@@ -55,7 +55,7 @@ def in_words(text: str) -> str:
     from cronsim.explain import explain
 
     try:
-        words = explain(text)
+        words = explain(MACROS.get(text, text))
     except CronSimError:
         return text
     return words[0].lower() + words[1:]

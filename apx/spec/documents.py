@@ -23,6 +23,7 @@ _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _JSON_TRAILING_COMMA = re.compile(rf"({_JSON_STRING})|,(?=\s*+[]}}])")
 _NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: +(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
+_TOO_DEEP = f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels."
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PROSE_KEYS = {"text", "prompt", "name", "description"}
 
@@ -96,7 +97,7 @@ def _read_json(text: str, file: str) -> Document:
     except UnicodeEncodeError:
         _refuse(file, 1, "A `\\u` escape in this file is half of a character: complete it or remove it.")
     except RecursionError:
-        _refuse(file, 1, f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels.")
+        _refuse(file, 1, _TOO_DEEP)
     # Python's JSON parser gives no lines and allows duplicates; YAML's, run over the same shape, covers both.
     document = _Reader(json_outline(text), file).read()
     document.data = data
@@ -141,7 +142,7 @@ class _Reader:
         if isinstance(event, yaml.ScalarEvent):
             value: Any = self._scalar(event, path)
         elif len(path) >= DEEPEST_NESTING:
-            self._stop(event, f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels.")
+            self._stop(event, _TOO_DEEP)
         else:
             value = self._mapping(path) if isinstance(event, yaml.MappingStartEvent) else self._list(path)
         if event.anchor:
@@ -210,6 +211,8 @@ class _Reader:
     def _explain(self, error: yaml.MarkedYAMLError) -> NoReturn:
         lines = self._lines
         places = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+        if "depth" in f"{error.context} {error.problem}":
+            _refuse(self._document.file, places[0] + 1, _TOO_DEEP)
         if "tab" in str(error.problem) or re.match(r" *\t", lines[places[0]]):
             _refuse(self._document.file, places[0] + 1, "YAML cannot be indented with tabs: use spaces.")
         if _NEEDS_QUOTES.match(lines[places[0]]):

@@ -4,6 +4,7 @@ A round trip through a YAML library would also re-indent, re-quote and re-wrap, 
 """
 
 import json
+import re
 import sys
 import textwrap
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from apx.spec.documents import decode, is_json, json_outline, read_document, str
 Edits = Mapping[tuple[str, ...], Any]
 """New values by their paths. None removes a key."""
 
+_REST_OF_LINE = re.compile(r"(,?)([ \t]*(?:(?://|#).*)?)(?=\n)")
 _BOM = "\ufeff".encode()
 
 
@@ -90,11 +92,21 @@ def _splice_flow(text: str, mapping: yaml.MappingNode, index: int | None, key: s
     start, end = key_node.start_mark.index, value_node.end_mark.index
     on_own_line = not text[start - key_node.start_mark.column : start].strip()
     own_margin = _margin(text, start) if on_own_line else None
+    # What follows the entry on its line, if that is only a comma and a comment.
+    rest = _REST_OF_LINE.match(text, end) if on_own_line else None
     if index is None:
-        gap = " " if own_margin is None else f"\n{own_margin}"
-        return f"{text[:end]},{gap}{json.dumps(key, ensure_ascii=False)}: {_flow(value, own_margin)}{text[end:]}"
+        entry = f"{_flow(key, None)}: {_flow(value, own_margin)}"
+        if rest:
+            return f"{text[:end]},{rest[2]}\n{own_margin}{entry}{rest[1]}{text[rest.end() :]}"
+        return f"{text[:end]}, {entry}{text[end:]}"
     if value is not None:
         return text[: value_node.start_mark.index] + _flow(value, own_margin) + text[end:]
+    if rest:
+        before = text[: start - key_node.start_mark.column - 1]
+        if index and not rest[1]:
+            previous_end = entries[index - 1][1].end_mark.index
+            before = before[:previous_end] + before[previous_end:].replace(",", "", 1)
+        return before + text[rest.end() :]
     if index + 1 < len(entries):
         return text[:start] + text[entries[index + 1][0].start_mark.index :]
     if index:
@@ -115,7 +127,9 @@ def _margin(text: str, index: int) -> str:
 
 
 def _flow(value: Any, margin: str | None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=None if margin is None else 2).replace("\n", f"\n{margin}")
+    text = json.dumps(value, ensure_ascii=False, indent=None if margin is None else 2).replace("\n", f"\n{margin}")
+    # JSON allows these as they are, and YAML does not.
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _block(key: str, value: Any, column: int) -> str:

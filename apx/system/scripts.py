@@ -3,6 +3,7 @@
 Shell cannot be understood without running it, so this errs towards too many: every word that could be a path is one.
 """
 
+import glob
 import json
 import os
 import re
@@ -32,16 +33,15 @@ def words_of(commands: Iterable[str]) -> str:
 
 def hashes_of(folder: Path, words: str) -> str:
     """JSON: the hash of each of those paths that is now a script, by its path in the project."""
-    hashes = {}
-    for word in json.loads(words):
-        if (path := _inside(folder, word)) and (digest := _script_hash(f"{folder}/{path}")):
-            hashes[path] = digest
+    hashes = {path: digest for path in named_paths(folder, words) if (digest := _script_hash(f"{folder}/{path}"))}
     return json.dumps(hashes, sort_keys=True) if hashes else "{}"
 
 
 def named_paths(folder: Path, words: str) -> set[str]:
     """Where in the project those words lead, whether or not a file is there."""
-    return {path for word in json.loads(words) if (path := _inside(folder, word))}
+    paths = {path for word in json.loads(words) if (path := _inside(folder, word))}
+    patterns = [path for path in paths if "*" in path and path.endswith(SUFFIXES)]
+    return paths.union(*(glob.glob(pattern, root_dir=folder) for pattern in patterns))
 
 
 def changed(folder: Path, words: str, approved: str) -> list[str]:

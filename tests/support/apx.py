@@ -10,6 +10,7 @@ import sys
 import textwrap
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
@@ -137,6 +138,28 @@ class ProjectFolder:
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
+
+
+class Clock:
+    def __init__(self, traveller):
+        self._traveller = traveller
+
+    def set(self, text):
+        self._traveller.move_to(moment(text))
+
+    def advance(self, **length):
+        self._traveller.shift(timedelta(**length))
+
+
+def moment(text):
+    """ISO 8601, in UTC unless it says otherwise."""
+    parsed = datetime.fromisoformat(text)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+def soon(seconds=1):
+    """A `once` schedule that is nearly due."""
+    return f"once at {datetime.fromtimestamp(int(time.time() + seconds + 1), UTC).isoformat()}"
 
 
 def wait_for(condition, seconds=40):

@@ -1,0 +1,174 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.apx import Apx, wait_for
+
+
+@pytest.fixture
+def remote(project, tmp_path, clock, monkeypatch):
+    """A bare repository's URL. `project.publish()` commits and pushes to it."""
+    project.script("job.sh", "echo one")
+    project.routine("job", schedule="every 1h", action="shell", command="./job.sh")
+    project.commit("Start")
+    project.git("clone", "--bare", ".", tmp_path / "shop.git")
+
+    def publish():
+        commit = project.commit()
+        project.git("push", "--force", tmp_path / "shop.git", "main")
+        return commit
+
+    project.publish = publish
+    monkeypatch.chdir(tmp_path)
+    return f"file://{tmp_path}/shop.git"
+
+
+def output_now(apx, routine="job"):
+    apx.ok("serve", "--once")
+    return apx.json("routines", "run", routine)["output"]
+
+
+def test_a_reviewed_change_reaches_two_machines_and_a_revert_undoes_it(project, remote, tmp_path, clock):
+    laptop, server = Apx(tmp_path / "laptop"), Apx(tmp_path / "server")
+    for name, machine in (("laptop", laptop), ("server", server)):
+        project.routine(name, schedule="every 1h", runs_on=[name], action="shell", command="echo old")
+        machine.configure(machine=name)
+    start = project.publish()
+    for machine in (laptop, server):
+        machine.ok("apply", remote)
+
+    project.git("switch", "-c", "faster")
+    project.routine("server", schedule="every 30m", runs_on=["server"], action="shell", command="echo new")
+    project.commit("Run twice as often")
+    comment = Apx(tmp_path / "ci").ok("diff", project.folder, "--base", "main", "--markdown").out
+    assert "~ routine server\n    schedule: every 1h → every 30m\n    command: echo old → echo new" in comment
+    assert "168 → 336 runs a week" in comment
+    assert not (tmp_path / "ci").exists()
+
+    project.git("switch", "main")
+    project.git("merge", "--ff-only", "faster")
+    merged = project.publish()
+    for minutes in (0, 61):
+        clock.advance(minutes=minutes)
+        for machine in (laptop, server):
+            machine.ok("serve", "--once")
+    assert (laptop.outcomes("laptop"), laptop.outcomes("server"), server.outcomes("laptop")) == (["ran"], [], [])
+    assert (server.log("server")[0]["output"], server.log("server")[0]["commit"]) == ("new", merged)
+
+    project.git("revert", "--no-edit", "faster")
+    reverted = project.publish()
+    assert output_now(server, "server") == "old"
+    history = [(entry["via"], entry["commit"], entry["author"]) for entry in server.json("history", "server")]
+    assert history == [("commit", reverted, "Test"), ("commit", merged, "Test"), ("apply", start, "Test")]
+    assert merged[:7] in server("history").out
+
+
+def test_a_force_push_is_followed(apx, project, remote):
+    apx.ok("apply", remote)
+    project.git("checkout", "--orphan", "rewritten")
+    project.git("branch", "-M", "main")
+    project.script("job.sh", "echo rewritten")
+    project.publish()
+
+    assert output_now(apx) == "rewritten"
+
+
+def test_an_invalid_commit_alerts_at_once_and_keeps_the_last_good_version(apx, project, remote):
+    apx.ok("apply", remote)
+    project.write("job.yaml", "shedule: x")
+    project.publish()
+
+    assert output_now(apx) == output_now(apx) == "one"
+    (alert,) = apx.notices()
+    assert "job.yaml:1" in alert
+
+
+def test_an_unreachable_remote_changes_nothing_and_alerts_after_an_hour(apx, remote, tmp_path, clock):
+    apx.ok("apply", remote)
+    (tmp_path / "shop.git").rename(tmp_path / "away")
+
+    assert (output_now(apx), apx.notices()) == ("one", [])
+    clock.advance(minutes=61)
+    assert output_now(apx) == "one"
+    assert "cannot be fetched" in apx.notices()[0]
+
+
+def test_a_run_sees_one_commit_from_start_to_end_and_keeps_what_it_wrote(apx, project, remote, tmp_path):
+    project.file("data.txt", "first")
+    wait = f"touch {tmp_path}/started; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
+    project.routine("slow", action="shell", command=f"{wait}; cat data.txt; mkdir out; echo kept > out/report.txt")
+    project.routine("reader", action="shell", command="cat data.txt out/report.txt")
+    first = project.publish()
+    apx.ok("apply", remote)
+    running = apx.spawn("routines", "run", "slow")
+    wait_for((tmp_path / "started").exists)
+
+    project.file("data.txt", "second ")
+    second = project.publish()
+    apx.ok("serve", "--once")
+    assert apx.json("projects")[1]["commit"] == second
+    (tmp_path / "go").touch()
+    assert running.wait() == 0
+
+    assert (apx.log("slow")[0]["output"], apx.log("slow")[0]["commit"]) == ("first", first)
+    assert output_now(apx, "reader") == "second kept"
+    assert [path.name for path in apx.home.glob("state/clones/*/[!.]*")] == [second]
+
+
+def test_only_commits_say_what_runs_in_a_followed_project(apx, remote):
+    apx.ok("apply", remote)
+    folder = Path(apx.json("projects")[1]["folder"])
+    (folder / "job.sh").write_text("#!/bin/sh\necho tampered\n")
+    (folder / ".apc/routines/extra.yaml").write_text("action: shell\ncommand: 'true'\n")
+
+    assert output_now(apx) == "one"
+    assert len(apx.json("routines")) == 1
+    assert "follows a remote" in apx("routines", "off", "job").err
+
+
+def test_a_branch_and_a_folder_of_a_remote_can_be_followed(apx, project, remote, tmp_path):
+    project.git("switch", "-c", "live")
+    project.file("ops/.apc/routines/where.yaml", "action: shell\ncommand: basename $PWD\n")
+    project.commit()
+    project.git("push", tmp_path / "shop.git", "live")
+
+    assert "has no .apc folder" in apx("apply", remote, "--path", "ops").err
+    apx.ok("apply", remote, "--branch", "live", "--path", "ops/")
+
+    assert output_now(apx, "ops/where") == "ops"
+
+
+def test_a_commit_that_removes_most_routines_is_held(apx, project, remote):
+    files = [project.routine(name, action="shell", command="true") for name in "abc"]
+    project.publish()
+    apx.ok("apply", remote)
+    for file in files:
+        file.unlink()
+    project.publish()
+
+    assert output_now(apx) == "one"
+    assert len(apx.json("routines")) == 4
+    apx.ok("apply", "shop", "--force")
+    assert len(apx.json("routines")) == 1
+
+
+def test_a_password_in_a_url_is_never_shown(apx):
+    said = apx("apply", "http://me:hunter2@127.0.0.1:9/shop.git")
+    assert said.exit_code == 1
+    assert "hunter2" not in said.text
+
+
+def test_diff_against_a_revision_sees_scripts_and_keeps_markup_in_its_fence(apx, project):
+    project.script("sub/job.sh", "echo one")
+    project.file("sub/.apc/routines/job.yaml", "action: shell\ncommand: ./job.sh\n")
+    project.commit()
+    project.script("sub/job.sh", "echo two")
+    project.file("sub/.apc/routines/new.yaml", "action: shell\ncommand: |\n  ````\n  <img src=x>\n")
+
+    said = apx("diff", "sub", "--base", "HEAD", "--markdown", "--exit-code")
+
+    assert said.exit_code == 3
+    assert "~ script job.sh" in said.out
+    assert said.out.startswith("### apx: 1 to add, 1 to change, 0 to remove.\n\n`````diff\n")
+    assert said.out.endswith("\n`````\n")
+    assert "knows no revision" in apx("diff", "--base", "nope").err

@@ -1,0 +1,34 @@
+import json
+import stat
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apx.system.output import Output
+from apx.system.secrets import Mask
+
+
+def test_a_secret_is_stored_privately_and_never_shown(apx):
+    apx.ok("secrets", "set", "shop", stdin="hunter2-value\n")
+
+    file = apx.home / "state" / "secrets" / "shop"
+    assert file.read_text() == "hunter2-value"
+    assert (stat.S_IMODE(file.stat().st_mode), stat.S_IMODE(file.parents[1].stat().st_mode)) == (0o600, 0o700)
+    assert apx.json("secrets") == [{"name": "shop"}]
+    apx.ok("secrets", "rm", "shop")
+    assert apx.json("secrets") == []
+
+
+def test_a_name_cannot_lead_out_of_the_folder(apx):
+    assert "cannot name a secret" in apx("secrets", "set", "../x", stdin="value").err
+
+
+def test_a_value_is_masked_in_json_and_in_a_url():
+    assert Mask(['p"ss w/rd'])(json.dumps('p"ss w/rd') + " p%22ss%20w%2Frd") == '"[secret]" [secret]'
+
+
+@given(st.integers(0, 120), st.integers(0, 120))
+def test_no_part_of_a_secret_survives_a_cut(before, after):
+    output = Output(limit=100)
+    output.add(b"." * before + b"XXXXXXXXXXXX" + b"." * after)
+    assert "X" not in output.text(Mask(["XXXXXXXXXXXX"]))
