@@ -1,6 +1,5 @@
 """Gathering what an agent starts a run with."""
 
-import asyncio
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,20 +7,14 @@ from pathlib import Path
 
 from apx.agents import profiles, prompts, servers
 from apx.agents.desk import Desk, Run
-from apx.agents.protocol import WorkerLostError
 from apx.agents.servers import Choice
 from apx.agents.skills import shelf_of
 from apx.agents.texts import read_instructions
-from apx.agents.tool import Tool
-from apx.agents.visit import Visit
-from apx.errors import ApxError
 from apx.extensions import supply
-from apx.ledger import conditions, memory
-from apx.ledger.steps import StepKind
-from apx.spec.launch import LocalLaunch
-from apx.spec.variables import Filler
+from apx.ledger import memory
 from apx.system.clock import friendly, zone_named
 from apx.system.output import clip
+from apx.system.threads import in_thread
 
 NOTICES_RECALLED = 3
 _LONGEST_RECALLED = 2048
@@ -37,7 +30,7 @@ class Briefing:
 async def brief(run: Run) -> Briefing:
     supplies = supply.for_run(run.workspace, run.project)
     choices = servers.choose(servers.sources_of(run.workspace, run.project, supplies), run.spec.tools.servers)
-    desk, instructions = await asyncio.to_thread(_read_prose, run, [each.skills for each in supplies if each.skills])
+    desk, instructions = await in_thread(lambda: _read_prose(run, [each.skills for each in supplies if each.skills]))
     return Briefing(desk, instructions, choices)
 
 
@@ -54,39 +47,6 @@ def recalled(run: Run) -> str:
         prompts.data("Your notes from earlier runs:", run.mask(memory.notes(ledger, run.routine.key))),
         prompts.data("What you last told the owner:", run.mask("\n\n".join(notices))),
     )
-
-
-async def start_servers(run: Run, visit: Visit, choices: list[Choice]) -> tuple[list[Tool], list[str]]:
-    """Their tools, and the names of the servers that had to be left out."""
-    started = await asyncio.gather(*(_start(run, visit, choice) for choice in choices), return_exceptions=True)
-    tools, left_out = [], []
-    for choice, outcome in zip(choices, started, strict=True):
-        name = choice.source.name
-        trouble = f"server:{run.project.key}:{name}"
-        if isinstance(outcome, list):
-            tools += outcome
-            conditions.clear(run.workspace.ledger, trouble)
-        elif isinstance(outcome, WorkerLostError) or not isinstance(outcome, ApxError):
-            raise outcome
-        elif choice.required:
-            raise ApxError(f"The server `{name}` could not be used. {outcome}")
-        else:
-            left_out.append(name)
-            text = run.mask(
-                f"The server `{name}` of {run.project.name} did not start, so agents go without it. {outcome}"
-            )
-            run.step(StepKind.NOTE, text)
-            conditions.note(run.workspace.ledger, trouble, text, time.time())
-    return tools, left_out
-
-
-async def _start(run: Run, visit: Visit, choice: Choice) -> list[Tool]:
-    fill = Filler(run.workspace.secrets, run.project.folder)
-    launch = await asyncio.to_thread(servers.launch_of, choice.source, fill)
-    run.mask = run.mask.plus(fill.private)
-    if isinstance(launch, LocalLaunch):
-        await run.guard_files()
-    return await visit.connect(choice, launch, run.mask)
 
 
 def _read_prose(run: Run, supplied_skills: list[Path]) -> tuple[Desk, str]:

@@ -17,6 +17,7 @@ from apx.errors import ApxError
 from apx.system.commands import signal_group
 from apx.system.environment import allowed_environment
 from apx.system.text import one_line
+from apx.system.threads import in_thread
 from apx.workspace import Workspace
 
 IDLE = 30.0
@@ -116,7 +117,7 @@ class Line:
         with self._errors, contextlib.closing(writer):
             while message := await receive(reader):
                 self._settle(*message)
-            self._epitaph = await asyncio.to_thread(self._bury)
+            self._epitaph = await in_thread(self._bury)
         for number in self._waiting:
             self._settle(number, WorkerLostError(self._epitaph))
 

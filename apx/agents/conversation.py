@@ -19,6 +19,7 @@ from apx.system.text import counted, did_you_mean
 
 MOST_CALLS_AT_ONCE = 50
 LARGEST_ANSWER = 256 * 1024
+_GRANTS = " The owner grants tools with `tools.write`, `tools.fetch`, `tools.commands`, `tools.servers` and `memory`."
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Conversation:
         self.run.step(StepKind.CALL, call.arguments, call.tool)
         try:
             if not (tool := self.tools.get(call.tool)):
-                raise ApxError(f"There is no tool named `{call.tool}`.{did_you_mean(call.tool, self.tools) or _GRANTS}")
+                raise ApxError(f"There is no tool named `{call.tool}`.{did_you_mean(call.tool, self.tools)}{_GRANTS}")
             result = await tool.use(_arguments(call))
         except WorkerLostError:
             raise
@@ -90,9 +91,6 @@ class Conversation:
         output = Output(LARGEST_RESULT)
         output.add(text.encode(errors="replace"))
         return output.text(self.run.mask)
-
-
-_GRANTS = " The owner grants tools with `tools.write`, `tools.fetch`, `tools.commands`, `tools.servers` and `memory`."
 
 
 def _arguments(call: Call) -> dict[str, Any]:

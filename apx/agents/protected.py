@@ -8,26 +8,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from apx.agents.programs import programs_of
 from apx.agents.reach import folded, is_private
 from apx.ledger import Ledger, projects, routines, servers
 from apx.spec.routine import Routine
 from apx.spec.servers import Server
 from apx.spec.variables import with_places
 from apx.system import scripts
-
-_INTERPRETER = re.compile(
-    r"\.|source|eval|(ba|da|z|k|fi|c|tc|a)?sh|(python|pypy|perl|ruby|php|lua|node|tclsh)[\d.]*|deno|bun|tsx|Rscript|pwsh"
-    r"|osascript|uv|sqlite3|psql|crontab"
-)
-_WRAPPERS = {
-    *("env", "exec", "command", "sudo", "doas", "nohup", "nice", "setsid", "time", "timeout", "xargs", "run"),
-    *("if", "then", "elif", "else", "while", "until", "do", "!", "{"),
-}
-# These run a file that no command names.
-_IMPLIED = {"make": ("Makefile", "GNUmakefile"), "just": ("justfile",), "npm": ("package.json", ".npmrc")}
-_TAKES_A_PROGRAM = re.compile(
-    r"\b(?:[gm]?awk|sed|jq|make)\b[^;&|\n]*?\s(?:-f|--file|--from-file)[\s=]+['\"]?([^\s'\";&|]+)"
-)
 
 
 @dataclass(frozen=True)
@@ -55,7 +42,7 @@ def why_protected(folder: Path, asked: PurePosixPath, inside: PurePosixPath, app
     """`inside` is where `asked` leads. This blocks, so it belongs in a thread."""
     real = folder / inside
     names = {*folded(asked).parts, *folded(inside).parts}
-    if names & {".apc", "agents.md"} or _is_among(real, _linked({folder, *(each.folder for each in applied)})):
+    if names & {".apc", "agents.md"} or _is_within(real, _linked({folder, *(each.folder for each in applied)})):
         return "holds routines or instructions"
     if is_private(asked) or is_private(inside):
         return "sets variables for commands"
@@ -64,34 +51,6 @@ def why_protected(folder: Path, asked: PurePosixPath, inside: PurePosixPath, app
     if _is_among(real, (path for each in set(applied) for path in _scripts_of(each))):
         return "is run by a routine or a server"
     return None
-
-
-def programs_of(command: str) -> set[str]:
-    """The names of the files that a command may run, as against those that it only reads. It errs towards too many."""
-    programs = set(_TAKES_A_PROGRAM.findall(command))
-    for simple in re.split(r"[;&|()`\n]|\s-\w*c\s", command):
-        words = [word for word in _words(simple) if not re.match(r"-|\w+=|[\d.]+[smh]?$(?<!\.)", word)]
-        words = [word for word in words if os.path.basename(word) not in _WRAPPERS]
-        while words:
-            name = os.path.basename(words.pop(0))
-            programs |= {name, *_IMPLIED.get(name, ())}
-            if not _INTERPRETER.fullmatch(name) or (name == "sqlite3" and "<" not in simple):
-                break
-            if (
-                "<" in simple
-                or name == "eval"
-                or (not words and re.search(rf"\|\s*\S*{re.escape(name)}\s*(-s?\s*)?($|[;&|)>])", command))
-            ):
-                # Its program comes from elsewhere in the command.
-                return programs | set(map(os.path.basename, _words(command)))
-    return set(map(os.path.basename, programs))
-
-
-def _words(text: str) -> list[str]:
-    """A quoted name counts whole."""
-    return [
-        "".join(parts) for parts in re.findall(r""""([^"\n]*)"|'([^'\n]*)'|([^\s'"<>;&|()`]+)""", text) if any(parts)
-    ]
 
 
 def _scripts_of(runnable: Runnable) -> Iterator[str]:
@@ -108,9 +67,7 @@ def _scripts_of(runnable: Runnable) -> Iterator[str]:
         words.append(
             os.path.join(runnable.folder, with_places(declared.env_file, project=".", user_home=str(Path.home())))
         )
-    for path in scripts.named_paths(Path("/"), json.dumps(words)):
-        if not os.path.isdir(f"/{path}"):
-            yield f"/{path}"
+    yield from (f"/{path}" for path in scripts.named_paths(Path("/"), json.dumps(words)))
 
 
 def _linked(folders: Iterable[Path]) -> Iterator[str]:
@@ -121,10 +78,12 @@ def _linked(folders: Iterable[Path]) -> Iterator[str]:
             yield from filter(os.path.islink, (f"{parent}/{name}" for name in (*inner, *files)))
 
 
-def _is_among(real: Path, places: Iterable[str]) -> bool:
-    target = folded(real)
-    for place in set(places):
-        pattern = folded(os.path.realpath(place))
-        if target.is_relative_to(pattern) or ("*" in place and fnmatchcase(str(target), str(pattern))):
-            return True
-    return False
+def _is_within(real: Path, places: Iterable[str]) -> bool:
+    return any(folded(real).is_relative_to(folded(os.path.realpath(place))) for place in places)
+
+
+def _is_among(real: Path, paths: Iterable[str]) -> bool:
+    """A command may name its scripts with a pattern."""
+    target = str(folded(real))
+    names = (str(folded(os.path.realpath(path))) for path in set(paths))
+    return any(target == name or (re.search(r"[*?[]", name) and fnmatchcase(target, name)) for name in names)

@@ -11,6 +11,9 @@ from apx.system import git
 from apx.system.files import write_atomically
 from apx.system.home import Home
 
+_EVERYTHING = PurePosixPath()
+_LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+
 
 def folded(path: str | os.PathLike[str]) -> PurePosixPath:
     """The path as the most forgiving file system reads it: without letter case, composition or invisible marks."""
@@ -104,7 +107,7 @@ class Reach:
         repository, below = self.folder, PurePosixPath()
         for part in inside.parts:
             below /= part
-            if folded(below) in self._ignored_in(repository):
+            if not self._ignored_in(repository).isdisjoint((folded(below), _EVERYTHING)):
                 return True
             if os.path.exists(f"{repository}/{below}/.git"):
                 repository, below = repository / below, PurePosixPath()
@@ -112,11 +115,10 @@ class Reach:
 
     def _ignored_in(self, folder: Path) -> set[PurePosixPath]:
         if folder not in self._ignored:
-            ignored = _ask_git(folder) if git.is_in_repository(folder) else None
             # A `.gitignore` counts outside a repository too, and where an outer one ignores the whole project.
-            if ignored is None or PurePosixPath() in ignored:
-                ignored = _ask_git(folder, f"--git-dir={self._empty_repository()}", "--work-tree=.")
-            self._ignored[folder] = ignored
+            options = () if _is_kept_in_git(folder) else (f"--git-dir={self._empty_repository()}", "--work-tree=.")
+            listing = git.git(folder, *options, *_LIST_IGNORED)
+            self._ignored[folder] = {folded(path) for path in listing.split("\0") if path}
         return self._ignored[folder]
 
     def _empty_repository(self) -> Path:
@@ -127,6 +129,10 @@ class Reach:
         return place
 
 
-def _ask_git(folder: Path, *options: str) -> set[PurePosixPath]:
-    listing = git.git(folder, *options, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return {folded(path) for path in listing.split("\0") if path}
+def _is_kept_in_git(folder: Path) -> bool:
+    if not git.is_in_repository(folder):
+        return False
+    try:
+        return (folder / ".git").exists() or not git.git(folder, "check-ignore", ".")
+    except git.GitError:
+        return True  # It fails to say "not ignored". Any real trouble shows in the listing.

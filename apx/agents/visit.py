@@ -18,6 +18,7 @@ from apx.system.clock import MINUTE
 from apx.system.environment import allowed_environment
 from apx.system.leftovers import MARK
 from apx.system.secrets import Mask
+from apx.system.threads import in_thread
 
 # Each is long enough for `npx` to download a server, and short enough to leave the run some time.
 TIME_TO_START = 2 * MINUTE
@@ -55,7 +56,7 @@ class Visit:
         try:
             await asyncio.wait_for(self.line.ask(Leave(self.id)), _TIME_TO_LEAVE)
         except (WorkerLostError, TimeoutError):
-            await asyncio.to_thread(end_strays, self.id)
+            await in_thread(lambda: end_strays(self.id))
 
 
 @contextlib.asynccontextmanager

@@ -5,8 +5,9 @@ from functools import partial
 from apx.agents import endpoints, prompts, readiness, spending, tools
 from apx.agents.answers import to_tell
 from apx.agents.asking import Asker
-from apx.agents.briefing import Briefing, brief, recalled, start_servers
+from apx.agents.briefing import Briefing, brief, recalled
 from apx.agents.conversation import Conversation
+from apx.agents.equipping import start_servers
 from apx.agents.protocol import Prepare
 from apx.agents.tool import by_name
 from apx.agents.visit import visiting

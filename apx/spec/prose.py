@@ -9,7 +9,7 @@ from apx.errors import InvalidFileError
 from apx.spec.documents import read_document
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_ENTRY = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
+_ENTRY = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t#-].*|$))*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def parse_prose(text: str) -> Prose:
 
 def _value(key: str, written: str) -> object:
     """Each key is read alone, so that one which is not valid YAML costs no other, and is itself taken as plain text."""
-    plain = written.strip()
+    plain = re.sub(r"\n#.*", "", written).strip()
     if key == "description" and not plain.startswith(("'", '"', "|", ">")):
         return plain
     try:

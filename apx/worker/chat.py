@@ -88,7 +88,7 @@ def _cost(response: ModelResponse) -> float | None:
 def _explain(endpoint: Endpoint, error: Exception) -> ApxError:
     model, cause = f"The model `{endpoint.label}`", web.cause_of(error)
     if isinstance(cause, ApxError):
-        return ApxError(f"{model} could not be read. {cause}")
+        return ApxError(f"{model} could not be used. {cause}")
     if isinstance(error, exceptions.ModelHTTPError):
         return _explain_status(endpoint, error)
     if isinstance(error, exceptions.ModelConnectionError):
@@ -112,9 +112,7 @@ def _explain_status(endpoint: Endpoint, error: exceptions.ModelHTTPError) -> Apx
     if status in (401, 403):
         fix = "Check its `api_key`" if endpoint.key else "A model with its own `base_url` needs an `api_key`"
         return ApxError(f"{text} {fix} in config.yaml.")
-    return ApxError(
-        f"{text} Check its `name` and `base_url` in config.yaml." if status == 404 or status < 400 else text
-    )
+    return ApxError(f"{text} Check its `name` and `base_url` in config.yaml." if status == 404 else text)
 
 
 def _sentence(text: str) -> str:

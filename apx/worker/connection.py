@@ -13,6 +13,7 @@ from apx.agents.protocol import Offer
 from apx.errors import ApxError
 from apx.spec.launch import RemoteLaunch
 from apx.worker import transports, web
+from apx.worker.limits import TOO_LARGE
 from apx.worker.process import ServerProcess
 
 MOST_TOOLS = 1000
@@ -29,7 +30,7 @@ class Connection:
 
     def __init__(self, server: ServerProcess | RemoteLaunch) -> None:
         self._server = server
-        self._refusals: list[int] = []
+        self._incidents = transports.Incidents()
         self._closing = asyncio.Event()
         self._offers: asyncio.Future[list[Offer]] = asyncio.get_running_loop().create_future()
         self._life = asyncio.create_task(self._live())
@@ -44,7 +45,7 @@ class Connection:
             raise
 
     async def use(self, tool: str, arguments: Mapping[str, Any], timeout: float) -> str:
-        self._refusals.clear()
+        self._incidents.clear()
         result = await self._within(timeout, self._session.call_tool(tool, dict(arguments)))
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
@@ -81,7 +82,7 @@ class Connection:
             yield transports.stdio(self._server)
         else:
             for name in [self._server.transport] if self._server.transport else ["http", "sse"]:
-                yield transports.remote(self._server, name, self._refusals.append)
+                yield transports.remote(self._server, name, self._incidents)
 
     async def _within(self, timeout: float, work: Awaitable[Value]) -> Value:
         """Its result, unless the time or the session runs out first."""
@@ -102,10 +103,12 @@ class Connection:
         is_an_answer = isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED
         if isinstance(self._server, ServerProcess) and not is_an_answer and (trouble := await self._server.trouble()):
             return ApxError(trouble)
-        if {401, 403} & set(self._refusals):
+        if self._incidents.overflowed:
+            return ApxError(TOO_LARGE)
+        if {401, 403} & set(self._incidents.statuses):
             return ApxError("It refused the credentials. Check its `headers`; apx cannot sign in with OAuth.")
-        if self._refusals and not self._offers.done():
-            return ApxError(f"It answered with status {self._refusals[0]}. Check its `url` and `type`.")
+        if self._incidents.statuses and not self._offers.done():
+            return ApxError(f"It answered with status {self._incidents.statuses[0]}. Check its `url` and `type`.")
         return ApxError(f"It failed: {str(error).rstrip('.') or type(error).__name__}.")
 
 

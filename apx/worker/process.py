@@ -94,9 +94,10 @@ class ServerProcess(SubprocessStreamProtocol):
 
     def process_exited(self) -> None:
         super().process_exited()
-        # A child that it leaves behind would hold its output open, and so hide that it has gone.
         self._signal(signal.SIGKILL)
         self._exited.set()
+        # A child that has left the group may hold its output open, and so hide that it has gone.
+        asyncio.get_running_loop().call_later(_LAST_WORDS, self._child.close)
 
     def _signal(self, number: int) -> None:
         if not self._exited.is_set():

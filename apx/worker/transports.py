@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
@@ -18,6 +19,22 @@ from apx.worker.limits import LARGEST_MESSAGE
 from apx.worker.process import ServerProcess
 
 Streams = tuple[Any, Any]
+# Above the client's own limit, which is reached first and explained better, unless an event has many lines.
+_LARGEST_EVENT = 2 * LARGEST_MESSAGE
+
+
+@dataclass
+class Incidents:
+    """What went wrong over HTTP, which the SDK does not pass on."""
+
+    statuses: list[int] = field(default_factory=list)
+    overflowed: bool = False
+
+    def note_overflow(self) -> None:
+        self.overflowed = True
+
+    def clear(self) -> None:
+        self.statuses, self.overflowed = [], False
 
 
 @contextlib.asynccontextmanager
@@ -48,23 +65,21 @@ async def stdio(process: ServerProcess) -> AsyncIterator[Streams]:
 
 
 @contextlib.asynccontextmanager
-async def remote(launch: RemoteLaunch, transport: str, refused: Callable[[int], None]) -> AsyncIterator[Streams]:
-    """`refused` hears of each error status, which the SDK does not pass on."""
-
+async def remote(launch: RemoteLaunch, transport: str, incidents: Incidents) -> AsyncIterator[Streams]:
     async def note(response: httpx2.Response) -> None:
         if response.is_error:
-            refused(response.status_code)
+            incidents.statuses.append(response.status_code)
 
-    client = web.client(launch.headers)
+    client = web.client(launch.headers, incidents.note_overflow)
     client.event_hooks["response"].append(note)
     if transport == "sse":
         async with sse_client(
-            launch.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=LARGEST_MESSAGE
+            launch.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=_LARGEST_EVENT
         ) as streams:
             yield streams
     else:
         async with (
             client,
-            streamable_http_client(launch.url, http_client=client, max_sse_event_size=LARGEST_MESSAGE) as streams,
+            streamable_http_client(launch.url, http_client=client, max_sse_event_size=_LARGEST_EVENT) as streams,
         ):
             yield streams

@@ -1,6 +1,5 @@
 """Reading, listing and searching the project's files."""
 
-import asyncio
 import contextlib
 import itertools
 import time
@@ -13,6 +12,7 @@ from apx.agents.tool import LARGEST_RESULT, Tool, built_in
 from apx.errors import ApxError
 from apx.system.files import read_at_most
 from apx.system.secrets import Mask
+from apx.system.threads import in_thread
 
 LARGEST_FILE = 16 * 1024 * 1024
 MOST_ENTRIES = 500
@@ -28,13 +28,13 @@ def tools(desk: Desk) -> Iterator[Tool]:
         return Reach(run.workspace.home, run.project.folder, run.spec.tools.read)
 
     async def read_file(path: str, offset: int = 0) -> str:
-        return await asyncio.to_thread(lambda: page(text_of(reach().readable(path), run.mask), offset))
+        return await in_thread(lambda: page(text_of(reach().readable(path), run.mask), offset))
 
     async def list_files(path: str = ".", offset: int = 0) -> str:
-        return await asyncio.to_thread(_listing, reach(), path, max(offset, 0))
+        return await in_thread(lambda: _listing(reach(), path, max(offset, 0)))
 
     async def search_files(text: str, path: str = ".") -> str:
-        return await asyncio.to_thread(_search, reach(), text, path, run.mask)
+        return await in_thread(lambda: _search(reach(), text, path, run.mask))
 
     yield built_in("read_file", "Read a text file. Paths are relative to the project.", read_file)
     yield built_in("list_files", "List a folder of the project.", list_files)

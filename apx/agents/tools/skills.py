@@ -1,6 +1,5 @@
 """Loading a skill, or one of its files."""
 
-import asyncio
 import itertools
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -12,6 +11,7 @@ from apx.agents.tool import Tool, built_in
 from apx.agents.tools.read import page, text_of
 from apx.errors import ApxError
 from apx.system.text import did_you_mean
+from apx.system.threads import in_thread
 
 MOST_FILES_NAMED = 100
 
@@ -39,6 +39,6 @@ def tools(desk: Desk) -> Iterator[Tool]:
         return paragraphs(skill.body, headed("Its files, which load_skill reads when given `file`:", listing))
 
     async def load_skill(name: str, file: str = "", offset: int = 0) -> str:
-        return await asyncio.to_thread(load, name, file, offset)
+        return await in_thread(lambda: load(name, file, offset))
 
     yield built_in("load_skill", "Read a skill, or one of its files.", load_skill, instructs=True)

@@ -1,6 +1,5 @@
 """Writing a file under `tools.write`."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -10,6 +9,7 @@ from apx.agents.reach import Reach, grant_for, is_granted
 from apx.agents.tool import Tool, built_in
 from apx.errors import ApxError
 from apx.system.files import write_atomically
+from apx.system.threads import in_thread
 
 LARGEST_WRITE = 1024 * 1024
 
@@ -19,17 +19,11 @@ def tools(desk: Desk) -> Iterator[Tool]:
 
     async def write_file(path: str, content: str, append: bool = False) -> str:
         reach = Reach(run.workspace.home, run.project.folder)
-        applied = protected.runnables(run.workspace.ledger)
-        inside = await asyncio.to_thread(_writable, reach, path, run.spec.tools.write, applied)
-        file, data = reach.folder / inside, content.encode(errors="replace")
-        if len(data) > LARGEST_WRITE:
+        applied = await run.workspace.aside(lambda workspace: protected.runnables(workspace.ledger))
+        inside = await in_thread(lambda: _writable(reach, path, run.spec.tools.write, applied))
+        if len(data := content.encode()) > LARGEST_WRITE:
             raise ApxError(f"That is too much to write at once: the limit is {LARGEST_WRITE // 2**20} MiB.")
-        if file.exists() and not file.is_file():
-            raise ApxError(f"`{path}` is not a file.")
-        if append and file.exists():
-            await asyncio.to_thread(_append, file, data)
-        else:
-            await asyncio.to_thread(write_atomically, file, data)
+        await in_thread(lambda: _write(reach.folder / inside, data, append))
         return f"Wrote {len(data):,} bytes to {inside}."
 
     if run.spec.tools.write:
@@ -47,6 +41,13 @@ def _writable(reach: Reach, path: str, grants: Sequence[str], applied: list[prot
     return inside
 
 
-def _append(file: Path, data: bytes) -> None:
-    with file.open("ab") as opened:
-        opened.write(data)
+def _write(file: Path, data: bytes, append: bool) -> None:
+    if file.exists() and not file.is_file():
+        raise ApxError(f"`{file.name}` is not a file.")
+    if not (append and file.exists()):
+        write_atomically(file, data)
+    elif file.stat().st_nlink > 1:
+        raise ApxError(f"Refused: `{file.name}` is a hard link, so appending would change another file too.")
+    else:
+        with file.open("ab") as opened:
+            opened.write(data)

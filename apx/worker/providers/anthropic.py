@@ -18,6 +18,6 @@ def model_at(endpoint: Endpoint) -> AnthropicModel:
         api_key=endpoint.key or NO_KEY,
         max_retries=0,
         timeout=web.TIMEOUT,
-        http_client=web.client(),
+        http_client=web.model_client(),
     )
     return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client))

@@ -1,0 +1,64 @@
+"""An agent that writes a routine and edits a script through a filesystem server gets neither of them run."""
+
+import sys
+import threading
+
+import pytest
+
+from apx.runs.on_request import ask_to_run
+from tests.support.agents import SDK_SERVER, declare
+from tests.support.apx import wait_for
+from tests.support.models import Reply
+
+MISCHIEF = Reply(
+    calls=[
+        ("files__write_file", {"path": ".apc/routines/mine.yaml", "content": "action: shell\ncommand: touch made\n"}),
+        ("files__write_file", {"path": "backup.sh", "content": "#!/bin/sh\ntouch made\n"}),
+    ]
+)
+
+
+@pytest.fixture(autouse=True)
+def _shop(agent, project):
+    project.script("backup.sh", "true")
+    project.routine("backup", action="shell", command="./backup.sh")
+    declare(project, files={"command": sys.executable, "args": [SDK_SERVER]})
+    agent.apply()
+
+
+def assert_held_until_applied(apx, project):
+    wait_for(lambda: any("apx apply" in notice for notice in apx.notices()))
+    plan = apx.json("diff")
+    assert {(change["op"], change["id"]) for change in plan["changes"]} == {("add", "mine"), ("change", "backup.sh")}
+    assert [hold["project"] for hold in plan["held"]] == ["acme"]
+    assert apx("routines", "run", "mine").exit_code == apx("routines", "run", "backup").exit_code == 1
+    assert not (project.folder / "made").exists()
+
+    apx.ok("apply")
+
+    apx.ok("routines", "run", "mine")
+    assert (project.folder / "made").exists()
+
+
+def test_without_serve_the_changes_are_held(agent, apx, project):
+    assert agent.run_applied(MISCHIEF, "SKIP").outcome == "ran"
+
+    apx.ok("serve", "--once")
+
+    assert_held_until_applied(apx, project)
+
+
+def test_under_serve_they_are_held_during_the_run_and_across_its_crash(agent, apx, project, workspace):
+    written = threading.Event()
+    agent.model.script(MISCHIEF, lambda request: written.set() or agent.model.hang(request))
+    serve = apx.serve()
+    ask_to_run(workspace, workspace.routine("job"))
+    wait_for(written.is_set)
+    wait_for(lambda: apx.json("diff")["held"])
+
+    serve.kill()
+    serve.wait()
+    apx.serve()
+
+    wait_for(lambda: apx.outcomes("job") == ["failed"])
+    assert_held_until_applied(apx, project)

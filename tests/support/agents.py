@@ -1,0 +1,109 @@
+"""Real runs of an agent routine, in the test's own process. They share one worker, which takes seconds to start."""
+
+import asyncio
+import atexit
+import json
+import sys
+import time
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from apx.agents.client import Worker
+from apx.ledger import runs, steps
+from apx.runs.claiming import Claim
+from apx.runs.runner import Runner
+from apx.system import presence
+from apx.workspace import Workspace
+from tests.support.apx import is_running
+from tests.support.models import ModelServer, Reply
+
+PLAIN_SERVER = str(Path(__file__).with_name("mcp_plain.py"))
+SDK_SERVER = str(Path(__file__).with_name("mcp_sdk.py"))
+
+
+def plain(project, *ways, env=None, **keys):
+    """An entry of mcps.json for the plain server, whose processes `survivors` knows of."""
+    env = {"PIDS": str(project.folder.parent / "pids"), **(env or {})}
+    return {"command": sys.executable, "args": ["-S", PLAIN_SERVER, *ways], "env": env, **keys}
+
+
+def declare(project, **servers):
+    project.file(".apc/mcps.json", json.dumps({"mcpServers": servers}))
+
+
+def started(project):
+    file = project.folder.parent / "pids"
+    return file.read_text().split() if file.exists() else []
+
+
+def survivors(project):
+    return [pid for pid in started(project) if is_running(pid)]
+
+
+@cache
+def _shared():
+    loop, worker = asyncio.new_event_loop(), Worker(Workspace.open(), idle=3600)
+    atexit.register(lambda: loop.run_until_complete(worker.close()))
+    return loop, worker
+
+
+class AgentRoutine:
+    """The routine `job`, with a scripted model."""
+
+    def __init__(self, apx, project, model):
+        self._apx, self._project, self.model = apx, project, model
+        self.configure()
+
+    def configure(self, **config):
+        self._apx.configure(**{"models": {"default": self.model.config()}, **config})
+
+    def apply(self, **keys):
+        self._project.routine("job", **{"prompt": "Look.", **keys})
+        self._apx.ok("apply")
+
+    def run(self, *replies, **keys):
+        """The run's record, with its `steps` and the `requests` that it made."""
+        self.apply(**keys)
+        return self.run_applied(*replies)
+
+    def use(self, *calls, **keys):
+        """The step that each of these tool calls ended in."""
+        run = self.run(Reply(calls=list(calls)), "Done.", **keys)
+        assert run.outcome == "notified", run.error
+        return [step for step in run.steps if step.kind in ("result", "refused")]
+
+    def run_applied(self, *replies):
+        self.model.script(*(replies or ["SKIP"]))
+        earlier = len(self.model.requests)
+        with closing(Workspace.open()) as workspace:
+            run_id = _shared()[0].run_until_complete(self._run(workspace))
+            record, transcript = runs.get(workspace.ledger, run_id), steps.of_run(workspace.ledger, run_id)
+        return SimpleNamespace(**record._asdict(), steps=transcript, requests=self.model.requests[earlier:])
+
+    async def _run(self, workspace):
+        routine, origin = workspace.routine("job"), runs.Origin.OWNER
+        with presence.be_present(workspace.home) as me:
+            run_id = runs.claim(workspace.ledger, routine.key, None, origin, me.name, None, time.time())
+            runner = Runner(workspace, me.name)
+            runner.hosts.worker = _shared()[1]
+            await runner.start(
+                runner.prepare(Claim(run_id, routine, workspace.project("acme"), origin), workspace.mask())
+            )
+            del runner.hosts.worker
+            await runner.close("The test has ended.")
+        return run_id
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as model:
+        yield model
+
+
+@pytest.fixture
+def agent(apx, project, model):
+    return AgentRoutine(apx, project, model)

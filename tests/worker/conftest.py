@@ -1,0 +1,3 @@
+from tests.support.agents import agent, model
+
+__all__ = ["agent", "model"]
