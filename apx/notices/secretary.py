@@ -7,6 +7,7 @@ schedule: weekdays at 08:30
 anchor: true
 prompt: |
   Help me start the day. First call task_list, which covers every project and includes commitments.
+  In its list, "you" is me.
 
   Then write at most ten short lines that I can read on a phone:
   - First, the one thing that most needs doing today, and why.
@@ -25,6 +26,7 @@ schedule: weekdays at 18:30
 anchor: true
 prompt: |
   Help me end the day. First call task_list, which covers every project and includes commitments.
+  In its list, "you" is me.
 
   Then write at most eight short lines that I can read on a phone:
   - What was due by today and is still open. For each, suggest one of: do it now, move it, or drop it.

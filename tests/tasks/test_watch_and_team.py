@@ -59,8 +59,8 @@ def states(apx):
     return [notice["state"] for notice in reversed(apx.json("inbox"))]
 
 
-def test_a_watch_asks_the_model_only_about_what_is_new_and_loses_nothing_when_it_fails(apx, project, model, later):
-    apx.configure(models={"default": model.config()})
+def test_a_watch_asks_once_about_what_is_new_and_loses_it_to_no_failure(apx, project, model, telegram, later):
+    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
     project.routine("watch", action="watch", schedule="every 2h", prompt="Be brief.", alert=False)
     apx.ok("apply")
     later(2 * HOUR)
@@ -68,14 +68,16 @@ def test_a_watch_asks_the_model_only_about_what_is_new_and_loses_nothing_when_it
 
     apx.ok("tasks", "add", "Pay the rent", "--due", "yesterday")
     model.script(error(400), "The rent is late.")
+    telegram.script(telegram.refusal(429, "Too Many Requests", retry_after=3 * HOUR))
     for _ in range(3):
         later(2 * HOUR)
+    assert (states(apx), len(telegram.requests)) == (["pending"], 1)
 
-    assert apx.outcomes("watch") == ["skipped", "failed", "notified", "skipped"]
-    assert apx.notices() == ["The rent is late."]
-    assert [("Pay the rent" in asked.prompt, "Be brief." in asked.prompt) for asked in model.requests] == [
-        (True, True)
-    ] * 2
+    later(2 * HOUR)
+    assert apx.outcomes("watch") == ["skipped", "failed", "notified", "skipped", "skipped"]
+    assert telegram.texts == ["The rent is late."]
+    assert model.requests == model.asked("Pay the rent") == model.asked("Be brief.")
+    assert len(model.requests) == 2
 
 
 def test_with_no_model_a_watch_sends_a_plain_list_and_a_dry_run_marks_nothing(apx, project):
@@ -102,7 +104,7 @@ def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx
     apx.ok("apply", apx.home / "home")
     apx.ok("apply")
     apx.ok("tasks", "add", "Call the bank", "--due", "today")
-    model.script(call("task_list"), lambda request: request.results[0], when="start the day")
+    model.script(call("task_list"), lambda request: request.results[0].splitlines()[1], when="start the day")
     model.script("Stock and orders need you.", when="other agents")
 
     later(4 * HOUR)
@@ -118,17 +120,19 @@ def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx
     assert (telegram.texts[1:], states(apx)) == (["Stock and orders need you."], ["sent"] * 4)
 
 
-@pytest.mark.parametrize("reply", ["SKIP", error(400), ModelServer.hang], ids=["skip", "failure", "hang"])
-def test_a_team_update_whose_model_lets_it_down_sends_the_plain_list(apx, project, team, model, telegram, later, reply):
-    if reply is ModelServer.hang:
-        reply = model.hang
-        project.routine("team", action="team", schedule="every 4h", timeout="2s")
+@pytest.mark.parametrize("letdown", ["skip", "failure", "hang"])
+def test_a_team_update_whose_model_lets_it_down_sends_the_plain_list(
+    apx, project, team, model, telegram, later, letdown
+):
+    keys = {"skip": {}, "failure": {"model": "not-in-the-config"}, "hang": {"timeout": "1s"}}[letdown]
+    project.routine("team", action="team", schedule="every 4h", **keys)
     apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
-    model.script(reply)
+    model.script(model.hang if letdown == "hang" else "SKIP")
     team("Order **flour**.")
     later(4 * HOUR)
 
     assert telegram.texts[0].startswith("stock · acme · Mon 4 Jan 08:00\nOrder flour.")
+    assert ("the model failed" in telegram.texts[0]) == (letdown != "skip")
     assert states(apx) == ["sent", "sent"]
 
 
@@ -166,17 +170,3 @@ def test_a_notice_is_parked_for_a_day_at_most_and_an_anchor_never(apx, project, 
 
     later(HOUR + 60)
     assert telegram.texts[1:] == ["Order flour."]
-
-
-def test_a_rate_limit_and_a_restart_cost_no_second_model_call(apx, project, model, telegram, later):
-    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
-    project.routine("stock", prompt="Look.", schedule="daily at 09:00")
-    apx.ok("apply")
-    model.script("Order flour.")
-    telegram.script(telegram.refusal(429, "Too Many Requests", retry_after=HOUR))
-    later(HOUR)
-    later(HOUR / 2)
-    assert (apx.outcomes("stock"), len(telegram.requests)) == (["notified"], 1)
-
-    later(HOUR)
-    assert (telegram.texts, len(model.requests)) == (["Order flour."], 1)
