@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from apx.cli.options import Json, new_app
+from apx.cli.output import Styled, say, say_json
+from apx.workspace import Workspace
+
+app = new_app()
+
+_STYLES = {"ok": "green", "warning": "yellow", "broken": "red", "skipped": "dim"}
+_MARGIN = " " * 21
+
+
+@app.command()
+def doctor(
+    offline: Annotated[bool, typer.Option("--offline", help="Do not ask each model for one word.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Find what would stop routines or notices, and say how to fix it. Exits 1 if something is broken."""
+    from apx.upkeep.doctor.findings import Level
+    from apx.upkeep.doctor.rounds import examine
+
+    findings = []
+    for finding in examine(Workspace.open(), offline=offline):
+        findings.append(finding)
+        if not as_json:
+            message = finding.message.replace("\n", f"\n{_MARGIN}")
+            say(Styled(f"{finding.level:9}", _STYLES[finding.level]), f"{finding.subject:12}{message}")
+    if as_json:
+        say_json([finding._asdict() for finding in findings])
+    if any(finding.level is Level.BROKEN for finding in findings):
+        raise typer.Exit(1)

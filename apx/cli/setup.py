@@ -1,0 +1,75 @@
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import typer
+
+from apx.cli.options import new_app
+from apx.cli.output import Styled, complain, say
+from apx.errors import UsageError
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+def _flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@app.command()
+def setup(
+    model: Annotated[str | None, _flag("NAME", "The default model, as its provider spells it.")] = None,
+    provider: Annotated[Literal["openai", "anthropic"] | None, typer.Option(help="Default: openai.")] = None,
+    base_url: Annotated[str | None, _flag("URL", "The model's server. Default: the provider's own.")] = None,
+    key_secret: Annotated[str | None, _flag("SECRET", "The secret with the model's key.")] = None,
+    telegram: Annotated[str | None, _flag("SECRET", "The secret with a Telegram bot's token.")] = None,
+    chat_id: Annotated[str | None, _flag("ID", "The Telegram chat to write to.")] = None,
+    thread_id: Annotated[int | None, _flag("ID", "A topic in that chat.")] = None,
+    apprise: Annotated[str | None, _flag("SECRET", "The secret with an Apprise URL.")] = None,
+    timezone: Annotated[str | None, _flag("ZONE", "Like Europe/Madrid.")] = None,
+    secretary: Annotated[bool, typer.Option("--secretary", help="Add the secretary's routines.")] = False,
+    service: Annotated[bool, typer.Option("--service", help="Install the service.")] = False,
+    api_url: Annotated[str | None, _flag("URL", "A Telegram or WhatsApp API server of your own.")] = None,
+) -> None:
+    """Set up a model, a channel and the service, and try each.
+
+    It asks as it goes. With any option but --api-url, it asks nothing and does only what the options say.
+    """
+    from apx.upkeep.setup.steps import Wishes, carry_out, interview
+
+    wishes = Wishes(
+        model, provider, base_url, key_secret, telegram, chat_id, thread_id, apprise, timezone, secretary, service
+    )
+    if wishes != Wishes():
+        carry_out(Workspace.open(), wishes, _Terminal(), api_url)
+    elif sys.stdin.isatty():
+        interview(Workspace.open(), _Terminal(), api_url)
+    else:
+        raise UsageError("Setup asks questions, and needs a terminal for that. In a script, see `apx setup --help`.")
+
+
+class _Terminal:
+    def heading(self, text: str) -> None:
+        say("\n", Styled(text, "bold"))
+
+    def tell(self, text: str) -> None:
+        say(text)
+
+    def warn(self, text: str) -> None:
+        complain(Styled(text, "yellow"))
+
+    def ask(self, question: str, default: str | None = None, *, hidden: bool = False) -> str:
+        while True:
+            answer: str = typer.prompt(question, default=default, hide_input=hidden, show_default=bool(default))
+            if answer.strip() or default is not None:
+                return answer.strip() or default or ""
+
+    def confirm(self, question: str, default: bool = True) -> bool:
+        return typer.confirm(question, default=default)
+
+    def choose(self, question: str, options: Sequence[str]) -> int:
+        numbers = [str(number) for number in range(1, len(options) + 1)]
+        say("\n".join(f"  {number}. {option}" for number, option in zip(numbers, options, strict=True)))
+        while (answer := self.ask(question, "1")) not in numbers:
+            self.warn(f"Type a number from 1 to {len(options)}.")
+        return numbers.index(answer)

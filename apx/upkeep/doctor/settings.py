@@ -1,0 +1,88 @@
+"""Checking what `config.yaml` sets up: models, channels and secrets."""
+
+import shlex
+from collections.abc import Iterator
+
+from apx.agents.endpoints import endpoint
+from apx.errors import ApxError
+from apx.ledger import messages
+from apx.notices import channels, inbox
+from apx.spec.variables import Filler, has_reference
+from apx.system.text import counted
+from apx.upkeep.doctor.findings import Verdict, broken, ok, warning
+from apx.upkeep.trial import model_troubles
+from apx.workspace import Workspace
+
+
+def config(workspace: Workspace) -> Iterator[Verdict]:
+    loaded, file = workspace.config, workspace.home.config_file
+    found = f"{file} is valid" if file.exists() else f"There is no {file}, so the defaults hold"
+    yield ok(f"{found}. This machine is `{loaded.machine}`, in {loaded.zone}.")
+
+
+def models(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
+    configured = workspace.config.models
+    if not configured:
+        yield warning("None is set, so no agent can run. Add one with `apx setup`.")
+    elif offline:
+        yield from (_as_written(workspace, label) for label in configured)
+    else:
+        for label, trouble in model_troubles(workspace, list(configured)).items():
+            yield broken(_with_fix(trouble)) if trouble else ok(f"`{label}` ({configured[label].name}) answers.")
+
+
+def channel_setup(workspace: Workspace) -> Iterator[Verdict]:
+    if not workspace.config.channels:
+        yield warning("None is set, so notices stay in `apx inbox`. Add one with `apx setup`.")
+    for name, section in workspace.config.channels.items():
+        if problem := channels.missing(workspace, name):
+            yield broken(problem)
+        elif caution := channels.transport_for(section, workspace.secrets).caution:
+            yield warning(f"`{name}`: {caution}")
+        else:
+            yield ok(f"`{name}` ({section.type}) is set up. `apx channels test {name}` sends it a message.")
+
+
+def deliveries(workspace: Workspace) -> Iterator[Verdict]:
+    for name, outage in messages.outages(workspace.ledger).items():
+        if name in workspace.config.channels:
+            yield broken(f"Sending to `{name}` fails: {outage.reason}. Mend it, then run `apx channels test {name}`.")
+    counts = inbox.counts(workspace)
+    if doubtful := counts.get("failed", 0) + counts.get("unknown", 0):
+        yield warning(
+            f"{counted(doubtful, 'notice')} may not have arrived. See `apx inbox`, and `apx inbox resend ID`."
+        )
+
+
+def secrets(workspace: Workspace) -> Iterator[Verdict]:
+    state, loaded = workspace.home.state, workspace.config
+    if state.stat().st_mode & 0o077:
+        yield broken(
+            f"Other users can enter the folder with the ledger and secrets. Run: chmod 700 {shlex.quote(str(state))}"
+        )
+    credentials = loaded.credentials()
+    for name, section in (*loaded.models.items(), *loaded.channels.items()):
+        for key, value in section:
+            if isinstance(value, str) and value in credentials and not has_reference(value):
+                yield warning(
+                    f"The `{key}` of `{name}` is written out in config.yaml. "
+                    f"Store it with `apx secrets set NAME`, and write `{key}: secret://NAME`."
+                )
+    try:
+        workspace.secrets.resolve(loaded.heartbeat or "")
+    except ApxError as error:
+        yield broken(f"The heartbeat cannot be sent. {error}")
+    yield ok(f"{counted(len(workspace.secrets.values()), 'secret')} stored.")
+
+
+def _as_written(workspace: Workspace, label: str) -> Verdict:
+    try:
+        target = endpoint(workspace.config, label, Filler(workspace.secrets, workspace.home.project))
+    except ApxError as error:
+        return broken(str(error))
+    return ok(f"`{label}` ({target.name}) is set up, and was not called.")
+
+
+def _with_fix(trouble: str) -> str:
+    has_fix = "config.yaml" in trouble or "apx secrets" in trouble
+    return trouble if has_fix else f"{trouble} Check its server and your account there, or change it with `apx setup`."

@@ -1,0 +1,107 @@
+"""A user unit of systemd."""
+
+import contextlib
+import os
+import re
+import shlex
+from pathlib import Path
+
+from apx.system.home import Home
+from apx.upkeep.service.definition import Definition, name_for
+from apx.upkeep.service.supervisor import State, SupervisorError, control
+
+_UNIT = """\
+# `apx service install` writes this file anew each time. Keep your own settings in `systemctl --user edit`.
+[Unit]
+Description=apx, which runs an agent's routines
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={command}
+{environment}
+Restart=on-failure
+RestartSec=5
+# Only apx is told to stop, so that it can let its runs finish.
+KillMode=mixed
+# A command that runs out of memory fails its own run and no other.
+OOMPolicy=continue
+# stdout holds the panel's sign-in token, and others may be able to read the journal.
+StandardOutput=null
+StandardError=journal
+SyslogIdentifier=apx
+
+[Install]
+WantedBy=default.target
+"""
+# systemd refuses a program whose path has a quote or a backslash, and cannot escape a `$` there. An argument may.
+_NOT_IN_A_PROGRAM = re.compile(r"""["'\\$]""")
+_LAUNCHER = "/usr/bin/env"
+_NO_MANAGER = (
+    "Log in as this user directly, not through `su` or `sudo`. "
+    "Where there is no systemd, as in a container, run `apx serve` yourself or `apx serve --once` from cron."
+)
+
+
+class Systemd:
+    def __init__(self, home: Home) -> None:
+        self.name = f"{name_for(home)}.service"
+        self.file = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / "systemd/user" / self.name
+        self.logs = f"journalctl --user-unit {self.name}"
+
+    def render(self, definition: Definition) -> bytes:
+        command = definition.command
+        words = (_LAUNCHER, *command) if _NOT_IN_A_PROGRAM.search(command[0]) else command
+        return _UNIT.format(
+            command=" ".join(_quoted(word).replace("$", "$$") for word in words),
+            environment="\n".join(f"Environment={_quoted('='.join(pair))}" for pair in definition.env.items()),
+        ).encode()
+
+    def parse(self, content: bytes) -> Definition:
+        command = [word.replace("$$", "$") for word in _words_of("ExecStart", content)]
+        if not command:
+            raise ValueError("it has no ExecStart")
+        env = dict(word.split("=", 1) for word in _words_of("Environment", content))
+        return Definition(tuple(command[command[0] == _LAUNCHER :]), env)
+
+    def start(self) -> None:
+        try:
+            _systemctl("daemon-reload")
+        except SupervisorError as error:
+            raise SupervisorError(f"{error}\n{_NO_MANAGER}") from None
+        # By its path, since systemd's own XDG_CONFIG_HOME may not be this shell's.
+        _systemctl("enable", str(self.file))
+        _systemctl("restart", self.name)
+
+    def remove(self) -> None:
+        _systemctl("disable", "--now", self.name)
+        self.file.unlink(missing_ok=True)
+        _systemctl("daemon-reload")
+
+    def state(self) -> State:
+        shown = _systemctl("show", "--property=ActiveState,SubState", self.name).split()
+        if "ActiveState=failed" in shown or "SubState=auto-restart" in shown:
+            return State.FAILING
+        return State.RUNNING if "ActiveState=active" in shown else State.STOPPED
+
+    def outlive_logout(self) -> None:
+        with contextlib.suppress(SupervisorError):
+            control("loginctl", "--no-ask-password", "enable-linger", str(os.getuid()))
+
+    def logout_caution(self) -> str | None:
+        with contextlib.suppress(SupervisorError):
+            if "Linger=yes" in control("loginctl", "show-user", "--property=Linger", str(os.getuid())):
+                return None
+        return 'It runs only while you are logged in. To start it at boot: sudo loginctl enable-linger "$USER"'
+
+
+def _systemctl(*arguments: str) -> str:
+    return control("systemctl", "--user", *arguments)
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def _words_of(setting: str, content: bytes) -> list[str]:
+    lines = re.findall(rf"^{setting}=(.*)", content.decode(), re.MULTILINE)
+    return [word.replace("%%", "%") for line in lines for word in shlex.split(line)]

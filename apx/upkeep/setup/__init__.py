@@ -1,0 +1,1 @@
+"""`apx setup`: a model, a channel, the secretary and the service, each tried before it is kept."""
