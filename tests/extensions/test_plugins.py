@@ -65,9 +65,9 @@ def test_a_project_s_plugin_hears_and_serves_only_that_project(sandboxed, source
     add_task(workspace, "At work", "acme")
     serve = keeping()
 
-    said = serve.until(lambda: apx.json("extensions", "logs", "demo").get("plugin"))
+    events = serve.until(lambda: heard(apx.json("extensions", "logs", "demo").get("plugin", "")))
 
-    assert [event["task"]["title"] for event in heard(said)] == ["At work"]
+    assert [event["task"]["title"] for event in events] == ["At work"]
     assert (serve.context(project="acme"), serve.context(project="home")) == ({"demo": "From acme"}, {})
 
 
