@@ -31,6 +31,15 @@ def count_waiting(ledger: Ledger, routine_key: int) -> int:
     return int(ledger.value(sql, routine_key))
 
 
+def bytes_waiting(ledger: Ledger, routine_key: int) -> int:
+    sql = "SELECT total(length(body)) FROM requests INDEXED BY waiting_requests WHERE routine_key = ? AND waiting"
+    return int(ledger.value(sql, routine_key))
+
+
+def waiting_routines(ledger: Ledger) -> set[int]:
+    return {key for (key,) in ledger.rows("SELECT routine_key FROM requests INDEXED BY waiting_requests WHERE waiting")}
+
+
 def ready(ledger: Ledger) -> list[Request]:
     """The oldest waiting request of each routine that is not running."""
     rows = ledger.rows(

@@ -2,11 +2,15 @@
 
 import os
 import sys
+import time
 import webbrowser
+
+from apx.panel.passes import Passes
 
 
 def show(url: str) -> bool:
     """False where there is no browser to show it in. One that runs in a terminal would not do."""
     if sys.platform != "darwin" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         return False
-    return webbrowser.open(url)
+    start, _, token = url.rpartition("=")
+    return webbrowser.open(f"{start}={Passes(token).ticket(time.time())}")

@@ -1,0 +1,31 @@
+"""What the panel shows at a glance. No query here grows with the number of runs."""
+
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+from apx.ledger.routines import BARS
+
+
+class Bar(NamedTuple):
+    run_id: int
+    outcome: str
+    at: float
+
+
+def bars_of(ledger: Ledger, routine_key: int) -> list[Bar]:
+    """Its last finished runs, oldest first."""
+    rows = ledger.rows(
+        """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
+        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?""",
+        *(routine_key, BARS),
+    )
+    return list(map(Bar._make, reversed(rows)))
+
+
+def projects_with_findings(ledger: Ledger) -> set[str]:
+    """The names of those that are held, or have an invalid file."""
+    rows = ledger.rows(
+        """SELECT name FROM projects WHERE NOT removed
+        AND key IN (SELECT project_key FROM holds UNION SELECT project_key FROM problems)"""
+    )
+    return {name for (name,) in rows}

@@ -1,0 +1,72 @@
+"""`POST /hooks/<project>/<id>`: reading a delivery within bounds. The rules are in `runs.webhooks`."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from apx.errors import LedgerError
+from apx.panel.site import Site
+from apx.runs import webhooks
+from apx.runs.webhooks import LARGEST_BODY, Delivery, Verdict
+from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_LONGEST_UPLOAD = 60.0
+# A signature can be checked only after the body has been read, so until then a stranger can fill this much memory.
+_MOST_BYTES_ARRIVING = 4 * LARGEST_BODY
+_MOST_THREADS = 4
+_HEADERS = {Verdict.TOO_MANY: {"Retry-After": "60"}, Verdict.NOT_SIGNED: {"WWW-Authenticate": "Bearer"}}
+
+
+class Receiver:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._threads = asyncio.Semaphore(_MOST_THREADS)
+        self._bytes_arriving = 0
+
+    async def receive(self, request: Request) -> Response:
+        body = bytearray()
+        try:
+            verdict = await self._judge(request, body)
+        except (TimeoutError, ClientDisconnect):
+            verdict = Verdict.TOO_SLOW
+        except LedgerError as error:
+            log.error("A webhook was turned away: %s", error)
+            verdict = Verdict.NOT_RECORDED
+        finally:
+            self._bytes_arriving -= len(body)
+        answer = {"result": verdict.name.lower(), "message": verdict.message}
+        return JSONResponse(answer, verdict.status, _HEADERS.get(verdict))
+
+    async def _judge(self, request: Request, body: bytearray) -> Verdict:
+        address, delivery = "{project}/{id}".format_map(request.path_params), Delivery.from_headers(request.headers)
+        hook = await self._aside(lambda workspace: webhooks.admit(workspace, address, delivery))
+        if isinstance(hook, Verdict):
+            return hook
+        return await self._read(request, body) or await self._aside(
+            lambda workspace: webhooks.accept(workspace, hook, delivery, bytes(body), time.time())
+        )
+
+    async def _read(self, request: Request, body: bytearray) -> Verdict | None:
+        if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+            return Verdict.TOO_LARGE
+        async with asyncio.timeout(_LONGEST_UPLOAD):
+            async for chunk in request.stream():
+                body += chunk
+                self._bytes_arriving += len(chunk)
+                if len(body) > LARGEST_BODY:
+                    return Verdict.TOO_LARGE
+                if self._bytes_arriving > _MOST_BYTES_ARRIVING:
+                    return Verdict.TOO_MANY
+        return None
+
+    async def _aside(self, work: Callable[[Workspace], T]) -> T:
+        async with self._threads:
+            return await self._site.workspace().aside(work)

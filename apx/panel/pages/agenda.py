@@ -1,0 +1,60 @@
+"""The week to come."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import accumulate, pairwise
+
+from apx.ledger import routines
+from apx.ledger.routines import Applied
+from apx.panel.visits import Visit, page
+from apx.reconcile.timetable import slots_of
+from apx.schedule import Interval, Slots, parse
+from apx.system.clock import next_midnight
+
+_DAYS = 7
+_MOST_LISTED = 25
+# One that is due more often than this would bury the others, so it is listed once, apart.
+_MOST_RUNS_A_WEEK = 4 * _DAYS
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    slots: list[tuple[float, Applied]]
+    more: int
+
+
+def week(visit: Visit) -> str:
+    zone, frequent, slots = visit.workspace.config.zone, [], []
+    edges = list(accumulate(range(_DAYS), lambda moment, _: next_midnight(moment, zone), initial=visit.now))
+    for (timetable, first), alike in _by_timetable(visit, edges[-1]).items():
+        if timetable.schedule.runs_a_week() > _MOST_RUNS_A_WEEK:
+            frequent += alike
+        else:
+            slots += [(at, routine) for at in timetable.between(max(first, visit.now), edges[-1]) for routine in alike]
+    slots.sort(key=lambda pair: pair[0])
+
+    def day(start: float, end: float) -> Day:
+        due = [pair for pair in slots if start <= pair[0] < end]
+        return Day(datetime.fromtimestamp(start, zone).date(), due[:_MOST_LISTED], len(due[_MOST_LISTED:]))
+
+    return visit.show(
+        "agenda.html",
+        days=[day(*span) for span in pairwise(edges)],
+        is_empty=not (slots or frequent),
+        frequent=visit.slice(lambda _: frequent),
+    )
+
+
+def _by_timetable(visit: Visit, end: float) -> dict[tuple[Slots, float], list[Applied]]:
+    """Routines that have the same slots, and the first of those."""
+    found = defaultdict(list)
+    for routine in routines.every(visit.workspace.ledger):
+        if routine.next_slot is not None and routine.next_slot < end:
+            counted_from = routine if isinstance(parse(routine.schedule), Interval) else routine._replace(since=0)
+            found[slots_of(counted_from, visit.workspace.config), routine.next_slot].append(routine)
+    return found
+
+
+ROUTES = [page("/agenda", week)]

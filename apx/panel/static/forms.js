@@ -1,0 +1,84 @@
+// Forms are sent without leaving the page, so a refusal keeps all that was typed.
+
+import { refresh } from "./live.js";
+import { complain, say, sayOnNextPage, sentence } from "./toast.js";
+
+/** Signing in ends at an address that holds the key for actions. */
+export function keepKey() {
+  if (!location.hash.startsWith("#key=")) return;
+  localStorage.setItem("key", location.hash.slice("#key=".length));
+  history.replaceState(null, "", location.pathname);
+}
+
+/** The server's answer: {errors}, or {said, location, regions}. */
+export async function post(url, form) {
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      headers: { "X-Apx-Key": localStorage.getItem("key") ?? "" },
+      body: new URLSearchParams(new FormData(form)),
+    });
+    if (response.headers.get("Content-Type") === "application/json") return await response.json();
+    return { errors: [{ field: "", message: await response.text() }] };
+  } catch {
+    return { errors: [{ field: "", message: "apx is not answering. Is `apx serve` running?" }] };
+  }
+}
+
+export function fill(regions) {
+  for (const [id, html] of Object.entries(regions)) document.getElementById(id).innerHTML = html;
+}
+
+export function sendForms() {
+  document.addEventListener("input", ({ target }) => target.form?.classList.add("touched"));
+  document.addEventListener("submit", async (event) => {
+    const form = event.target;
+    if (form.getAttribute("method") !== "post") return;
+    event.preventDefault();
+    if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+    form.ariaBusy = "true";
+    // `form.action` would be the editor's field of that name.
+    const answer = await post(form.getAttribute("action"), form);
+    form.ariaBusy = null;
+    clearErrors(form);
+    if (answer.errors) showErrors(form, answer.errors);
+    else carryOn(form, answer);
+  });
+}
+
+function carryOn(form, { said, location: next, regions }) {
+  if (Object.keys(regions).length) return fill(regions);
+  form.classList.remove("touched");
+  if (next) {
+    sayOnNextPage(said);
+    location.assign(next);
+  } else {
+    form.reset();
+    say(said);
+    refresh(form.closest("[data-reviewed]"));
+  }
+}
+
+function clearErrors(form) {
+  for (const error of form.querySelectorAll(".error")) error.remove();
+  for (const control of form.querySelectorAll("[aria-invalid]")) {
+    control.removeAttribute("aria-invalid");
+    control.removeAttribute("aria-describedby");
+  }
+}
+
+function showErrors(form, errors) {
+  const fields = [form, ...form.querySelectorAll("[data-field]")];
+  errors.forEach(({ field: name, message }, index) => {
+    const field = fields.find((each) => `${name}.`.startsWith(`${each.dataset.field}.`) && !each.closest("[hidden]"));
+    const place = field ?? form.querySelector("[data-errors]");
+    if (!place) return complain(message);
+    const error = Object.assign(sentence(message, "error"), { id: `error-${index}`, role: "alert" });
+    place.append(error);
+    place.closest("details")?.setAttribute("open", "");
+    const control = field?.querySelector(":checked:is(input)") ?? field?.querySelector("input, textarea, select");
+    control?.setAttribute("aria-invalid", "true");
+    control?.setAttribute("aria-describedby", error.id);
+  });
+  form.querySelector("[aria-invalid]")?.focus();
+}

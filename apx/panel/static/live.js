@@ -1,0 +1,97 @@
+// Keeping a page up to date in place, so that focus, scrolling and open folds survive.
+
+// A refresh is followed by a rest several times as long, so that a busy ledger cannot keep apx drawing pages.
+const SHORTEST_REST = 300;
+const REST_FACTOR = 5;
+
+let asked = 0;
+
+/** `actedOn` is a reviewed part that the owner has just changed, and so expects to see anew. */
+export async function refresh(actedOn) {
+  actedOn?.removeAttribute("data-reviewed");
+  const turn = ++asked;
+  const html = await fetch(location.href).then((response) => response.text(), () => "");
+  if (turn !== asked) return;
+  const page = new DOMParser().parseFromString(html, "text/html");
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh) morph(region, fresh);
+  }
+}
+
+/** A hidden tab lets go of its stream: browsers allow only six connections to one host. */
+export function followChanges() {
+  let stream;
+  const offline = document.getElementById("offline");
+  const follow = () => {
+    stream?.close();
+    if (document.hidden || !document.querySelector("main[data-live]")) return;
+    stream = new EventSource("/events");
+    stream.onmessage = oneAtATime(refresh);
+    stream.onopen = () => (offline.hidden = true);
+    stream.onerror = () => (offline.hidden = false);
+  };
+  document.addEventListener("visibilitychange", follow);
+  follow();
+}
+
+function oneAtATime(work) {
+  let isBusy = false;
+  let isWanted = false;
+  return async () => {
+    isWanted = true;
+    while (isWanted && !isBusy) {
+      [isBusy, isWanted] = [true, false];
+      const start = performance.now();
+      await work();
+      const rest = Math.max(SHORTEST_REST, REST_FACTOR * (performance.now() - start));
+      await new Promise((resolve) => setTimeout(resolve, rest));
+      isBusy = false;
+    }
+  };
+}
+
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  // What is up for approval must never change under the reader's hand.
+  const [seen, now] = [old.dataset.reviewed, fresh.dataset.reviewed];
+  if (seen && now && seen !== now) return old.classList.add("stale");
+  if (old.matches("form.touched, form:has(.error), [aria-busy], [data-filled]") || old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  morphChildren(old, fresh);
+}
+
+/** Children pair up by id, and the rest in order. One that is in its place already is not moved. */
+function morphChildren(old, fresh) {
+  const kindOf = (node) => node.id || node.nodeName;
+  const unpaired = new Map();
+  for (const child of old.childNodes) {
+    if (!unpaired.has(kindOf(child))) unpaired.set(kindOf(child), []);
+    unpaired.get(kindOf(child)).push(child);
+  }
+  const wanted = [...fresh.childNodes].map((child) => {
+    const twin = unpaired.get(kindOf(child))?.shift();
+    if (twin) morph(twin, child);
+    return twin ?? child;
+  });
+  for (const child of [...unpaired.values()].flat()) child.remove();
+  let cursor = old.firstChild;
+  for (const child of wanted) {
+    // Moving an element takes the focus from it, so the text in its way is what moves.
+    while (child.nodeType === Node.ELEMENT_NODE && child.parentNode === old && cursor.nodeType === Node.TEXT_NODE) {
+      const text = cursor;
+      cursor = text.nextSibling;
+      text.remove();
+    }
+    if (child === cursor) cursor = cursor.nextSibling;
+    else old.insertBefore(child, cursor);
+  }
+}

@@ -1,0 +1,133 @@
+"""Accepting a webhook's delivery. One that is accepted is a request on the disk, which `apx serve` then starts."""
+
+import hashlib
+import hmac
+import json
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from http import HTTPStatus
+from typing import Self
+
+from apx.ledger import requests, routines
+from apx.ledger.routines import Applied
+from apx.ledger.runs import Origin
+from apx.reconcile.timetable import is_for_this_machine
+from apx.system.secrets import MissingSecretError
+from apx.workspace import Workspace
+
+_MIB = 1024 * 1024
+LARGEST_BODY = 25 * _MIB
+MOST_WAITING = 100
+MOST_BYTES_WAITING = 100 * _MIB
+_ID_HEADERS = ("x-github-delivery", "idempotency-key", "x-delivery-id")
+
+
+class Verdict(Enum):
+    ACCEPTED = HTTPStatus.ACCEPTED, "Accepted."
+    REPEAT = HTTPStatus.OK, "This delivery was accepted before, and does not run again."
+    PING = HTTPStatus.OK, "The hook works. A ping starts no run."
+    NOT_SIGNED = HTTPStatus.UNAUTHORIZED, "Send the routine's secret as a bearer token, or sign the body with it."
+    UNKNOWN = HTTPStatus.NOT_FOUND, "No routine has a webhook at this address."
+    TOO_SLOW = HTTPStatus.REQUEST_TIMEOUT, "The body took too long to arrive."
+    OFF = HTTPStatus.CONFLICT, "The routine is off."
+    PAUSED = HTTPStatus.CONFLICT, "The routine is paused."
+    ELSEWHERE = HTTPStatus.CONFLICT, "The routine does not run on this machine."
+    TOO_LARGE = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is past the limit of {LARGEST_BODY // _MIB} MiB."
+    TOO_MANY = HTTPStatus.TOO_MANY_REQUESTS, "Too many deliveries are waiting. Send this one again later."
+    NO_SECRET = HTTPStatus.SERVICE_UNAVAILABLE, "The routine's secret is not set: see `apx secrets set`."
+    NOT_RECORDED = HTTPStatus.SERVICE_UNAVAILABLE, "The delivery could not be recorded. Send it again later."
+
+    def __init__(self, status: HTTPStatus, message: str) -> None:
+        self.status, self.message = status, message
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What its headers say."""
+
+    bearer: str
+    signature: str
+    id: str
+    is_ping: bool
+
+    @classmethod
+    def from_headers(cls, headers: Mapping[str, str]) -> Self:
+        return cls(
+            bearer_of(headers),
+            headers.get("x-hub-signature-256", "").lower(),
+            next(filter(None, map(headers.get, _ID_HEADERS)), ""),
+            headers.get("x-github-event") == "ping",
+        )
+
+    def bears(self, secret: bytes) -> bool:
+        return bool(secret) and hmac.compare_digest(self.bearer.encode("latin-1"), secret)
+
+    def signs(self, body: bytes, secret: bytes) -> bool:
+        expected = f"sha256={hmac.new(secret, body, 'sha256').hexdigest()}"
+        return bool(secret) and hmac.compare_digest(self.signature.encode(), expected.encode())
+
+
+@dataclass(frozen=True)
+class Hook:
+    routine: Applied
+    secret: bytes = field(repr=False)
+
+
+def bearer_of(headers: Mapping[str, str]) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def admit(workspace: Workspace, address: str, delivery: Delivery) -> Hook | Verdict:
+    """All that can be judged before the body is read."""
+    if not (delivery.bearer or delivery.signature):
+        return Verdict.NOT_SIGNED
+    hook = _hook_at(workspace, address)
+    if isinstance(hook, Hook) and not delivery.signature and not delivery.bears(hook.secret):
+        return Verdict.NOT_SIGNED
+    return hook
+
+
+def accept(workspace: Workspace, hook: Hook, delivery: Delivery, body: bytes, now: float) -> Verdict:
+    if not (delivery.bears(hook.secret) or delivery.signs(body, hook.secret)):
+        return Verdict.NOT_SIGNED
+    if delivery.is_ping:
+        return Verdict.PING
+    ledger, key = workspace.ledger, hook.routine.key
+    delivery_id = hashlib.sha256(delivery.id.encode()).hexdigest() if delivery.id else None
+    with ledger.transaction():
+        if delivery_id and requests.is_repeat(ledger, key, delivery_id):
+            return Verdict.REPEAT
+        if refusal := _refusal(workspace, routines.by_key(ledger, key), len(body), now):
+            return refusal
+        requests.add(ledger, key, Origin.WEBHOOK, now, delivery_id, body)
+    workspace.nudge()
+    return Verdict.ACCEPTED
+
+
+def _hook_at(workspace: Workspace, address: str) -> Hook | Verdict:
+    project, _, routine_id = address.partition("/")
+    for routine in routines.with_id(workspace.ledger, unicodedata.normalize("NFC", routine_id)):
+        if routine.project == project and not routine.removed and (named := json.loads(routine.spec).get("webhook")):
+            try:
+                return Hook(routine, workspace.secrets.resolve(named).encode())
+            except MissingSecretError:
+                return Verdict.NO_SECRET
+    return Verdict.UNKNOWN
+
+
+def _refusal(workspace: Workspace, routine: Applied, size: int, now: float) -> Verdict | None:
+    if routine.removed or not routine.enabled:
+        return Verdict.OFF
+    if routine.paused_until > now:
+        return Verdict.PAUSED
+    if not is_for_this_machine(routine, workspace.config):
+        return Verdict.ELSEWHERE
+    if (
+        requests.count_waiting(workspace.ledger, routine.key) >= MOST_WAITING
+        or requests.bytes_waiting(workspace.ledger, routine.key) + size > MOST_BYTES_WAITING
+    ):
+        return Verdict.TOO_MANY
+    return None
