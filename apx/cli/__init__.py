@@ -4,6 +4,7 @@ Each command is a module of this package with a Typer named `app`, imported only
 """
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
@@ -14,7 +15,7 @@ from typer.core import TyperGroup
 
 from apx import __version__
 from apx.cli.output import complain
-from apx.errors import ApxError
+from apx.errors import ApxError, UsageError
 
 COMMANDS = (
     *("setup", "init", "check", "diff", "apply", "serve", "open", "status", "doctor"),
@@ -60,6 +61,8 @@ def apx(
 def run(arguments: Sequence[str]) -> int:
     """The one error boundary: whatever goes wrong ends as a line or two and an exit code."""
     try:
+        if re.search("[\ud800-\udfff]", "".join(arguments)):
+            raise UsageError("An argument is not UTF-8 text. Check the terminal's encoding.")
         return typer.main.get_command(app).main(arguments, prog_name="apx", standalone_mode=False) or 0
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "apx")

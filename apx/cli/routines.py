@@ -89,6 +89,8 @@ def add(
     schedules = [text for text in (cron, interval, at and f"once at {at}", when) if text]
     if len(schedules) > 1:
         raise UsageError("Give one of --cron, --every, --at and --schedule.")
+    if not words and (needed := REQUIRED_KEY.get((action or "agent").lower())):
+        raise UsageError(f"`{needed}` is missing: write it after the routine's name.")
     routine_id = edits.id_for(name)
     keys = {"name": None if name == routine_id else name, "schedule": next(iter(schedules), None), "action": action}
     keys |= {"agent": agent, "pre": pre, "call": call, "post": post}

@@ -44,10 +44,13 @@ async def show_dry_run(workspace: Workspace, address: str, as_json: bool) -> boo
         project = workspace.project(routine.project)
     sections, worked = await dry_run.dry_run(workspace, project, routine)
     if as_json:
-        say_json({heading.lower(): text for heading, text in sections.items()})
+        say_json(sections)
     else:
         for heading, text in sections.items():
-            say(Styled(f"{heading}:", "bold"), f"\n{textwrap.indent(text, '    ')}" if "\n" in text else f" {text}")
+            say(
+                Styled(f"{heading.capitalize()}:", "bold"),
+                f"\n{textwrap.indent(text, '    ')}" if "\n" in text else f" {text}",
+            )
         say("This was a dry run: nothing was recorded or sent.")
     return worked
 

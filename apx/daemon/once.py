@@ -5,6 +5,7 @@ import logging
 import signal
 import time
 
+from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.housekeeping import keep_house
 from apx.errors import ApxError, LedgerError
 from apx.ledger import projects
@@ -40,6 +41,7 @@ async def serve_once(workspace: Workspace) -> None:
     if not work.cancelled():
         work.result()
         await keep_house(workspace)
+        await Heartbeat(workspace, is_healthy=lambda: True).step()
 
 
 def _reconcile(workspace: Workspace) -> None:

@@ -10,11 +10,13 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.housekeeping import keep_house
 from apx.daemon.loops import Loop
 from apx.daemon.settings import Reloader
 from apx.errors import ApxError
 from apx.notices.outbox import Outbox
+from apx.panel.listener import listening
 from apx.reconcile.following import Follower
 from apx.reconcile.watcher import Watcher
 from apx.runs.actions import COMMAND_ACTIONS, action_named
@@ -26,7 +28,7 @@ from apx.spec.routine import Routine
 from apx.system.folders import FolderObserver
 from apx.system.home import Home
 from apx.system.locks import turn
-from apx.system.presence import be_present
+from apx.system.presence import Presence, be_present
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -39,43 +41,60 @@ _PATIENCE = 1.0
 
 async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl-C. `ready` is given the panel's address."""
-    workspace = Workspace(home, _PATIENCE)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_only_one(home))
-        stack.callback(workspace.close)
+    with (
+        _only_one(home),
+        contextlib.closing(Workspace(home, _PATIENCE)) as workspace,
+        be_present(home, serving=True) as me,
+        contextlib.closing(FolderObserver()) as observer,
+    ):
         await workspace.aside(recover)
-        me = stack.enter_context(be_present(home, serving=True))
-        address = "http://127.0.0.1"
-        observer = stack.enter_context(contextlib.closing(FolderObserver()))
-        watcher, outbox, runner = (
-            Watcher(workspace, observer),
-            Outbox(workspace, me.name),
-            Runner(workspace, me.name, resident=True),
-        )
-        dispatcher = Dispatcher(runner, look_again=watcher.look_again)
-        # What was edited or deleted while apx was off must not run as it was.
-        await watcher.step()
-        _warm_up()
-        steps = (
-            dispatcher.step,
-            outbox.step,
-            watcher.step,
+        daemon = _Daemon(workspace, me, observer)
+        with listening(home, port, lambda: workspace.config, daemon.is_healthy) as address:
+            await daemon.start()
+            ready(address)
+            await stopping.wait()
+            await daemon.stop()
+
+
+class _Daemon:
+    def __init__(self, workspace: Workspace, me: Presence, observer: FolderObserver) -> None:
+        self._me = me
+        self._watcher = Watcher(workspace, observer)
+        self._runner = Runner(workspace, me.name, resident=True)
+        self._dispatcher = Dispatcher(self._runner, look_again=self._watcher.look_again)
+        self._outbox = Outbox(workspace, me.name)
+        self._steps = (
+            self._dispatcher.step,
+            self._outbox.step,
+            self._watcher.step,
+            self._runner.hosts.plugins.step,
             Follower(workspace).step,
             Reloader(workspace, observer).step,
+            Heartbeat(workspace, self.is_healthy).step,
+            partial(keep_house, workspace),
         )
-        loops = [Loop(step) for step in (*steps, runner.hosts.plugins.step, partial(keep_house, workspace))]
-        me.listen(*(loop.ring for loop in loops))
-        ready(address)
-        await stopping.wait()
-        dispatcher.is_stopped = True
+        self._loops: list[Loop] = []
+
+    def is_healthy(self) -> bool:
+        return not self._runner.keeper.trouble and all(loop.is_healthy for loop in self._loops)
+
+    async def start(self) -> None:
+        # What was edited or deleted while apx was off must not run as it was.
+        await self._watcher.step()
+        _warm_up()
+        self._loops = [Loop(step) for step in self._steps]
+        self._me.listen(*(loop.ring for loop in self._loops))
+
+    async def stop(self) -> None:
+        self._dispatcher.is_stopped = True
         log.info("Stopping. Runs have %d seconds to finish.", _GRACE)
-        await runner.close(INTERRUPTED, _GRACE)
-        for loop in loops:
+        await self._runner.close(INTERRUPTED, _GRACE)
+        for loop in self._loops:
             await loop.stop()
-        await outbox.close()
+        await self._outbox.close()
 
 
 @contextlib.contextmanager

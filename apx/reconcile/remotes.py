@@ -66,6 +66,9 @@ def fetch(workspace: Workspace, project: Project) -> Project:
             _check_out(new, tip)
             new.rename(checkouts / tip)
     fetched = replace(project, branch=branch, revision=tip, folder=checkouts / tip / project.remote_path)
+    if not project.key and not (fetched.folder / ".apc").is_dir():
+        place = f"{without_password(project.remote)} ({branch}, in {project.remote_path}/)"
+        raise ApxError(f"{place} has no .apc folder. Say where the project is with --branch and --path.")
     if tip != project.revision:
         restore(fetched)
         _carry_over(current, checkouts / tip)

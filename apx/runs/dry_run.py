@@ -26,19 +26,19 @@ async def dry_run(workspace: Workspace, project: Project, routine: Applied) -> t
     run = runner.prepare(Claim(0, routine, project, Origin.OWNER), workspace.mask())
     try:
         pre = await pipeline.run_pre(run)
-        shown = {"Pre": f"$ {run.spec.pre}\n{pre.output}".strip()} if run.spec.pre else {}
+        shown = {"pre": f"$ {run.spec.pre}\n{pre.output}".strip()} if run.spec.pre else {}
         if pre.broken and not pipeline.is_shown_broken_pre(run, pre):
-            shown["Gate"] = f"The run would fail: {pre.broken}"
+            shown["gate"] = f"The run would fail: {pre.broken}"
         else:
             reason = gate.why_closed(run.spec.call, pre, routine.handled)
-            shown["Gate"] = f"closed, because {reason}: 0 tokens. If it were open:" if reason else "open"
+            shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:" if reason else "open"
             shown |= await action_named(run.spec.action).preview(run, pre)
     finally:
         await runner.close(CANCELLED)
     if run.spec.action != "shell":
-        shown["Channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
+        shown["channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
     if run.spec.post:
-        shown["Post"] = run.spec.post
+        shown["post"] = run.spec.post
     return {heading: run.mask(text) for heading, text in shown.items()}, not pre.broken
 
 

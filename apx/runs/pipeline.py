@@ -27,7 +27,7 @@ async def until_post(run: Run) -> tuple[Pre, Result, bool]:
     """Everything before `post`, and whether the action took place."""
     pre = await _retrying(run, lambda: run_pre(run), lambda pre: pre.broken)
     if pre.broken and not is_shown_broken_pre(run, pre):
-        return pre, failed(pre.broken, pre.output), False
+        return pre, failed(pre.broken), False
     if reason := gate.why_closed(run.spec.call, pre, run.routine.handled):
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
     return pre, await _retrying(run, lambda: _act(run, pre), lambda result: result.error), True

@@ -30,7 +30,8 @@ def test_comments_layout_and_the_files_format_are_no_change(apx, project):
     (project.routines / "backup.yaml").unlink()
     project.write(
         "backup.json",
-        '{"env": {"B": 2, "A": 1}, "command": "echo backed up", "action": "shell", "schedule": "daily at 3am", "retries": 0}',
+        '{"env": {"B": 2, "A": 1}, "command": "echo backed up", "action": "shell",'
+        ' "schedule": "daily at 3am", "retries": 0}',
     )
 
     assert changes(apx) == []

@@ -42,7 +42,8 @@ def test_a_scalar_stays_the_text_that_it_is(text):
         ),
         (
             "a.JSON",
-            '\ufeff{\r\n\t"schedule": "daily at 8:30", // when\r\n\t"action":"message", "text": "Olá", "anchor": "yes",\r\n}',
+            '\ufeff{\r\n\t"schedule": "daily at 8:30", // when\r\n'
+            '\t"action":"message", "text": "Olá", "anchor": "yes",\r\n}',
         ),
     ],
 )

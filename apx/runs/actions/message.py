@@ -15,7 +15,7 @@ async def perform(run: Run, pre: Pre) -> Result:
 
 
 async def preview(run: Run, pre: Pre) -> dict[str, str]:
-    return {"Message": _text(run, pre)}
+    return {"message": _text(run, pre)}
 
 
 def _text(run: Run, pre: Pre) -> str:

@@ -17,4 +17,4 @@ async def perform(run: Run, pre: Pre) -> Result:
 
 
 async def preview(run: Run, pre: Pre) -> dict[str, str]:
-    return {"Command": run.spec.command or ""}
+    return {"command": run.spec.command or ""}

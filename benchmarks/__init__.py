@@ -1,0 +1,1 @@
+"""apx's speed, measured through the installed command. Run them with `script/bench`."""

@@ -1,0 +1,21 @@
+import os
+import platform
+import sys
+
+from benchmarks import shapes, targets, year
+from benchmarks.harness import scratch_site
+
+BENCHMARKS = {function.__name__: function for module in (targets, shapes, year) for function in module.BENCHMARKS}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    for name, function in BENCHMARKS.items():
+        print(f"{name:18}{function.__doc__}")
+    sys.exit(0 if unknown == {"--list"} else 2)
+
+print(
+    f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
+)
+for name in sys.argv[1:] or BENCHMARKS:
+    with scratch_site() as site:
+        for line in BENCHMARKS[name](site):
+            print(line, flush=True)

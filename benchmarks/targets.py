@@ -1,0 +1,138 @@
+"""The figures that apx holds itself to, each beside a peer or a floor measured in the same run."""
+
+import shutil
+import statistics
+import time
+
+import psutil
+
+from apx.ledger import routines
+from benchmarks import peer
+from benchmarks.harness import Line, in_turns, memory_of, once_at, python, stamps, write_routines
+from tests.support.apx import wait_for
+from tests.support.models import ModelServer
+
+HASHING = """
+import hashlib, os, sys, git, pydantic.main, typer, yaml
+for entry in os.scandir(sys.argv[1]):
+    with open(entry.path, "rb") as file:
+        hashlib.sha256(file.read()).digest()
+"""
+MODEL_IMPORTS = "import os, pydantic_ai.models.openai, pydantic_ai.providers.openai; os._exit(0)"
+# Long enough to take in one of the watcher's rescans.
+IDLE_SECONDS = 185
+
+
+def listing(site):
+    """List 1,000 routines, each with 14 bars."""
+    write_routines(project := site.project(), 1000)
+    site.ok("apply", project.folder)
+    add_runs(site, 14)
+    for words in (["routines"], ["routines", "--json"]):
+        ours, floor = in_turns(lambda: site.command(*words)[0], lambda: python("import typer"), 21)  # noqa: B023
+        yield Line(f"`apx {' '.join(words)}`, 1,000 routines", ours, "ms", floor, "`import typer`", 2)
+
+
+def apply(site):
+    """Apply 10,000 new routines, and diff them unchanged."""
+    write_routines(project := site.project(), 10_000)
+    project.commit()
+
+    def afresh():
+        shutil.rmtree(site.home, ignore_errors=True)
+        return site.command("apply", project.folder)[0]
+
+    ours, theirs = in_turns(afresh, lambda: peer.measure("add", 10_000), 3)
+    yield Line("Apply 10,000 new routines", ours, "ms", theirs, "APScheduler", 1 / 3)
+    ours, floor = in_turns(lambda: site.command("diff", project.folder)[0], lambda: python(HASHING, project.routines))
+    yield Line("`diff`, 10,000 unchanged", ours, "ms", floor, "imports and hashing", 2)
+
+
+def saving(site):
+    """From saving a file to its being applied, among 1,000 in git."""
+    write_routines(project := site.project(), 1000)
+    project.commit()
+    site.ok("apply", project.folder)
+    site.serve()
+    with site.workspace() as workspace:
+
+        def save(days):
+            time.sleep(1)
+            start = time.perf_counter()
+            project.routine("r1", schedule=f"every {days}d", action="shell", command="true")
+            while routines.with_id(workspace.ledger, "r1")[0].schedule != f"every {days}d":
+                time.sleep(0.004)
+            return (time.perf_counter() - start) * 1000
+
+        yield Line("Saved file to applied, among 1,000", statistics.median(map(save, range(1, 6))), target=300)
+
+
+def lateness(site):
+    """One command's lateness, and the last start of 1,000 due at once."""
+    project = site.project()
+    project.commit()
+    site.ok("apply", project.folder)
+    site.serve()
+
+    def starts(count, gap, lead):
+        file, first = project.file("stamps", ""), int(time.time() + lead)
+        write_routines(project, count, lambda number: once_at(first + number * gap), peer.STAMP)
+        time.sleep(first + count * gap - time.time())
+        return [(stamp - first - number * gap) * 1000 for number, stamp in enumerate(stamps(file, count))]
+
+    ours = statistics.median(starts(11, gap=2, lead=3))
+    yield Line("One command's lateness", ours, "ms", peer.measure("lateness", 11), "APScheduler", 3)
+    ours, theirs = in_turns(lambda: max(starts(1000, gap=0, lead=5)), lambda: peer.measure("last_start", 1000), 5)
+    yield Line("1,000 commands due at once: last start", ours, "ms", theirs, "APScheduler", 1)
+
+
+def agents(site):
+    """The size of a request, the time to make it, and the daemon at rest afterwards with 1,000 routines."""
+    write_routines(project := site.project(), 1000)
+    project.commit()
+    arrivals = []
+    with ModelServer(lambda request: arrivals.append(time.time()) or "Hi") as model:
+        site.configure(models={"default": model.config()})
+        site.ok("apply", project.folder)
+        serve = site.serve()
+
+        def delays(count):
+            arrivals.clear()
+            slots = [int(time.time()) + 3 + 4 * number for number in range(count)]
+            for number, slot in enumerate(slots):
+                project.routine(f"hi{number}", schedule=once_at(slot), prompt="Say hi")
+            time.sleep(slots[-1] + 3 - time.time())
+            wait_for(lambda: len(arrivals) == count)
+            wait_for(lambda: time.sleep(1) or not psutil.Process(serve.pid).children(), 120)
+            return [(arrival - slot) * 1000 for arrival, slot in zip(arrivals, slots, strict=True)]
+
+        cold, floor = in_turns(lambda: delays(1)[0], lambda: python(MODEL_IMPORTS), 3)
+        yield Line('Request for "Say hi", default tools', len(model.requests[0].raw) / 1000, "kB", target=4)
+        yield Line("Slot to model request, cold", cold, "ms", floor, "the imports", 1.3)
+        yield Line("Slot to model request, warm", statistics.median(delays(6)[1:]), target=100)
+    yield Line(
+        "Idle memory after agent runs", memory_of(serve), "MiB", peer.measure("memory", 1000), "APScheduler", 1.3
+    )
+    before = sum(psutil.Process(serve.pid).cpu_times())
+    time.sleep(IDLE_SECONDS)
+    used = sum(psutil.Process(serve.pid).cpu_times()) - before
+    yield Line("Idle CPU, 1,000 routines", used / IDLE_SECONDS * 100, "%", target=0.05)
+
+
+def add_runs(site, each):
+    """Finished runs, an hour apart, for every routine."""
+    with site.workspace() as workspace, workspace.ledger.transaction():
+        workspace.ledger.execute(
+            """WITH RECURSIVE ago(hours) AS (SELECT ?1 UNION ALL SELECT hours - 1 FROM ago WHERE hours > 1)
+            INSERT INTO runs (routine_key, slot, origin, started, finished, outcome, tokens, output)
+            SELECT key, ?2 - hours * 3600, 'schedule', ?2 - hours * 3600, ?2 - hours * 3600 + 1,
+                iif(hours % 3, 'ran', 'skipped'), 500, 'Nothing new.' FROM ago CROSS JOIN routines""",
+            *(each, int(time.time())),
+        )
+        workspace.ledger.execute(
+            """INSERT OR REPLACE INTO usage SELECT date(started, 'unixepoch'), routine_key, count(*), 0, sum(tokens), NULL
+            FROM runs GROUP BY 1, 2"""
+        )
+
+
+BENCHMARKS = (listing, apply, saving, lateness, agents)

@@ -1,0 +1,54 @@
+"""A year of 100 routines, on a clock that jumps from slot to slot."""
+
+import asyncio
+import time
+
+import psutil
+import time_machine
+
+from apx.daemon.housekeeping import keep_house
+from apx.notices.outbox import Outbox
+from apx.runs.dispatch import Dispatcher
+from apx.runs.runner import Runner
+from apx.system.clock import HOUR
+from apx.system.presence import be_present
+from benchmarks.harness import Line
+
+SLOTS_A_DAY = 8
+
+
+def year(site):
+    """292,000 runs, a tenth of them with a notice: the last month beside the eighth, when pruning has begun."""
+    project = site.project()
+    for number in range(100):
+        keys = {"action": "message", "text": "Something to say. " * 5, "call": "never" if number % 10 else "always"}
+        project.routine(f"r{number}", schedule="every 3h", **keys)
+    with time_machine.travel(time.time()) as clock:
+        site.ok("apply", project.folder)
+        with site.workspace() as workspace:
+            days = asyncio.run(_live(workspace, clock))
+    for index, what in enumerate(("memory", "the ledger")):
+        yield Line(
+            f"A year of 100 routines: {what} on day 365", days[364][index], "MiB", days[239][index], "day 240", 1.1
+        )
+
+
+async def _live(workspace, clock):
+    days = []
+    with be_present(workspace.home) as me:
+        runner, outbox = Runner(workspace, me.name, resident=True), Outbox(workspace, me.name)
+        dispatcher = Dispatcher(runner)
+        for _ in range(365):
+            for _ in range(SLOTS_A_DAY):
+                clock.shift(3 * HOUR)
+                await dispatcher.step()
+                while runner.active:
+                    await asyncio.wait([active.task for active in runner.active.values()])
+                    await dispatcher.step()
+                await outbox.step()
+            await keep_house(workspace)
+            days.append((psutil.Process().memory_info().rss / 2**20, workspace.home.ledger_file.stat().st_size / 2**20))
+    return days
+
+
+BENCHMARKS = (year,)

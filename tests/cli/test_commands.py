@@ -1,0 +1,93 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from apx.cli import COMMANDS
+
+LISTINGS = "routines runs agenda history inbox tasks usage projects agents mcps extensions channels secrets status diff"
+
+
+def in_a_process(*arguments, **env):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=os.environ | env)
+
+
+def test_help_lists_every_command_and_each_has_its_own(apx):
+    overview = apx.ok("--help").out
+    for command in COMMANDS:
+        assert f"\n  {command} " in overview
+        assert apx.ok(command, "--help").out.startswith(f"Usage: apx {command}")
+    assert "Run a routine now" in apx.ok("routines", "help").out
+
+
+@pytest.mark.parametrize("command", LISTINGS.split())
+def test_every_listing_works_on_a_new_home_in_words_and_in_json(apx, command):
+    assert apx.ok(command).out.strip()
+    assert isinstance(apx.json(command), list | dict)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code", "reason"),
+    [
+        (["rutines"], 2, "routines"),
+        (["routines", "run"], 2, "Missing argument"),
+        (["agenda", "--from", "soon"], 2, "not a date and time"),
+        (["routines", "run", "nope"], 1, "no routine `nope`"),
+        (["runs", "show", 10**30], 1, "no run"),
+        (["apply", "nowhere"], 1, "no folder nowhere"),
+        (["check"], 1, "apx init"),
+        (["projects", "rm", "home"], 1, "built in"),
+    ],
+)
+def test_an_error_is_a_line_or_two_with_its_exit_code(apx, arguments, exit_code, reason):
+    said = apx(*arguments)
+
+    assert (said.exit_code, said.out) == (exit_code, "")
+    assert reason in said.err
+    assert said.err.count("\n") <= 2
+
+
+def test_an_argument_that_is_not_text_is_refused(apx):
+    assert apx("routines", "run", os.fsdecode(b"\xff")).exit_code == 2
+
+
+def test_init_makes_a_project_that_runs_and_never_overwrites(apx, tmp_path):
+    apx.ok("init", "shop")
+    apx.ok("apply", "shop")
+    assert apx.json("routines", "run", "hello")["output"].startswith("Hello from apx. It is ")
+
+    example = tmp_path / "shop/.apc/routines/hello.yaml"
+    example.write_text("mine")
+    apx.ok("init", "shop")
+    assert example.read_text() == "mine"
+
+
+def test_the_secretary_is_four_ordinary_routines_in_home(apx):
+    apx.ok("init", "--secretary")
+    apx.ok("init", "--secretary")
+
+    assert sorted(routine["action"] for routine in apx.json("routines")) == ["agent", "agent", "team", "watch"]
+    assert apx.json("diff")["changes"] == []
+
+
+def test_a_listing_loads_no_heavy_library(apx, project):
+    project.routine("job", schedule="0 9 * * *", action="shell", command="true")
+    apx.ok("apply")
+
+    imports = in_a_process("-X", "importtime", "-m", "apx", "routines").stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+    assert "sqlite3" in loaded
+    assert not loaded & {"pydantic", "yaml", "git", "rich", "asyncio", "croniter", "httpx2"}
+
+
+def test_the_shell_can_complete_a_routines_id(apx, project):
+    project.routine("low-stock", action="shell", command="true")
+    apx.ok("apply")
+
+    completed = in_a_process(
+        "-m", "apx", _APX_COMPLETE="complete_bash", COMP_WORDS="apx routines run lo", COMP_CWORD="3"
+    )
+
+    assert completed.stdout.split() == ["low-stock"]
