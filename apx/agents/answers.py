@@ -11,7 +11,9 @@ def without_thinking(answer: str) -> str:
     answer = answer.strip()
     if opening := re.match(r"<(think|thinking)>", answer):
         return answer.partition(f"</{opening[1]}>")[2].strip()
-    return answer
+    # Where the model's template has written the opening tag for it, only the closing one is left.
+    thinking, closing, rest = answer.partition("</think>\n")
+    return rest.strip() if closing and "<think>" not in thinking else answer
 
 
 def to_tell(answer: str) -> str | None:

@@ -1,6 +1,7 @@
 """From a model's name to its address and key."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from apx.agents.protocol import Endpoint
@@ -11,6 +12,8 @@ from apx.spec.variables import Filler
 from apx.system.text import did_you_mean
 
 DEFAULT = "default"
+_EXAMPLE = "http://127.0.0.1:8080/v1"
+_ADDRESS = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?]\S*)?", re.IGNORECASE)
 
 
 def chosen(config: Config, label: str | None) -> str:
@@ -35,7 +38,9 @@ def with_fallbacks(config: Config, label: str) -> list[str]:
 
 def endpoint(config: Config, label: str, fill: Filler) -> Endpoint:
     model = config.models[label]
-    address = fill(model.base_url or OWN_ADDRESSES[model.provider]).rstrip("/")
+    address = fill(model.base_url or OWN_ADDRESSES[model.provider]).rstrip("/").removesuffix("/chat/completions")
+    if not _ADDRESS.fullmatch(address):
+        raise ApxError(f"The `base_url` of the model `{label}` is not a web address. Write it like {_EXAMPLE}.")
     if model.provider == "anthropic":
         # Its client adds `/v1` itself, while OpenAI's expects it, and people write both alike.
         address = address.removesuffix("/v1")

@@ -44,6 +44,8 @@ def why_protected(folder: Path, asked: PurePosixPath, inside: PurePosixPath, app
     names = {*folded(asked).parts, *folded(inside).parts}
     if names & {".apc", "agents.md"} or _is_within(real, _linked({folder, *(each.folder for each in applied)})):
         return "holds routines or instructions"
+    if ".gitignore" in names:
+        return "decides what agents may read"
     if is_private(asked) or is_private(inside):
         return "sets variables for commands"
     if real.is_file() and real.stat().st_mode & 0o111:
@@ -54,6 +56,7 @@ def why_protected(folder: Path, asked: PurePosixPath, inside: PurePosixPath, app
 
 
 def _scripts_of(runnable: Runnable) -> Iterator[str]:
+    """As full paths. `named_paths` is asked from the root, since it drops whatever lies outside its folder."""
     if runnable.words == "[]":
         return
     declared = runnable.kind.model_validate_json(runnable.spec)

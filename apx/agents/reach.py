@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from apx.agents.texts import is_apx_own
+from apx.agents.texts import OwnFiles
 from apx.errors import ApxError
 from apx.system import git
 from apx.system.files import write_atomically
@@ -47,13 +47,14 @@ class Reach:
     def __init__(self, home: Home, folder: Path, grants: Sequence[str] = ()) -> None:
         self.folder = folder.resolve()
         self._home = home
+        self._own = OwnFiles(home)
         self._grants = grants
         self._ignored: dict[Path, set[PurePosixPath]] = {}
 
     def locate(self, asked: str) -> PurePosixPath:
         """Where a path leads within the project, once its links are followed. No grant reaches past this."""
         path = PurePosixPath(asked)
-        if path.is_absolute() or ".." in path.parts or asked.startswith("~/") or not asked.isprintable():
+        if path.is_absolute() or ".." in path.parts or asked.startswith("~/") or "\0" in asked:
             raise ApxError(f"Refused: `{asked}` is not a path inside the project. No grant allows `..` or a full path.")
         real = Path(os.path.realpath(self.folder / path))
         if not real.is_relative_to(self.folder):
@@ -61,7 +62,8 @@ class Reach:
         inside = PurePosixPath(real.relative_to(self.folder))
         if ".git" in (*folded(path).parts, *folded(inside).parts):
             raise ApxError(f"Refused: `{asked}` is git's own. No grant allows it.")
-        if is_apx_own(self._home, real) and not is_apx_own(self._home, self.folder):
+        # A followed remote's checkout and an extension's skills are themselves kept in the state folder.
+        if real in self._own and self.folder not in self._own:
             raise ApxError(f"Refused: `{asked}` is apx's own. No grant allows it.")
         return inside
 

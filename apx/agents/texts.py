@@ -8,10 +8,14 @@ from apx.system.files import read_at_most
 from apx.system.home import Home
 
 
-def is_apx_own(home: Home, real: Path) -> bool:
-    """Whether a resolved path is the config or in the state folder, which no agent may see, wherever they are."""
-    place = Path(str(real).casefold())
-    return any(place.is_relative_to(str(own.resolve()).casefold()) for own in (home.state, home.config_file))
+class OwnFiles:
+    """The config and the state folder, which no agent may see, wherever they are."""
+
+    def __init__(self, home: Home) -> None:
+        self._places = tuple(f"{own.resolve()}/".casefold() for own in (home.state, home.config_file))
+
+    def __contains__(self, real: Path) -> bool:
+        return f"{real}/".casefold().startswith(self._places)
 
 
 def read_instructions(home: Home, path: Path) -> str | None:
@@ -21,7 +25,7 @@ def read_instructions(home: Home, path: Path) -> str | None:
     real = path.resolve()
     if real.suffix.lower() != ".md":
         raise ApxError(f"{path} is a link to something other than a `.md` file. Replace it with the text itself.")
-    if is_apx_own(home, real) and not path.is_relative_to(home.state):
+    if real in OwnFiles(home) and not path.is_relative_to(home.state):
         raise ApxError(f"{path} is a link into apx's own files. Replace it with the text itself.")
     try:
         content = read_at_most(real, LARGEST_FILE)

@@ -25,8 +25,14 @@ async def consult(run: Run, prompt: str, pre: Pre, data: str | None = None) -> R
     try:
         briefing = await brief(run)
         answer, blindness = await _converse(run, briefing, prompt, pre, data)
+    except spending.OutOfTokensError as error:
+        # One alert speaks for every routine that the limit stops.
+        run.spec = run.spec.model_copy(update={"alert": False})
+        return failed(str(error))
     except ApxError as error:
         return failed(run.mask(str(error)))
+    except OSError as error:
+        return failed(run.mask(f"The agent could not be started: {error}"))
     notice = to_tell(answer)
     if notice is None and (blindness := f"`pre` was broken. {pre.broken}" if pre.broken else blindness):
         return failed(f"The agent answered SKIP, but it could not see: {blindness}")
@@ -70,7 +76,9 @@ async def _converse(run: Run, briefing: Briefing, prompt: str, pre: Pre, data: s
             server_tools, left_out = await start_servers(run, visit, briefing.choices)
             absent = prompts.headed("These tool servers did not start, so you lack their tools:", ", ".join(left_out))
             conversation = Conversation(
-                *(run, line, asker),
+                run,
+                line,
+                asker,
                 instructions=prompts.paragraphs(briefing.instructions, absent),
                 prompt=await _whole_prompt(run, briefing, prompt, pre, data),
                 tools=by_name([*tools.granted(briefing.desk), *server_tools]),

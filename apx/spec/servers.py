@@ -13,6 +13,7 @@ from apx.spec.documents import Document, read_document
 from apx.spec.fields import InOrder, Names, Switch, Text, Value, is_off, lower
 from apx.spec.validation import validate
 from apx.spec.variables import has_reference, is_written_credential, with_places
+from apx.system.clock import HOUR
 from apx.system.secrets import MASKED
 
 FILE = ".apc/mcps.json"
@@ -79,7 +80,7 @@ class Server(BaseModel):
     @property
     def seconds(self) -> float | None:
         """Its `timeout`, which some clients give in milliseconds."""
-        return self.timeout / 1000 if self.timeout and self.timeout >= 1000 and self.timeout != 3600 else self.timeout
+        return self.timeout / 1000 if self.timeout and self.timeout > HOUR else self.timeout
 
     @property
     def commands(self) -> list[str]:

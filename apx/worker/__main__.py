@@ -31,6 +31,7 @@ async def main() -> None:
         if request is not None:
             working[number] = asyncio.create_task(respond(number, request))
         elif task := working.get(number):
+            # A task that is cancelled before its first step never runs its `finally`.
             task.get_loop().call_soon(task.cancel)
     visits.end_all()
     # An import may still be under way, and unloading these libraries takes longer than is worth waiting for.

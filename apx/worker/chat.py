@@ -97,14 +97,13 @@ def _explain(endpoint: Endpoint, error: Exception) -> ApxError:
         error, exceptions.ModelRequestRejectedError | exceptions.ModelInvalidResponseError
     ):
         return PassingError(f"{model} failed: {_sentence(error.message)}", error.retry_after)
-    return ApxError(f"{model} gave no usable response: check its `provider` and `base_url`. {_sentence(str(error))}")
+    said = _said_in(getattr(error, "body", None)) or str(error).partition("\n")[0]
+    return ApxError(f"{model} gave no usable response: check its `provider` and `base_url`. {_sentence(said)}")
 
 
 def _explain_status(endpoint: Endpoint, error: exceptions.ModelHTTPError) -> ApxError:
-    status, said = error.status_code, error.body
-    while isinstance(said, dict) and (inner := said.get("error") or said.get("message")):
-        said = inner
-    text = f"The model `{endpoint.label}` answered {status}: {_sentence(str(said or 'no reason given'))}"
+    status = error.status_code
+    text = f"The model `{endpoint.label}` answered {status}: {_sentence(_said_in(error.body) or 'no reason given')}"
     if isinstance(error, exceptions.ModelQuotaExceededError):
         return PassingError(text, math.inf)
     if status in (408, 409, 429) or status >= 500:
@@ -113,6 +112,12 @@ def _explain_status(endpoint: Endpoint, error: exceptions.ModelHTTPError) -> Apx
         fix = "Check its `api_key`" if endpoint.key else "A model with its own `base_url` needs an `api_key`"
         return ApxError(f"{text} {fix} in config.yaml.")
     return ApxError(f"{text} Check its `name` and `base_url` in config.yaml." if status == 404 else text)
+
+
+def _said_in(body: object) -> str:
+    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+        body = inner
+    return str(body or "")
 
 
 def _sentence(text: str) -> str:

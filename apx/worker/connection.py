@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
 from mcp import ClientSession, MCPError, types
+from pydantic import ValidationError
 
 from apx import __version__
 from apx.agents.protocol import Offer
@@ -100,6 +101,9 @@ class Connection:
     async def _explain(self, error: BaseException) -> ApxError:
         if isinstance(error, ApxError):
             return error
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            return ApxError(f"What it sent is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']}).")
         is_an_answer = isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED
         if isinstance(self._server, ServerProcess) and not is_an_answer and (trouble := await self._server.trouble()):
             return ApxError(trouble)

@@ -7,7 +7,7 @@ from apx.agents.answers import to_tell, without_thinking
     "answer",
     [
         *("SKIP", "**SKIP**", "SKIP.", " skip\n", '"Skip".', "`SKIP`", "# SKIP", "- SKIP", "“SKIP”", "SKIP\nSKIP"),
-        *("```\nSKIP\n```", "```text\nSKIP\n```", "<think>Nothing\nnew.</think>SKIP"),
+        *("```\nSKIP\n```", "```text\nSKIP\n```", "<think>Nothing\nnew.</think>SKIP", "Nothing new.\n</think>\n\nSKIP"),
     ],
 )
 def test_a_skip_in_any_dress_sends_nothing(answer):

@@ -1,5 +1,10 @@
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
+from tests.support.agents import PLAIN_SERVER, declare, plain
 from tests.support.apx import ProjectFolder
 from tests.support.models import Reply, call
 
@@ -123,3 +128,27 @@ def test_agents_are_added_and_listed(apx, project):
     assert "already" in apx("agents", "add", "tomas").err
     assert "cannot name" in apx("agents", "add", "../x").err
     assert len(apx.json("agents", "--project", "home")) == 1
+
+
+def test_an_extension_that_is_on_lends_its_skills_and_servers(agent, apx, project, tmp_path):
+    kit = ProjectFolder(tmp_path / "kit")
+    kit.file("skills/brief/SKILL.md", "Keep it brief.")
+    kit.file("server.py", Path(PLAIN_SERVER).read_bytes())
+    mcp = {"crm": {"command": sys.executable, "args": ["-S", "./server.py"]}}
+    kit.file(
+        "apx-extension.json", json.dumps({"id": "kit", "name": "Kit", "version": "1", "skills": "skills", "mcp": mcp})
+    )
+    project.file(".apc/agents/clerk.md", "---\nskills: []\n---\n")
+    declare(project, crm=plain(project))
+    apx.ok("extensions", "install", kit.folder)
+    apx.ok("extensions", "on", "kit")
+
+    results = agent.use(
+        ("load_skill", {"name": "brief"}),
+        ("kit-crm__echo", {"text": "Hello"}),
+        agent="clerk",
+        tools={"servers": ["kit-crm.echo"]},
+    )
+
+    assert [result.text for result in results] == ["Keep it brief.", "Hello"]
+    assert [server["name"] for server in apx.json("mcps")] == ["crm", "kit-crm"]

@@ -118,10 +118,10 @@ def test_no_secret_reaches_the_model_or_the_ledger(agent, apx, project):
 def test_past_the_daily_tokens_no_model_is_called_until_local_midnight(agent, apx):
     agent.configure(daily_tokens=200, timezone="Asia/Tokyo")
     with time_machine.travel("2027-03-01 14:00Z"):
-        runs = [agent.run(alert=False) for _ in range(4)]
+        runs = [agent.run() for _ in range(4)]
         apx.ok("serve", "--once")
     with time_machine.travel("2027-03-01 15:01Z"):
-        runs.append(agent.run(alert=False))
+        runs.append(agent.run())
 
     assert [(run.outcome, len(run.requests)) for run in runs] == [
         ("ran", 1),

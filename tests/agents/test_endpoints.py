@@ -33,9 +33,14 @@ def test_the_providers_variable_goes_to_another_server_only_when_asked_for(works
 
 @pytest.mark.parametrize(
     ("keys", "fix"),
-    [({}, "OPENAI_API_KEY"), ({"api_key": "secret://k"}, "apx secrets set k"), ({"api_key": "a\nb"}, "again")],
+    [
+        ({}, "OPENAI_API_KEY"),
+        ({"base_url": "http://host:port/v1"}, "not a web address"),
+        ({"api_key": "secret://k"}, "apx secrets set k"),
+        ({"api_key": "a\nb"}, "again"),
+    ],
 )
-def test_a_key_that_cannot_work_is_explained(workspace, keys, fix):
+def test_a_key_or_an_address_that_cannot_work_is_explained(workspace, keys, fix):
     with pytest.raises(ApxError, match=fix):
         endpoint(workspace, **keys)
 

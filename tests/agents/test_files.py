@@ -142,7 +142,7 @@ def test_a_long_file_is_read_whole_a_page_at_a_time(agent, project):
 def test_writing_needs_a_grant_and_says_which(agent, project):
     project.file("reports/log.md", "Begun. ")
     (project.folder / "reports/up").symlink_to("..")
-    paths = ["reports/new/today.md", "reports-old/x", "reports/up/x", "reports/../x", "reports/new"]
+    paths = ["reports/new/9\u202fAM.md", "reports-old/x", "reports/up/x", "reports/../x", "reports/new"]
 
     *results, _ = agent.use(
         *writes(*paths),
@@ -150,9 +150,9 @@ def test_writing_needs_a_grant_and_says_which(agent, project):
         tools={"write": ["reports/"]},
     )
 
-    assert allowed(paths, results) == ["reports/new/today.md"]
+    assert allowed(paths, results) == ["reports/new/9\u202fAM.md"]
     assert "`tools.write: [reports-old/]`" in results[1].text
-    assert (project.folder / "reports/new/today.md").read_text() == "Written"
+    assert (project.folder / "reports/new/9\u202fAM.md").read_text() == "Written"
     assert (project.folder / "reports/log.md").read_text() == "Begun. Ended."
 
 
@@ -183,6 +183,7 @@ def test_no_grant_lets_an_agent_write_instructions_or_anything_that_gets_run(age
             "CLAUDE.md",
         ),
         *(
+            "out/.gitignore",
             "staff/boss.md",
             ".env",
             "bin/helper",
