@@ -19,8 +19,10 @@ def _flag(metavar: str, text: str) -> Any:
 @app.command()
 def setup(
     model: Annotated[str | None, _flag("NAME", "The default model, as its provider spells it.")] = None,
-    provider: Annotated[Literal["openai", "anthropic"] | None, typer.Option(help="Default: openai.")] = None,
-    base_url: Annotated[str | None, _flag("URL", "The model's server. Default: the provider's own.")] = None,
+    provider: Annotated[
+        Literal["openai", "anthropic"] | None, typer.Option(help="Default: as it is, else openai.")
+    ] = None,
+    base_url: Annotated[str | None, _flag("URL", "The model's server, if not the provider's own.")] = None,
     key_secret: Annotated[str | None, _flag("SECRET", "The secret with the model's key.")] = None,
     telegram: Annotated[str | None, _flag("SECRET", "The secret with a Telegram bot's token.")] = None,
     chat_id: Annotated[str | None, _flag("ID", "The Telegram chat to write to.")] = None,

@@ -20,6 +20,7 @@ from apx.workspace import Workspace
 
 _SUPERVISORS: dict[str, type[Launchd | Systemd]] = {"launchctl": Launchd, "systemctl": Systemd}
 _TIME_TO_START = 60.0
+_SETTLE = 0.3
 _BY_HAND = "Another `apx serve` is running for this home. Stop it, and the service takes over within seconds."
 
 
@@ -124,7 +125,13 @@ def _neighbours(supervisor: Supervisor) -> Iterator[tuple[Path, Definition]]:
 
 def _await_start(workspace: Workspace, supervisor: Supervisor) -> None:
     deadline = time.monotonic() + _TIME_TO_START
-    while not workspace.is_served:
+    while not _stays_up(workspace):
         if supervisor.state() is State.FAILING or time.monotonic() > deadline:
             raise ApxError(f"The service is installed, but apx did not start. See why with: {supervisor.logs}")
-        time.sleep(0.1)
+
+
+def _stays_up(workspace: Workspace) -> bool:
+    """One whose port is taken is there for a moment, and then gone."""
+    was_served = workspace.is_served
+    time.sleep(_SETTLE)
+    return was_served and workspace.is_served

@@ -59,21 +59,17 @@ class ChannelQuestions:
 
     def _chat(self, token: str, api_url: str) -> tuple[int | str, int | None]:
         """Anyone can write to a bot, so the owner always says which chat is theirs."""
-        while True:
-            try:
-                chats = asyncio.run(recent_chats(token, api_url))
-            except SendError as error:
-                if "Conflict" not in str(error):
-                    raise
-                self._talk.warn("Another program reads this bot's messages, so apx cannot look for your chat.")
-                return self._talk.ask("Your chat id"), None
-            choice = (
-                self._talk.choose("Which chat is yours?", [*map(_described, chats), "None of these"]) if chats else 0
-            )
-            if choice < len(chats):
-                return chats[choice].id, chats[choice].thread_id
-            if typed := self._talk.ask("Send your new bot a message, then press Enter (or type a chat id)", ""):
+        talk, question = self._talk, "Send your bot a message, then press Enter (or type a chat id)"
+        while (chats := _chats_of(token, api_url)) is not None:
+            if chats:
+                choice = talk.choose("Which chat is yours?", [*map(_described, chats), "None of these"])
+                if choice < len(chats):
+                    return chats[choice].id, chats[choice].thread_id
+            if typed := talk.ask(question, ""):
                 return typed, None
+            question = "No message from you yet. Send one, then press Enter (or type a chat id)"
+        talk.warn("Another program reads this bot's messages, so apx cannot look for your chat.")
+        return talk.ask("Your chat id"), None
 
     def _apprise(self) -> Entry:
         self._talk.tell(
@@ -95,6 +91,16 @@ class ChannelQuestions:
         if self._api_url:
             keys["api_url"] = self._api_url
         return channel_entry(self._workspace.config, "whatsapp", keys, Credential("token", "whatsapp", token))
+
+
+def _chats_of(token: str, api_url: str) -> list[Chat] | None:
+    """None if a webhook or another program has the bot's messages to itself."""
+    try:
+        return asyncio.run(recent_chats(token, api_url))
+    except SendError as error:
+        if "Conflict" in str(error):
+            return None
+        raise
 
 
 def _described(chat: Chat) -> str:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from apx.agents.endpoints import DEFAULT
 from apx.errors import ApxError, UsageError
 from apx.notices import secretary
 from apx.reconcile import starters
 from apx.reconcile.reading import routine_files
+from apx.spec.config import Config
 from apx.upkeep.service import lifecycle
 from apx.upkeep.setup import entries
 from apx.upkeep.setup.channel import ChannelQuestions
@@ -77,15 +79,22 @@ def _entries(workspace: Workspace, wishes: Wishes, api_url: str | None) -> list[
     _require_sense(wishes)
     config, found = workspace.config, []
     if wishes.model:
-        provider = wishes.provider or "openai"
-        key = _reference(workspace, "--key-secret", wishes.key_secret) or key_for(config, provider, wishes.base_url)
-        found.append(model_entry(provider, wishes.model, wishes.base_url, key))
+        provider, base_url = _server_of(config, wishes)
+        key = _reference(workspace, "--key-secret", wishes.key_secret) or key_for(config, provider, base_url)
+        found.append(model_entry(provider, wishes.model, base_url, key))
     if token := _reference(workspace, "--telegram", wishes.telegram):
         keys = {"token": token, "chat_id": wishes.chat_id, "thread_id": wishes.thread_id}
         found.append(channel_entry(config, "telegram", keys | ({"api_url": api_url} if api_url else {})))
     if url := _reference(workspace, "--apprise", wishes.apprise):
         found.append(channel_entry(config, "apprise", {"url": url}))
     return found
+
+
+def _server_of(config: Config, wishes: Wishes) -> tuple[str, str | None]:
+    """A new name alone must not move a local model's prompts to a provider."""
+    if (current := config.models.get(DEFAULT)) and not (wishes.provider or wishes.base_url):
+        return current.provider, current.base_url
+    return wishes.provider or "openai", wishes.base_url
 
 
 def _require_sense(wishes: Wishes) -> None:

@@ -1,0 +1,72 @@
+"""No test here can reach the real service manager, or the real home folder."""
+
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.apx import is_running, wait_for
+from tests.support.channels import TelegramServer
+from tests.support.models import ModelServer
+
+
+class System:
+    def __init__(self, folder):
+        self.folder, self.programs, self.user_home = folder, folder / "bin", folder / "user"
+        self.programs.mkdir(parents=True)
+        self.user_home.mkdir()
+
+    def has(self, *programs):
+        for program in programs:
+            command = [sys.executable, "-IS", Path(__file__).with_name("standin.py"), self.folder, program]
+            (self.programs / program).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+            (self.programs / program).chmod(0o755)
+
+    def refuses(self, program, words):
+        (self.folder / f"{program}-refuses").write_text(words)
+
+    def crashes_the_service(self):
+        (self.folder / "crash").touch()
+
+    @property
+    def calls(self):
+        return (self.folder / "calls").read_text().splitlines()
+
+    @property
+    def files(self):
+        return sorted(path for path in self.user_home.rglob("*") if path.suffix in (".service", ".plist"))
+
+    @property
+    def pids(self):
+        return [pid for file in self.folder.glob("*.pid") if is_running(pid := int(file.read_text()))]
+
+
+@pytest.fixture(autouse=True)
+def system(tmp_path, monkeypatch):
+    system = System(tmp_path / "system")
+    system.has("systemctl", "loginctl")
+    if sys.platform == "darwin":
+        system.has("launchctl")
+    monkeypatch.setenv("HOME", str(system.user_home))
+    monkeypatch.setenv("PATH", f"{system.programs}{os.pathsep}{os.environ['PATH']}")
+    for name in ("XDG_CONFIG_HOME", "SSH_AUTH_SOCK"):
+        monkeypatch.delenv(name, raising=False)
+    yield system
+    for pid in system.pids:
+        os.kill(pid, signal.SIGTERM)
+    wait_for(lambda: not system.pids)
+
+
+@pytest.fixture
+def model():
+    with ModelServer("OK") as model:
+        yield model
+
+
+@pytest.fixture
+def telegram():
+    with TelegramServer() as telegram:
+        yield telegram

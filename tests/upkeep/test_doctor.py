@@ -1,0 +1,192 @@
+import os
+import shutil
+import time
+
+import pytest
+import time_machine
+
+from apx.system.presence import be_present
+from tests.support.channels import WhatsAppServer, unused_port
+from tests.support.models import error
+
+
+def troubles(apx, *subjects, flags=("--offline",)):
+    findings = apx.json("doctor", *flags)
+    return [f"{f['level']}: {f['message']}" for f in findings if f["subject"] in subjects and f["level"] != "ok"]
+
+
+def assert_each(found, *expected):
+    """One finding for each, in any order, with all of its words."""
+    for words in expected:
+        assert sum(all(word in finding for word in words) for finding in found) == 1, (words, found)
+    assert len(found) == len(expected), found
+
+
+def test_a_new_home_is_not_broken_and_is_told_what_to_do_next(apx):
+    said = apx.ok("doctor")
+
+    assert said.out.count("`apx setup`") == 2
+    assert "`apx service install`" in said.out
+
+
+def test_each_model_is_really_asked_and_its_trouble_is_told_without_its_key(apx, workspace, model):
+    workspace.secrets.set("stale", "sk-revoked-key")
+    model.script(lambda request: error(401, f"Bad key {request.key}") if "revoked" in request.key else "OK")
+    with unused_port() as closed:
+        apx.configure(
+            models={
+                "default": model.config(),
+                "stale": model.config(api_key="secret://stale", fallback="default"),
+                "unset": model.config(api_key="secret://unset"),
+                "down": model.config(base_url=f"http://127.0.0.1:{closed.getsockname()[1]}/v1"),
+            }
+        )
+        assert_each(troubles(apx, "models"), ("broken", "apx secrets set unset"))
+        assert model.requests == []
+        assert_each(
+            troubles(apx, "models", flags=()),
+            ("broken", "`stale` answered 401: Bad key [secret]", "api_key"),
+            ("broken", "apx secrets set unset"),
+            ("broken", "`down` could not be reached", "Check its server"),
+        )
+    assert len(model.requests) == 2
+
+
+def test_channels_and_secrets_are_checked_without_a_message_being_sent(apx, workspace, project, telegram):
+    with WhatsAppServer() as whatsapp:
+        workspace.secrets.set("wa", whatsapp.TOKEN)
+        channels = {"phone": telegram.config(chat_id=5), "wa": whatsapp.config(token="secret://wa")}
+        channels["mail"] = {"type": "apprise", "url": "secret://mail"}
+        apx.configure(channels=channels, notify="phone", heartbeat="secret://beat")
+        project.routine("hi", action="message", text="Hi")
+        apx.ok("apply")
+        apx("routines", "run", "hi")
+        workspace.home.state.chmod(0o755)
+        found = troubles(apx, "channels", "secrets")
+
+    assert_each(
+        found,
+        ("warning", "`wa`", "No `template`"),
+        ("broken", "apx secrets set mail"),
+        ("broken", "chat not found", "apx channels test phone"),
+        ("warning", "1 notice may not have arrived"),
+        ("warning", "`token` of `phone` is written out"),
+        ("broken", "heartbeat", "apx secrets set beat"),
+        ("broken", "chmod 700"),
+    )
+    assert (len(telegram.requests), whatsapp.requests) == (1, [])
+    assert telegram.TOKEN not in str(found)
+
+
+def test_what_routines_and_servers_lack_is_told_once_for_all_that_lack_it(apx, project):
+    for number in range(5):
+        project.routine(f"prs-{number}", action="shell", command="date | no-such-tool --list")
+    project.routine("gone", action="shell", command="./gone.sh")
+    project.routine("plain", action="shell", command="./plain.sh", env={"KEY": "secret://shop"})
+    project.file("plain.sh", "true")
+    project.routine("think", prompt="Think.")
+    project.routine("off", action="shell", command="absent", enabled=False)
+    project.routine("elsewhere", action="shell", command="absent", runs_on="another-machine")
+    project.routine("own-path", action="shell", command="absent", env={"PATH": "/opt/bin"})
+    project.routine("fails", action="shell", command="exit 3")
+    project.file(".apc/mcps.json", '{"mcpServers": {"crm": {"command": "no-npx", "env": {"K": "secret://crm"}}}}')
+    apx.ok("apply")
+    apx("routines", "run", "fails")
+
+    assert_each(
+        troubles(apx, "routines"),
+        ("broken: acme/prs-0, acme/prs-1, acme/prs-2 and 2 others: `no-such-tool` is not on PATH",),
+        ("broken: acme/gone", "no file"),
+        ("broken: acme/plain", "chmod +x"),
+        ("broken: acme/plain", "apx secrets set shop"),
+        ("broken: acme/think", "apx setup"),
+        ("broken: the server `crm`", "`no-npx` is not on PATH"),
+        ("broken: the server `crm`", "apx secrets set crm"),
+        ("warning", "apx routines log acme/fails"),
+    )
+
+
+def test_a_service_that_is_down_or_has_an_old_path_is_broken(apx, project, system, tmp_path, monkeypatch):
+    system.crashes_the_service()
+    apx("service", "install")
+    tool = project.script(tmp_path / "later" / "new-tool", "true")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tool.parent}")
+    project.routine("new", action="shell", command="new-tool")
+    apx.ok("apply")
+
+    found = [finding for finding in troubles(apx, "routines", "serve") if finding.startswith("broken")]
+    assert_each(found, ("not the service's", "apx service install"), ("is failing", "See why with"))
+
+
+def test_no_serve_is_broken_only_once_slots_are_being_left_to_wait(apx, workspace, project):
+    project.routine("tick", schedule="every 5m", action="shell", command="true")
+    apx.ok("apply")
+    assert apx("doctor").exit_code == 0
+    with time_machine.travel(time.time() + 7200):
+        said = apx("doctor")
+        with be_present(workspace.home, serving=True):
+            assert_each(troubles(apx, "serve"), ("warning", "will not come back"))
+
+    assert (said.exit_code, "A slot has been due since" in said.out) == (1, True)
+
+
+def test_invalid_files_held_changes_and_changes_to_apply_each_come_with_their_way_out(apx, workspace, project):
+    project.routine("a", action="shell", command="true")
+    project.commit()
+    apx.ok("apply")
+    project.git("switch", "-c", "trial")
+    project.write("a.yaml", "prompt: Hi\nshedule: manual")
+    (workspace.home.project / ".apc/routines/b.yaml").write_text("action: shell\ncommand: date")
+
+    assert_each(
+        troubles(apx, "projects"),
+        ("broken: acme/.apc/routines/a.yaml:2", "`schedule`"),
+        ("warning", "held", "on trial", "--branch"),
+        ("warning: home has 1 change", "apx apply"),
+    )
+    assert [routine["id"] for routine in apx.json("routines")] == ["a"]
+
+
+def test_a_missing_sandbox_is_broken_only_when_a_plugin_needs_it(apx, project, system, monkeypatch):
+    if not (shutil.which("node") and (shutil.which("bwrap") or shutil.which("sandbox-exec"))):
+        pytest.skip("There is no sandbox for plugins here.")
+    project.file(
+        "echo/apx-extension.json",
+        '{"id": "echo", "name": "E", "version": "1", "plugin": {"entry": "p.mjs", "context": true}}',
+    )
+    project.file("echo/p.mjs", "export default () => {};")
+    apx.ok("extensions", "install", "echo")
+    apx.ok("extensions", "on", "echo")
+    monkeypatch.setenv("PATH", str(system.programs))
+
+    assert_each(troubles(apx, "extensions"), ("broken: echo cannot run", "not on PATH"))
+    apx.ok("extensions", "off", "echo")
+    assert troubles(apx, "extensions") == []
+
+
+def test_a_broken_config_is_reported_and_the_rest_is_still_checked(apx, workspace):
+    workspace.home.config_file.write_text("modls: {}\n")
+    findings = apx.json("doctor")
+
+    assert {finding["subject"]: finding["level"] for finding in findings} == {
+        **dict.fromkeys(("secrets", "models", "channels", "routines"), "skipped"),
+        **dict.fromkeys(("ledger", "projects", "extensions"), "ok"),
+        "config": "broken",
+        "serve": "warning",
+    }
+    assert "Did you mean `models`?" in findings[0]["message"]
+
+
+def test_a_damaged_ledger_is_reported_and_left_alone_and_the_rest_is_still_checked(apx, workspace, telegram):
+    apx.configure(channels={"phone": telegram.config()})
+    workspace.ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    sound = workspace.home.ledger_file.read_bytes()
+    workspace.close()
+    for damaged in (b"not a database" * 500, sound[:-4096] + b"\xff" * 4096):
+        workspace.home.ledger_file.write_bytes(damaged)
+        findings = apx.json("doctor")
+        levels = {finding["subject"]: finding["level"] for finding in findings}
+
+        assert (levels["ledger"], levels["channels"], levels["projects"]) == ("broken", "ok", "skipped")
+        assert "backup" in findings[1]["message"]
+        assert workspace.home.ledger_file.read_bytes() == damaged
