@@ -36,7 +36,8 @@ class Line:
             judged = self.ours / self.beside
             text += f" {judged:5.2f}× {self.beside_name} ({_figure(self.beside)})"
         if self.target:
-            text += f"  target {self.target:.3g}{'×' if self.beside else ''}: {'met' if judged <= self.target else 'MISSED'}"
+            verdict = "met" if judged <= self.target else "MISSED"
+            text += f"  target {self.target:.3g}{'×' if self.beside else ''}: {verdict}"
         return text.rstrip()
 
 

@@ -130,7 +130,8 @@ def add_runs(site, each):
             *(each, int(time.time())),
         )
         workspace.ledger.execute(
-            """INSERT OR REPLACE INTO usage SELECT date(started, 'unixepoch'), routine_key, count(*), 0, sum(tokens), NULL
+            """INSERT OR REPLACE INTO usage
+            SELECT date(started, 'unixepoch'), routine_key, count(*), 0, sum(tokens), NULL
             FROM runs GROUP BY 1, 2"""
         )
 

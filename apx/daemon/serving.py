@@ -19,12 +19,12 @@ from apx.notices.outbox import Outbox
 from apx.panel.listener import listening
 from apx.reconcile.following import Follower
 from apx.reconcile.watcher import Watcher
-from apx.runs.actions import COMMAND_ACTIONS, action_named
+from apx.runs.actions import action_named
 from apx.runs.dispatch import Dispatcher
 from apx.runs.finishing import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
-from apx.spec.routine import Routine
+from apx.spec.routine import COMMAND_ACTIONS, Routine
 from apx.system.folders import FolderObserver
 from apx.system.home import Home
 from apx.system.locks import turn

@@ -10,7 +10,7 @@ from apx.notices import channels
 from apx.notices.budget import quiet_until
 from apx.reconcile.timetable import runs_here
 from apx.schedule import Slots
-from apx.spec.routine import Routine
+from apx.spec.routine import MODEL_ACTIONS, Routine
 from apx.system.clock import zone_named
 from apx.system.secrets import REFERENCE, MissingSecretError
 from apx.workspace import Workspace
@@ -43,7 +43,7 @@ class Notes:
         found = [str(MissingSecretError(name)) for name in dict.fromkeys(named) if name not in self._secrets]
         if (spec.channel or spec.action != "shell") and (trouble := self._channel_trouble(spec.channel)):
             found.append(trouble)
-        if spec.action not in ("shell", "message") and spec.call != "never":
+        if spec.action in MODEL_ACTIONS and spec.call != "never":
             found += self._model_trouble(spec)
         return found
 

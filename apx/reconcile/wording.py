@@ -6,6 +6,8 @@ from typing import Any
 
 from apx import schedule
 from apx.reconcile.plan import Change, Kind, Op
+from apx.spec.variables import is_written_credential
+from apx.system.secrets import MASKED
 from apx.system.text import one_line, visible
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
@@ -40,10 +42,11 @@ def _changed(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
         old, new = (keys.get(key, _DEFAULTS.get(key)) for keys in (before, after))
         if old == new:
             continue
-        if any("\n" in text.strip() or len(text) > 60 for text in (_text(old), _text(new))):
-            yield from _long_change(key, _text(old), _text(new))
+        old, new = _text(key, old), _text(key, new)
+        if any("\n" in text.strip() or len(text) > 60 for text in (old, new)):
+            yield from _long_change(key, old, new)
         else:
-            yield f"{key}: {_text(old).strip()} → {_text(new).strip()}"
+            yield f"{key}: {old.strip()} → {new.strip()}"
 
 
 def _long_change(key: str, old: str, new: str) -> Iterator[str]:
@@ -56,7 +59,7 @@ def _long_change(key: str, old: str, new: str) -> Iterator[str]:
 
 
 def _entry(key: str, value: Any) -> str:
-    text = _text(value).removesuffix("\n")
+    text = _text(key, value).removesuffix("\n")
     return f"{key}:" + "".join(f"\n  | {line}" for line in text.split("\n")) if "\n" in text else f"{key}: {text}"
 
 
@@ -64,10 +67,11 @@ def _is_power(key: str) -> bool:
     return key.partition(".")[0] in _POWERS
 
 
-def _text(value: Any) -> str:
-    if value is None:
-        return "(not set)"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _text(key: str, value: Any) -> str:
+    if not isinstance(value, str):
+        return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
+    # A plan ends up in CI logs and pull requests.
+    return MASKED if key.startswith(("env.", "headers.")) and is_written_credential(key, value) else value
 
 
 def _keys(spec: str | None) -> dict[str, Any]:

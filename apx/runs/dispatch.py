@@ -10,13 +10,13 @@ from functools import cache, partial
 from apx.errors import LedgerError
 from apx.ledger import conditions, projects, requests, routines
 from apx.reconcile.timetable import plan_slots
-from apx.runs.actions import COMMAND_ACTIONS, MODEL_ACTIONS
 from apx.runs.claiming import Candidate, claim_all
 from apx.runs.keeping import RETRY_EVERY
 from apx.runs.recovery import recover
 from apx.runs.results import Result
 from apx.runs.runner import Runner
 from apx.runs.waking import Waking
+from apx.spec.routine import COMMAND_ACTIONS, MODEL_ACTIONS
 from apx.system import scripts
 from apx.system.clock import HOUR
 

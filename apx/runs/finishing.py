@@ -47,7 +47,7 @@ def record_end(
     usage.count_run(ledger, day, routine.key, result.outcome is Outcome.SKIPPED)
     if not result.error:
         routines.record_success(ledger, routine.key, started)
-    if not spec.alert or result.error == CANCELLED:
+    if not (spec.alert and result.alerts) or result.error == CANCELLED:
         return False
     failing, alerted = routines.health(ledger, routine.key)
     if result.error and not failing and not 0 <= now - (alerted or 0) < DAY:

@@ -41,6 +41,8 @@ class Result:
     error: str | None = None
     markdown: bool = False
     """Whether the notice is a model's writing, to be shown with its formatting."""
+    alerts: bool = True
+    """False for a failure that the owner has been alerted to already."""
     on_record: Callable[[], None] | None = None
     """Ledger writes that belong in the same transaction as this result."""
 

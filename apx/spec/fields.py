@@ -10,11 +10,13 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetPydanticSchema,
     PlainSerializer,
     PositiveInt,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from apx import schedule
 from apx.schedule.durations import format_duration, parse_duration
@@ -46,6 +48,11 @@ def lower(value: Any) -> Any:
 
 def is_off(value: Any) -> bool:
     return value is False or lower(value) in ("off", "no", "false", "none")
+
+
+def one_of(*words: str) -> GetPydanticSchema:
+    """Like `Literal`, for words that are listed elsewhere."""
+    return GetPydanticSchema(lambda annotation, handler: core_schema.literal_schema(list(words)))
 
 
 def _off_is_none(value: Any) -> Any:

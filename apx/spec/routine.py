@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
@@ -24,15 +24,15 @@ from apx.spec.fields import (
     ZoneName,
     is_off,
     lower,
+    one_of,
 )
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
 
-ActionName = Literal["agent", "message", "shell", "watch", "team"]
 Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
 
 _MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens")
-# The keys that belong to some actions and not to others.
+# Every action, with the keys that belong to it and not to all.
 ACTION_KEYS: dict[str, tuple[str, ...]] = {
     "agent": (*_MODEL_KEYS, "anchor"),
     "message": ("text", "anchor"),
@@ -40,6 +40,8 @@ ACTION_KEYS: dict[str, tuple[str, ...]] = {
     "watch": (*_MODEL_KEYS, "anchor", "watch"),
     "team": (*_MODEL_KEYS, "anchor"),
 }
+MODEL_ACTIONS = tuple(action for action, keys in ACTION_KEYS.items() if "prompt" in keys)
+COMMAND_ACTIONS = tuple(action for action in ACTION_KEYS if action not in MODEL_ACTIONS)
 REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
 _SPECIAL_KEYS = {key for keys in ACTION_KEYS.values() for key in keys}
 
@@ -100,7 +102,7 @@ class Routine(Section):
     """Like `weekdays at 08:30`, `every 2h`, `once at 2027-03-01 09:00`, `manual`, or cron in quotes."""
     timezone: ZoneName | None = None
     """Like Europe/Madrid. Default: the config's."""
-    action: Annotated[ActionName, Keyword] = "agent"
+    action: Annotated[str, one_of(*ACTION_KEYS), Keyword] = "agent"
     """What it does."""
     agent: Text | None = None
     """A file in `.apc/agents/`, without `.md`. Default: `home`."""
@@ -168,7 +170,7 @@ def _misfits(document: Document) -> Iterator[Problem]:
         return
     data = {key.lower(): value for key, value in document.data.items()}
     action, call = lower(data.get("action", "agent")), lower(data.get("call", "always"))
-    if action not in get_args(ActionName):
+    if not isinstance(action, str) or action not in ACTION_KEYS:
         return
     misfits = sorted(data.keys() & _SPECIAL_KEYS - set(ACTION_KEYS[action]))
     for key in misfits:

@@ -13,13 +13,14 @@ MARK = "APX_MARK"
 _SAME_START = 2.0
 
 
-def end_marked(marks: Collection[str]) -> None:
+def end_marked(marks: Collection[str], variable: str = MARK) -> None:
     """Kill each process that carries one of these marks, along with the group that it leads or belongs to."""
     import psutil
 
-    for process in psutil.process_iter():
+    for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get(MARK) in marks:
+            process = psutil.Process(pid)
+            if process.environ().get(variable) in marks:
                 group = os.getpgid(process.pid)
                 if group != os.getpgrp():
                     signal_group(group, signal.SIGKILL)

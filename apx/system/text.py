@@ -1,7 +1,7 @@
 """Making text fit to show."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -10,6 +10,11 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u20
 def visible(text: str) -> str:
     """The text with anything that a terminal would obey written out as an escape."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
+    return re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda match: values.get(match[1].lower(), match[0]), text)
 
 
 def one_line(text: str, width: int = 80) -> str:

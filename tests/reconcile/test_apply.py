@@ -69,6 +69,16 @@ def test_a_command_is_shown_whole_with_control_characters_visible(apx, project):
     assert "\x1b" not in out
 
 
+def test_a_server_is_shown_whole_but_for_a_credential_that_is_written_out(apx, project):
+    project.file(
+        ".apc/mcps.json",
+        '{"mcpServers": {"crm": {"command": "crm", "args": ["-v"], "env": {"API_KEY": "hunter2-key"}}}}',
+    )
+
+    assert '+ server crm\n    command: crm\n    args: ["-v"]\n    env.API_KEY: [secret]\n' in apx.ok("apply").out
+    assert "hunter2" not in apx("history").out
+
+
 def test_the_plan_notes_what_will_not_work_and_still_applies(apx, project, clock):
     apx.configure(
         channels={"phone": {"type": "telegram", "token": "1:abcdefghi", "chat_id": 1, "api_url": "http://127.0.0.1:9"}}

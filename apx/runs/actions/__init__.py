@@ -6,10 +6,6 @@ from typing import Protocol, cast
 from apx.runs.context import Run
 from apx.runs.results import Pre, Result
 
-# Runs are bounded in two lanes, so that slow models cannot delay commands.
-COMMAND_ACTIONS = ("shell", "message")
-MODEL_ACTIONS = ("agent", "watch", "team")
-
 
 class Action(Protocol):
     async def perform(self, run: Run, pre: Pre) -> Result:

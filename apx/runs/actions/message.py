@@ -1,12 +1,9 @@
 """Send the routine's text. No model."""
 
-import re
-
 from apx.ledger.runs import Outcome
 from apx.runs.context import Run
 from apx.runs.results import NOTHING_TO_SAY, Pre, Result
-
-_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|last_success)\s*\}\}", re.IGNORECASE)
+from apx.system.text import fill
 
 
 async def perform(run: Run, pre: Pre) -> Result:
@@ -20,4 +17,4 @@ async def preview(run: Run, pre: Pre) -> dict[str, str]:
 
 def _text(run: Run, pre: Pre) -> str:
     values = {"pre_output": pre.output, "last_success": run.last_success or "never"}
-    return _PLACEHOLDER.sub(lambda match: values[match[1].lower()], run.spec.text or "").strip()
+    return fill(run.spec.text or "", values).strip()
