@@ -75,7 +75,8 @@ class Terminal:
 
     def answer(self, question, line):
         self.expect(question)
-        self.expect(":")
+        # The space comes last: a hidden prompt throws away whatever is typed before it.
+        self.expect(": ")
         os.write(self._ours, f"{line}\n".encode())
 
     def close(self):
