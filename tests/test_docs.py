@@ -38,9 +38,8 @@ def test_the_sessions_that_a_page_shows_run_in_a_new_project(apx, project, page)
 @every_page
 def test_every_command_and_option_that_a_page_names_exists(page):
     root = typer.main.get_command(cli.app)
-    for line in re.findall(r"(?:^|[`$|] ?|: )apx ([a-z-][^`\n#|]*)", page.read_text(), re.MULTILINE):
-        if line.startswith(("runs an ", "keeps ", "notices ")):
-            continue
+    code = "\n".join([*blocks(page, "(?:sh|console)"), *re.findall(r"`(apx [^`]+)`", page.read_text())])
+    for line in re.findall(r"(?:^|[$|] )apx ([a-z-][^\n#|]*)", code, re.MULTILINE):
         command, words = root, line.partition(" -- ")[0].split()
         while words and hasattr(command, "commands") and re.fullmatch("[a-z][a-z-]*", words[0]):
             assert words[0] in command.commands, f"apx {line}"

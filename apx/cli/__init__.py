@@ -80,7 +80,3 @@ def run(arguments: Sequence[str]) -> int:
             raise
         complain(f"This is a bug in apx: {error!r}\nSet APX_DEBUG=1 to see where.")
     return 1
-
-
-def main() -> None:
-    sys.exit(run(sys.argv[1:]))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from apx.cli.output import Piece, Styled, complain, say, say_json, say_lines
 from apx.reconcile.holds import way_out
 from apx.reconcile.plan import Op
-from apx.reconcile.report import SIGNS, Item, Report, summary
+from apx.reconcile.report import SIGNS, Report, summary
+from apx.reconcile.wording import Item
 
 _COLOURS = {Op.ADD: "green", Op.CHANGE: "yellow", Op.REMOVE: "red"}
 

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from apx import schedule
 from apx.cli import run_views
 from apx.cli.opening import open_recovered, remark_if_not_served
 from apx.cli.options import Json, Limit, ProjectName, RoutineAddress, new_app
@@ -189,6 +188,7 @@ def _switch(address: str, *, on: bool) -> None:
 
 
 def _say_standing(workspace: Workspace, routine: Applied) -> None:
+    from apx import schedule
     from apx.reconcile.notes import Notes
     from apx.spec.routine import Routine
 

@@ -119,3 +119,4 @@ def _warm_up() -> None:
         action_named(name)
     gc.collect()
     gc.freeze()
+    gc.set_threshold(2000)

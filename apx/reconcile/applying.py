@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import ExitStack
 from dataclasses import replace
 
 from apx.errors import ApxError
@@ -26,15 +25,18 @@ def apply(
     workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
 ) -> Survey:
     """The owner's approval. With `reviewed`, a survey's token, any other plan is refused."""
-    with remotes.following(workspace, project), ExitStack() as stack:
+    with remotes.following(workspace, project):
         project = remotes.fetch(workspace, project) if project.remote else project
-        stack.enter_context(reconciling(workspace))
-        found = survey(workspace, project)
-        if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
-            raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
-        if reviewed not in (None, found.token):
-            raise ApxError("The files have changed since this plan was shown. Review it again.")
-        return replace(found, project=_commit(workspace, found, via), holds=[])
+        with reconciling(workspace):
+            found = survey(workspace, project)
+            if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
+                raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
+            if reviewed not in (None, found.token):
+                raise ApxError("The files have changed since this plan was shown. Review it again.")
+            _commit(workspace, found, via)
+        if project.remote:
+            remotes.retire_checkouts(workspace, workspace.project(project.name), None)
+    return found._replace(holds=[])
 
 
 def apply_unattended(workspace: Workspace, project: Project) -> None:
@@ -56,18 +58,17 @@ def apply_unattended(workspace: Workspace, project: Project) -> None:
             _commit(workspace, found, Via.COMMIT if project.remote else Via.WATCHER)
 
 
-def _commit(workspace: Workspace, found: Survey, via: Via) -> Project:
+def _commit(workspace: Workspace, found: Survey, via: Via) -> None:
     project, ledger = found.project, workspace.ledger
     if found.checkout and not project.remote:
         identity = project.identity if project.is_home else found.checkout.identity
         project = replace(project, branch=found.checkout.position, identity=identity)
     source, now = source_of(project, via), time.time()
     with ledger.transaction():
-        project = record_state(workspace, project, found.applied, found.reading, source, now)
+        project = record_state(workspace, found._replace(project=project), source, now)
         record_problems(ledger, project, found.reading.problems, now)
         record_holds(ledger, project, [], now)
     workspace.nudge()
-    return project
 
 
 def _hold(workspace: Workspace, found: Survey, holds: list[Hold]) -> None:

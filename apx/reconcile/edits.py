@@ -31,7 +31,7 @@ from apx.reconcile.reading import (
     routine_files,
 )
 from apx.reconcile.recording import record_state, source_of
-from apx.reconcile.survey import applied_state, reconciling
+from apx.reconcile.survey import Survey, applied_state, reconciling
 from apx.spec.documents import decode
 from apx.spec.editing import Edits, edit
 from apx.spec.routine import Routine, load_routine
@@ -172,7 +172,7 @@ def _save_routine(
 
 
 def _record(workspace: Workspace, project: Project, before: State, after: State, via: str) -> None:
-    record_state(workspace, project, before, Reading(after, []), source_of(project, via), time.time())
+    record_state(workspace, Survey.between(project, before, after), source_of(project, via), time.time())
     workspace.nudge()
 
 
@@ -185,9 +185,8 @@ def _pending_scripts(applied: State, wanted: list[str]) -> list[Change]:
 
 def _require_no_changes(changes: list[Change], file: str) -> None:
     if changes:
-        lines = [
-            line for change in changes for line in wording.details(change) or [f"{change.kind} {change.id} differs"]
-        ]
+        items = wording.in_words(changes, Reading(State(), []))
+        lines = [line for item in items for line in item.details or [f"{item.change.kind} {item.change.id} differs"]]
         shown = "".join(f"\n    {line}" for line in lines)
         raise ApxError(
             f"{file} has changes that are not applied:{shown}\nApply them with `apx apply`, or undo them, first."

@@ -1,22 +1,23 @@
 """Writing a new state, and what was found on the way to it, to the ledger."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby
+from typing import NamedTuple
 
 from apx.errors import Problem
-from apx.extensions import declared
 from apx.ledger import Ledger, conditions, findings, history, projects, routines, servers
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.holds import way_out
-from apx.reconcile.plan import Kind, State, plan
-from apx.reconcile.reading import Reading
-from apx.reconcile.report import items_of
+from apx.reconcile.plan import Kind
+from apx.reconcile.survey import Survey
 from apx.reconcile.timetable import plan_slots
+from apx.reconcile.wording import Item
 from apx.system import git
 from apx.system.clock import DAY, MINUTE
+from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
 _INVALID_FOR = 10 * MINUTE
@@ -31,8 +32,7 @@ class Via(StrEnum):
     COMMIT = "commit"
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Where a change came from."""
 
     via: str
@@ -48,37 +48,37 @@ def source_of(project: Project, via: str) -> Source:
     return Source(via, revision, dirty, author and author.encode(errors="replace").decode())
 
 
-def record_state(
-    workspace: Workspace, project: Project, before: State, reading: Reading, source: Source, now: float
-) -> Project:
-    """Make the ledger say what the reading says, in one transaction."""
-    ledger, after, mask = workspace.ledger, reading.state, workspace.mask()
-    changes = plan(before, after)
-    entries = [
-        history.Entry(
-            *(now, project.name, item.change.op, item.change.kind, item.change.id),
-            mask("\n".join(filter(None, (item.headline, *item.details)))),
-            *(source.via, source.revision, source.dirty, source.author),
-        )
-        for item in items_of(changes, reading, lambda routine_id: ())
-    ]
+def record_state(workspace: Workspace, found: Survey, source: Source, now: float) -> Project:
+    """Make the ledger say what the files say, in one transaction."""
+    ledger, before, after, mask = workspace.ledger, found.applied, found.reading.state, workspace.mask()
+    entries = [_entry(item, found.project, source, mask, now) for item in found.items]
     with ledger.transaction():
-        project = projects.save(ledger, replace(project, revision=source.revision))
-        routines.put(
-            ledger, project.key, (new for name, new in after.routines.items() if new != before.routines.get(name)), now
-        )
+        project = projects.save(ledger, replace(found.project, revision=source.revision))
+        rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
+        routines.put(ledger, project.key, rewritten, now)
         routines.remove(ledger, project.key, before.routines.keys() - after.routines.keys())
         if after.servers != before.servers:
             servers.replace(ledger, project.key, after.servers.values())
-        for change in changes:
-            if change.kind is Kind.EXTENSION and change.after:
-                shown = source.via in (Via.APPLY, Via.PANEL)
-                declared.install(workspace, project, reading.packages[change.id], shown=shown)
-            elif change.kind is Kind.EXTENSION:
-                declared.remove(workspace, project, change.id)
+        if after.extensions != before.extensions:
+            _record_extensions(workspace, project, found, shown=source.via in (Via.APPLY, Via.PANEL))
         history.add(ledger, project.key, entries)
         plan_slots(workspace, now)
     return project
+
+
+def _entry(item: Item, project: Project, source: Source, mask: Mask, now: float) -> history.Entry:
+    change, details = item.change, mask("\n".join(filter(None, (item.headline, *item.details))))
+    return history.Entry(now, project.name, change.op, change.kind, change.id, details, *source)
+
+
+def _record_extensions(workspace: Workspace, project: Project, found: Survey, *, shown: bool) -> None:
+    from apx.extensions import declared
+
+    for change in found.changes:
+        if change.kind is Kind.EXTENSION and change.after:
+            declared.install(workspace, project, found.reading.packages[change.id], shown=shown)
+        elif change.kind is Kind.EXTENSION:
+            declared.remove(workspace, project, change.id)
 
 
 def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem], now: float) -> None:

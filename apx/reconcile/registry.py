@@ -8,9 +8,8 @@ from apx.ledger import conditions, projects
 from apx.ledger.projects import Project
 from apx.reconcile import remotes
 from apx.reconcile.plan import State
-from apx.reconcile.reading import Reading
 from apx.reconcile.recording import Source, Via, record_holds, record_problems, record_state
-from apx.reconcile.survey import applied_state, reconciling
+from apx.reconcile.survey import Survey, applied_state, reconciling
 from apx.system import git
 from apx.workspace import Workspace
 
@@ -84,7 +83,7 @@ def forget(workspace: Workspace, project: Project, now: float) -> None:
         raise ApxError("Home is built in, and cannot be removed.")
     ledger, source = workspace.ledger, Source(Via.COMMAND, project.revision, False, None)
     with reconciling(workspace), ledger.transaction():
-        record_state(workspace, project, applied_state(workspace, project), Reading(State(), []), source, now)
+        record_state(workspace, Survey.between(project, applied_state(workspace, project), State()), source, now)
         record_problems(ledger, project, [], now)
         record_holds(ledger, project, [], now)
         conditions.clear(ledger, f"fetch:{project.key}")

@@ -2,29 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 from apx.errors import Problem
 from apx.ledger import routines, runs
 from apx.ledger.findings import Hold
-from apx.reconcile import wording
 from apx.reconcile.forecast import forecast
-from apx.reconcile.plan import Change, Kind, Op
-from apx.reconcile.reading import Reading
+from apx.reconcile.plan import Kind, Op
 from apx.reconcile.survey import Survey
+from apx.reconcile.wording import Item
 from apx.system.clock import friendly
 from apx.workspace import Workspace
 
 SIGNS = {Op.ADD: "+", Op.CHANGE: "~", Op.REMOVE: "-"}
-
-
-@dataclass(frozen=True)
-class Item:
-    change: Change
-    headline: str
-    details: list[str]
-    forecast: str = ""
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -37,27 +27,19 @@ class Report:
     holds: list[Hold]
 
 
-def items_of(changes: Iterable[Change], reading: Reading, recent_tokens: Callable[[str], Sequence[int]]) -> list[Item]:
-    """All that can be said without this machine's config."""
-    items = []
-    for change in changes:
-        details, pace = wording.details(change), ""
-        if change.kind is Kind.EXTENSION and change.after:
-            from apx.extensions import declared
-
-            details = declared.details(reading.packages[change.id])
-        if change.kind is Kind.ROUTINE and change.op is Op.CHANGE:
-            pace = forecast(change.before, change.after, recent_tokens(change.id))
-        items.append(Item(change, wording.headline(change), details, pace))
-    return items
+def with_forecasts(items: Iterable[Item], recent_tokens: Callable[[str], Sequence[int]]) -> list[Item]:
+    return [
+        item._replace(forecast=forecast(change.before, change.after, recent_tokens(change.id)))
+        if (change := item.change).kind is Kind.ROUTINE and change.op is Op.CHANGE
+        else item
+        for item in items
+    ]
 
 
 def report(workspace: Workspace, survey: Survey, now: float) -> Report:
     project, checkout = survey.project, survey.checkout
-    items = items_of(
-        survey.changes,
-        survey.reading,
-        lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.BARS),
+    items = with_forecasts(
+        survey.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.BARS)
     )
     where = (project.branch if project.remote else checkout.branch or "detached") if checkout else ""
     if checkout and checkout.revision:
@@ -94,6 +76,6 @@ def _on_this_machine(workspace: Workspace, survey: Survey, items: list[Item], no
             found = notes.on(spec)
             if item.change.op is Op.ADD and (slot := notes.first_slot(spec)):
                 headline += f", next {friendly(slot, zone)}"
-        return replace(item, headline=headline, details=list(map(mask, item.details)), notes=found)
+        return item._replace(headline=headline, details=list(map(mask, item.details)), notes=found)
 
     return list(map(annotated, items))

@@ -7,7 +7,8 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.reconcile.plan import State, plan
 from apx.reconcile.reading import read_project
-from apx.reconcile.report import Report, items_of
+from apx.reconcile.report import Report, with_forecasts
+from apx.reconcile.wording import in_words
 from apx.system import scripts
 from apx.system.git import GitError, git, is_in_repository
 
@@ -23,7 +24,7 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
         raise ApxError(f"git knows no revision `{base}`. In a shallow clone, fetch it first.") from None
     before = _state_at(folder, revision)
     reading = read_project(folder, before)
-    items = items_of(plan(before, reading.state), reading, recent_tokens)
+    items = with_forecasts(in_words(plan(before, reading.state), reading), recent_tokens)
     return Report(folder.name, f"against {base} at {revision[:7]}", items, reading.problems, [])
 
 

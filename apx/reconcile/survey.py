@@ -2,35 +2,44 @@
 
 import hashlib
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from apx.extensions import declared
-from apx.ledger import findings, guards, routines, servers
+from apx.ledger import extensions, findings, guards, routines, servers
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile import remotes
 from apx.reconcile.holds import agent_hold, git_hold, pending_marks, removal_hold
 from apx.reconcile.plan import Change, State, plan
 from apx.reconcile.reading import Reading, read_project
+from apx.reconcile.wording import Item, in_words
 from apx.system import git
 from apx.system.git import Checkout
 from apx.system.locks import turn
 from apx.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     project: Project
     checkout: Checkout | None
     applied: State
     reading: Reading
-    changes: list[Change]
+    items: list[Item]
     holds: list[Hold]
+
+    @classmethod
+    def between(cls, project: Project, before: State, after: State) -> Self:
+        """For a change that apx itself makes, and so does not find by reading the folder."""
+        reading = Reading(after, [])
+        return cls(project, None, before, reading, in_words(plan(before, after), reading), [])
 
     @property
     def token(self) -> str:
         """Equal for equal plans, so that what was reviewed can be told from what came after."""
         return hashlib.sha256(ascii((self.changes, sorted(self.reading.state.scripts))).encode()).hexdigest()
+
+    @property
+    def changes(self) -> list[Change]:
+        return [item.change for item in self.items]
 
     def hold(self, kind: HoldKind) -> Hold | None:
         return next((hold for hold in self.holds if hold.kind is kind), None)
@@ -43,11 +52,8 @@ def reconciling(workspace: Workspace) -> AbstractContextManager[None]:
 
 def applied_state(workspace: Workspace, project: Project) -> State:
     ledger = workspace.ledger
-    return State(
-        routines.declared(ledger, project.key),
-        servers.of_project(ledger, project.key),
-        declared.applied(workspace, project),
-    )
+    fingerprints = {extension.id: extension.applied for extension in extensions.of_project(ledger, project.key)}
+    return State(routines.declared(ledger, project.key), servers.of_project(ledger, project.key), fingerprints)
 
 
 def survey(workspace: Workspace, project: Project) -> Survey:
@@ -62,7 +68,7 @@ def survey(workspace: Workspace, project: Project) -> Survey:
         holds += git_hold(project, before, after), _agent_hold(workspace, project, changes, reading)
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
-    return Survey(project, after, applied, reading, changes, [hold for hold in holds if hold])
+    return Survey(project, after, applied, reading, in_words(changes, reading), [hold for hold in holds if hold])
 
 
 def survey_latest(workspace: Workspace, project: Project) -> Survey:

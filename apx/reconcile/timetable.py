@@ -43,7 +43,7 @@ def next_slot(routine: Applied, config: "Config", now: float) -> float | None:
 def plan_slots(workspace: Workspace, now: float) -> None:
     """Give a next slot to each routine that has been left without one, or whose zone, machine or clock has changed."""
     ledger, config = workspace.ledger, workspace.config
-    place = {"timezone": config.timezone or "", "machine": config.machine, "zone_in_force": str(config.zone)}
+    place = {"timezone": getattr(config.zone, "key", None) or "", "machine": config.machine}
     if any(settings.get(ledger, name) != value for name, value in place.items()):
         with ledger.transaction():
             routines.unplan(ledger, due_after=now)

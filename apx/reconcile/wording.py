@@ -1,34 +1,54 @@
 """A change in words: the lines that a person reviews."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from apx import schedule
-from apx.reconcile.plan import Change, Kind, Op
+from apx.reconcile.plan import Change, Kind
+from apx.reconcile.reading import Reading
 from apx.spec.variables import is_written_credential
 from apx.system.secrets import MASKED
-from apx.system.text import one_line, visible
+from apx.system.text import visible
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
 _POWERS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
 _DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
 
 
-def headline(change: Change) -> str:
-    match change.kind, change.op:
-        case Kind.ROUTINE, Op.ADD:
-            keys = _keys(change.after)
-            return schedule.in_words(keys.get("schedule", "manual")) + ("" if keys.get("enabled", True) else ", off")
-        case Kind.SCRIPT | Kind.EXTENSION, Op.ADD | Op.CHANGE:
-            return " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
-    return ""
+class Item(NamedTuple):
+    change: Change
+    headline: str
+    details: Sequence[str]
+    forecast: str = ""
+    notes: Sequence[str] = ()
 
 
-def details(change: Change) -> list[str]:
-    if change.op is Op.REMOVE or change.kind in (Kind.SCRIPT, Kind.EXTENSION):
-        return []
-    before, after = _keys(change.before), _keys(change.after)
+def in_words(changes: Iterable[Change], reading: Reading) -> list[Item]:
+    """All that can be said without this machine's ledger and config."""
+    return [_item(change, reading) for change in changes]
+
+
+def _item(change: Change, reading: Reading) -> Item:
+    if change.after is None:
+        return Item(change, "", ())
+    if change.kind in (Kind.ROUTINE, Kind.SERVER):
+        before, after = _keys(change.before), _keys(change.after)
+        is_new_routine = change.kind is Kind.ROUTINE and not change.before
+        return Item(change, _when(after) if is_new_routine else "", _details(change, before, after))
+    hashes = " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
+    if change.kind is Kind.SCRIPT:
+        return Item(change, hashes, ())
+    from apx.extensions import declared
+
+    return Item(change, hashes, declared.details(reading.packages[change.id]))
+
+
+def _when(keys: dict[str, Any]) -> str:
+    return schedule.in_words(keys.get("schedule", "manual")) + ("" if keys.get("enabled", True) else ", off")
+
+
+def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     lines = list(_changed(before, after)) if change.before else []
     # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
     if not change.before or any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
@@ -75,12 +95,12 @@ def _text(key: str, value: Any) -> str:
 
 
 def _keys(spec: str | None) -> dict[str, Any]:
-    return dict(_flattened("", json.loads(spec or "{}")))
+    return dict(_flattened("", json.loads(spec))) if spec else {}
 
 
 def _flattened(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in mapping.items():
         if isinstance(value, dict):
-            yield from _flattened(f"{prefix}{one_line(key, 200)}.", value)
+            yield from _flattened(f"{prefix}{key}.", value)
         else:
-            yield f"{prefix}{one_line(key, 200) if prefix else key}", value
+            yield prefix + key, value

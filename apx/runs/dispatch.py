@@ -19,6 +19,7 @@ from apx.runs.waking import Waking
 from apx.spec.routine import COMMAND_ACTIONS, MODEL_ACTIONS
 from apx.system import scripts
 from apx.system.clock import HOUR
+from apx.system.commands import allow_many_at_once
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Dispatcher:
         self._awaiting_scripts: dict[int, str] = {}
         self._is_fill_due = False
         self.is_stopped = False
+        allow_many_at_once()
 
     async def step(self) -> float | None:
         now = time.time()

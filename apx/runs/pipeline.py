@@ -1,7 +1,6 @@
 """One run, from start to end: `pre`, the gate, the action, the notice, `post`."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -16,7 +15,6 @@ from apx.runs.results import NOTHING_TO_SAY, Pre, Result, failed
 from apx.schedule.durations import format_duration
 from apx.system.clock import MINUTE
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 COMMAND_TIMEOUT = 2 * MINUTE
@@ -87,10 +85,12 @@ async def _act(run: Run, pre: Pre) -> Result:
         )
     except ApxError as error:
         result = failed(str(error))
-    except Exception as error:
-        log.exception("%s: this is a bug in apx", run.routine.address)
-        result = failed(f"This is a bug in apx: {error!r}")
-    return replace(result, output=run.mask(result.output), error=result.error and run.mask(result.error))
+    return replace(result, output=_fit(run, result.output), error=result.error and _fit(run, result.error))
+
+
+def _fit(run: Run, text: str) -> str:
+    """Masked, and without the half characters that JSON can carry and SQLite cannot."""
+    return run.mask(text).encode(errors="replace").decode()
 
 
 async def _retrying(run: Run, attempt: Callable[[], Awaitable[T]], trouble: Callable[[T], str | None]) -> T:

@@ -46,11 +46,17 @@ class Active:
                 self.work.cancel()
 
     async def stage(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """None if the run was stopped."""
+        """None if the run was stopped, or broke."""
         self.work = task = asyncio.create_task(work)
         if self.stopped:
             task.cancel()
         await asyncio.wait([task])
+        if not task.cancelled() and (error := task.exception()):
+            log.error("%s: this is a bug in apx", self.run.routine.address, exc_info=error)
+            self.stopped = self.run.mask(
+                str(error) if isinstance(error, OSError) else f"This is a bug in apx: {error!r}"
+            )
+            return None
         return None if task.cancelled() else task.result()
 
 

@@ -69,7 +69,7 @@ class Config(Section):
             for section in (*self.models.values(), *self.channels.values())
             for key in ("api_key", "token", "url")
         ]
-        found = [*written, *map(os.environ.get, KEY_VARIABLES.values())]
+        found = [*written, self.heartbeat, *map(os.environ.get, KEY_VARIABLES.values())]
         return [key for key in found if key and len(key) >= _SHORTEST_REAL_KEY and "secret://" not in key]
 
 

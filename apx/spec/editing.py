@@ -167,7 +167,7 @@ def _with(data: Any, path: tuple[str, ...], value: Any) -> Any:
 def _comparable(data: Any) -> Any:
     """YAML reads switches as text and JSON does not, and a map left empty may read as absent."""
     if isinstance(data, dict):
-        return {key: item for key, value in data.items() if (item := _comparable(value)) not in (None, {})}
+        return {key.lower(): item for key, value in data.items() if (item := _comparable(value)) not in (None, {})}
     if isinstance(data, list):
         return list(map(_comparable, data))
     return str(data).lower() if isinstance(data, bool) else data

@@ -1,6 +1,7 @@
 """A routine file."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -136,14 +137,14 @@ class Routine(Section):
     """The machines that run it. Default: any."""
     env: Annotated[dict[VariableName, Value], InOrder] = Field(default_factory=dict)
     """Extra variables for its commands: text, or `secret://name`."""
-    tools: Tools = Field(default_factory=Tools)
+    tools: Tools = Field(default_factory=cache(lambda: Tools()))
     memory: Switch = False
     """Keep notes between runs, and show the agent its last three notices."""
     max_steps: Annotated[Count, Field(ge=1, le=1000)] = 20
     """The most model requests in one run."""
     max_tokens: Annotated[Count, Field(ge=1)] = 200_000
     """The most tokens in one run."""
-    watch: Watch = Field(default_factory=Watch)
+    watch: Watch = Field(default_factory=cache(lambda: Watch()))
     webhook: SecretReference | None = None
     """The secret that lets `POST /hooks/<project>/<id>` start a run."""
 

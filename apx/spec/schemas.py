@@ -23,7 +23,8 @@ class _ForEditors(GenerateJsonSchema):
 
 def schema_files() -> dict[str, str]:
     """Their texts, by file name."""
-    routine, config = _schema(Routine) | {"allOf": _keys_by_action()}, _schema(Config)
+    routine, config = _schema(Routine), _schema(Config)
+    routine["allOf"] = _keys_by_action()
     config["properties"]["budget"] = {"anyOf": [config["properties"]["budget"], {"enum": ["off", False]}]}
     for schema in (routine, config):
         schema["properties"]["$schema"] = {"type": "string"}

@@ -1,6 +1,7 @@
 """Moments are seconds since the epoch everywhere in apx. This is where they meet people."""
 
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo
 
 MINUTE = 60
@@ -11,12 +12,19 @@ WEEK = 7 * DAY
 
 def zone_named(name: str | None) -> tzinfo:
     """The zone with this IANA name, or the machine's."""
-    if name:
-        return ZoneInfo(name)
+    return ZoneInfo(name) if name else _machines_zone()
+
+
+def forget_machines_zone() -> None:
+    _machines_zone.cache_clear()
+
+
+@cache
+def _machines_zone() -> tzinfo:
     import tzlocal
 
     try:
-        return tzlocal.get_localzone()
+        return tzlocal.reload_localzone()
     except (LookupError, ValueError):
         # `TZ` may hold a POSIX rule such as `EST5`, which has no IANA name.
         return datetime.now(UTC).astimezone().tzinfo or UTC

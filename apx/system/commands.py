@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import resource
 import signal
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from apx.system.output import Output
 _LAST_WORDS = 2.0
 # How long a command's children may keep its output open after it has exited.
 _STRAGGLERS = 0.5
+_DESCRIPTORS = 1024
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ async def run_command(
         stderr.close()
     code = exited.result() if in_time else None
     return Finished(128 - code if code and code < 0 else code, stdout.output, stderr.output)
+
+
+def allow_many_at_once() -> None:
+    """Each command holds three descriptors, and macOS starts a process with room for 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _DESCRIPTORS:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS if hard < 0 else min(_DESCRIPTORS, hard), hard))
 
 
 def signal_group(leader: int, number: int) -> None:

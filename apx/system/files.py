@@ -1,10 +1,8 @@
 """Reading and writing files without surprises."""
 
 import errno
-import hashlib
 import os
 import stat
-import uuid
 from pathlib import Path
 
 
@@ -24,7 +22,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Readers see the old content or the new, even after a power cut. An existing file keeps its permissions."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = path.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if path.exists():
@@ -38,5 +36,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def sha256_of(path: str | Path) -> str:
+    import hashlib
+
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
