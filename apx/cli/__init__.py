@@ -5,7 +5,6 @@ Each command is a module of this package with a Typer named `app`, imported only
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Annotated, Any

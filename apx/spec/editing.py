@@ -13,7 +13,8 @@ from typing import Any
 import yaml
 
 from apx.errors import ApxError, InvalidFileError
-from apx.spec.documents import decode, is_json, json_outline, read_document, strict_json
+from apx.spec.documents import decode, is_json, read_document
+from apx.spec.documents.json_reader import json_outline, strict_json
 
 Edits = Mapping[tuple[str, ...], Any]
 """New values by their paths. None removes a key."""

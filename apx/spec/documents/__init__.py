@@ -1,0 +1,38 @@
+"""YAML and JSON as plain data that remembers its lines.
+
+Every scalar stays text (JSON's true and false aside) for the models to convert, so `no`, `8:30` and `1.10` mean what
+their key needs them to mean. A key with no value is the same as an absent one.
+"""
+
+import re
+
+from apx.spec.documents.document import Document, KeyPath, refuse
+from apx.spec.documents.json_reader import read_json
+from apx.spec.documents.yaml_reader import read_yaml
+from apx.spec.limits import LARGEST_FILE
+
+__all__ = ["Document", "KeyPath", "decode", "is_json", "read_document"]
+
+_CONFLICT = re.compile(r"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
+
+
+def read_document(content: bytes, file: str) -> Document:
+    """JSON if the file's name says so, else YAML. `data` is None for a file with nothing in it."""
+    text = decode(content, file)
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        refuse(file, line, "This file is half merged: resolve the conflict and remove git's markers.")
+    return read_json(text, file) if is_json(file) else read_yaml(text, file)
+
+
+def is_json(file: str) -> bool:
+    return file.lower().endswith(".json")
+
+
+def decode(content: bytes, file: str) -> str:
+    if len(content) > LARGEST_FILE:
+        refuse(file, 1, f"This file is too large: the limit is {LARGEST_FILE // 1024} KiB.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        refuse(file, content.count(b"\n", 0, error.start) + 1, "This is not UTF-8 text: save the file as UTF-8.")

@@ -1,0 +1,43 @@
+"""Reading JSON as editors allow it, with comments and trailing commas."""
+
+import json
+import re
+
+from apx.spec.documents.document import Document, refuse
+from apx.spec.documents.yaml_reader import TOO_DEEP, read_yaml, without_nulls
+
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_JSON_TRAILING_COMMA = re.compile(rf"({_JSON_STRING})|,(?=\s*+[]}}])")
+
+
+def read_json(text: str, file: str) -> Document:
+    text = strict_json(text)
+    if not text.strip():
+        return Document(file)
+    try:
+        data = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_hook=without_nulls)
+        json.dumps(data, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        refuse(file, error.lineno, f"This is not valid JSON: {error.msg.lower()} (column {error.colno}).")
+    except UnicodeEncodeError:
+        refuse(file, 1, "A `\\u` escape in this file is half of a character: complete it or remove it.")
+    except RecursionError:
+        refuse(file, 1, TOO_DEEP)
+    # Python's JSON parser gives no lines and allows duplicates; YAML's, run over the same shape, covers both.
+    document = read_yaml(json_outline(text), file)
+    document.data = data
+    return document
+
+
+def strict_json(text: str) -> str:
+    """The text with comments and trailing commas blanked, and everything else left at its offset."""
+    for pattern in (_JSON_COMMENT, _JSON_TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+    return text
+
+
+def json_outline(text: str) -> str:
+    """Valid JSON as YAML of the same shape and offsets. The two differ in whitespace and in string escapes."""
+    plain = re.sub(r"\\(?:u[dD][89a-fA-F]..|\\)|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: "_" * len(m[0]), text)
+    return plain.replace("\t", " ")
