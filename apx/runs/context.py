@@ -55,6 +55,7 @@ class Run:
     body: bytes | None = None
     """A webhook's."""
     show: Callable[[Step], None] = field(default=lambda step: None)
+    inherited: Mapping[str, str] = field(default_factory=allowed_environment)
     called_model: bool = False
     is_guarded: bool = False
 
@@ -99,7 +100,7 @@ class Run:
 
     def _environment(self) -> dict[str, str]:
         return {
-            **allowed_environment(),
+            **self.inherited,
             **{name: self.workspace.secrets.resolve(value) for name, value in self.spec.env.items()},
             "APX_PROJECT": self.project.name,
             "APX_ROUTINE": self.routine.id,

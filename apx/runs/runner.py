@@ -22,6 +22,7 @@ from apx.runs.results import Pre, Result, failed
 from apx.runs.revisions import Revisions
 from apx.spec.routine import Routine
 from apx.system.clock import MINUTE
+from apx.system.environment import allowed_environment
 from apx.system.leftovers import end_marked
 from apx.system.secrets import Mask
 from apx.system.threads import in_thread
@@ -67,6 +68,7 @@ class Runner:
         self.keeper = Keeper(workspace, math.inf if resident else MINUTE)
         self.active: dict[int, Active] = {}
         self._revisions = Revisions()
+        self._inherited = allowed_environment()
 
     def prepare(self, claim: Claim, mask: Mask, show: Callable[[Step], None] = lambda step: None) -> Run:
         return Run(
@@ -84,6 +86,7 @@ class Runner:
             slot=claim.slot,
             body=claim.body,
             show=show,
+            inherited=self._inherited,
         )
 
     def start(self, run: Run) -> asyncio.Task[Result]:

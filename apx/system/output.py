@@ -36,8 +36,10 @@ class Output:
 
 def clip(text: str, limit: int = LARGEST_OUTPUT) -> str:
     """The text, or its head and tail around a mark, in about `limit` bytes and without NULs."""
+    if len(data := text.encode(errors="replace")) <= limit:
+        return _decode(data)
     output = Output(limit)
-    output.add(text.encode(errors="replace"))
+    output.add(data)
     return output.text(Mask([]))
 
 
