@@ -1,0 +1,61 @@
+import asyncio
+import ssl
+import subprocess
+import sys
+
+import pytest
+
+from apx.notices.channels import web
+from apx.notices.channels.transport import SendError, Trouble
+from tests.support.channels import TelegramServer
+
+
+def post(url):
+    return asyncio.run(web.post("Telegram", f"{url}/bot{TelegramServer.TOKEN}/getUpdates", {}))
+
+
+def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
+    names = "-subj /CN=apx -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{make} {names}".split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    telegram = TelegramServer()
+    telegram.socket = context.wrap_socket(telegram.socket, server_side=True)
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+    with telegram:
+        url = telegram.url.replace("http:", "https:")
+        with pytest.raises(SendError, match="certificate") as refusal:
+            post(url)
+        assert (refusal.value.trouble, telegram.requests) == (Trouble.PASSING, [])
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert post(url).body["ok"]
+
+
+def test_a_proxy_is_used_unless_the_host_is_exempt(monkeypatch):
+    with TelegramServer() as telegram, TelegramServer() as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        post(telegram.url)
+        assert (len(proxy.requests), len(telegram.requests)) == (1, 0)
+
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        post(telegram.url)
+        assert (len(proxy.requests), len(telegram.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize("url", ["htps://127.0.0.1:9", "127.0.0.1"])
+def test_an_address_that_is_no_web_address_is_explained_without_the_token(url):
+    with pytest.raises(SendError) as refusal:
+        post(url)
+
+    assert TelegramServer.TOKEN not in str(refusal.value)
+
+
+def test_sending_leaves_no_large_library_in_the_daemon():
+    modules = "apx.notices.outbox, apx.notices.channels.telegram, apx.notices.channels.whatsapp"
+    program = f"import sys, {modules}; print({{'httpx2', 'apprise'}} & set(sys.modules))"
+
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
