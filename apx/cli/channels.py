@@ -7,6 +7,7 @@ import typer
 from apx.cli.options import Json, new_app
 from apx.cli.output import Cell, Styled, complain, say, say_json, say_table
 from apx.errors import ApxError
+from apx.ledger import notices
 from apx.workspace import Workspace
 
 app = new_app()
@@ -15,7 +16,8 @@ app = new_app()
 @app.callback(invoke_without_command=True)
 def list_channels(context: typer.Context, json: Json = False) -> None:
     """List the channels that notices go to, and test them."""
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        context.default_map = {command: {"json": json}}
         return
     from apx.notices.checkup import standings
 
@@ -47,6 +49,8 @@ def try_out(name: Annotated[str | None, typer.Argument(help="Default: the one in
     say(f"Sent a test message to `{name}`.")
     if caution:
         complain(Styled(caution, "yellow"))
+    if notices.in_doubt(workspace.ledger):
+        complain("Some earlier notices did not get through. `apx inbox resend --failed` sends them now.")
 
 
 @app.command()

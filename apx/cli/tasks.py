@@ -42,7 +42,9 @@ def list_tasks(
     json: Json = False,
 ) -> None:
     """List and change tasks and commitments. From Home, those of every project."""
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        # Options may come before the command. Only `add` needs the project: to `edit`, it would mean a move.
+        context.default_map = {command: {"json": json, "project": project if command == "add" else None}}
         return
     workspace, now = Workspace.open(), time.time()
     found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)

@@ -22,6 +22,7 @@ class Waiting(NamedTuple):
     reason: str | None
     until: float | None
     run_id: int | None
+    """For an alert about a routine, that routine's last run."""
     run_started: float | None
 
 
@@ -60,12 +61,15 @@ class Running(NamedTuple):
 
 def waiting(ledger: Ledger) -> list[Waiting]:
     rows = ledger.rows(
-        """SELECT n.*, started FROM (
-            SELECT json_group_array(id), min(made), kind, routine_key, channel, state, reason, until, run_id
+        """SELECT ids, made, kind, n.routine_key, channel, state, reason, until, runs.id, started FROM (
+            SELECT json_group_array(id) AS ids, min(made) AS made,
+                kind, routine_key, channel, state, reason, until, run_id
             FROM notices INDEXED BY waiting_notices
             WHERE state IN ('held', 'pending') AND told_by IS NULL AND message_id IS NULL
             GROUP BY kind, routine_key, channel, state, reason, until
-        ) n LEFT JOIN runs ON runs.id = run_id"""
+        ) n LEFT JOIN runs ON runs.id = iif(
+            kind = 'alert', (SELECT max(id) FROM runs WHERE routine_key = n.routine_key), run_id
+        )"""
     )
     return list(map(Waiting._make, rows))
 

@@ -93,12 +93,6 @@ def latest(ledger: Ledger, limit: int, state: State | None = None) -> list[Notic
     return _select(ledger, "WHERE state = ifnull(?, state) ORDER BY n.id DESC LIMIT ?", state, limit)
 
 
-def latest_texts(ledger: Ledger, routine_key: int, limit: int) -> list[str]:
-    """What the routine itself last said, newest first."""
-    sql = "SELECT text FROM notices WHERE routine_key = ? AND kind != 'alert' ORDER BY id DESC LIMIT ?"
-    return [text for (text,) in ledger.rows(sql, routine_key, limit)]
-
-
 def counts(ledger: Ledger) -> dict[str, int]:
     """By state. Those that a team update stands for are counted in it."""
     return dict(ledger.rows("SELECT state, count(*) FROM notices WHERE told_by IS NULL GROUP BY state"))

@@ -7,6 +7,7 @@ from datetime import tzinfo
 from apx.ledger.notices import Notice, State
 from apx.notices.formatted import Formatted, joined, styled
 from apx.system.clock import friendly
+from apx.system.home import HOME_PROJECT
 from apx.system.text import one_line
 
 REPEAT_MARK = "possibly repeated"
@@ -59,7 +60,9 @@ def _alike(notices: Iterable[Notice]) -> list[list[Notice]]:
 
 def _heading(group: Sequence[Notice], contents: Contents) -> Formatted:
     last = group[-1]
-    details = [friendly(last.made, contents.zone), *_remarks(group, contents.channel)]
+    # Several projects may each have a `backup`.
+    project = [last.project] if last.project and last.project != HOME_PROJECT else []
+    details = [*project, friendly(last.made, contents.zone), *_remarks(group, contents.channel)]
     return joined([styled(one_line(last.routine_name or "apx"), "bold"), *map(Formatted, details)], " · ")
 
 

@@ -43,14 +43,17 @@ class Claimed(NamedTuple):
     look_again: float | None
 
 
-def claim(workspace: Workspace, owner: str, now: float) -> Claimed:
-    """Claims what may go now, and writes on the rest why it waits. It takes the write lock only if it must."""
+def claim(workspace: Workspace, owner: str, now: float, *, gather: bool = True) -> Claimed:
+    """Claims what may go now, and writes on the rest why it waits. It takes the write lock only if it must.
+
+    Without `gather`, no notice waits for runs that are still going.
+    """
     ledger = workspace.ledger
-    result, _ = _sort(workspace, now)
+    result, _ = _sort(workspace, now, gather)
     if not (result.going or result.resuming or _news(result)):
         return Claimed([], min(result.moments, default=None))
     with ledger.transaction(durable=bool(result.going or result.resuming)):
-        result, spent = _sort(workspace, now)
+        result, spent = _sort(workspace, now, gather)
         messages.explain(ledger, _news(result))
         interruption = spent.under_way or messages.new_interruption(ledger)
         claims = [
@@ -79,12 +82,13 @@ def settle(workspace: Workspace, claimed: Claim, attempt: Attempt, now: float) -
         _tell_of_refusal(workspace, claimed.channel, attempt, now)
 
 
-def _sort(workspace: Workspace, now: float) -> tuple[Sorted, Spent]:
+def _sort(workspace: Workspace, now: float, gather: bool) -> tuple[Sorted, Spent]:
     ledger = workspace.ledger
     waiting, open_messages = messages.waiting(ledger), messages.open_ones(ledger)
     if not waiting and not open_messages:
         return Sorted(), Spent()
-    spent, outages, running = spending.spent(workspace, now), messages.outages(ledger), messages.running(ledger)
+    spent, outages = spending.spent(workspace, now), messages.outages(ledger)
+    running = messages.running(ledger) if gather else []
     return sort(Situation(workspace.config, waiting, open_messages, outages, running, spent), now), spent
 
 

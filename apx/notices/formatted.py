@@ -1,6 +1,7 @@
 """Text with its formatting kept beside it, so that nothing in the text can ever be taken for markup."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 
 Style = Literal["bold", "italic", "strikethrough", "code", "pre", "blockquote", "link"]
 
+_LINE = re.compile(".+")
 _JOINER = "\u200d"
 _FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
@@ -28,13 +30,21 @@ class Formatted:
     """For services that show one, such as mail."""
 
     def plain(self) -> "Formatted":
-        """Without formatting. A link's address follows its words."""
+        """Without formatting. What would change the meaning by its absence is written out."""
         pieces, done = [], 0
-        for span in self.spans:
-            if span.url and span.url != self.text[span.start : span.end]:
-                pieces += [self.text[done : span.end], f" ({span.url})"]
-                done = span.end
+        for place, mark in sorted(mark for span in self.spans for mark in self._marks(span)):
+            pieces += [self.text[done:place], mark]
+            done = place
         return Formatted("".join(pieces) + self.text[done:], (), self.subject)
+
+    def _marks(self, span: Span) -> list[tuple[int, str]]:
+        if span.style == "strikethrough":
+            return [(span.start, "~~"), (span.end, "~~")]
+        if span.style == "blockquote":
+            lines = _LINE.finditer(self.text, span.start, span.end)
+            return [(line.start(), "> ") for line in lines]
+        is_hidden = span.url and span.url != self.text[span.start : span.end]
+        return [(span.end, f" ({span.url})")] if is_hidden else []
 
 
 def styled(text: str, style: Style) -> Formatted:

@@ -22,12 +22,14 @@ _FENCE_WITH_LANGUAGE = re.compile(r"(```|~~~) ?[\w+#-]+$", re.MULTILINE)
 
 def from_markdown(source: str) -> Formatted:
     """Whatever cannot be shown with every word in it is shown as it was written."""
-    writer = _Writer()
+    # Beside a line that starts with a plus, a minus means "removed" or "down", and is no bullet.
+    writer = _Writer(keeps_signs=bool(re.search(r"(?m)^ *\+ ", source)))
     # A backslash before a letter shows a Windows path or a pattern, whose other backslashes are not escapes either.
     writer.blocks(_parser(escapes=not re.search(r"\\[A-Za-z]", source)).parse(source))
     result = writer.result()
-    words = _words(_FENCE_WITH_LANGUAGE.sub("", source))
-    return result if result.text.strip() and words <= _words(result.plain().text) else Formatted(source)
+    shown = _words(" ".join([result.text, *(span.url for span in result.spans)]))
+    is_whole = result.text.strip() and _words(_FENCE_WITH_LANGUAGE.sub("", source)) <= shown
+    return result if is_whole else Formatted(source)
 
 
 def _words(text: str) -> set[str]:
@@ -48,7 +50,8 @@ def _parser(*, escapes: bool) -> MarkdownIt:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_signs: bool) -> None:
+        self._keeps_signs = keeps_signs
         self._pieces: list[str] = []
         self._length = 0
         self._spans: list[Span] = []
@@ -82,7 +85,7 @@ class _Writer:
 
     def _block(self, name: str, token: Token) -> None:
         if name == "list_item":
-            self._write("    " * (self._depth - 1) + (f"{token.info}{token.markup} " if token.info else "• "))
+            self._write("    " * (self._depth - 1) + self._bullet(token))
         elif name in _STYLES:
             self._starts.append(self._length)
         elif token.type in ("fence", "code_block"):
@@ -91,6 +94,9 @@ class _Writer:
             self._write("———")
         elif token.children:
             self._inline(token.children)
+
+    def _bullet(self, item: Token) -> str:
+        return f"{item.info}{item.markup} " if item.info or self._keeps_signs else "• "
 
     def _inline(self, tokens: Sequence[Token]) -> None:
         opened: list[tuple[Token, bool]] = []

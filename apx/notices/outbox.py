@@ -26,13 +26,13 @@ class Outbox:
         self._sends: set[asyncio.Task[None]] = set()
         self._ended: list[tuple[dispatch.Claim, Attempt]] = []
 
-    async def step(self) -> float | None:
+    async def step(self, *, gather: bool = True) -> float | None:
         """Starts the sends that are due, without waiting for them, and says when to look again."""
         workspace, now = self._workspace, time.time()
         self._settle()
         upkeep.recover(workspace, self._owner, now)
         moments = [upkeep.raise_alerts(workspace, now), upkeep.release_parked(workspace, now)]
-        claims, look_again = dispatch.claim(workspace, self._owner, now)
+        claims, look_again = dispatch.claim(workspace, self._owner, now, gather=gather)
         for claim in claims:
             self._start(claim)
         return min(filter(None, [*moments, look_again]), default=None)
@@ -42,7 +42,8 @@ class Outbox:
         clock = asyncio.get_running_loop().time
         deadline = clock() + _PATIENCE
         while True:
-            await self.step()
+            # Only `apx serve` would come back for a notice that waits for another process's runs.
+            await self.step(gather=self._workspace.is_served)
             if self._sends:
                 await asyncio.wait(self._sends, return_when=asyncio.FIRST_COMPLETED)
             elif clock() < deadline and messages.is_request_under_way(self._workspace.ledger):

@@ -7,12 +7,13 @@ schedule: weekdays at 08:30
 anchor: true
 prompt: |
   Help me start the day. First call task_list, which covers every project and includes commitments.
-  In its list, "you" is me.
+  In its list, "you" is me. Do not add any task.
 
   Then write at most ten short lines that I can read on a phone:
   - First, the one thing that most needs doing today, and why.
   - What else is overdue or due today, most urgent first.
   - What I owe people in the next two days, and whom to chase for what they owe me.
+  - What is waiting on me.
 
   Keep each task's number, so that I can close it. Leave out any part that would be empty, and anything that is
   not in the list. No greeting and no pep talk. If nothing is due, say so in one line and name one open task worth
@@ -26,7 +27,7 @@ schedule: weekdays at 18:30
 anchor: true
 prompt: |
   Help me end the day. First call task_list, which covers every project and includes commitments.
-  In its list, "you" is me.
+  In its list, "you" is me. Do not add any task.
 
   Then write at most eight short lines that I can read on a phone:
   - What was due by today and is still open. For each, suggest one of: do it now, move it, or drop it.

@@ -15,8 +15,10 @@ from apx.system.clock import MINUTE
 URGENT = (Kind.ANCHOR, Kind.REQUESTED)
 # Runs that start this close together were due together.
 _TOGETHER = 30
-# How long a notice waits for such runs. An alert waits for any run, just long enough for a common cause to fail it.
+# How long a notice waits for such runs. An alert waits just long enough for a common cause to fail them too.
 _GATHERING: dict[str, float] = {Kind.ORDINARY: 2 * MINUTE, Kind.ALERT: 10}
+# Until a second one has failed, there is no sign of a common cause.
+_LONE_ALERT = 2
 
 
 class Wait(NamedTuple):
@@ -32,6 +34,7 @@ class Situation:
     open_messages: Sequence[Open]
     outages: Mapping[str, Outage]
     running: Sequence[Running]
+    """The runs that a notice may wait for."""
     spent: Spent
 
 
@@ -115,18 +118,18 @@ def _cut_short(situation: Situation, result: Sorted, now: float) -> dict[str, in
 def _gather(kind: str, running: Sequence[Running], result: Sorted, now: float) -> None:
     """Keeps back the notices of this kind if every one of them has a run to wait for."""
     gathered = [notice for notices in result.going.values() for notice in notices if notice.kind == kind]
-    if not gathered or not all(_has_company(notice, running, now) for notice in gathered):
+    longest = _LONE_ALERT if kind == Kind.ALERT and len(gathered) == 1 else _GATHERING[kind]
+    if not gathered or not all(-MINUTE < now - one.made < longest and _has_company(one, running) for one in gathered):
         return
-    until = min(notice.made for notice in gathered) + _GATHERING[kind]
+    until = min(notice.made for notice in gathered) + longest
     result.keep(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
     others = {channel: [one for one in notices if one.kind != kind] for channel, notices in result.going.items()}
     result.going = {channel: notices for channel, notices in others.items() if notices}
 
 
-def _has_company(notice: Waiting, running: Sequence[Running], now: float) -> bool:
-    if not -MINUTE < now - notice.made < _GATHERING[notice.kind]:
-        return False
-    if notice.kind == Kind.ALERT:
-        return bool(running)
-    others = (run for run in running if run.run_id != notice.run_id and run.action != "shell")
-    return any(abs(run.started - (notice.run_started or 0)) <= _TOGETHER for run in others)
+def _has_company(notice: Waiting, running: Sequence[Running]) -> bool:
+    """A shell routine makes no notice, but it can fail."""
+    others = (run for run in running if notice.kind == Kind.ALERT or run.action != "shell")
+    return any(
+        run.run_id != notice.run_id and abs(run.started - (notice.run_started or 0)) <= _TOGETHER for run in others
+    )

@@ -13,13 +13,18 @@ _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "next week": 7}
+_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "eod": 0, "end of day": 0, "tomorrow": 1, "next week": 7}
 _LONGEST = 100
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::00)?(?: ?[ap]\.?m\.?)?|[0-9]{1,2}(?:\.[0-9]{2})? ?[ap]\.?m\.?|noon|midnight"
 _DAY_THEN_CLOCK = re.compile(rf"(?:(?P<day>.*?) )??(?:at (?P<bare>[0-9]{{1,2}})|(?:at )?(?P<clock>{_CLOCK}))")
 _CLOCK_THEN_DAY = re.compile(rf"(?:at )?(?P<clock>{_CLOCK}) (?:on )?(?P<day>.+)")
 _DAY_OF_MONTH = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?: (?P<year>[0-9]{4}))?"
+# With a dot it needs a year, because `9.30` is a time to many.
+_NUMBERED_DATE = re.compile(
+    r"(?P<first>[0-9]{1,2})(?P<mark>[/-]|\.(?=[0-9]+\.))(?P<second>[0-9]{1,2})"
+    r"(?:(?P=mark)(?P<year>[0-9]{2,4}))?(?P<rest> .*)?"
+)
 _NAMED_DATES = (
     re.compile(rf"{_DAY_OF_MONTH} (?:of )?(?P<month>[a-z]+)\.?{_YEAR}"),
     re.compile(rf"(?P<month>[a-z]+)\.? {_DAY_OF_MONTH}{_YEAR}"),
@@ -36,8 +41,8 @@ def parse_due(written: str, now: float, zone: tzinfo) -> Due:
     text = re.sub("^(by|on) ", "", " ".join(written.lower().replace(",", " ").split()))
     if len(text) > _LONGEST:
         raise ValueError(f"This due date is too long: the limit is {_LONGEST} characters.")
-    if re.fullmatch(r"[0-9]{1,2}([/.-])[0-9]{1,2}(\1[0-9]{2,4})?( .*)?", text) and not re.fullmatch(_CLOCK, text):
-        raise ValueError(f"`{written}` could put the day or the month first: write it like 2027-03-01 or `1 march`.")
+    if match := _NUMBERED_DATE.fullmatch(text):
+        text = _with_month_named(match, written)
     try:
         due = _parse(text, now, zone)
         if 1970 < datetime.fromtimestamp(due.moment, zone).year < 9999:
@@ -49,8 +54,19 @@ def parse_due(written: str, now: float, zone: tzinfo) -> Due:
     )
 
 
+def _with_month_named(match: re.Match[str], written: str) -> str:
+    """`25/12` and `12/25` can each be only one day."""
+    month, day = sorted((int(match["first"]), int(match["second"])))
+    if month != day <= len(_MONTH_NAMES):
+        raise ValueError(f"`{written}` could put the day or the month first: write it like 2027-03-01 or `1 march`.")
+    if not 1 <= month <= len(_MONTH_NAMES):
+        return match[0]
+    return f"{day} {_MONTH_NAMES[month - 1]} {match['year'] or ''}".strip() + (match["rest"] or "")
+
+
 def _parse(text: str, now: float, zone: tzinfo) -> Due:
-    text = re.sub("^in an? ", "in 1 ", text)
+    text = re.sub("^in an? ", "in 1 ", text).replace("end of the ", "end of ")
+    text = re.sub("^(?=[0-9]+ (minute|hour|day|week|month)s?$)", "in ", text)
     if re.fullmatch(r"[0-9-]{8,10}(t.+| [0-9:.]+ ?(z|[+-][0-9:]+)| [0-9]{2}:[0-9]{2}:[0-9.]+)", text):
         return Due(parse_moment(text, zone))
     today = datetime.fromtimestamp(now, zone).date()
@@ -80,6 +96,8 @@ def _day(text: str, today: date) -> date:
     if match := re.fullmatch(r"next month|in ([0-9]{1,3}) months?", text):
         year, month = divmod(today.year * 12 + today.month - 1 + int(match[1] or 1), 12)
         return date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
+    if text == "end of month":
+        return today.replace(day=calendar.monthrange(today.year, today.month)[1])
     if text.startswith("in "):
         days, odd_seconds = divmod(parse_duration(text.removeprefix("in ")), DAY)
         return today + timedelta(days=days + bool(odd_seconds))

@@ -13,6 +13,7 @@ from apx.notices.channels.telegram import Bot
 from apx.notices.channels.whatsapp import CloudApi
 from apx.notices.inbox import Draft, Kind
 from apx.notices.outbox import deliver_now
+from apx.system import presence
 from tests.support.channels import TelegramServer
 
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
@@ -39,6 +40,11 @@ class Desk:
 
     def deliver(self):
         asyncio.run(deliver_now(self.workspace))
+
+    def look(self):
+        """As `apx serve` does, which stays around for a notice that waits."""
+        with presence.be_present(self.workspace.home, serving=True):
+            self.deliver()
 
     def tell(self, *arguments, **keys):
         notice_id = self.note(*arguments, **keys)

@@ -65,3 +65,13 @@ def test_parts_fit_and_keep_every_character_with_its_formatting(source, most_uni
 def test_no_cut_goes_through_a_character_of_several_code_points(character):
     for most_units in range(96, 104):
         assert not any(part.text.replace(character, "") for part in split(Formatted(character * 90), most_units))
+
+
+def test_signs_that_say_added_and_removed_are_not_made_into_bullets():
+    assert from_markdown("+ rye\n- salt").text == "+ rye\n- salt"
+
+
+def test_plain_text_keeps_the_marks_that_carry_meaning():
+    answer = from_markdown("**Rye** is ~~$10~~ $8\n\n> 5 left\n> [Order](https://a.example/x)")
+
+    assert answer.plain().text == "Rye is ~~$10~~ $8\n\n> 5 left\n> Order (https://a.example/x)"

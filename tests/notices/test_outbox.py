@@ -12,7 +12,7 @@ from apx.ledger.runs import Origin, Outcome
 from apx.notices import dispatch, inbox
 from apx.notices import outbox as outbox_module
 from apx.notices.channels import missing
-from apx.notices.inbox import Kind
+from apx.notices.inbox import Draft, Kind
 from apx.notices.outbox import Outbox, tell_directly
 from apx.system import presence
 from apx.system.clock import DAY, HOUR, MINUTE
@@ -25,6 +25,15 @@ async def until(condition):
     async with asyncio.timeout(40):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+def start(desk, name):
+    return runs.claim(desk.workspace.ledger, desk.routine(name, "shell"), None, Origin.OWNER, "me", None, time.time())
+
+
+def fail(desk, name, run_id):
+    runs.finish(desk.workspace.ledger, run_id, Outcome.FAILED, "", "No network", time.time())
+    desk.note(f"{name} failed", Kind.ALERT, routine=name)
 
 
 def test_with_no_channel_notices_rest_in_the_inbox(desk, apx):
@@ -50,6 +59,7 @@ def test_held_notices_say_why_and_until_when_and_then_go_as_one(desk, telegram, 
     desk.deliver()
     assert telegram.texts == ["First", "b · Mon 4 Jan 12:01\nSecond\n\nc · Mon 4 Jan 12:01\nThird"]
     assert apx.json("inbox", "budget")["used"] == 2
+    assert apx.ok("inbox", "--json", "budget").out == apx.ok("inbox", "budget", "--json").out
 
 
 def test_the_message_that_reaches_the_cap_says_so_and_the_rest_wait_for_the_morning(desk, telegram, apx):
@@ -100,10 +110,12 @@ def test_a_notice_waits_two_minutes_at_most_for_runs_that_started_with_its_own(d
     quick = runs.claim(ledger, desk.routine("quick"), now, Origin.SCHEDULE, "me", None, now)
     runs.claim(ledger, desk.routine("slow", action), now, Origin.SCHEDULE, "me", None, now)
     runs.finish(ledger, quick, Outcome.NOTIFIED, "", None, now)
+    desk.note("Quick", run_id=quick)
+    desk.look()
 
-    assert desk.tell("Quick", run_id=quick).state == ("held" if waits else "sent")
+    assert desk.states() == ["held" if waits else "sent"]
     clock.shift(2 * MINUTE)
-    desk.deliver()
+    desk.look()
     assert telegram.texts == ["Quick"]
 
 
@@ -111,25 +123,65 @@ def test_runs_that_started_together_share_a_message(desk, telegram):
     ledger, now = desk.workspace.ledger, time.time()
     for run_id in [runs.claim(ledger, desk.routine(name), now, Origin.SCHEDULE, "me", None, now) for name in "ab"]:
         runs.finish(ledger, run_id, Outcome.NOTIFIED, "", None, now)
-        desk.tell(f"News {run_id}", run_id=run_id)
+        desk.note(f"News {run_id}", run_id=run_id)
+        desk.look()
 
     assert [text.count("News") for text in telegram.texts] == [2]
 
 
 def test_failures_with_one_cause_share_a_message(desk, telegram, clock):
-    runs.claim(desk.workspace.ledger, desk.routine("backup", "shell"), None, Origin.OWNER, "me", None, time.time())
-    for name in "abc":
-        desk.tell(f"{name} failed", Kind.ALERT)
-        clock.shift(5)
+    started = {name: start(desk, name) for name in ("a", "b", "c", "backup")}
+    for name, pause in (("a", 1), ("b", 5), ("c", 4)):
+        fail(desk, name, started[name])
+        desk.look()
+        clock.shift(pause)
+    desk.look()
 
     assert [text.count("failed") for text in telegram.texts] == [3]
+
+
+@pytest.mark.parametrize(("head_start", "wait"), [(HOUR, 0), (0, 2)])
+def test_a_lone_alert_does_not_wait_for_a_long_run(desk, telegram, clock, head_start, wait):
+    start(desk, "backup")
+    clock.shift(head_start)
+    fail(desk, "site", start(desk, "site"))
+    clock.shift(wait)
+    desk.look()
+
+    assert telegram.texts == ["site failed"]
+
+
+def test_an_alert_about_no_run_waits_for_none(desk, telegram):
+    start(desk, "backup")
+    conditions.note(desk.workspace.ledger, "trouble", "A file is invalid.", time.time())
+    desk.look()
+
+    assert telegram.texts == ["A file is invalid."]
+
+
+def test_without_serve_nothing_is_left_waiting_for_a_run_of_another_process(desk, telegram):
+    start(desk, "backup")
+    fail(desk, "site", start(desk, "site"))
+    desk.deliver()
+
+    assert telegram.texts == ["site failed"]
+
+
+def test_in_company_a_notice_names_its_project_unless_that_is_home(desk, telegram, apx, project):
+    project.routine("backup", action="message", text="Done.")
+    apx.ok("apply")
+    inbox.record(desk.workspace, Draft("Done.", Kind.ORDINARY, desk.workspace.routine("acme/backup").key), time.time())
+    inbox.record(desk.workspace, Draft("Done.", Kind.ORDINARY, desk.routine("tidy")), time.time())
+    desk.deliver()
+
+    assert telegram.texts == ["backup · acme · Mon 4 Jan 12:00\nDone.\n\ntidy · Mon 4 Jan 12:00\nDone."]
 
 
 def test_a_proxy_variable_that_cannot_be_used_loses_nothing(desk, telegram, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "nonsense://ana:hunter2@127.0.0.1")
     notice = desk.tell("News")
 
-    assert (notice.state, "hunter2" in notice.reason) == ("pending", False)
+    assert (notice.state, notice.reason) == ("pending", "the proxy variables must name an http:// proxy")
 
 
 def test_a_channel_that_is_down_for_a_day_gives_one_message_when_it_returns(desk, telegram, clock):
@@ -283,11 +335,12 @@ def test_a_clock_that_was_a_year_ahead_silences_nothing(desk, telegram, clock):
 def test_resend_sends_at_once_and_marks_what_may_have_come_before(desk, telegram, apx):
     telegram.script(HANG_UP)
     desk.tell("Unknown")
+    assert "apx inbox resend --failed" in apx.ok("channels", "test").err
     assert apx.ok("inbox", "resend", "--failed").out == "1  sent\n"
     held = desk.tell("Held")
     apx.ok("inbox", "resend", held.id)
 
-    assert telegram.texts == ["Unknown", "apx · Mon 4 Jan 12:00 · possibly repeated\nUnknown", "Held"]
+    assert telegram.texts[2:] == ["apx · Mon 4 Jan 12:00 · possibly repeated\nUnknown", "Held"]
     assert "There is no notice" in apx("inbox", "resend", 1, 10**30).err
     assert desk.states() == ["sent", "sent"]
     telegram.outage = DOWN
@@ -304,13 +357,6 @@ def test_pruning_drops_only_what_was_delivered(desk, telegram, monkeypatch):
     notices.prune(desk.workspace.ledger, time.time() + 365 * DAY)
 
     assert desk.states() == ["held", "unknown", "pending"]
-
-
-def test_a_routines_memory_holds_its_own_last_words_and_no_alerts(desk):
-    for text, kind in (("1", Kind.ORDINARY), ("2", Kind.ANCHOR), ("3", Kind.ORDINARY), ("It failed", Kind.ALERT)):
-        desk.note(text, kind, routine="a")
-
-    assert notices.latest_texts(desk.workspace.ledger, desk.routine("a"), 2) == ["3", "2"]
 
 
 def test_the_listings_load_nothing_heavy():

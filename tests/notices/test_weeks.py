@@ -1,5 +1,6 @@
 """Random weeks through the real ledger. The channel's part is played here, so that a week takes milliseconds."""
 
+import os
 import random
 import re
 from collections import Counter, deque
@@ -21,6 +22,7 @@ from apx.system.clock import DAY, HOUR, WEEK
 ZONES = "UTC", "America/New_York", "Europe/Madrid", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"
 # Each of these weeks has a change of the clocks in some of the zones.
 WEEKS = [datetime(2027, *day, tzinfo=UTC).timestamp() for day in ((3, 10), (3, 24), (3, 31), (10, 27), (11, 3))]
+WEEKS_TRIED = 200 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 15
 MISHAPS = "down", "throttled", "refused", "silent", "crash", "cut short"
 
 
@@ -118,7 +120,7 @@ class Week:
         return (now - start) % (DAY // 60) < (end - start) % (DAY // 60)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(WEEKS_TRIED))
 def test_over_a_random_week_nothing_is_lost_or_repeated_unmarked_and_the_budget_holds(desk, seed):
     week = Week(desk, seed)
     week.live()

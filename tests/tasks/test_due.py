@@ -10,10 +10,12 @@ from apx.tasks.due import parse_due
 MADRID = ZoneInfo("Europe/Madrid")
 WEDNESDAY = datetime(2027, 1, 6, 10, 15, tzinfo=MADRID).timestamp()
 DAYS = {
-    "2027-01-06": ["today", "Wednesday", "tonight"],
+    "2027-01-06": ["today", "Wednesday", "tonight", "EOD", "by end of the day"],
+    "2027-01-31": ["end of month", "31/1", "1/31", "31.01.2027", "01-31-2027"],
+    "2027-05-05": ["5/5"],
     "2027-01-07": ["tomorrow", " TOMORROW ", "in a day", "thurs"],
     "2027-01-08": ["friday", "Fri", "by friday", "this friday", "next friday", "Fri 8 Jan", "in 2d"],
-    "2027-01-13": ["next wednesday", "next week", "in 1 week", "in 7 days"],
+    "2027-01-13": ["next wednesday", "next week", "in 1 week", "in 7 days", "7 days"],
     "2027-03-01": ["2027-03-01", "2027/3/1", "1 march", "March 1st, 2027", "on 1st of Mar", "Monday, 1 March 2027"],
     "2027-03-28": ["2027-03-28"],
     "2027-04-06": ["in 3 months"],
@@ -25,6 +27,7 @@ MOMENTS = {
     "2027-01-06 21:00": ["tonight at 9", "tonight 9pm"],
     "2027-01-07 00:00": ["midnight", "today at midnight"],
     "2027-01-07 09:00": ["9am", "tomorrow 9:00", "9am tomorrow", "in 1 day at 09:00"],
+    "2027-01-31 17:00": ["31/1 17:00", "1/31/2027 at 5pm"],
     "2027-01-13 09:00": ["wednesday 9am"],
     "2027-03-01 17:30": [
         *("2027-03-01 17:30", "2027-03-01T17:30", "2027-03-01T16:30:00Z", "2027-03-01 11:30-05:00"),
@@ -51,7 +54,23 @@ def test_a_time_is_read_as_people_type_it(moment, spellings):
         assert (local(due.moment), due.day) == (f"{moment}:00", None), text
 
 
-@pytest.mark.parametrize("text", ["soon", "5", "2027-02-30", "friday 25:00", "tue 8 jan", "9999-12-31", "in 99 years"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "soon",
+        "5",
+        "9.30",
+        "13/13",
+        "31/2",
+        "0/20",
+        "31/1/27",
+        "2027-02-30",
+        "friday 25:00",
+        "tue 8 jan",
+        "9999-12-31",
+        "in 99 years",
+    ],
+)
 def test_what_is_no_date_is_refused_with_examples(text):
     with pytest.raises(ValueError, match="write it like 2027-03-01"):
         parse_due(text, WEDNESDAY, MADRID)

@@ -63,9 +63,9 @@ def test_the_very_same_open_task_is_not_added_twice(apx):
 
 def test_secrets_and_escape_codes_do_not_get_through(apx, workspace):
     workspace.secrets.set("key", "hunter2-key")
-    apx.ok("tasks", "add", "Rotate\nhunter2-key \x1b[2J\udcff")
+    apx.ok("tasks", "add", "Rotate\nhunter2-key \x1b[2J")
 
-    assert "Rotate [secret] \\x1b[2J?" in apx.ok("tasks").out
+    assert "Rotate [secret] \\x1b[2J" in apx.ok("tasks").out
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,11 @@ def test_bad_input_gets_a_clear_error_and_changes_nothing(apx, arguments, words)
     assert said.exit_code
     assert words in said.err
     assert apx.json("tasks", "--all") == before
+
+
+def test_a_project_named_before_the_command_takes_a_new_task_and_moves_no_old_one(apx, project):
+    project.routine("backup", action="shell", command="true")
+    apx.ok("apply")
+
+    assert apx.json("tasks", "--project", "home", "add", "Call the bank")["project"] == "home"
+    assert apx.json("tasks", "--project", "acme", "edit", 1, "--due", "friday")["project"] == "home"

@@ -1,13 +1,19 @@
 """The two actions and the secretary, through `apx serve --once`, a scripted model and a loopback Telegram."""
 
+import signal
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 import time_machine
 
+from apx.daemon.once import serve_once
 from apx.notices.inbox import Draft, Kind, record
+from apx.runs.hosts import Hosts
 from apx.system.clock import DAY, HOUR
+from apx.workspace import Workspace
+from tests.support import agents
 from tests.support.channels import TelegramServer
 from tests.support.models import ModelServer, call, error
 
@@ -33,10 +39,17 @@ def telegram():
 
 
 @pytest.fixture
-def later(apx, clock):
+def later(clock, monkeypatch):
+    """Moves the clock and does what `apx serve --once` does, with the worker that the agents' tests keep warm."""
+    loop, worker = agents._shared()
+    monkeypatch.setattr(Hosts, "worker", worker)
+
     def later(seconds):
         clock.shift(seconds)
-        apx.ok("serve", "--once")
+        with closing(Workspace.open()) as workspace:
+            loop.run_until_complete(serve_once(workspace))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.remove_signal_handler(number)
 
     return later
 
