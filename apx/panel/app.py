@@ -11,7 +11,7 @@ from apx.panel.hooks import Receiver
 from apx.panel.pages import agenda, changes, editor, extensions, inbox, routine, routines, run, tasks, usage
 from apx.panel.site import Site
 
-_PAGES = (routines, routine, editor, run, agenda, changes, inbox, tasks, extensions, usage)
+PAGES = (routines, routine, editor, run, agenda, changes, inbox, tasks, extensions, usage)
 
 
 def build(site: Site) -> ASGIApp:
@@ -22,7 +22,7 @@ def build(site: Site) -> ASGIApp:
             Route("/metrics", health.metrics),
             Route("/events", events.events),
             Mount("/static", StaticFiles(packages=[("apx.panel", "static")])),
-            *(route for page in _PAGES for route in page.ROUTES),
+            *(route for page in PAGES for route in page.ROUTES),
         ]
     )
     app.state.site = site

@@ -25,6 +25,8 @@ def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: C
     """
     loop, site = asyncio.get_running_loop(), Site(home, address.token_of(home), config, is_healthy)
     with _bind(port) as listener:
+        # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=_serve, args=(site, listener), name="panel", daemon=True)
 
         def wake() -> None:

@@ -1,5 +1,6 @@
 """Templates. Whatever text one prints is masked, has its control characters made visible, and is escaped."""
 
+import html
 import re
 from collections.abc import Callable
 from datetime import datetime
@@ -57,7 +58,7 @@ def _masked(shape: Callable[..., object]) -> Callable[..., object]:
 
 def _sentence(text: str) -> Markup:
     """One of apx's own messages, whose backticks mark code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(text)))
 
 
 @cache

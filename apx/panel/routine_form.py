@@ -12,6 +12,7 @@ from apx.panel.rendering import fit_to_show
 from apx.panel.visits import FieldError
 from apx.reconcile.edits import RoutineFile
 from apx.spec.editing import Edits, edit
+from apx.spec.limits import LARGEST_FILE
 from apx.spec.routine import ACTION_KEYS, Routine, Tools, Watch, load_routine
 from apx.system.secrets import MASKED, Mask
 
@@ -67,6 +68,8 @@ def that_matter(file: RoutineFile, edits: Edits) -> Edits:
         )
     except InvalidFileError:
         return edits
+    if before == after:
+        return {}
     return {
         path: value
         for path, value in edits.items()
@@ -104,6 +107,8 @@ def _tidy(name: str, text: str) -> str:
 
 
 def _as_value(name: str, text: str) -> Any:
+    if len(text.encode()) > LARGEST_FILE:
+        raise FieldError(name, f"This is too long: a routine's file can be {LARGEST_FILE // 1024} KiB at most.")
     if name in _LISTS:
         return [part.strip() for part in text.split(",") if part.strip()] or None
     if name in _NUMBERS and text.isdecimal() and len(text) < 20:

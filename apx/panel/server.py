@@ -22,8 +22,6 @@ def serve(site: Site, listener: socket.socket) -> None:
             await in_thread(site.closing.wait)
 
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         build(site),
         loop="asyncio",

@@ -1,21 +1,24 @@
 """The week to come."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import accumulate, pairwise
+from operator import itemgetter
 
 from apx.ledger import routines
 from apx.ledger.routines import Applied
 from apx.panel.visits import Visit, page
 from apx.reconcile.timetable import slots_of
-from apx.schedule import Interval, Slots, parse
-from apx.system.clock import next_midnight
+from apx.schedule import Cron, Interval, Schedule, Slots, parse
+from apx.system.clock import DAY, next_midnight
 
 _DAYS = 7
 _MOST_LISTED = 25
 # One that is due more often than this would bury the others, so it is listed once, apart.
-_MOST_RUNS_A_WEEK = 4 * _DAYS
+_MOST_RUNS_A_DAY = 4
+_moment = itemgetter(0)
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,14 @@ def week(visit: Visit) -> str:
     zone, frequent, slots = visit.workspace.config.zone, [], []
     edges = list(accumulate(range(_DAYS), lambda moment, _: next_midnight(moment, zone), initial=visit.now))
     for (timetable, first), alike in _by_timetable(visit, edges[-1]).items():
-        if timetable.schedule.runs_a_week() > _MOST_RUNS_A_WEEK:
+        if _is_frequent(timetable.schedule):
             frequent += alike
         else:
             slots += [(at, routine) for at in timetable.between(max(first, visit.now), edges[-1]) for routine in alike]
-    slots.sort(key=lambda pair: pair[0])
+    slots.sort(key=_moment)
 
     def day(start: float, end: float) -> Day:
-        due = [pair for pair in slots if start <= pair[0] < end]
+        due = slots[bisect_left(slots, start, key=_moment) : bisect_left(slots, end, key=_moment)]
         return Day(datetime.fromtimestamp(start, zone).date(), due[:_MOST_LISTED], len(due[_MOST_LISTED:]))
 
     return visit.show(
@@ -45,6 +48,12 @@ def week(visit: Visit) -> str:
         is_empty=not (slots or frequent),
         frequent=visit.slice(lambda _: frequent),
     )
+
+
+def _is_frequent(schedule: Schedule) -> bool:
+    if isinstance(schedule, Cron):
+        return len(schedule.hours) * len(schedule.minutes) > _MOST_RUNS_A_DAY
+    return isinstance(schedule, Interval) and DAY / schedule.seconds > _MOST_RUNS_A_DAY
 
 
 def _by_timetable(visit: Visit, end: float) -> dict[tuple[Slots, float], list[Applied]]:

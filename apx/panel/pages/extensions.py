@@ -85,7 +85,7 @@ def reread(visit: Visit) -> Done:
 
 def add_routine(visit: Visit) -> Done:
     workspace, extension = visit.workspace, _named(visit)
-    template = templates.keys_of(extension, visit.query.get("name", ""), anchor="anchor" in visit.form)
+    template = templates.keys_of(extension, visit.typed("template"), anchor="anchor" in visit.form)
     project = templates.project_for(workspace, extension, visit.typed("project"))
     routine = edits.add_routine(workspace, project, edits.id_for(str(template["name"])), template, via=Via.PANEL)
     return Done(f"Added {routine.name}. It is off until you turn it on.", url("routines", project.name))

@@ -33,6 +33,7 @@ def listing(visit: Visit) -> str:
     failing = {run.routine_key for run in runs.failing(ledger)} & {each.key for each in applied}
     found = [each for each in applied if sought in f"{each.id} {each.name}".casefold()] if sought else applied
     found = [each for each in found if each.key in failing] if visit.query.get("failing") else found
+    found.sort(key=lambda each: each.name.casefold())
     shown, files = visit.slice(lambda _: found), {each.file for each in applied}
     return visit.show(
         "routines.html",

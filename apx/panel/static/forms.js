@@ -41,8 +41,9 @@ export function sendForms() {
     const answer = await post(form.getAttribute("action"), form);
     form.ariaBusy = null;
     clearErrors(form);
-    if (answer.errors) showErrors(form, answer.errors);
-    else carryOn(form, answer);
+    if (!answer.errors) return carryOn(form, answer);
+    showErrors(form, answer.errors);
+    refresh();
   });
 }
 
