@@ -24,6 +24,7 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
     telegram.socket = context.wrap_socket(telegram.socket, server_side=True)
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
+    web._trust.cache_clear()
 
     with telegram:
         url = telegram.url.replace("http:", "https:")
@@ -32,7 +33,9 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
         assert (refusal.value.trouble, telegram.requests) == (Trouble.PASSING, [])
 
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        assert post(url).body["ok"]
+        web._trust.cache_clear()
+        assert all(post(url).body["ok"] for _ in range(2))
+        assert web._trust.cache_info().misses == 1
 
 
 def test_a_proxy_is_used_unless_the_host_is_exempt(monkeypatch):

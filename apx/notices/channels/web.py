@@ -9,6 +9,7 @@ import os
 import ssl
 import urllib.request
 from collections.abc import Mapping
+from functools import cache
 from http.client import HTTPException, InvalidURL
 from typing import Any, NamedTuple
 from urllib.error import URLError
@@ -85,7 +86,9 @@ def _proxy_for(request: Request) -> dict[str, str]:
     return {request.type: proxy}
 
 
+@cache
 def _trust() -> ssl.SSLContext:
+    """One for all sends: each holds a megabyte of certificates."""
     if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
         return ssl.create_default_context()
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
