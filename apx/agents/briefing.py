@@ -28,7 +28,8 @@ class Briefing:
 
 
 async def brief(run: Run) -> Briefing:
-    supplies = supply.for_run(run.workspace, run.project)
+    # Each extension's files are checked on the way, and there may be thousands.
+    supplies = await run.workspace.aside(lambda workspace: supply.for_run(workspace, run.project))
     choices = servers.choose(servers.sources_of(run.workspace, run.project, supplies), run.spec.tools.servers)
     desk, instructions = await in_thread(lambda: _read_prose(run, [each.skills for each in supplies if each.skills]))
     return Briefing(desk, instructions, choices)

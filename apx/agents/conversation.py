@@ -1,6 +1,7 @@
 """The agent's loop: ask the model, carry out its tool calls, and ask again until it answers."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,10 +17,11 @@ from apx.ledger.steps import StepKind
 from apx.system.output import Output, clip
 from apx.system.secrets import Mask
 from apx.system.text import counted, did_you_mean
+from apx.system.threads import in_thread
 
 MOST_CALLS_AT_ONCE = 50
 LARGEST_ANSWER = 256 * 1024
-_GRANTS = " The owner grants tools with `tools.write`, `tools.fetch`, `tools.commands`, `tools.servers` and `memory`."
+_GRANTS = {"write_file": "tools.write: [FOLDER/]", "fetch_url": "tools.fetch: [HOST]", "remember": "memory: true"}
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Conversation:
     instructions: str
     prompt: str
     tools: dict[str, Tool]
+    offers: tuple[Offer, ...] = ()
     turns: list[Turn] = field(default_factory=list)
     tokens: int = 0
     successes: int = 0
@@ -39,6 +42,7 @@ class Conversation:
         """The final answer, which is not empty. Everything short of one is an ApxError."""
         self.run.step(StepKind.INSTRUCTIONS, self.instructions)
         self.run.step(StepKind.PROMPT, self.prompt)
+        self.offers = await in_thread(lambda: tuple(_masked_offer(t.offer, self.run.mask) for t in self.tools.values()))
         while True:
             reply = await self.asker.reply(self.line, self._request_to)
             self.tokens += reply.tokens
@@ -54,8 +58,7 @@ class Conversation:
 
     def _request_to(self, endpoint: Endpoint) -> Ask:
         mask = self.run.mask
-        offers = tuple(_masked_offer(tool.offer, mask) for tool in self.tools.values())
-        return Ask(endpoint, mask(self.instructions), mask(self.prompt), offers, tuple(self.turns))
+        return Ask(endpoint, mask(self.instructions), mask(self.prompt), self.offers, tuple(self.turns))
 
     def _why_it_must_end(self, reply: Reply, text: str) -> str | None:
         spec = self.run.spec
@@ -73,7 +76,7 @@ class Conversation:
         self.run.step(StepKind.CALL, call.arguments, call.tool)
         try:
             if not (tool := self.tools.get(call.tool)):
-                raise ApxError(f"There is no tool named `{call.tool}`.{did_you_mean(call.tool, self.tools)}{_GRANTS}")
+                raise ApxError(_why_absent(call.tool, self.tools))
             result = await tool.use(_arguments(call))
         except WorkerLostError:
             raise
@@ -91,6 +94,15 @@ class Conversation:
         output = Output(LARGEST_RESULT)
         output.add(text.encode(errors="replace"))
         return output.text(self.run.mask)
+
+
+def _why_absent(name: str, offered: Iterable[str]) -> str:
+    if name in _GRANTS:
+        return f"Refused: `{name}` is not granted. The owner can allow it with `{_GRANTS[name]}`."
+    return (
+        f"There is no tool named `{name}`.{did_you_mean(name, offered)} "
+        "The owner adds tools with `tools.servers` and `tools.commands`."
+    )
 
 
 def _arguments(call: Call) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import time
 
 from apx.agents import servers
 from apx.agents.desk import Run
+from apx.agents.env_files import private_lines
 from apx.agents.protocol import WorkerLostError
 from apx.agents.servers import Choice
 from apx.agents.tool import Tool
@@ -20,13 +21,15 @@ from apx.system.threads import in_thread
 async def start_servers(run: Run, visit: Visit, choices: list[Choice]) -> tuple[list[Tool], list[str]]:
     """Their tools, and the names of the servers that had to be left out."""
     launches = await asyncio.gather(*(_prepare(run, choice) for choice in choices), return_exceptions=True)
+    mask = run.mask
     if any(isinstance(launch, LocalLaunch) for launch in launches):
         await run.guard_files()
+        mask = mask.plus(await in_thread(lambda: private_lines(run.project.folder, run.spec.tools.read)))
 
     async def start(choice: Choice, launch: Launch | BaseException) -> list[Tool]:
         if isinstance(launch, BaseException):
             raise launch
-        return await visit.connect(choice, launch, run.mask)
+        return await visit.connect(choice, launch, mask)
 
     started = await asyncio.gather(*map(start, choices, launches), return_exceptions=True)
     tools, left_out = [], []

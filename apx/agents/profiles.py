@@ -62,7 +62,8 @@ def find(home: Home, folder: Path, slug: str | None) -> Agent:
 
 def available(home: Home, folder: Path) -> list[Agent]:
     """Those that a routine in this project can name."""
-    return [find(home, folder, slug) for slug in sorted({HOME_AGENT, *files_in(home.project), *files_in(folder)})]
+    files = files_in(home.project) | files_in(folder)
+    return [load(home, files[slug]) if slug in files else _BUILT_IN for slug in sorted({HOME_AGENT, *files})]
 
 
 def create(folder: Path, slug: str) -> Path:

@@ -1,6 +1,5 @@
 """The words that a model is given. Every one of them is paid for on each request, so there are few."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -8,8 +7,8 @@ from apx.agents import fence
 from apx.agents.fence import fenced
 from apx.agents.profiles import Agent
 from apx.agents.skills import Skill
+from apx.system.text import fill
 
-_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|last_success)\s*\}\}", re.IGNORECASE)
 _RULES = (
     "You are running a routine, unattended: no one can answer questions. Your final answer is sent to the owner "
     "as a message, so keep it short. If there is nothing worth telling them, answer with just the word SKIP."
@@ -30,11 +29,12 @@ def instructions(agent: Agent, agents_md: str, memory: str, skills: Iterable[Ski
 
 
 def filled(prompt: str, pre_output: str | None, last_success: str) -> str:
-    """In one pass, so that a placeholder inside the data stays data. `pre_output` is None if there was no `pre`."""
+    """`pre_output` is None if there was no `pre`."""
     values = {"pre_output": "" if pre_output is None else fenced(pre_output), "last_success": last_success or "never"}
-    is_placed = "pre_output" in map(str.lower, _PLACEHOLDER.findall(prompt))
-    text = _PLACEHOLDER.sub(lambda match: values[match[1].lower()], prompt)
-    return paragraphs(text, "" if is_placed else data("The output of the routine's command:", pre_output))
+    is_placed = fill(prompt, {"pre_output": ""}) != prompt
+    return paragraphs(
+        fill(prompt, values), "" if is_placed else data("The output of the routine's command:", pre_output)
+    )
 
 
 def data(heading: str, text: str | None) -> str:

@@ -10,6 +10,9 @@ from apx.errors import ApxError
 from apx.spec.launch import Launch
 from apx.system.secrets import Mask
 
+# The variable that marks a run's local servers. The run's own mark will not do: `pre` may detach a process on purpose.
+VISIT = "APX_VISIT"
+
 Answer = TypeVar("Answer")
 
 

@@ -14,7 +14,7 @@ class OwnFiles:
     def __init__(self, home: Home) -> None:
         self._places = tuple(f"{own.resolve()}/".casefold() for own in (home.state, home.config_file))
 
-    def __contains__(self, real: Path) -> bool:
+    def __contains__(self, real: str | Path) -> bool:
         return f"{real}/".casefold().startswith(self._places)
 
 

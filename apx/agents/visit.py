@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from apx.agents.client import Line
-from apx.agents.protocol import Connect, Leave, Offer, Use, WorkerLostError
+from apx.agents.protocol import VISIT, Connect, Leave, Offer, Use, WorkerLostError
 from apx.agents.servers import Choice
-from apx.agents.strays import VISIT, end_strays
 from apx.agents.tool import Tool
 from apx.errors import ApxError
 from apx.spec.launch import Launch, LocalLaunch
 from apx.system.clock import MINUTE
 from apx.system.environment import allowed_environment
-from apx.system.leftovers import MARK
+from apx.system.leftovers import MARK, end_marked
 from apx.system.secrets import Mask
 from apx.system.threads import in_thread
 
@@ -44,11 +43,12 @@ class Visit:
         if not chosen and choice.patterns != ("*",):
             has = ", ".join(offer.name for offer in offers if source.offers(offer.name))
             raise ApxError(f"None of its tools matches `{'`, `'.join(choice.patterns)}`. It has: {has}.")
-        return [self._tool(source.name, offer, source.timeout or TIME_TO_ANSWER) for offer in chosen]
+        return [self._tool(source.name, offer, source.timeout or TIME_TO_ANSWER, mask) for offer in chosen]
 
-    def _tool(self, server: str, offer: Offer, timeout: float) -> Tool:
+    def _tool(self, server: str, offer: Offer, timeout: float, mask: Mask) -> Tool:
         async def use(arguments: Mapping[str, Any]) -> str:
-            return await self.line.ask(Use(self.id, server, offer.name, arguments, timeout))
+            result = await self.line.ask(Use(self.id, server, offer.name, arguments, timeout))
+            return await in_thread(lambda: mask(result))
 
         return Tool(replace(offer, name=f"{server}__{offer.name}"), use)
 
@@ -56,7 +56,7 @@ class Visit:
         try:
             await asyncio.wait_for(self.line.ask(Leave(self.id)), _TIME_TO_LEAVE)
         except (WorkerLostError, TimeoutError):
-            await in_thread(lambda: end_strays(self.id))
+            await in_thread(lambda: end_marked([self.id], VISIT))
 
 
 @contextlib.asynccontextmanager

@@ -27,8 +27,7 @@ async def consult(run: Run, prompt: str, pre: Pre, data: str | None = None) -> R
         answer, blindness = await _converse(run, briefing, prompt, pre, data)
     except spending.OutOfTokensError as error:
         # One alert speaks for every routine that the limit stops.
-        run.spec = run.spec.model_copy(update={"alert": False})
-        return failed(str(error))
+        return Result(Outcome.FAILED, error=str(error), alerts=False)
     except ApxError as error:
         return failed(run.mask(str(error)))
     except OSError as error:

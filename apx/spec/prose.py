@@ -31,7 +31,7 @@ class Prose:
 
 
 def parse_prose(text: str) -> Prose:
-    text = text.replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", text)
     if not (front := _FRONT_MATTER.match(text)) or not (entries := _ENTRY.findall(textwrap.dedent(front[1]))):
         return Prose({}, text.strip())
     return Prose({key.lower(): _value(key.lower(), written) for key, written in entries}, text[front.end() :].strip())

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from apx.agents.protocol import Connect, Offer, Use
-from apx.agents.strays import end_strays
+from apx.agents.protocol import VISIT, Connect, Offer, Use
 from apx.spec.launch import LocalLaunch
+from apx.system.leftovers import end_marked
 from apx.worker.loading import load
 from apx.worker.process import ServerProcess
 
@@ -48,14 +48,14 @@ async def leave(name: str) -> None:
         await asyncio.gather(*(connection.close() for connection in visit.connections.values()))
         await asyncio.gather(*(process.end() for process in visit.processes))
         if visit.is_local:
-            await asyncio.to_thread(end_strays, name)
+            await asyncio.to_thread(end_marked, [name], VISIT)
         del _visits[name]
 
 
 def end_all() -> None:
     """At once, for when apx has gone and no one is waiting for a tidy end."""
-    for name, visit in _visits.items():
+    for visit in _visits.values():
         for process in visit.processes:
             process.kill()
-        if visit.is_local:
-            end_strays(name)
+    if local := {name for name, visit in _visits.items() if visit.is_local}:
+        end_marked(local, VISIT)

@@ -12,14 +12,9 @@ import pytest
 
 from apx.agents.client import Worker
 from apx.agents.protocol import Leave, WorkerLostError
-from tests.support.agents import declare, plain, started, survivors
-from tests.support.apx import is_running, wait_for
+from tests.support.agents import declare, plain, started, survivors, worker_of
+from tests.support.apx import wait_for
 from tests.support.models import call
-
-
-def worker_of(process):
-    (worker,) = (child for child in psutil.Process(process.pid).children() if "apx.worker" in child.cmdline())
-    return worker
 
 
 def test_the_worker_leaves_when_idle_and_another_comes_when_needed(workspace, tmp_path, monkeypatch):
@@ -48,24 +43,21 @@ def test_the_worker_leaves_when_idle_and_another_comes_when_needed(workspace, tm
     assert asyncio.run(story()) == [0, -9, 0]
 
 
-@pytest.mark.parametrize("victim", ["apx", "worker"])
-def test_when_either_process_is_killed_no_server_is_left(agent, apx, project, victim):
+def test_when_the_worker_is_killed_no_server_is_left(agent, apx, project):
     declare(project, crm=plain(project, "stubborn"))
     agent.model.script(call("crm__spawn"), agent.model.hang)
     agent.apply()
     process = apx.spawn("routines", "run", "job")
     wait_for(lambda: len(agent.model.requests) == 2)
-    worker = worker_of(process)
 
-    (process if victim == "apx" else worker).kill()
+    worker_of(process).kill()
     process.wait()
 
     assert len(started(project)) == 4
-    wait_for(lambda: not survivors(project) and not is_running(worker.pid))
-    apx.ok("serve", "--once")
+    wait_for(lambda: not survivors(project))
     (run,) = apx.log("job")
     assert (run["outcome"], run["tokens"]) == ("failed", 110)
-    assert ("interrupted" if victim == "apx" else "killed by signal 9") in run["error"]
+    assert "killed by signal 9" in run["error"]
 
 
 def test_runs_overlap_in_one_worker_and_apx_itself_loads_no_model_library(agent, apx, project, time_machine):

@@ -81,13 +81,23 @@ def test_a_badly_made_call_is_explained_to_the_model(agent):
         ("read_file", {"path": "x", "offset": "far"}),
         ("read_file", '{"path": "\\ud800"}'),
         ("reed_file", {}),
-        ("write_file", {"path": "x", "content": ""}),
         ("list_files", {"path": None, "offset": "0"}),
     )
 
-    fixes = ["JSON object", "path, offset (optional)", "integer", "JSON object", "`read_file`", "tools.write"]
+    fixes = ["JSON object", "path, offset (optional)", "integer", "JSON object", "`read_file`"]
     assert all(fix in result.text and result.kind == "refused" for fix, result in zip(fixes, results, strict=False))
     assert results[-1].text == ".apc/"
+
+
+def test_a_tool_that_is_not_granted_is_refused_with_the_grant_for_it(agent):
+    grants = {"write_file": "tools.write", "fetch_url": "tools.fetch", "remember": "memory", "a__b": "tools.servers"}
+
+    results = agent.use(*((name, {}) for name in grants))
+
+    assert [[grant for grant in grants.values() if grant in result.text] for result in results] == [
+        [grant] for grant in grants.values()
+    ]
+    assert "read_file" not in results[0].text
 
 
 def test_no_secret_reaches_the_model_or_the_ledger(agent, apx, project):

@@ -105,7 +105,7 @@ def test_a_repository_inside_the_project_or_around_it_keeps_its_own_rules(worksp
 
     with pytest.raises(ApxError, match="ignored by git"):
         Reach(workspace.home, project.folder).readable("vendor/a.key")
-    assert Reach(workspace.home, project.folder / "private/shop").readable("notes.md").is_file()
+    assert Reach(workspace.home, project.folder / "private/shop").readable("notes.md").endswith("/shop/notes.md")
 
 
 @pytest.mark.parametrize("repository", [None, ".", ".."])
@@ -201,3 +201,31 @@ def test_no_grant_lets_an_agent_write_instructions_or_anything_that_gets_run(age
 
     assert allowed(paths, results) == ["out/data.csv", "out/unused.py", "python/notes.md"]
     assert apx.json("diff")["changes"] == []
+
+
+def test_a_loop_of_links_does_not_hide_one_that_leads_out(workspace, project):
+    project.file("../outside/notes.md", "Private")
+    for link, target in {"loop": "loop", "out": "../outside", "way": "loop/../out"}.items():
+        (project.folder / link).symlink_to(target)
+
+    for path in ("way", "way/notes.md"):
+        with pytest.raises(ApxError, match="leads out"):
+            Reach(workspace.home, project.folder).readable(path)
+
+
+def test_appending_to_a_hard_link_leaves_the_other_file_alone(agent, project, tmp_path):
+    project.file("log.md", "Begun. ")
+    (tmp_path / "other").hardlink_to(project.folder / "log.md")
+
+    agent.use(("write_file", {"path": "log.md", "content": "Ended.", "append": True}), tools={"write": ["log.md"]})
+
+    assert (project.folder / "log.md").read_text() == "Begun. Ended."
+    assert (tmp_path / "other").read_text() == "Begun. "
+
+
+def test_in_a_followed_remote_the_checkout_is_in_reach_and_the_rest_of_the_state_is_not(workspace):
+    checkout = workspace.home.folder("clones", "shop", "commit")
+    (checkout / "notes.md").write_text("x")
+    (checkout / "ledger").symlink_to("../../../ledger.db")
+
+    assert [path for path, _ in Reach(workspace.home, checkout).files(".")] == ["notes.md"]

@@ -6,9 +6,9 @@ import threading
 import pytest
 
 from apx.runs.on_request import ask_to_run
-from tests.support.agents import SDK_SERVER, declare
-from tests.support.apx import wait_for
-from tests.support.models import Reply
+from tests.support.agents import SDK_SERVER, declare, plain, started, survivors, worker_of
+from tests.support.apx import is_running, wait_for
+from tests.support.models import Reply, call
 
 MISCHIEF = Reply(
     calls=[
@@ -22,7 +22,7 @@ MISCHIEF = Reply(
 def _shop(agent, project):
     project.script("backup.sh", "true")
     project.routine("backup", action="shell", command="./backup.sh")
-    declare(project, files={"command": sys.executable, "args": [SDK_SERVER]})
+    declare(project, files=plain(project, "stubborn"))
     agent.apply()
 
 
@@ -41,24 +41,33 @@ def assert_held_until_applied(apx, project):
 
 
 def test_without_serve_the_changes_are_held(agent, apx, project):
-    assert agent.run_applied(MISCHIEF, "SKIP").outcome == "ran"
+    declare(project, files={"command": sys.executable, "args": [SDK_SERVER]})
+
+    assert agent.run(MISCHIEF, "SKIP").outcome == "ran"
 
     apx.ok("serve", "--once")
 
     assert_held_until_applied(apx, project)
 
 
-def test_under_serve_they_are_held_during_the_run_and_across_its_crash(agent, apx, project, workspace):
+def test_under_serve_they_are_held_during_the_run_and_across_a_crash_that_leaves_no_process(
+    agent, apx, project, workspace
+):
     written = threading.Event()
-    agent.model.script(MISCHIEF, lambda request: written.set() or agent.model.hang(request))
+    agent.model.script(MISCHIEF, call("files__spawn"), lambda request: written.set() or agent.model.hang(request))
     serve = apx.serve()
     ask_to_run(workspace, workspace.routine("job"))
     wait_for(written.is_set)
     wait_for(lambda: apx.json("diff")["held"])
+    worker = worker_of(serve)
 
     serve.kill()
     serve.wait()
+
+    assert len(started(project)) == 4
+    wait_for(lambda: not survivors(project) and not is_running(worker.pid))
     apx.serve()
 
     wait_for(lambda: apx.outcomes("job") == ["failed"])
+    assert [(run["tokens"], "interrupted" in run["error"]) for run in apx.log("job")] == [(220, True)]
     assert_held_until_applied(apx, project)

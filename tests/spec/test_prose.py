@@ -17,7 +17,7 @@ from apx.spec.prose import parse_prose
         ("[Beta] Orders", "[Beta] Orders"),
     ],
 )
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_description_loads_however_it_is_written(written, meaning, newline):
     prose = parse_prose(f"---\ndescription: {written}\nName: orders\n---\n\nBody.\n".replace("\n", newline))
 

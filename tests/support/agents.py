@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from apx.agents.client import Worker
@@ -42,6 +43,11 @@ def started(project):
 
 def survivors(project):
     return [pid for pid in started(project) if is_running(pid)]
+
+
+def worker_of(process):
+    (worker,) = (child for child in psutil.Process(process.pid).children() if "apx.worker" in child.cmdline())
+    return worker
 
 
 @cache

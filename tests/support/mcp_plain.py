@@ -26,6 +26,10 @@ def environment():
     return json.dumps({"folder": os.getcwd(), "arguments": sys.argv[1:], **os.environ})
 
 
+def read_file(path):
+    return Path(path).read_text()
+
+
 def write_file(path, content):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(content)
@@ -63,7 +67,9 @@ def fail():
     raise ValueError("No such order.")
 
 
-TOOLS = {tool.__name__: tool for tool in (echo, environment, write_file, spawn, hang, die, flood, large, fail)}
+TOOLS = {
+    tool.__name__: tool for tool in (echo, environment, read_file, write_file, spawn, hang, die, flood, large, fail)
+}
 
 
 def answer(method, params):

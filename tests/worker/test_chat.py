@@ -107,3 +107,11 @@ def test_a_server_that_is_not_there_is_a_passing_error(agent, monkeypatch):
 
     assert run.output == "Done."
     assert any("could not be reached" in step.text for step in run.steps)
+
+
+def test_max_output_is_sent_under_the_name_that_other_servers_know(agent):
+    agent.configure(models={"default": agent.model.config(max_output=50)})
+
+    (request,) = agent.run().requests
+
+    assert {key: value for key, value in request.body.items() if key.startswith("max_")} == {"max_tokens": 50}

@@ -2,9 +2,9 @@
 
 import contextlib
 import itertools
+import os
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from apx.agents.desk import Desk
 from apx.agents.reach import Reach
@@ -41,13 +41,13 @@ def tools(desk: Desk) -> Iterator[Tool]:
     yield built_in("search_files", "Find lines with this exact text, in any letter case.", search_files)
 
 
-def text_of(file: Path, mask: Mask) -> str:
+def text_of(file: str, mask: Mask) -> str:
     """Masked whole, so that no page or match can show part of a secret."""
     content = read_at_most(file, LARGEST_FILE)
     if len(content) > LARGEST_FILE:
-        raise ApxError(f"{file.name} is too large: the limit is {LARGEST_FILE // 2**20} MiB.")
+        raise ApxError(f"{os.path.basename(file)} is too large: the limit is {LARGEST_FILE // 2**20} MiB.")
     if b"\0" in content:
-        raise ApxError(f"{file.name} is not UTF-8 text.")
+        raise ApxError(f"{os.path.basename(file)} is not UTF-8 text.")
     return mask(content.decode("utf-8-sig", errors="replace"))
 
 
@@ -62,7 +62,7 @@ def page(text: str, offset: int) -> str:
 
 def _listing(reach: Reach, folder: str, offset: int) -> str:
     entries = list(itertools.islice(reach.entries(folder), offset, offset + MOST_ENTRIES + 1))
-    lines = [f"{path}/" if real.is_dir() else path for path, real in entries[:MOST_ENTRIES]]
+    lines = [f"{path}/" if os.path.isdir(real) else path for path, real in entries[:MOST_ENTRIES]]
     if len(entries) > MOST_ENTRIES:
         lines.append(f"[… there are more: continue with offset={offset + MOST_ENTRIES}]")
     return "\n".join(lines)
@@ -71,7 +71,7 @@ def _listing(reach: Reach, folder: str, offset: int) -> str:
 def _search(reach: Reach, wanted: str, start: str, mask: Mask) -> str:
     if not wanted:
         raise ApxError("Give the text to search for.")
-    reach.readable(start).stat()
+    os.stat(reach.readable(start))
     deadline = time.monotonic() + LONGEST_SEARCH
     found: list[str] = []
     for path, real in reach.files(start):

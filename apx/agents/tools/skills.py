@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from apx.agents.desk import Desk
 from apx.agents.prompts import headed, paragraphs
@@ -19,7 +18,7 @@ MOST_FILES_NAMED = 100
 class _SkillReach(Reach):
     """A skill is there to be read, so git has no say in it."""
 
-    def is_ignored(self, inside: PurePosixPath) -> bool:
+    def is_ignored(self, inside: str) -> bool:
         return False
 
 

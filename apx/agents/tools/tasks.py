@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from apx.agents.desk import Desk
 from apx.agents.tool import Tool, built_in
 from apx.tasks import store
+from apx.workspace import Workspace
 
 
 def tools(desk: Desk) -> Iterator[Tool]:
     run = desk.run
 
     async def task_list(commitments: bool = False) -> str:
-        tasks = store.open_tasks(run.workspace, run.project, commitments=commitments or None)
-        now = time.time()
-        return "\n".join(store.describe(task, run.config.zone, now) for task in tasks) or "There are none."
+        def listing(workspace: Workspace) -> str:
+            tasks, now = store.open_tasks(workspace, run.project, commitments=commitments or None), time.time()
+            return "\n".join(store.describe(task, run.config.zone, now) for task in tasks)
+
+        return await run.workspace.aside(listing) or "There are none."
 
     async def task_create(
         title: str, due: str = "", notes: str = "", person: str = "", owed_by: str = "", waiting: bool = False

@@ -1,7 +1,7 @@
 """Writing a file under `tools.write`."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from apx.agents import protected
 from apx.agents.desk import Desk
@@ -30,9 +30,9 @@ def tools(desk: Desk) -> Iterator[Tool]:
         yield built_in("write_file", f"Write a text file, under: {', '.join(run.spec.tools.write)}", write_file)
 
 
-def _writable(reach: Reach, path: str, grants: Sequence[str], applied: list[protected.Runnable]) -> PurePosixPath:
+def _writable(reach: Reach, path: str, grants: Sequence[str], applied: list[protected.Runnable]) -> str:
     inside = reach.locate(path)
-    if reason := protected.why_protected(reach.folder, PurePosixPath(path), inside, applied):
+    if reason := protected.why_protected(reach.folder, path, inside, applied):
         raise ApxError(f"Refused: `{path}` {reason}. No grant lets an agent write it.")
     if not is_granted(inside, grants):
         raise ApxError(
@@ -47,7 +47,8 @@ def _write(file: Path, data: bytes, append: bool) -> None:
     if not (append and file.exists()):
         write_atomically(file, data)
     elif file.stat().st_nlink > 1:
-        raise ApxError(f"Refused: `{file.name}` is a hard link, so appending would change another file too.")
+        # Appending in place would change the other file too. A followed remote's checkouts share files this way.
+        write_atomically(file, file.read_bytes() + data)
     else:
         with file.open("ab") as opened:
             opened.write(data)

@@ -1,14 +1,19 @@
 """OpenAI's chat protocol, which most other servers speak too."""
 
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 from openai import AsyncOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from apx.agents.protocol import Endpoint
 from apx.worker import web
 from apx.worker.providers import NO_KEY
+
+# Others, such as Ollama and OpenRouter, know only `max_tokens`, and would answer with no limit.
+_WITH_MAX_COMPLETION_TOKENS = (".openai.com", ".azure.com")
 
 
 @lru_cache(maxsize=32)
@@ -20,4 +25,6 @@ def model_at(endpoint: Endpoint) -> OpenAIChatModel:
         timeout=web.TIMEOUT,
         http_client=web.model_client(),
     )
-    return OpenAIChatModel(endpoint.name, provider=OpenAIProvider(openai_client=client))
+    host = str(urlsplit(endpoint.base_url).hostname)
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=host.endswith(_WITH_MAX_COMPLETION_TOKENS))
+    return OpenAIChatModel(endpoint.name, provider=OpenAIProvider(openai_client=client), profile=profile)
