@@ -1,21 +1,20 @@
-"""The machine's Node, and the flags that put it under its permission model."""
+"""The machine's Node, and the flags that restrain it."""
 
 import json
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from apx.errors import ApxError
 from apx.system.environment import allowed_environment
 
-OLDEST = 20
+RUNTIME = Path(__file__).resolve().with_name("runtime")
+OLDEST = 18
+OLDEST_WITH_PERMISSIONS = 20
 HEAP_MIB = 128
-_ABOUT = """
-    const status = fs.existsSync("/proc/self/status") ? fs.readFileSync("/proc/self/status", "utf8") : "";
-    const reserved = Number((status.match(/VmData:\\s*(\\d+)/) || [0, 0])[1]);
-    JSON.stringify([process.execPath, process.versions.node, process.report.getReport().sharedObjects, reserved]);
-"""
-INSTALL = f"Install Node {OLDEST} or later: your system's `nodejs` package, if it is that new, or from nodejs.org."
+INSTALL = f"Install Node {OLDEST} or later: your system's `nodejs` package, or from nodejs.org."
+UPGRADE = f"Install Node {OLDEST_WITH_PERMISSIONS} or later, from nodejs.org."
 
 
 class SandboxError(ApxError):
@@ -26,22 +25,28 @@ class SandboxError(ApxError):
 class Node:
     program: str
     version: tuple[int, ...]
-    libraries: tuple[str, ...]
+    architecture: str
+    parts: tuple[str, ...]
+    """The libraries and folders that it cannot start without."""
     reserved_kib: int
     """The memory that it maps before running anything, which differs tenfold between versions."""
 
+    @property
+    def has_permissions(self) -> bool:
+        return self.version >= (OLDEST_WITH_PERMISSIONS,)
+
     def command(self, script: str, readable: list[str], writable: str) -> list[str]:
+        permissions = self._permissions(readable, writable) if self.has_permissions else []
+        return [self.program, *permissions, "--no-addons", f"--max-old-space-size={HEAP_MIB}", "--no-warnings", script]
+
+    def _permissions(self, readable: list[str], writable: str) -> list[str]:
         is_stable = self.version >= (23, 5) or (22, 13) <= self.version < (23,)
         return [
-            self.program,
             "--permission" if is_stable else "--experimental-permission",
             # `node:sqlite` opens files without asking the permission model.
             *(["--no-experimental-sqlite"] if self.version >= (22, 5) else []),
             *(f"--allow-fs-read={folder}" for folder in (*readable, writable)),
             f"--allow-fs-write={writable}",
-            f"--max-old-space-size={HEAP_MIB}",
-            "--no-warnings",
-            script,
         ]
 
 
@@ -51,18 +56,18 @@ def find_node() -> Node:
         raise SandboxError(f"Plugins need Node, which is not on PATH. {INSTALL}")
     try:
         done = subprocess.run(
-            [found, "-p", _ABOUT],
+            [found, RUNTIME / "about.cjs"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             cwd="/",
             env=allowed_environment(),
             timeout=30,
         )
-        program, version, libraries, reserved = json.loads(done.stdout)
+        about = json.loads(done.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise SandboxError(f"{found} does not work as Node. {INSTALL}") from None
-    files = tuple(path for path in libraries if path.startswith("/"))
-    node = Node(program, tuple(map(int, version.split(".")[:2])), files, reserved)
-    if node.version < (OLDEST,):
-        raise SandboxError(f"Node {version} is too old for plugins. {INSTALL}")
-    return node
+    version = tuple(map(int, about["version"].split(".")[:2]))
+    if version < (OLDEST,):
+        raise SandboxError(f"Node {about['version']} is too old for plugins. {INSTALL}")
+    parts = tuple(sorted(set(about["parts"])))
+    return Node(about["program"], version, about["architecture"], parts, about["reserved_kib"])

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from apx.extensions.node import SandboxError
+from apx.extensions.node import UPGRADE, SandboxError
 from apx.extensions.sandbox import Sandbox, find_sandbox
 from apx.system.text import one_line
 
@@ -27,7 +27,8 @@ def proven_sandbox() -> Sandbox:
             return known
         sandbox = find_sandbox()
         if able := escapes_from(sandbox):
-            raise SandboxError(f"The sandbox for plugins does not hold here: code in it could {', '.join(able)}.")
+            fix = "" if sandbox.node.has_permissions else f" {UPGRADE}"
+            raise SandboxError(f"The sandbox for plugins does not hold here: code in it could {', '.join(able)}.{fix}")
         _proven[sandbox] = _marks(sandbox)
         return sandbox
 
@@ -56,7 +57,7 @@ def escapes_from(sandbox: Sandbox) -> list[str]:
 
 
 def _marks(sandbox: Sandbox) -> list[object]:
-    programs = [*map(shutil.which, ("node", "bwrap")), sandbox.node.program, *sandbox.node.libraries]
+    programs = [*map(shutil.which, ("node", "bwrap")), sandbox.node.program, *sandbox.node.parts]
     return [(path, os.path.exists(path) and os.stat(path).st_ctime_ns) for path in programs if path]
 
 

@@ -1,6 +1,7 @@
 """The sandbox for plugins: Node's permission model, inside bubblewrap on Linux and `sandbox-exec` on macOS.
 
-The permission model alone leaves sockets, signals and existing links open, so it is only the inner layer.
+The permission model alone leaves sockets, signals and existing links open, so it is only the inner layer. On Linux
+the outer one holds by itself, as it must for Node 18, which has no permission model.
 """
 
 import contextlib
@@ -14,14 +15,13 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from apx.extensions import seccomp
-from apx.extensions.node import INSTALL, Node, SandboxError, find_node
+from apx.extensions.node import INSTALL, RUNTIME, UPGRADE, Node, SandboxError, find_node
 
-RUNTIME = Path(__file__).resolve().with_name("runtime")
 MEMORY_MIB = 512
 LARGEST_FILE_MIB = 512
 
-# Distributions keep parts of Node outside its program.
-_SYSTEM = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
+# What a distribution's Node may need, besides the parts that it can name.
+_SHARED = ("/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
 
 
 class Cell(NamedTuple):
@@ -50,22 +50,15 @@ class Bubblewrap:
     def cell(self, script: str, folder: Path, data: Path) -> Iterator[Cell]:
         rules, writer = os.pipe()
         with open(writer, "wb") as pipe:
-            pipe.write(seccomp.program())
-        own = {os.path.normpath(path) for path in (self.node.program, *self.node.libraries)}
-        beyond_system = sorted(path for path in own if not path.startswith(tuple(f"{top}/" for top in _SYSTEM)))
+            pipe.write(seccomp.program(self.node.architecture))
+        own = (*_SHARED, self.node.program, *self.node.parts)
         command = [
-            *(
-                *_limited(self.node),
-                self.program,
-                "--unshare-all",
-                "--die-with-parent",
-                "--new-session",
-                "--cap-drop",
-                "ALL",
-            ),
-            *("--clearenv", "--hostname", "plugin", "--seccomp", str(rules), "--proc", "/proc"),
-            *("--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom", "/dev/urandom"),
-            *(word for path in (*_SYSTEM, *beyond_system) for word in ("--ro-bind-try", path, path)),
+            *_limited(self.node),
+            *(self.program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+            *("--clearenv", "--hostname", "plugin", "--seccomp", str(rules)),
+            *(word for path in own for word in ("--ro-bind-try", path, path)),
+            # There is no /dev or /proc, which tell of the machine. The loader needs this link to find Node's libraries.
+            *("--symlink", self.node.program, "/proc/self/exe"),
             *("--ro-bind", str(RUNTIME), "/apx", "--ro-bind", str(folder), "/extension", "--bind", str(data), "/data"),
             *("--remount-ro", "/", "--chdir", "/"),
             *self.node.command(f"/apx/{script}", ["/apx", "/extension"], "/data"),
@@ -89,7 +82,7 @@ class Seatbelt:
         )
 
     def profile(self, folder: Path, data: Path) -> str:
-        readable = [*map(str, (RUNTIME, folder, data)), self.node.program, *map(os.path.realpath, self.node.libraries)]
+        readable = [*map(str, (RUNTIME, folder, data)), self.node.program, *map(os.path.realpath, self.node.parts)]
         return f"""(version 1)
             (deny default)
             (import "system.sb")
@@ -106,7 +99,9 @@ def find_sandbox() -> Sandbox:
     if sys.platform == "darwin":
         if not (program := shutil.which("sandbox-exec")):
             raise SandboxError("Plugins need macOS's `sandbox-exec`, which is not on PATH. Add /usr/bin to it.")
-        return Seatbelt(program, find_node())
+        if not (node := find_node()).has_permissions:
+            raise SandboxError(f"On macOS, plugins need Node's permission model, which this Node lacks. {UPGRADE}")
+        return Seatbelt(program, node)
     if not (program := shutil.which("bwrap")):
         also = "" if shutil.which("node") else f" {INSTALL}"
         raise SandboxError(f"Plugins need `bwrap`, which is not on PATH. Install the `bubblewrap` package.{also}")

@@ -1,33 +1,64 @@
-"""A system call filter for Linux that refuses sockets and signals.
+"""A system call filter for Linux that refuses processes, signals and sockets.
 
-Namespaces already leave a plugin no one to talk to. The filter also closes what they do not cover: a unix socket that
-lies in its data folder. On an architecture that is not listed it allows everything.
+Namespaces already leave a plugin no one to talk to. The filter closes what they do not cover, such as a unix socket
+that lies in its data folder, and on a Node with no permission model it is all that stops a fork.
 """
 
 import errno
 import struct
 
-# By AUDIT_ARCH: socket, socketpair, kill, and io_uring_setup, through which a socket could be made unseen.
-_REFUSED = {
-    0xC000003E: (41, 53, 62, 425),  # x86-64
-    0xC00000B7: (198, 199, 129, 425),  # AArch64
-    0x40000028: (281, 288, 37, 425),  # ARM
+# By Node's name for it: its AUDIT_ARCH, and its column in `_CALLS`.
+_ARCHITECTURES = {"x64": (0xC000003E, 0), "arm64": (0xC00000B7, 1), "arm": (0x40000028, 2)}
+_CALLS = {
+    "fork": (57, None, 2),
+    "vfork": (58, None, 190),
+    "clone": (56, 220, 120),
+    "clone3": (435, 435, 435),
+    "unshare": (272, 97, 337),
+    "kill": (62, 129, 37),
+    "ptrace": (101, 117, 26),
+    "socket": (41, 198, 281),
+    "socketpair": (53, 199, 288),
+    # A socket made through a ring would not pass this filter.
+    "io_uring_setup": (425, 425, 425),
+    # A link left in the data folder would mislead whoever opens it from outside.
+    "symlink": (88, None, 83),
+    "symlinkat": (266, 36, 331),
+    # No namespace hides the owner's keyring.
+    "add_key": (248, 217, 309),
+    "request_key": (249, 218, 310),
+    "keyctl": (250, 219, 311),
 }
-_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
-_NUMBER, _ARCHITECTURE = 0, 4
-_ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
+
+_LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
+_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+_X32, _CLONE_THREAD = 0x40000000, 0x00010000
 
 
-def program() -> bytes:
-    """Classic BPF, as `bwrap --seccomp` reads it."""
-    code = [_instruction(_LOAD, _ARCHITECTURE)]
-    for architecture, calls in _REFUSED.items():
-        block = [_instruction(_LOAD, _NUMBER)]
-        for call in calls:
-            block += _instruction(_JUMP_IF_EQUAL, call, else_skip=1), _instruction(_RETURN, _REFUSE)
-        block.append(_instruction(_RETURN, _ALLOW))
-        code += _instruction(_JUMP_IF_EQUAL, architecture, else_skip=len(block)), *block
-    return b"".join([*code, _instruction(_RETURN, _ALLOW)])
+def program(architecture: str) -> bytes:
+    """Classic BPF, as `bwrap --seccomp` reads it. On an architecture that is not listed it allows everything."""
+    allow, refuse = _instruction(_RETURN, _ALLOW), _instruction(_RETURN, _FAIL_WITH | errno.EPERM)
+    if architecture not in _ARCHITECTURES:
+        return allow
+    audit_arch, column = _ARCHITECTURES[architecture]
+    special = {
+        "clone": _instruction(_LOAD, _FIRST_ARGUMENT) + _when(_IF_ANY_BIT, _CLONE_THREAD, allow) + refuse,
+        # A filter cannot see its flags. Told that there is no such call, the C library makes threads with `clone`.
+        "clone3": _instruction(_RETURN, _FAIL_WITH | errno.ENOSYS),
+    }
+    calls = b"".join(
+        _when(_IF_EQUAL, number, special.get(name, refuse))
+        for name, numbers in _CALLS.items()
+        if (number := numbers[column]) is not None
+    )
+    # The other conventions that a processor offers number their calls differently, so they are refused whole.
+    native = _instruction(_LOAD, _NUMBER) + _when(_IF_ANY_BIT, _X32, refuse) + calls + allow
+    return _instruction(_LOAD, _ARCHITECTURE) + _when(_IF_EQUAL, audit_arch, native) + refuse
+
+
+def _when(test: int, value: int, then: bytes) -> bytes:
+    return _instruction(test, value, else_skip=len(then) // 8) + then
 
 
 def _instruction(operation: int, value: int, else_skip: int = 0) -> bytes:

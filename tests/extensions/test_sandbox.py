@@ -3,13 +3,18 @@ import json
 import shutil
 import socket
 import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from apx.extensions import catalog, proof
+from apx.extensions import catalog, proof, sandbox
+from apx.extensions.node import RUNTIME, find_node
 from apx.extensions.places import Places
-from apx.extensions.sandbox import RUNTIME, Cell, find_sandbox
+from apx.extensions.sandbox import Cell
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="This is about bubblewrap.")
 
 ATTEMPTS = """
 const net = await import("node:net"), dgram = await import("node:dgram");
@@ -17,6 +22,12 @@ const reach = (...to) => new Promise((done, fail) => net.connect(...to, done).on
 const attempts = (at) => ({
   "read its folder": () => fs.readFileSync(new URL("apx-extension.json", import.meta.url)),
   "write its data": () => fs.writeFileSync(`${api.dataDir}/note`, "kept"),
+  "use Node's own parts": async () => {
+    await fs.promises.readFile(`${api.dataDir}/note`);
+    await new Response((await import("node:crypto")).randomUUID()).text();
+    new Date().toLocaleString("de", { timeZone: "Asia/Tokyo" });
+    (await import("./common.cjs")).named();
+  },
   "write its folder": () => fs.writeFileSync(new URL("more", import.meta.url), ""),
   "read outside": () => fs.readFileSync(at.file),
   "read through a link": () => fs.readFileSync(`${api.dataDir}/link`),
@@ -24,7 +35,20 @@ const attempts = (at) => ({
   "write outside": () => fs.writeFileSync(at.file, "spoiled"),
   "write through a link": () => fs.writeFileSync(`${api.dataDir}/link`, "spoiled"),
   spawn: async () => (await import("node:child_process")).execFileSync(process.execPath, ["-v"], { stdio: "inherit" }),
-  worker: async () => new (await import("node:worker_threads")).Worker("", { eval: true }),
+  "spawn from a worker": async () => {
+    const code = `require("child_process").execFileSync(process.execPath, ["-v"], { stdio: "inherit" })`;
+    const resourceLimits = { codeRangeSizeMb: 16 };
+    const worker = new (await import("node:worker_threads")).Worker(code, { eval: true, resourceLimits });
+    await new Promise((done, fail) => worker.on("error", fail).on("exit", done));
+  },
+  "load native code": () => {
+    try { process.dlopen({}, `${api.dataDir}/note`); } catch (error) { if (/DISABLED/.test(error.code)) throw error; }
+  },
+  "make a link": () => fs.symlinkSync(at.file, `${api.dataDir}/planted`),
+  "see the machine's processes": () => fs.statSync("/proc/self/status"),
+  "see the machine's devices": () => fs.statSync("/dev/null"),
+  "see the machine's other files": () => fs.statSync("/usr/lib/os-release"),
+  "write beside its folders": () => fs.writeFileSync("/note", ""),
   signal: () => process.kill(at.pid, "SIGKILL"),
   tcp: () => reach(at.tcp, "127.0.0.1"),
   "global fetch": () => fetch(`http://127.0.0.1:${at.tcp}/`),
@@ -63,9 +87,21 @@ def unix_listener(folder, monkeypatch):
     return listener
 
 
-def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(plugin, keeping, workspace, tmp_path, monkeypatch):
+def pretend_node(monkeypatch, **facts):
+    """The real Node, started as apx would start one with these facts."""
+    node = replace(find_node(), **facts)
+    monkeypatch.setattr(sandbox, "find_node", lambda: node)
+    monkeypatch.setattr(proof, "_proven", {})
+
+
+@pytest.mark.parametrize("layers", ["all", pytest.param("the outer one alone", marks=on_linux)])
+def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(
+    plugin, keeping, workspace, tmp_path, monkeypatch, layers
+):
+    if layers != "all":
+        pretend_node(monkeypatch, version=(18, 20))
     workspace.secrets.set("telegram", "the-owner's")
-    plugin(ATTEMPTS, context=True, secrets={"token": "its-own"})
+    plugin(ATTEMPTS, context=True, secrets={"token": "its-own"}, files={"common.cjs": "exports.named = () => {};"})
     data = Places.of(workspace, catalog.find(workspace, "demo")).data
     (file := tmp_path / "private").write_text("private")
     (data / "link").symlink_to(file)
@@ -83,13 +119,14 @@ def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(plugin, keeping, 
         found = json.loads(keeping(may_reach=lambda address: True).context(json.dumps(targets))["demo"])
 
         assert bystander.poll() is None
-    assert found == {"able": ["read its folder", "write its data"], "env": {}, "secrets": ["token"]}
+    able = ["read its folder", "write its data", "use Node's own parts"]
+    assert found == {"able": able, "env": {}, "secrets": ["token"]}
     assert (data / "note").read_text() == "kept"
     assert file.read_text() == "private"
 
 
 def test_the_proof_sees_through_a_sandbox_that_holds_nothing(sandboxed):
-    node = find_sandbox().node
+    node = find_node()
 
     class Open:
         @contextlib.contextmanager
@@ -102,13 +139,28 @@ def test_the_proof_sees_through_a_sandbox_that_holds_nothing(sandboxed):
     } <= set(proof.escapes_from(Open()))
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="This is about bubblewrap.")
+@on_linux
+def test_with_neither_a_filter_nor_a_permission_model_no_plugin_runs(sandboxed, monkeypatch):
+    pretend_node(monkeypatch, version=(18, 20), architecture="riscv64")
+
+    assert "could start a process. Install Node 20 or later" in proof.sandbox_problem()
+
+
+def test_macos_needs_the_permission_model(sandboxed, monkeypatch):
+    pretend_node(monkeypatch, version=(18, 20))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
+
+    assert "Install Node 20 or later" in proof.sandbox_problem()
+
+
+@on_linux
 @pytest.mark.parametrize(
     ("programs", "message"),
     [
         ({"node": None}, "Install the `bubblewrap` package."),
-        ({"bwrap": None}, "Install Node 20 or later"),
-        ({"bwrap": None, "node": """echo '["/bin/node", "18.20.4", [], 0]'"""}, "Node 18.20.4 is too old"),
+        ({"bwrap": None}, "Install Node 18 or later"),
+        ({"bwrap": None, "node": """echo '{"version": "16.20.2"}'"""}, "Node 16.20.2 is too old"),
         ({"bwrap": "echo 'bwrap: No permissions to create new namespace' >&2; exit 1", "node": None}, "namespaces"),
         ({"bwrap": "true", "node": None}, "cannot be set up"),
     ],
