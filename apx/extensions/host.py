@@ -43,7 +43,7 @@ class Host:
     async def start(cls, cell: Cell, log: PluginLog, may_reach: AddressRule | None) -> Self:
         """Without `may_reach` it has no network."""
         pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
+        spawn = asyncio.create_subprocess_exec(
             *cell.command,
             stdin=pipe,
             stdout=pipe,
@@ -53,7 +53,13 @@ class Host:
             pass_fds=cell.descriptors,
             start_new_session=True,
         )
-        return cls(process, log, may_reach)
+        spawning = asyncio.create_task(spawn)
+        try:
+            return cls(await asyncio.shield(spawning), log, may_reach)
+        except asyncio.CancelledError:
+            # Cancelled halfway, asyncio kills bubblewrap alone, and then waits for ever on the pipes that Node holds.
+            await cls(await spawning, log, may_reach).aclose()
+            raise
 
     async def ask(self, question: str, about: object = None, *, within: float | None = None) -> object:
         """A plugin that does not answer `within` seconds is ended."""

@@ -86,6 +86,8 @@ class Keeper:
                 setup = self._setup(cell.folder, cell.data)
                 host = await Host.start(cell, self._log, self._limits.may_reach if self._plugin.network else None)
             async with contextlib.aclosing(host):
+                # Until Node is up, killing bubblewrap may miss it, so none of the plugin's code is loaded before then.
+                await host.ask("ping", within=self._limits.work)
                 await host.ask("activate", setup, within=self._limits.work)
                 self._offer(host)
                 await self._tend(host)
