@@ -16,8 +16,7 @@ app = new_app()
 @app.callback(invoke_without_command=True)
 def list_channels(context: typer.Context, json: Json = False) -> None:
     """List the channels that notices go to, and test them."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: {"json": json}}
+    if context.invoked_subcommand:
         return
     from apx.notices.checkup import standings
 

@@ -32,8 +32,7 @@ def list_notices(
     json: Json = False,
 ) -> None:
     """Read your notices, and see why any of them waits."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: {"json": json}}
+    if context.invoked_subcommand:
         return
     workspace = Workspace.open()
     found, zone = notices.latest(workspace.ledger, limit or (1000 if json else 20), state), workspace.zone

@@ -2,9 +2,10 @@
 
 import sys
 from datetime import tzinfo
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from apx.errors import UsageError
 from apx.ledger import projects, routines
@@ -13,8 +14,18 @@ from apx.system.secrets import LARGEST
 from apx.workspace import Workspace
 
 
+class _Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option typed before a subcommand is the subcommand's. It would otherwise be dropped without a word."""
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        if ctx._protected_args:
+            ctx.args = [*typed[: -len(rest) - 1], *rest]
+        return list(ctx.args)
+
+
 def new_app() -> typer.Typer:
-    return typer.Typer(add_completion=False, rich_markup_mode=None)
+    return typer.Typer(cls=_Group, add_completion=False, rich_markup_mode=None)
 
 
 def _routine_ids(incomplete: str) -> list[str]:

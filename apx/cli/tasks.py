@@ -42,9 +42,7 @@ def list_tasks(
     json: Json = False,
 ) -> None:
     """List and change tasks and commitments. From Home, those of every project."""
-    if command := context.invoked_subcommand:
-        # Options may come before the command. Only `add` needs the project: to `edit`, it would mean a move.
-        context.default_map = {command: {"json": json, "project": project if command == "add" else None}}
+    if context.invoked_subcommand:
         return
     workspace, now = Workspace.open(), time.time()
     found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)

@@ -48,6 +48,14 @@ def test_an_error_is_a_line_or_two_with_its_exit_code(apx, arguments, exit_code,
     assert said.err.count("\n") <= 2
 
 
+def test_an_option_before_a_subcommand_is_the_subcommands(apx, project):
+    apx.ok("apply")
+    apx.ok("routines", "-p", "home", "add", "hello", "Hi")
+
+    assert apx.json("routines")[0]["project"] == "home"
+    assert "No such option" in apx("routines", "-p", "acme", "rm", "hello").err
+
+
 def test_an_argument_that_is_not_text_is_refused(apx):
     assert apx("routines", "run", os.fsdecode(b"\xff")).exit_code == 2
 

@@ -91,7 +91,7 @@ def test_a_message_that_was_cut_short_resumes_at_the_right_part(desk, telegram, 
 
 @pytest.mark.parametrize("silence", [HANG, HANG_UP, (504, b""), (200, b"<html>Sign in to the wifi</html>")])
 def test_a_request_that_gets_no_true_answer_is_unknown_and_is_not_resent(desk, telegram, clock, monkeypatch, silence):
-    monkeypatch.setattr(web, "PATIENCE", 0.3 if silence == HANG else 30)
+    monkeypatch.setattr(web, "ANSWERING", 0.3 if silence == HANG else 30)
     telegram.script(silence)
     desk.tell("Order flour.")
     clock.shift(3600)

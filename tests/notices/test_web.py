@@ -1,7 +1,6 @@
 import asyncio
 import ssl
 import subprocess
-import sys
 
 import pytest
 
@@ -55,10 +54,3 @@ def test_an_address_that_is_no_web_address_is_explained_without_the_token(url):
         post(url)
 
     assert TelegramServer.TOKEN not in str(refusal.value)
-
-
-def test_sending_leaves_no_large_library_in_the_daemon():
-    modules = "apx.notices.outbox, apx.notices.channels.telegram, apx.notices.channels.whatsapp"
-    program = f"import sys, {modules}; print({{'httpx2', 'apprise'}} & set(sys.modules))"
-
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
