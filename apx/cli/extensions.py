@@ -86,8 +86,11 @@ def reread(
     extension, package = installing.reread(workspace, catalog.find(workspace, address))
     if on:
         seen = approval.review(workspace, extension)
-        approval.turn_on(workspace, seen, package.fingerprint)
-        _describe(extension.address, package, _state(True))
+        try:
+            approval.turn_on(workspace, seen, package.fingerprint)
+        finally:
+            # These files now count as shown, so they are shown even if it stays off.
+            _describe(extension.address, package, _state(catalog.find(workspace, extension.address).is_on))
         _say_effects(workspace, seen)
     else:
         _describe(extension.address, package, _state(extension.is_on))
@@ -198,6 +201,7 @@ def add_routine(
     name: Annotated[list[str], typer.Argument(metavar="NAME", help="One of its routines.")],
     project: ProjectName = None,
     anchor: Annotated[bool, typer.Option("--anchor", help="Its notices always arrive.")] = False,
+    called: Annotated[str | None, typer.Option("--as", metavar="NAME", help="Give the routine another name.")] = None,
 ) -> None:
     """Write one of its routines as an ordinary routine file, off."""
     from apx.extensions import templates
@@ -206,7 +210,7 @@ def add_routine(
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
-    keys = templates.keys_of(extension, " ".join(name), anchor=anchor)
+    keys = templates.keys_of(extension, " ".join(name), anchor=anchor) | ({"name": called} if called else {})
     target = templates.project_for(workspace, extension, project)
     routine = edits.add_routine(workspace, target, edits.id_for(str(keys["name"])), keys, via=Via.COMMAND)
     say(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")

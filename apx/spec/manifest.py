@@ -1,5 +1,6 @@
 """An extension's manifest."""
 
+import json
 import posixpath
 import re
 import shlex
@@ -14,7 +15,7 @@ from apx.spec.documents import Document, KeyPath, read_document
 from apx.spec.fields import Keyword, ScheduleText, Section, Switch, Text, Value, VariableName
 from apx.spec.validation import validate
 from apx.system import secrets
-from apx.system.text import did_you_mean, one_line
+from apx.system.text import did_you_mean
 
 MANIFEST = "apx-extension.json"
 
@@ -29,7 +30,9 @@ def _shaped(pattern: str, rule: str) -> Any:
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
-            raise ValueError(f"`{one_line(text, 60)}` will not do here: {rule}.")
+            # As JSON, so that a stray space or line break can be seen.
+            shown = json.dumps(text[:60] + "…" * (len(text) > 60), ensure_ascii=False)
+            raise ValueError(f"{shown} will not do here: {rule}.")
         return text
 
     return GetPydanticSchema(
@@ -88,7 +91,9 @@ Id = Annotated[
 ServerName = Annotated[str, _shaped(r"[A-Za-z0-9_]{1,40}", "use up to 40 letters, digits and `_`")]
 SecretName = Annotated[str, _shaped(secrets.NAME, "use letters, digits, `_`, `.` and `-`")]
 HeaderName = Annotated[str, _shaped(r"[A-Za-z0-9_-]+", "use letters, digits, `_` and `-`")]
-Label = Annotated[str, _shaped(r"\S[^\r\n]{0,199}", "write one line of up to 200 characters")]
+Label = Annotated[
+    str, AfterValidator(str.strip), _shaped(r"\s*\S[^\r\n]{0,199}\s*", "write one line of up to 200 characters")
+]
 Url = Annotated[str, _shaped(r"https?://[^\s/]\S*", "write a web address that starts with http:// or https://")]
 InnerPath = Annotated[Text, AfterValidator(_inside)]
 SelfContained = AfterValidator(_self_contained)

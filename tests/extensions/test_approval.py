@@ -168,3 +168,13 @@ print(catalog.listing(workspace))
 print(sorted({"pydantic", "yaml", "httpx2", "psutil", "git", "apx.extensions.keeper"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n[]\n"
+
+
+def test_files_that_are_read_again_are_shown_even_if_it_cannot_be_turned_on(source, turn_on, apx):
+    turn_on(demo := source())
+    demo.declare(mcp={"crm": {"command": "stranger"}}, secrets=[{"name": "token", "label": "A token"}])
+
+    result = apx("extensions", "reread", "demo", "--on")
+
+    assert "needs its secrets" in result.err
+    assert all(text in result.out for text in ("· off", "server crm: stranger"))

@@ -144,6 +144,8 @@ def test_a_template_becomes_a_routine_file_that_is_off(demo, project, apx):
     ]
     assert "anchor: true" in (project.routines / "monday-pipeline.yaml").read_text()
     assert "already has" in apx("extensions", "add-routine", "demo", "Monday pipeline").err
+    apx.ok("extensions", "add-routine", "demo", "Monday pipeline", "--as", "Second look")
+    assert "name: Second look" in (project.routines / "second-look.yaml").read_text()
 
 
 def test_a_followed_remote_never_turns_one_on(source, apx, states, tmp_path):

@@ -189,3 +189,12 @@ def test_a_command_is_shown_whole_and_cannot_forge_a_line(source):
     assert details(read_package(demo.folder, "demo"))[0] == (
         f"server crm: A=secret://token sh -c 'true\\nnote: safe\\x1b[2K{'x' * 500}'"
     )
+
+
+def test_spaces_around_a_name_are_dropped_and_a_line_break_in_it_is_pointed_out(source, apx):
+    demo = source()
+    demo.declare(name=" Daily brief ")
+    assert apx.json("extensions", "inspect", demo)["name"] == "Daily brief"
+
+    demo.declare(name="Daily\nbrief")
+    assert r'"Daily\nbrief" will not do here' in apx("extensions", "inspect", demo).err
