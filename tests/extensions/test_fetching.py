@@ -3,13 +3,16 @@ import gzip
 import json
 import socket
 import ssl
-import subprocess
 import threading
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -131,17 +134,21 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_dialled(site, monkey
     assert echo["headers"]["host"] == f"site.test:{site.server_port}"
 
 
+def self_signed(host):
+    """A key and its certificate, as PEM."""
+    key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={host}")
+    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
+    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
+    certificate = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False).sign(key, None)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()) + certificate.public_bytes(Encoding.PEM)
+
+
 def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext"
-    subprocess.run(
-        [*make.split(), "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
-        capture_output=True,
-        check=True,
-    )
+    certificate = tmp_path / "certificate.pem"
+    certificate.write_bytes(self_signed("localhost"))
     monkeypatch.setattr(fetching, "_trusted_authorities", lambda: ssl.create_default_context(cafile=certificate))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(certificate)
     site = Site()
     site.socket = context.wrap_socket(site.socket, server_side=True)
 

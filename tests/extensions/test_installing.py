@@ -115,7 +115,8 @@ def test_an_install_killed_at_any_point_leaves_the_old_copy_or_the_new(apx, sour
     survivors = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as installer:
         for moment in range(1, 200):
-            turn_on(old)
+            if survivors[-1:] != ["old"]:
+                turn_on(old)
             print(moment, file=installer.stdin, flush=True)
             if (status := int(installer.stdout.readline())) != signal.SIGKILL:
                 break
