@@ -89,7 +89,7 @@ def edit(
     owed_by: OwedBy = None,
     notes: Notes = None,
     waiting: Annotated[bool | None, typer.Option("--waiting/--no-waiting", help="Whether it waits on you.")] = None,
-    project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Move it there.")] = None,
+    project: Annotated[str | None, typer.Option("--move-to", metavar="PROJECT", help="Another project.")] = None,
     json: Json = False,
 ) -> None:
     """Change a task. An empty --due, --person or --notes clears it."""

@@ -44,6 +44,7 @@ def days_at(days: Collection[int], hour: int, minute: int) -> str:
     return f"{group or ', '.join(DAY_NAMES[day][:3] for day in sorted(days))} at {hour:02}:{minute:02}"
 
 
+@lru_cache(maxsize=2048)
 def in_words(text: str) -> str:
     """Cron is put into words; every other kind is words already."""
     if not isinstance(cron := parse(text), Cron) or " at " in text:

@@ -33,6 +33,7 @@ def edit(content: bytes, file: str, edits: Edits) -> bytes:
         text = (_edit_json if is_json(file) else _edit_yaml)(text.replace("\r\n", "\n"), path, value)
         text = text.replace("\n", "\r\n") if b"\r\n" in content else text
         content = (_BOM if content.startswith(_BOM) else b"") + text.encode(errors="replace")
+        decode(content, file)  # It may have grown past the limit.
         if not _reads_as(content, file, expected):
             raise ApxError(f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand.")
     return content

@@ -96,4 +96,6 @@ def test_a_project_named_before_the_command_takes_a_new_task_and_moves_no_old_on
     apx.ok("apply")
 
     assert apx.json("tasks", "--project", "home", "add", "Call the bank")["project"] == "home"
-    assert apx.json("tasks", "--project", "acme", "edit", 1, "--due", "friday")["project"] == "home"
+    assert apx("tasks", "--project", "acme", "edit", 1, "--due", "friday").exit_code == 2
+    assert apx.json("tasks", "show", 1)["project"] == "home"
+    assert apx.json("tasks", "edit", 1, "--move-to", "acme")["project"] == "acme"
