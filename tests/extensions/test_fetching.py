@@ -3,42 +3,26 @@ import gzip
 import json
 import socket
 import ssl
-import threading
-from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.extensions import fetching
 from apx.extensions.addresses import is_public, is_public_from_here, own_networks
 from apx.extensions.fetching import FetchError, Request
+from tests.support.loopback import LoopbackServer
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     """Echoes a request, or does as its query says."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(Handler)
         self.paths = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """A client that hangs up is part of these tests."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -134,23 +118,11 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_dialled(site, monkey
     assert echo["headers"]["host"] == f"site.test:{site.server_port}"
 
 
-def self_signed(host):
-    """A key and its certificate, as PEM."""
-    key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={host}")
-    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
-    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
-    certificate = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False).sign(key, None)
-    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()) + certificate.public_bytes(Encoding.PEM)
-
-
 def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
     certificate = tmp_path / "certificate.pem"
-    certificate.write_bytes(self_signed("localhost"))
     monkeypatch.setattr(fetching, "_trusted_authorities", lambda: ssl.create_default_context(cafile=certificate))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate)
     site = Site()
-    site.socket = context.wrap_socket(site.socket, server_side=True)
+    site.use_tls("localhost", certificate)
 
     with site:
         assert fetch(f"https://localhost:{site.server_port}/").status == 200

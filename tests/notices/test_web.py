@@ -1,6 +1,4 @@
 import asyncio
-import ssl
-import subprocess
 
 import pytest
 
@@ -14,21 +12,15 @@ def post(url):
 
 
 def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeypatch):
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
-    names = "-subj /CN=apx -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{make} {names}".split(), check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("cert.pem", "key.pem")
     telegram = TelegramServer()
-    telegram.socket = context.wrap_socket(telegram.socket, server_side=True)
+    telegram.use_tls("127.0.0.1", tmp_path / "cert.pem")
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
     web._trust.cache_clear()
 
     with telegram:
-        url = telegram.url.replace("http:", "https:")
         with pytest.raises(SendError, match="certificate") as refusal:
-            post(url)
+            post(telegram.url)
         assert (refusal.value.trouble, telegram.requests) == (Trouble.PASSING, [])
 
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))

@@ -17,10 +17,12 @@ import re
 import socket
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 from aiosmtpd.smtp import SMTP
+
+from tests.support.loopback import LoopbackServer
 
 HANG = "take the message, and never answer"
 HANG_UP = "take the message, and close the connection"
@@ -38,35 +40,18 @@ def unused_port():
     return holder
 
 
-class _Service(ThreadingHTTPServer):
+class _Service(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.requests = []
         self.messages = []
         """The bodies of the requests that were delivered."""
         self.outage = None
         """A status and a body with which to answer everything."""
-        self.closing = threading.Event()
         self._script = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
-
-    @property
-    def url(self):
-        return f"http://127.0.0.1:{self.server_port}"
 
     def script(self, *replies):
         self._script += replies
-
-    def handle_error(self, request, client_address):
-        """A client that hangs up is part of many tests."""
 
     def reply_to(self, path, headers, body):
         self.requests.append(body)

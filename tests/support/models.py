@@ -12,7 +12,9 @@ its `when`, in order, and repeats its last reply. The script that was added last
 import json
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -61,29 +63,14 @@ class Request:
         self.key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
 
 
-class ModelServer(ThreadingHTTPServer):
-    request_queue_size = 256
-
+class ModelServer(LoopbackServer):
     def __init__(self, *replies):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
+        self.url += "/v1"
         self.requests = []
-        self.closing = threading.Event()
         self._scripts = []
         self._lock = threading.Lock()
         self.script(*(replies or ["SKIP"]))
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
-
-    @property
-    def url(self):
-        return f"http://127.0.0.1:{self.server_port}/v1"
 
     def config(self, provider="openai", **keys):
         """An entry for `models` in config.yaml."""
@@ -99,9 +86,6 @@ class ModelServer(ThreadingHTTPServer):
         """A reply that does not come while the server is open."""
         self.closing.wait()
         return error(503)
-
-    def handle_error(self, request, client_address):
-        """A client that hangs up is part of many tests."""
 
     def reply_to(self, request):
         with self._lock:
