@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from apx.errors import ApxError
+from apx.errors import ApxError, InvalidFileError
 from apx.ledger import Ledger, projects, routines, runs, settings
 from apx.ledger.projects import Project
 from apx.ledger.routines import Applied
@@ -55,6 +55,21 @@ class Workspace:
         from apx.spec.config import load_config
 
         return load_config(self.home.config_file)
+
+    def config_trouble(self) -> str | None:
+        try:
+            _ = self.config
+        except InvalidFileError as error:
+            return str(error)
+        return None
+
+    def tolerate_broken_config(self) -> None:
+        """For stopping things: slots are then planned in the zone, and for the machine, that they last were."""
+        from apx.spec.config import Config
+
+        if self.config_trouble():
+            last = {name: settings.get(self.ledger, name) for name in ("timezone", "machine")}
+            self.config = Config.model_validate({name: value for name, value in last.items() if value})
 
     @property
     def zone(self) -> tzinfo:

@@ -73,7 +73,7 @@ def run(arguments: Sequence[str]) -> int:
         complain(str(error))
         return error.exit_code
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        complain(f"{error.filename or 'A file or the current folder'}: {error.strerror or error}.")
     except Exception as error:
         if os.environ.get("APX_DEBUG"):
             raise

@@ -28,7 +28,8 @@ def check(
     problems, routines = [], 0
     for folder in dict.fromkeys(map(require_project_folder, targets or ["."])):
         reading = read_project(folder, State())
-        prefix = "" if Path.cwd().is_relative_to(folder) or len(targets or ()) < 2 else f"{os.path.relpath(folder)}/"
+        is_plain = Path.cwd().is_relative_to(folder) or [folder] == [Path(each).resolve() for each in targets or ()]
+        prefix = "" if is_plain else f"{os.path.relpath(folder)}/"
         problems += [problem._replace(file=prefix + problem.file) for problem in reading.problems]
         routines += len(reading.state.routines)
     if as_json:

@@ -47,21 +47,23 @@ def diff(
 
 
 def _against_ledger(target: str | None) -> "list[Report]":
-    from apx.reconcile import registry
+    from apx.reconcile import registry, remotes
     from apx.reconcile.report import report
-    from apx.reconcile.survey import survey_latest
+    from apx.reconcile.survey import survey
 
-    workspace = Workspace.open()
-    return [
-        report(workspace, survey_latest(workspace, project), time.time())
-        for project in registry.resolve(workspace, target)
-    ]
+    workspace, reports = Workspace.open(), []
+    for project in registry.resolve(workspace, target):
+        with remotes.at_tip(workspace, project) as tip:
+            reports.append(report(workspace, survey(workspace, tip), time.time()))
+    return reports
 
 
 def _against_revision(target: str | None, base: str) -> "Report":
     from apx.reconcile import registry, revisions
 
-    folder = registry.require_project_folder(target)
+    # The change under review may be the one that deletes the project.
+    start = Path(target or ".").expanduser().resolve()
+    folder = registry.project_folder(start) or start
     return revisions.compare(folder, base, _token_history(folder))
 
 

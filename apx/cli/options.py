@@ -2,11 +2,13 @@
 
 import sys
 from datetime import tzinfo
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from apx.cli.output import complain
 from apx.errors import UsageError
 from apx.ledger import projects, routines
 from apx.system.clock import parse_moment
@@ -36,6 +38,16 @@ def _project_names(incomplete: str) -> list[str]:
     return [project.name for project in projects.every(Workspace.open().ledger) if project.name.startswith(incomplete)]
 
 
+def _remark_on_fallback(context: typer.Context, name: str | None) -> str | None:
+    here = Path.cwd()
+    if name or context.resilient_parsing or not any((place / ".apc").is_dir() for place in (here, *here.parents)):
+        return name
+    if not context.meta.get("remarked") and not Workspace.open().project_around(here):
+        context.meta["remarked"] = True
+        complain("This folder's project has not been applied, so Home is meant. `apx apply` registers it.")
+    return name
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000_000, help="How many to show.")]
 ProjectName = Annotated[
@@ -46,6 +58,7 @@ ProjectName = Annotated[
         metavar="NAME",
         help="The project. Default: the one around this folder, else Home.",
         autocompletion=_project_names,
+        callback=_remark_on_fallback,
     ),
 ]
 RoutineAddress = Annotated[

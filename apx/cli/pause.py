@@ -22,6 +22,7 @@ def pause(
     from apx.reconcile import pausing
 
     workspace, now = Workspace.open(), time.time()
+    workspace.tolerate_broken_config()
     zone = workspace.config.zone
     end = moment_from(until, zone) if until else math.inf
     if end <= now:

@@ -48,6 +48,7 @@ def _as_json(reports: Sequence[Report]) -> dict[str, object]:
                 "kind": item.change.kind,
                 "project": report.project,
                 "id": item.change.id,
+                "summary": item.headline,
                 "details": item.details,
                 "forecast": item.forecast or None,
                 "notes": item.notes,

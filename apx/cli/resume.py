@@ -14,6 +14,7 @@ def resume(target: PauseTarget = None) -> None:
     from apx.reconcile import pausing
 
     workspace = Workspace.open()
+    workspace.tolerate_broken_config()
     pausing.resume(workspace, target, time.time())
     say(f"Resumed {target or 'everything'}.")
     remark_if_not_served(workspace)

@@ -144,6 +144,7 @@ def rm(address: RoutineAddress) -> None:
 
     workspace = Workspace.open()
     routine = workspace.routine(address)
+    workspace.tolerate_broken_config()
     edits.remove_routine(workspace, routine, via=Via.COMMAND)
     say(f"Removed {routine.address}, and deleted {routine.file}.")
 
@@ -180,6 +181,8 @@ def _switch(address: str, *, on: bool) -> None:
 
     workspace = Workspace.open()
     routine = workspace.routine(address)
+    if not on:
+        workspace.tolerate_broken_config()
     edits.switch(workspace, routine, on, via=Via.COMMAND)
     if on:
         _say_standing(workspace, routines.by_key(workspace.ledger, routine.key))

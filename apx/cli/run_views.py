@@ -26,7 +26,7 @@ _SPEAKERS: dict[str, Styled] = {
     StepKind.SAID: Styled("Agent", "blue"),
     StepKind.CALL: Styled("Agent calls", "cyan"),
     StepKind.RESULT: Styled("Result of", "dim"),
-    StepKind.REFUSED: Styled("Refused:", "red"),
+    StepKind.REFUSED: Styled("Failed:", "red"),
     StepKind.ANSWER: Styled("Agent answers", "blue"),
     StepKind.POST: Styled("post $", "dim"),
     StepKind.NOTE: Styled("apx", "yellow"),
@@ -86,7 +86,7 @@ def say_runs(workspace: Workspace, runs: Sequence[RunRecord], in_json: bool) -> 
 
 def step_pieces(step: Step) -> Iterator[Piece]:
     yield _SPEAKERS[step.kind]
-    yield f" {step.title}" if step.title else ""
+    yield f" {step.title.rstrip()}" if step.title else ""
     yield f"\n{textwrap.indent(step.text, '    ')}" if step.text else ""
 
 

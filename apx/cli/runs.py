@@ -26,9 +26,14 @@ def latest(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> 
 
 
 @app.command()
-def show(run_id: RunId, as_json: Json = False) -> None:
+def show(
+    run_id: Annotated[int | None, typer.Argument(metavar="[RUN]", help="Default: the latest.")] = None,
+    as_json: Json = False,
+) -> None:
     """Read a run as a chat."""
     workspace = open_recovered()
+    if run_id is None:
+        run_id = next((run.id for run in runs.latest(workspace.ledger, 1)), 1)
     run, zone = workspace.run(run_id), workspace.zone
     transcript, delivery = steps.of_run(workspace.ledger, run_id), run_views.deliveries(workspace, [run]).get(run_id)
     if as_json:

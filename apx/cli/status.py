@@ -47,6 +47,7 @@ def status(as_json: Json = False) -> None:
                 for each in every
                 for problem in findings.problems(ledger, each.key)
             ],
+            "config": workspace.config_trouble(),
             "waiting": _other_troubles(workspace),
         }
     )
@@ -78,10 +79,12 @@ def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece
             yield [Styled("Held:", "yellow"), f" {project.name}, because {hold.reason}"]
         for problem in findings.problems(ledger, project.key):
             yield [Styled("Invalid:", "red"), f" {project.name}/{problem}"]
+    if trouble := workspace.config_trouble():
+        yield [Styled("Invalid:", "red"), f" {trouble}"]
     for text in _other_troubles(workspace):
         yield [Styled("Waiting:", "yellow"), f" {text}"]
 
 
 def _other_troubles(workspace: Workspace) -> list[str]:
-    prefixes = ("config", "fetch:", "script:")
+    prefixes = ("fetch:", "script:")
     return [text for prefix in prefixes for text in conditions.starting_with(workspace.ledger, prefix).values()]

@@ -2,11 +2,11 @@
 
 import time
 
-from apx.ledger import history, notices, requests, runs, settings, usage
+from apx.ledger import history, notices, requests, runs, script_texts, settings, usage
 from apx.system.clock import DAY
 from apx.workspace import Workspace
 
-_SUBJECTS = (runs, requests, history, usage, notices)
+_SUBJECTS = (runs, requests, history, usage, notices, script_texts)
 
 
 async def keep_house(workspace: Workspace) -> float:

@@ -64,14 +64,15 @@ class _Daemon:
         self._me = me
         self._watcher = Watcher(workspace, observer)
         self._runner = Runner(workspace, me.name, resident=True)
-        self._dispatcher = Dispatcher(self._runner, look_again=self._watcher.look_again)
+        follower = Follower(workspace)
+        self._dispatcher = Dispatcher(self._runner, look_again=self._watcher.look_again, on_waking=follower.freshen)
         self._outbox = Outbox(workspace, me.name)
         self._steps = (
             self._dispatcher.step,
             self._outbox.step,
             self._watcher.step,
             self._runner.hosts.plugins.step,
-            Follower(workspace).step,
+            follower.step,
             Reloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(keep_house, workspace),

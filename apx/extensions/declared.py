@@ -12,7 +12,7 @@ from apx.ledger.projects import Project
 from apx.spec.manifest import MANIFEST
 from apx.workspace import Workspace
 
-__all__ = ["FOLDER", "Package", "applied", "details", "install", "read", "remove", "scan"]
+__all__ = ["FOLDER", "Package", "details", "install", "read", "remove", "scan"]
 
 FOLDER = ".apc/extensions"
 
@@ -39,11 +39,6 @@ def read(folder: Path, extension_id: str) -> Package:
         message = f"The id is `{package.manifest.id}`, but the folder is `{extension_id}`: make them the same."
         raise InvalidFileError([Problem(f"{place}/{MANIFEST}", 1, message, "id")])
     return package
-
-
-def applied(workspace: Workspace, project: Project) -> dict[str, str]:
-    """The fingerprint last applied, by id."""
-    return {extension.id: extension.applied for extension in extensions.of_project(workspace.ledger, project.key)}
 
 
 def install(workspace: Workspace, project: Project, package: Package, *, shown: bool) -> None:

@@ -97,14 +97,13 @@ def ids(ledger: Ledger) -> list[str]:
     return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
 
 
-def script_tables(ledger: Ledger, project_key: int) -> list[str]:
-    """The distinct `scripts` of a project's routines and servers."""
-    rows = ledger.rows(
-        """SELECT scripts FROM routines WHERE project_key = ?1 AND NOT removed
-        UNION SELECT scripts FROM servers WHERE project_key = ?1""",
+def script_tables(ledger: Ledger, project_key: int) -> list[tuple[str, str]]:
+    """The distinct `words` and `scripts` of a project's routines and servers."""
+    return ledger.rows(
+        """SELECT words, scripts FROM routines WHERE project_key = ?1 AND NOT removed
+        UNION SELECT words, scripts FROM servers WHERE project_key = ?1""",
         project_key,
     )
-    return [scripts for (scripts,) in rows]
 
 
 def counts(ledger: Ledger) -> dict[int, int]:

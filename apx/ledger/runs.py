@@ -113,6 +113,12 @@ def latest(ledger: Ledger, limit: int, routine_key: int | None = None) -> list[R
     return _select(ledger, "WHERE routine_key = ? ORDER BY runs.id DESC LIMIT ?", routine_key, limit)
 
 
+def ran_a_slot_since(ledger: Ledger, routine_key: int, moment: float) -> bool:
+    """Both the slot and the run are later than this moment."""
+    sql = "SELECT 1 FROM runs WHERE routine_key = ?1 AND slot > ?2 AND started > ?2 AND outcome != 'missed' LIMIT 1"
+    return bool(ledger.value(sql, routine_key, moment))
+
+
 def failing(ledger: Ledger) -> list[RunRecord]:
     """The last run of each routine that is on, where that run failed."""
     return _select(

@@ -25,17 +25,13 @@ def apply(
     workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
 ) -> Survey:
     """The owner's approval. With `reviewed`, a survey's token, any other plan is refused."""
-    with remotes.following(workspace, project):
-        project = remotes.fetch(workspace, project) if project.remote else project
-        with reconciling(workspace):
-            found = survey(workspace, project)
-            if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
-                raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
-            if reviewed not in (None, found.token):
-                raise ApxError("The files have changed since this plan was shown. Review it again.")
-            _commit(workspace, found, via)
-        if project.remote:
-            remotes.retire_checkouts(workspace, workspace.project(project.name), None)
+    with remotes.at_tip(workspace, project) as tip, reconciling(workspace):
+        found = survey(workspace, tip)
+        if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
+            raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
+        if reviewed not in (None, found.token):
+            raise ApxError("The files have changed since this plan was shown. Review it again.")
+        _commit(workspace, found, via)
     return found._replace(holds=[])
 
 

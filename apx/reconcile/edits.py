@@ -123,7 +123,8 @@ def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> Non
         change_routine(workspace, routine, {("enabled",): None if is_bare else True}, via=via)
         return
     with reconciling(workspace):
-        project = _require_local(workspace.project(routine.project))
+        project = workspace.project(routine.project)
+        _require_own_branch(project, to_stop=True)
         applied = applied_state(workspace, project)
         old = applied.routines[routine.id]
         spec = Routine.model_validate_json(old.spec).model_copy(update={"enabled": False})
@@ -139,7 +140,8 @@ def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> Non
 
 def remove_routine(workspace: Workspace, routine: Applied, *, via: str) -> None:
     with reconciling(workspace):
-        project = _require_local(workspace.project(routine.project))
+        project = workspace.project(routine.project)
+        _require_own_branch(project, to_stop=True)
         applied = applied_state(workspace, project)
         (project.folder / routine.file).unlink(missing_ok=True)
         rest = {name: other for name, other in applied.routines.items() if name != routine.id}
@@ -193,17 +195,15 @@ def _require_no_changes(changes: list[Change], file: str) -> None:
         )
 
 
-def _require_local(project: Project) -> Project:
+def _require_own_branch(project: Project, *, to_stop: bool = False) -> None:
+    """An edit anywhere else would not last. Stopping a routine need not wait for git or for a folder that is gone."""
+    instead = " `apx pause` stops a routine on this machine."
     if project.remote:
-        raise ApxError(
-            f"{project.name} follows a remote: change its files there. `apx pause` stops a routine on this machine."
-        )
-    return project
-
-
-def _require_own_branch(project: Project) -> None:
-    if not _require_local(project).folder.is_dir():
+        raise ApxError(f"{project.name} follows a remote: change its files there.{instead}")
+    if not to_stop and not project.folder.is_dir():
         raise ApxError(f"{project.name}'s folder, {project.folder}, is gone.")
     checkout = git.look(project.folder)
+    if checkout and to_stop:
+        checkout = replace(checkout, under_way=None)
     if hold := git_hold(project, checkout, checkout):
-        raise ApxError(f"{project.name} cannot be edited now, because {hold.reason}.")
+        raise ApxError(f"{project.name} cannot be edited now, because {hold.reason}.{instead}")

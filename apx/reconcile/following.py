@@ -16,28 +16,24 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 FETCH_EVERY = 60
+_LONGEST_WAIT = 15
 
 
 def catch_up(workspace: Workspace, key: int) -> None:
     """Fetch, and apply a new commit. A failed fetch changes nothing, and alerts once it has lasted an hour."""
-    ledger = workspace.ledger
-    with remotes.following(workspace, projects.by_key(ledger, key)):
-        project = projects.by_key(ledger, key)
-        try:
-            tip = remotes.fetch(workspace, project)
-        except GitError as error:
-            text = (
-                f"{project.name}: its remote cannot be fetched, so it stays at {(project.revision or '')[:7]}. {error}"
-            )
-            conditions.note(ledger, f"fetch:{key}", text, time.time() + HOUR)
-            return
+    ledger, project = workspace.ledger, projects.by_key(workspace.ledger, key)
+    try:
+        with remotes.at_tip(workspace, project) as tip:
+            is_idle = all(run.project != project.name for run in runs.running(ledger))
+            if is_idle:
+                remotes.restore(tip)
+            if is_idle or tip.revision != project.revision:
+                apply_unattended(workspace, tip)
+    except GitError as error:
+        text = f"{project.name}: its remote cannot be fetched, so it stays at {(project.revision or '')[:7]}. {error}"
+        conditions.note(ledger, f"fetch:{key}", text, time.time() + HOUR)
+    else:
         conditions.clear(ledger, f"fetch:{key}")
-        is_idle = all(run.project != project.name for run in runs.running(ledger))
-        if is_idle:
-            remotes.restore(project)
-        if is_idle or tip.revision != project.revision:
-            apply_unattended(workspace, tip)
-        remotes.retire_checkouts(workspace, project, tip.revision)
 
 
 class Follower:
@@ -58,6 +54,12 @@ class Follower:
                 self._fetches[project.key] = now, asyncio.create_task(self._catch_up(project))
         times = (self._fetches[project.key][0] + FETCH_EVERY for project in followed)
         return min((moment for moment in times if moment > now), default=None)
+
+    async def freshen(self) -> None:
+        """After downtime, before anything runs: a routine may have been reverted meanwhile."""
+        await self.step()
+        if fetches := [fetch for _, fetch in self._fetches.values()]:
+            await asyncio.wait(fetches, timeout=_LONGEST_WAIT)
 
     async def _catch_up(self, project: Project) -> None:
         try:

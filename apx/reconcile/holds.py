@@ -48,6 +48,6 @@ def way_out(hold: Hold) -> str:
     return {
         HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
         HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",
-        HoldKind.REMOVAL: "If that is meant, run `apx apply --force`.",
+        HoldKind.REMOVAL: "If that is meant, run `apx apply --force`. If the project has moved, apply it there.",
         HoldKind.MANUAL: "Run `apx apply`.",
     }[hold.kind]

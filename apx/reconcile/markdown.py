@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from apx.reconcile.forecast import forecast
 from apx.reconcile.plan import Kind, Op
 from apx.reconcile.report import SIGNS, Report, summary
+from apx.reconcile.wording import every_key
 
 
 def as_markdown(reports: Sequence[Report]) -> str:
@@ -21,11 +22,12 @@ def as_markdown(reports: Sequence[Report]) -> str:
 def _lines(report: Report) -> Iterator[str]:
     yield f"@@ {report.project}{f' ({report.where})' if report.where else ''} @@"
     for item in report.items:
-        change, pace = item.change, item.forecast
+        change, pace, details = item.change, item.forecast, item.details
         if change.kind is Kind.ROUTINE and change.op is not Op.CHANGE:
             pace = forecast(change.before, change.after, ())
+            details = every_key(change.after or "")
         yield f"{SIGNS[change.op]} {change.kind} {change.id}  {item.headline}".rstrip()
-        yield from (f"    {line}" for line in (*item.details, *([f"({pace})"] if pace else [])))
+        yield from (f"    {line}" for line in (*details, *([f"({pace})"] if pace else [])))
         yield from (f"    note: {note}" for note in item.notes)
     yield from (f"! {problem}" for problem in report.problems)
     yield from (f"! held: {hold.reason}" for hold in report.holds)

@@ -8,6 +8,7 @@ from apx import schedule
 from apx.ledger.projects import Project
 from apx.notices import channels
 from apx.notices.budget import quiet_until
+from apx.reconcile.slips import slips
 from apx.reconcile.timetable import runs_here
 from apx.schedule import Slots
 from apx.spec.routine import MODEL_ACTIONS, Routine
@@ -35,7 +36,7 @@ class Notes:
     def on(self, spec: Routine) -> list[str]:
         if not runs_here(spec.runs_on, self._config.machine):
             return [f"It does not run on this machine, which is `{self._config.machine}`."]
-        return [*self._timing(spec), *self.missing(spec)]
+        return [*self._timing(spec), *self.missing(spec), *slips(spec, self._project.folder)]
 
     def missing(self, spec: Routine) -> list[str]:
         """The secrets, channel, agent, model and servers that it needs and this machine lacks."""

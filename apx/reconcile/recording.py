@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from apx.errors import Problem
-from apx.ledger import Ledger, conditions, findings, history, projects, routines, servers
+from apx.ledger import Ledger, conditions, findings, history, projects, routines, script_texts, servers
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.holds import way_out
@@ -17,10 +17,12 @@ from apx.reconcile.timetable import plan_slots
 from apx.reconcile.wording import Item
 from apx.system import git
 from apx.system.clock import DAY, MINUTE
+from apx.system.scripts import text_of
 from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
 _INVALID_FOR = 10 * MINUTE
+_STILL_IN_FORCE = "Its last good version, if it had one, stays in force."
 _HELD_FOR = {HoldKind.GIT: DAY, HoldKind.AGENT: 0, HoldKind.REMOVAL: 0}
 
 
@@ -52,7 +54,9 @@ def record_state(workspace: Workspace, found: Survey, source: Source, now: float
     """Make the ledger say what the files say, in one transaction."""
     ledger, before, after, mask = workspace.ledger, found.applied, found.reading.state, workspace.mask()
     entries = [_entry(item, found.project, source, mask, now) for item in found.items]
+    texts = {digest: text_of(found.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
     with ledger.transaction():
+        script_texts.add(ledger, {digest: mask(text) for digest, text in texts.items() if text is not None})
         project = projects.save(ledger, replace(found.project, revision=source.revision))
         rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
         routines.put(ledger, project.key, rewritten, now)
@@ -84,10 +88,10 @@ def _record_extensions(workspace: Workspace, project: Project, found: Survey, *,
 def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem], now: float) -> None:
     """A commit is finished work, so an invalid one alerts at once. A file on disk may be in the middle of an edit."""
     findings.set_problems(ledger, project.key, problems)
+    commit = f" at {(project.revision or '')[:7]}" if project.remote else ""
+    heading = f"{project.name}{commit} has an invalid file:"
     alerts = {
-        f"{file}@{project.revision}" if project.remote else file: (
-            f"{project.name}: {next(found)}\nThe last good version, if there was one, stays in force."
-        )
+        file + commit: "\n".join([heading, *map(str, islice(found, 5)), _STILL_IN_FORCE])
         for file, found in groupby(problems, lambda problem: problem.file)
     }
     conditions.replace(ledger, f"invalid:{project.key}:", alerts, now + (0 if project.remote else _INVALID_FOR))

@@ -1,22 +1,22 @@
 """Following a git remote, in checkouts of apx's own.
 
-Each commit gets a checkout, so that a run sees one commit's files from start to end. It starts as hard links to the
-one before, which carries over what routines have written there; the old one goes when its last run has ended.
+Each commit gets a checkout, so that a run sees one commit's files from start to end. The old one goes when its last
+run has ended.
 """
 
 import contextlib
 import hashlib
-import os
 import re
 import shutil
 import tempfile
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from apx.errors import ApxError
 from apx.ledger import projects, runs
 from apx.ledger.projects import Project
+from apx.reconcile import handover
 from apx.system.git import GitError, git, without_password
 from apx.system.locks import turn
 from apx.workspace import Workspace
@@ -41,67 +41,72 @@ def draft(url: str, path: str) -> Project:
     return Project(0, name, Path(), f"{bare_url}#{inside}", remote=url, remote_path=str(inside))
 
 
-def following(workspace: Workspace, project: Project) -> AbstractContextManager[None]:
-    """Held from a fetch until its commit is applied or given up."""
-    return turn(_checkouts(workspace, project) / ".lock") if project.remote else contextlib.nullcontext()
+@contextlib.contextmanager
+def at_tip(workspace: Workspace, project: Project) -> Iterator[Project]:
+    """The project as it would be at the tip of its branch, to be applied or not. A local one is given as it is."""
+    if not project.remote:
+        yield project
+        return
+    checkouts = workspace.home.folder("clones", hashlib.sha256(project.identity.encode()).hexdigest()[:16])
+    with turn(checkouts / ".lock"):
+        applied = _applied_revision(workspace, project)
+        branch, tip, is_new = _fetch(checkouts, checkouts / (applied or "none"), project.remote, project.branch)
+        try:
+            fetched = replace(project, branch=branch, revision=tip, folder=checkouts / tip / project.remote_path)
+            if not project.key and not (fetched.folder / ".apc").is_dir():
+                place = f"{without_password(project.remote)} ({branch}, in {project.remote_path}/)"
+                raise ApxError(f"{place} has no .apc folder. Say where the project is with --branch and --path.")
+            if tip != applied:
+                restore(fetched)
+            yield fetched
+        finally:
+            applied = _applied_revision(workspace, project)
+            if is_new and applied != tip:
+                shutil.rmtree(checkouts / tip)
+            if applied:
+                _retire(checkouts, applied, {run.revision for run in runs.running(workspace.ledger)})
 
 
-def fetch(workspace: Workspace, project: Project) -> Project:
-    """The project as it would be at the tip of its branch. What is applied is not touched."""
-    assert project.remote
-    checkouts = _checkouts(workspace, project)
-    current = checkouts / (project.revision or "none")
+def restore(project: Project) -> None:
+    """Undo edits to the commit's own files, and additions to `.apc`: only commits say what runs."""
+    inside = PurePosixPath(project.remote_path)
+    root = project.folder.parents[len(inside.parts) - 1] if inside.parts else project.folder
+    if project.revision and root.is_dir():
+        _check_out(root, project.revision)
+        git(root, "clean", "-ffdxq", "--", f":(literal){inside / '.apc'}")
+        project.folder.mkdir(parents=True, exist_ok=True)
+
+
+def _applied_revision(workspace: Workspace, project: Project) -> str | None:
+    registered = projects.every(workspace.ledger)
+    return next((each.revision for each in registered if each.identity == project.identity), None)
+
+
+def _fetch(checkouts: Path, current: Path, url: str, branch: str | None) -> tuple[str, str, bool]:
+    """The branch, its tip, and whether a checkout had to be made for that."""
     with tempfile.TemporaryDirectory(dir=checkouts, prefix=".") as scratch:
         new = Path(scratch) / "checkout"
         repository = current if current.is_dir() else new
         if repository == new:
             git(checkouts, "init", "--quiet", str(new))
-        branch = project.branch or _default_branch(repository, project.remote)
+        branch = branch or _default_branch(repository, url)
         refspec = f"+refs/heads/{branch}:refs/apx/tip"
-        git(repository, *_NO_HOOKS, "fetch", "--quiet", "--no-tags", "--", project.remote, refspec, timeout=_PATIENCE)
+        git(repository, *_NO_HOOKS, "fetch", "--quiet", "--no-tags", "--", url, refspec, timeout=_PATIENCE)
         tip = git(repository, "rev-parse", "refs/apx/tip")
-        if not (checkouts / tip).is_dir():
-            if repository != new:
-                shutil.copytree(current, new, symlinks=True, copy_function=_link)
+        is_new = not (checkouts / tip).is_dir()
+        if repository not in (new, checkouts / tip):
+            handover.begin(current, new)
+        if is_new:
             _check_out(new, tip)
             new.rename(checkouts / tip)
-    fetched = replace(project, branch=branch, revision=tip, folder=checkouts / tip / project.remote_path)
-    if not project.key and not (fetched.folder / ".apc").is_dir():
-        place = f"{without_password(project.remote)} ({branch}, in {project.remote_path}/)"
-        raise ApxError(f"{place} has no .apc folder. Say where the project is with --branch and --path.")
-    if tip != project.revision:
-        restore(fetched)
-        _carry_over(current, checkouts / tip)
-    return fetched
+    return branch, tip, is_new
 
 
-def restore(project: Project) -> None:
-    """Undo edits to the commit's own files, and additions to `.apc`: only commits say what runs."""
-    root = (
-        project.folder.parents[len(parts) - 1]
-        if (parts := PurePosixPath(project.remote_path).parts)
-        else project.folder
-    )
-    if project.revision and root.is_dir():
-        _check_out(root, project.revision)
-        git(root, "clean", "-ffdxq", "--", f":(literal){PurePosixPath(project.remote_path, '.apc')}")
-        project.folder.mkdir(parents=True, exist_ok=True)
-
-
-def retire_checkouts(workspace: Workspace, project: Project, waiting: str | None) -> None:
-    """Delete those that no run uses, other than the applied one and the one `waiting` to be applied."""
-    applied = projects.by_key(workspace.ledger, project.key).revision
-    checkouts = _checkouts(workspace, project)
-    kept = {applied, waiting, ".lock", *(run.revision for run in runs.running(workspace.ledger))}
+def _retire(checkouts: Path, applied: str, in_use: set[str | None]) -> None:
     for old in checkouts.iterdir():
-        if applied and old.name not in kept:
-            if not old.name.startswith("."):
-                _carry_over(old, checkouts / applied)
+        if old.name not in (applied, ".lock", *in_use) and (checkouts / applied).is_dir():
+            handover.finish(old, checkouts / applied)
             shutil.rmtree(old)
-
-
-def _checkouts(workspace: Workspace, project: Project) -> Path:
-    return workspace.home.folder("clones", hashlib.sha256(project.identity.encode()).hexdigest()[:16])
 
 
 def _default_branch(repository: Path, url: str) -> str:
@@ -114,25 +119,3 @@ def _default_branch(repository: Path, url: str) -> str:
 def _check_out(root: Path, revision: str) -> None:
     git(root, "update-index", "-q", "--refresh")
     git(root, *_NO_HOOKS, "checkout", "--quiet", "--force", "--detach", revision)
-
-
-def _carry_over(old: Path, new: Path) -> None:
-    """Files that runs wrote in one checkout, where the other lacks them or has older ones."""
-    if not old.is_dir():
-        return
-    written = set(git(old, "ls-files", "-z", "--others").split("\0")) - set(git(new, "ls-files", "-z").split("\0"))
-    for path in written:
-        source, target = old / path, new / path
-        if ".apc" in Path(path).parts or not source.is_file() or not target.parent.resolve().is_relative_to(new):
-            continue
-        if not target.exists() or target.lstat().st_mtime_ns < source.lstat().st_mtime_ns:
-            with contextlib.suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.unlink(missing_ok=True)
-                _link(str(source), str(target))
-
-
-def _link(source: str, target: str) -> None:
-    # A run may delete a file while the tree is being linked.
-    with contextlib.suppress(FileNotFoundError):
-        os.link(source, target, follow_symlinks=False)

@@ -1,18 +1,21 @@
 """Comparing a project's files with a git revision. It needs no ledger, config or secrets."""
 
+import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from apx.errors import ApxError
 from apx.reconcile.plan import State, plan
 from apx.reconcile.reading import read_project
+from apx.reconcile.registry import require_project_folder
 from apx.reconcile.report import Report, with_forecasts
 from apx.reconcile.wording import in_words
 from apx.system import scripts
 from apx.system.git import GitError, git, is_in_repository
 
 _PATHS_A_CALL = 500
+_LINK = "120000"
 
 
 def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int]]) -> Report:
@@ -23,26 +26,47 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
     except GitError:
         raise ApxError(f"git knows no revision `{base}`. In a shallow clone, fetch it first.") from None
     before = _state_at(folder, revision)
+    if before == State():
+        require_project_folder(str(folder))
     reading = read_project(folder, before)
     items = with_forecasts(in_words(plan(before, reading.state), reading), recent_tokens)
     return Report(folder.name, f"against {base} at {revision[:7]}", items, reading.problems, [])
 
 
 def _state_at(folder: Path, revision: str) -> State:
-    """Only `.apc` and the files that its commands name are written out, however large the repository."""
+    """Only links, `.apc` and the files that its commands name are written out, however large the repository."""
     with tempfile.TemporaryDirectory() as scratch:
-        index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        git(folder, "read-tree", "--no-sparse-checkout", revision, env=index)
-        tracked = set(git(folder, "ls-files", "-z", env=index).split("\0"))
-        copy = Path(scratch, "tree", git(folder, "rev-parse", "--show-prefix"))
-
-        def write_out(paths: list[str]) -> None:
-            for start in range(0, len(paths), _PATHS_A_CALL):
-                some = paths[start : start + _PATHS_A_CALL]
-                git(folder, "checkout-index", "--force", f"--prefix={scratch}/tree/", "--", *some, env=index)
-
-        write_out([path for path in tracked if path.startswith(".apc/")])
+        tree = _Tree(folder, revision, Path(scratch).resolve())
+        copy = tree.root / git(folder, "rev-parse", "--show-prefix")
+        tree.write_out([copy / ".apc"])
+        tree.write_out(link for link in tree.links if link.is_relative_to(os.path.realpath(copy / ".apc")))
         state = read_project(copy, State()).state
         words = {thing.words for things in (state.routines, state.servers) for thing in things.values()}
-        write_out(sorted(tracked & {path for each in words for path in scripts.named_paths(folder, each)}))
+        tree.write_out((copy / path for each in words for path in scripts.named_paths(folder, each)), folders=False)
         return read_project(copy, state).state
+
+
+class _Tree:
+    """A revision, written out piece by piece through an index of its own."""
+
+    def __init__(self, folder: Path, revision: str, scratch: Path) -> None:
+        self.root = scratch / "tree"
+        self._top = Path(git(folder, "rev-parse", "--show-toplevel"))
+        self._index = {"GIT_INDEX_FILE": str(scratch / "index")}
+        git(self._top, "read-tree", "--no-sparse-checkout", revision, env=self._index)
+        listing = git(self._top, "ls-files", "-z", "--stage", env=self._index).split("\0")
+        modes = {entry.partition("\t")[2]: entry[:6] for entry in listing if entry}
+        self._files = {path for path, mode in modes.items() if mode != _LINK}
+        self._check_out(links := sorted(modes.keys() - self._files))
+        self.links = [self.root / link for link in links]
+
+    def write_out(self, places: Iterable[Path], *, folders: bool = True) -> None:
+        """The files that these lead to and, with `folders`, those inside them."""
+        paths = {os.path.relpath(os.path.realpath(place), self.root) for place in places}
+        inside = tuple(f"{path}/" for path in paths if folders)
+        self._check_out([file for file in self._files if file in paths or file.startswith(inside)])
+
+    def _check_out(self, paths: list[str]) -> None:
+        for start in range(0, len(paths), _PATHS_A_CALL):
+            some = paths[start : start + _PATHS_A_CALL]
+            git(self._top, "checkout-index", "--force", f"--prefix={self.root}/", "--", *some, env=self._index)

@@ -4,17 +4,18 @@ import hashlib
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Self
 
-from apx.ledger import extensions, findings, guards, routines, servers
+from apx.ledger import extensions, findings, guards, routines, script_texts, servers
 from apx.ledger.findings import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile import remotes
 from apx.reconcile.holds import agent_hold, git_hold, pending_marks, removal_hold
-from apx.reconcile.plan import Change, State, plan
+from apx.reconcile.plan import Change, Kind, State, plan
 from apx.reconcile.reading import Reading, read_project
-from apx.reconcile.wording import Item, in_words
+from apx.reconcile.wording import Item, in_words, script_edit
 from apx.system import git
 from apx.system.git import Checkout
 from apx.system.locks import turn
+from apx.system.scripts import text_of
 from apx.workspace import Workspace
 
 
@@ -68,19 +69,28 @@ def survey(workspace: Workspace, project: Project) -> Survey:
         holds += git_hold(project, before, after), _agent_hold(workspace, project, changes, reading)
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
-    return Survey(project, after, applied, reading, in_words(changes, reading), [hold for hold in holds if hold])
+    items = [_with_script_edit(workspace, project, item) for item in in_words(changes, reading)]
+    return Survey(project, after, applied, reading, items, [hold for hold in holds if hold])
 
 
 def survey_latest(workspace: Workspace, project: Project) -> Survey:
     """A followed project is fetched first."""
-    with remotes.following(workspace, project):
-        return survey(workspace, remotes.fetch(workspace, project) if project.remote else project)
+    with remotes.at_tip(workspace, project) as tip:
+        return survey(workspace, tip)
 
 
 def pending(workspace: Workspace, project: Project) -> frozenset[str]:
     applied = applied_state(workspace, project)
     reading = read_project(project.folder, applied)
     return pending_marks(plan(applied, reading.state), reading.problems)
+
+
+def _with_script_edit(workspace: Workspace, project: Project, item: Item) -> Item:
+    kind, path, before, after = item.change
+    if kind is not Kind.SCRIPT or not after:
+        return item
+    old, new = script_texts.get(workspace.ledger, before) if before else "", text_of(project.folder / path, after)
+    return item._replace(details=script_edit(old, new and workspace.mask()(new)))
 
 
 def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: Reading) -> Hold | None:

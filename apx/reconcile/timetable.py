@@ -8,8 +8,9 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from apx import schedule
-from apx.ledger import routines, settings
+from apx.ledger import routines, runs, settings
 from apx.ledger.routines import Applied
+from apx.ledger.runs import Origin
 from apx.schedule import Slots
 from apx.system.clock import zone_named
 from apx.workspace import Workspace
@@ -52,7 +53,24 @@ def plan_slots(workspace: Workspace, now: float) -> None:
     if routines.any_planned_after(ledger, now + _CLOCK_SLACK):
         with ledger.transaction():
             stale = routines.planned_after(ledger, now + _CLOCK_SLACK)
-            routines.set_next_slots(ledger, [(next_slot(routine, config, now), routine.key) for routine in stale], now)
+            routines.set_next_slots(ledger, [(_planned(workspace, each, now), each.key) for each in stale], now)
+
+
+def _planned(workspace: Workspace, routine: Applied, now: float) -> float | None:
+    """A `once` that was applied in good time never just vanishes: it runs late, or is marked as missed."""
+    config, ledger = workspace.config, workspace.ledger
+    slot = next_slot(routine, config, now)
+    if not isinstance(schedule.parse(routine.schedule), schedule.Once):
+        return slot
+    # In another zone the same words are another moment, and it must not run for each.
+    if runs.ran_a_slot_since(ledger, routine.key, routine.since):
+        return None
+    if slot or _start(routine, config, now) != now or not (passed := slots_of(routine, config).after(routine.since)):
+        return slot
+    if routine.next_slot:
+        return passed
+    runs.miss(ledger, routine.key, [passed], Origin.SCHEDULE, now)
+    return None
 
 
 def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:

@@ -1,6 +1,7 @@
 """Applying saved edits. File events say where to look; a rescan now and then catches what they miss."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import math
@@ -15,7 +16,8 @@ from apx.ledger import findings, projects, routines
 from apx.ledger.findings import HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.applying import apply_unattended
-from apx.system import git
+from apx.reconcile.reading import ROUTINES
+from apx.system import git, scripts
 from apx.system.folders import FolderObserver, Interest, Listener
 from apx.workspace import Workspace
 
@@ -78,11 +80,22 @@ class Watcher:
 def _interests(workspace: Workspace, project: Project) -> set[Interest]:
     """`.apc`, the scripts that commands name, and git's own files while git is why changes are held."""
     names: dict[Path, set[str]] = defaultdict(set, {project.folder: {".apc"}})
-    for table in routines.script_tables(workspace.ledger, project.key):
-        for path in json.loads(table):
-            names[(project.folder / path).parent].add(os.path.basename(path))
+    for path in _outside_apc(workspace, project):
+        if path.parent.is_dir():
+            names[path.parent].add(path.name)
     is_held = any(hold.kind is HoldKind.GIT for hold in findings.holds(workspace.ledger, project.key))
     if is_held and (checkout := git.look(project.folder)):
-        names[Path(checkout.index).parent] |= {"HEAD", *git.UNDER_WAY}
+        names[Path(checkout.index).parent] |= {"HEAD", "index", *git.UNDER_WAY}
     interests = {Interest(folder, frozenset(wanted)) for folder, wanted in names.items()}
     return interests | ({Interest(project.folder / ".apc")} if (project.folder / ".apc").is_dir() else set())
+
+
+def _outside_apc(workspace: Workspace, project: Project) -> set[Path]:
+    """Scripts, whether or not they exist yet, and the files that linked routines lead to."""
+    paths = set()
+    for words, approved in routines.script_tables(workspace.ledger, project.key):
+        named = (path for path in scripts.named_paths(project.folder, words) if path.endswith(scripts.SUFFIXES))
+        paths |= {project.folder / path for path in (*named, *json.loads(approved))}
+    with contextlib.suppress(OSError), os.scandir(project.folder / ROUTINES) as entries:
+        paths |= {Path(entry.path) for entry in entries if entry.is_symlink()}
+    return paths | {Path(os.path.realpath(path)) for path in paths}

@@ -1,5 +1,6 @@
 """A change in words: the lines that a person reviews."""
 
+import difflib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +28,18 @@ class Item(NamedTuple):
 def in_words(changes: Iterable[Change], reading: Reading) -> list[Item]:
     """All that can be said without this machine's ledger and config."""
     return [_item(change, reading) for change in changes]
+
+
+def every_key(spec: str) -> list[str]:
+    return [visible(line) for key, value in _keys(spec).items() for line in _entry(key, value).split("\n")]
+
+
+def script_edit(old: str | None, new: str | None) -> list[str]:
+    """The lines that differ. Either text is None where the script is large or is not text."""
+    if old is None or new is None:
+        return []
+    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""))[2:]
+    return [visible(f"{line[0]} {line[1:]}") for line in lines if not line.startswith("@")]
 
 
 def _item(change: Change, reading: Reading) -> Item:

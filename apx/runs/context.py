@@ -78,7 +78,7 @@ class Run:
     ) -> Finished:
         """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
         folder = self.project.folder
-        scripts.require_approved(folder, scripts.words_of([command]), self.routine.scripts)
+        scripts.require_approved(folder, scripts.words_among(command, self.routine.words), self.routine.scripts)
         env = self._environment() | {name: clip(value, _LARGEST_VARIABLE) for name, value in (variables or {}).items()}
         try:
             return await run_command(command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._note)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from apx.errors import LedgerError
@@ -26,11 +26,18 @@ log = logging.getLogger(__name__)
 
 class Dispatcher:
     def __init__(
-        self, runner: Runner, *, look_again: Callable[[int], None] = lambda project_key: None, horizon: float = math.inf
+        self,
+        runner: Runner,
+        *,
+        look_again: Callable[[int], None] = lambda project_key: None,
+        on_waking: Callable[[], Awaitable[None]] | None = None,
+        horizon: float = math.inf,
     ) -> None:
-        """`look_again` asks for a project to be reconciled. Slots after `horizon` are left alone."""
+        """`look_again` asks for a project to be reconciled. `on_waking` comes before any run, at the start and after
+        downtime. Slots after `horizon` are left alone.
+        """
         self._runner, self._workspace = runner, runner.workspace
-        self._look_again, self._horizon = look_again, horizon
+        self._look_again, self._on_waking, self._horizon = look_again, on_waking, horizon
         self._waking = Waking(time.time())
         self._awaiting_scripts: dict[int, str] = {}
         self._is_fill_due = False
@@ -43,6 +50,10 @@ class Dispatcher:
         self._runner.honour_cancels()
         if self._waking.is_waiting_for_network(now):
             return now + RETRY_EVERY
+        if self._waking.is_drowsy and self._on_waking:
+            await self._on_waking()
+            now = time.time()
+        self._waking.is_drowsy = False
         try:
             if self._workspace.orphans(self._runner.owner):
                 await self._workspace.aside(recover)
@@ -111,7 +122,9 @@ class Dispatcher:
         self._is_fill_due, now = False, time.time()
         self._waking.observe(now)
         try:
-            if not self._waking.is_waiting_for_network(now):
+            if self._waking.is_drowsy:
+                self._workspace.nudge()
+            else:
                 self._fill(now)
         except LedgerError:
             self._workspace.nudge()

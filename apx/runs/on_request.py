@@ -77,7 +77,9 @@ def _claim(workspace: Workspace, routine: Applied, owner: str) -> Claim:
 
 def _require_ready(workspace: Workspace, routine: Applied) -> None:
     recover(workspace)
-    if changed := scripts.changed(workspace.project(routine.project).folder, routine.words, routine.scripts):
+    if not (folder := workspace.project(routine.project).folder).is_dir():
+        raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
+    if changed := scripts.changed(folder, routine.words, routine.scripts):
         raise ApxError(scripts.not_applied(changed))
 
 

@@ -14,11 +14,13 @@ class Waking:
         self.awake_since = self._last_seen = self._route_seen = now
         self._had_route = has_route()
         self._wants_route = False
+        self.is_drowsy = True
+        """Set at the start and on waking, for whoever must get ready first to clear."""
 
     def observe(self, now: float) -> None:
         if abs(now - self._last_seen) > _DOWNTIME:
             # A machine that had no network before it slept is not waiting for one.
-            self.awake_since, self._wants_route = now, self._had_route
+            self.awake_since, self._wants_route, self.is_drowsy = now, self._had_route, True
         elif now - self._route_seen > _DOWNTIME and not self._wants_route:
             self._had_route, self._route_seen = has_route(), now
         self._last_seen = now

@@ -91,7 +91,7 @@ def _expand(index: int, field: str) -> tuple[int, ...]:
     from croniter import CroniterError, croniter
 
     name, low, high = _FIELDS[index]
-    wrong = ValueError(f"`{field}` is not a cron {name}: use {low} to {high}, `*`, a list, a range or a step.")
+    wrong = ValueError(f"`{field}` is not a cron {name}: use {low} to {max(high, 7)}, `*`, a list, a range or a step.")
     items = []
     for item in field.split(","):
         if not (match := _ITEM.fullmatch(item)):

@@ -28,8 +28,12 @@ def parse(written: str) -> Schedule:
         return _once(text.removeprefix("once ").removeprefix("at ").removeprefix("on "))
     if " at " in text:
         return _days_and_time(*text.removeprefix("every ").removeprefix("on ").split(" at ", 1))
+    if re.fullmatch("[Ee]very [0-9]+ ?M", written.strip()):
+        raise ValueError(f"`{written}` could be minutes or months: write `m` for minutes, or use cron for months.")
     if text.startswith("every "):
         return _interval(text.removeprefix("every "))
+    if re.match("[0-9]{4}-", text):
+        raise ValueError(f"`{written}` is a date: write `once at {written}`.")
     if re.match("[0-9*@]", text):
         return parse_cron(text)
     raise ValueError(

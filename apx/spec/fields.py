@@ -85,7 +85,7 @@ def _schedule(value: Any) -> str:
             case "cron", ["cron"]:
                 value = fields["cron"]
             case "every", ["minutes"]:
-                value = f"every {fields['minutes']}m"
+                value = f"every {fields['minutes']} minutes"
             case "once", ["at"]:
                 value = f"once at {fields['at']}"
             case "manual", []:

@@ -94,6 +94,8 @@ def look(folder: Path) -> Checkout | None:
     own, common, top = git(folder, "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel").split("\n")
     # Git writes the files, drops its lock, and only then moves HEAD: so the lock is looked at first.
     under_way = next((what for name, what in UNDER_WAY.items() if os.path.exists(f"{own}/{name}")), None)
+    if not under_way and git(folder, "ls-files", "--unmerged"):
+        under_way = "resolving a conflict"
     identity = f"{(folder / common).resolve()}:{os.path.relpath(folder.resolve(), top)}"
     try:
         revision, head = git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split("\n")

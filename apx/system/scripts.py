@@ -4,31 +4,43 @@ Shell cannot be understood without running it, so this errs towards too many: ev
 """
 
 import glob
+import hashlib
 import json
 import os
 import re
 import shlex
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.system.files import sha256_of
+from apx.system.files import read_at_most, sha256_of
 
 SUFFIXES = (
     *(".sh", ".bash", ".zsh", ".ksh", ".fish", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php"),
-    *(".lua", ".r", ".awk", ".sed", ".jq", ".ps1", ".tcl", ".sql", ".go", ".jar", ".applescript", ".scpt", ".mk"),
+    *(".lua", ".r", ".awk", ".sed", ".jq", ".ps1", ".tcl", ".go", ".jar", ".applescript", ".scpt", ".mk"),
 )
 _HERE = re.compile(r"""(?:\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`|\$\{workspaceFolder\})(["']?)/""")
 _BREAKS = re.compile(r"""[\s;&|<>()`'"=]+""")
+_OVERWRITTEN = re.compile(r"""(?:(?<![>=<-])>(?!>) *| (?:-o|--output)[ =])["']?([\w./-]+)(?![^\s;&|)"'])""")
 _MOST_FOLDERS = 16
+_LARGEST_SHOWN = 64 * 1024
 
 
-def words_of(commands: Iterable[str]) -> str:
-    """JSON: each path that the commands may name, from the project's folder or from one that they `cd` to."""
-    return json.dumps(sorted({word for command in commands for word in _words(command)}))
+def words_of(commands: Sequence[str]) -> str:
+    """JSON: each path that the commands may name, from the project's folder or from one that they `cd` to.
+
+    A file that they write afresh is their output, whatever its name.
+    """
+    outputs = {os.path.normpath(path) for command in commands for path in _OVERWRITTEN.findall(command)}
+    return json.dumps(sorted({word for command in commands for word in _words(command)} - outputs))
+
+
+def words_among(command: str, words: str) -> str:
+    """Those of a routine's words that this one of its commands has."""
+    return json.dumps(sorted(_words(command).intersection(json.loads(words))))
 
 
 def hashes_of(folder: Path, words: str) -> str:
@@ -58,8 +70,17 @@ def require_approved(folder: Path, words: str, approved: str) -> None:
         raise ApxError(not_applied(paths))
 
 
+def text_of(path: Path, digest: str) -> str | None:
+    """None if the file is large, is not text, or no longer has this hash."""
+    try:
+        content = read_at_most(path, _LARGEST_SHOWN)
+        return content.decode() if hashlib.sha256(content).hexdigest() == digest else None
+    except (OSError, UnicodeDecodeError):
+        return None
+
+
 def not_applied(paths: Iterable[str]) -> str:
-    return f"{', '.join(paths)} changed since it was applied. Review it with `apx diff`, then run `apx apply`."
+    return f"{', '.join(paths)} changed since the last apply. Review it with `apx diff`, then run `apx apply`."
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -14,7 +15,7 @@ def visible(text: str) -> str:
 
 def fill(text: str, values: Mapping[str, str]) -> str:
     """Each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
-    return re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda match: values.get(match[1].lower(), match[0]), text)
+    return PLACEHOLDER.sub(lambda match: values.get(match[1].lower(), match[0]), text)
 
 
 def one_line(text: str, width: int = 80) -> str:

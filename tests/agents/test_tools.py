@@ -1,5 +1,4 @@
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -7,6 +6,7 @@ from apx.agents.protocol import Offer
 from apx.agents.tool import Tool, by_name
 from apx.agents.tools.fetch import allowed
 from apx.errors import ApxError
+from tests.support.loopback import LoopbackServer
 
 PAGE = "<title>Flour</title><script>if (a<b) track()</script><p>Now &pound;4 <a href='/buy'>Buy</a></p>"
 
@@ -26,11 +26,9 @@ class Site(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
+    with LoopbackServer(Site) as server:
         server.visits = []
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def test_a_page_arrives_as_text_and_each_redirect_needs_the_grant(agent, site):

@@ -56,6 +56,11 @@ def test_an_option_before_a_subcommand_is_the_subcommands(apx, project):
     assert "No such option" in apx("routines", "-p", "acme", "rm", "hello").err
 
 
+def test_a_project_that_was_never_applied_is_said_to_give_way_to_home(apx, project):
+    assert "has not been applied" in apx.ok("routines", "add", "hello", "Hi").err
+    assert apx.json("routines")[0]["project"] == "home"
+
+
 def test_an_argument_that_is_not_text_is_refused(apx):
     assert apx("routines", "run", os.fsdecode(b"\xff")).exit_code == 2
 

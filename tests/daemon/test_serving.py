@@ -49,6 +49,18 @@ def test_saved_edits_take_effect_however_they_are_saved(apx, project):
     assert "No `apx serve`" not in apx("routines").err
 
 
+def test_a_script_that_comes_later_and_the_target_of_a_link_are_watched(apx, project):
+    project.file("shared/job.yaml", "action: shell\ncommand: ./job.sh\n")
+    (project.routines / "job.yaml").symlink_to("../../shared/job.yaml")
+    apx.ok("apply")
+    apx.serve()
+
+    project.script("job.sh", "true")
+    wait_for(lambda: apx.json("history")[0]["kind"] == "script")
+    project.file("shared/job.yaml", "action: shell\ncommand: ./job.sh\nschedule: every 1d\n")
+    wait_for(lambda: names(apx) == {"job": "every 1d"})
+
+
 def test_a_hold_clears_by_itself_when_git_is_back_on_the_branch(apx, project):
     project.commit()
     apx.ok("apply")

@@ -25,7 +25,7 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
 
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
         web._trust.cache_clear()
-        assert all(post(url).body["ok"] for _ in range(2))
+        assert all(post(telegram.url).body["ok"] for _ in range(2))
         assert web._trust.cache_info().misses == 1
 
 

@@ -161,6 +161,7 @@ def test_a_script_edit_is_a_change_and_its_slot_waits_while_it_is_held(apx, proj
     apx.ok("apply", "--manual")
     project.script("job.sh", "echo two")
     assert changes(apx) == [("change", "script", "job.sh")]
+    assert "\n    - echo one\n    + echo two\n" in apx("diff").out
     assert "job.sh changed" in apx("routines", "run", "job").err
 
     for minutes, alerts in ((61, 0), (61, 1)):
@@ -219,6 +220,36 @@ def test_a_second_folder_of_the_same_name_needs_a_name_and_a_moved_one_does_not(
     shutil.rmtree(project.folder)
     assert "No changes" in apx.ok("apply", twin).out
     assert [(each["name"], each["folder"]) for each in apx.json("projects")][1:] == [("acme", str(twin))]
+
+
+def test_a_renamed_or_linked_folder_does_not_become_a_second_project(apx, project, tmp_path, monkeypatch):
+    project.write("a.yaml", BACKUP)
+    apx.ok("apply")
+    monkeypatch.chdir(tmp_path)
+    project.folder.rename("store")
+    assert "add `--name acme`" in apx("apply", "store").err
+    apx.ok("apply", "store", "--name", "acme")
+
+    (tmp_path / "store").rename("shop")
+    (tmp_path / "store").symlink_to("shop")
+    apx.ok("apply", "store")
+
+    assert [(each["name"], each["folder"]) for each in apx.json("projects")][1:] == [("acme", str(tmp_path / "shop"))]
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        ({"pre": "date", "text": "{{pre_ouput}}"}, "Did you mean `pre_output`?"),
+        ({"text": "{{pre_output}}"}, "there is no `pre`"),
+        ({"text": "Hi", "post": "echo {{pre_output}}"}, "$APX_PRE_OUTPUT"),
+        ({"text": "Hi", "env": {"PATH": "$PATH:/opt"}}, "is not expanded"),
+        ({"text": "Hi", "pre": "./missing.sh --all"}, "./missing.sh does not exist"),
+    ],
+)
+def test_the_plan_notes_a_likely_slip(apx, project, keys, note):
+    project.routine("job", action="message", **keys)
+    assert note in apx.ok("diff").out
 
 
 def test_check_needs_no_home_and_makes_none(apx, project):

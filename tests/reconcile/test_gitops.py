@@ -115,6 +115,59 @@ def test_a_run_sees_one_commit_from_start_to_end_and_keeps_what_it_wrote(apx, pr
     assert [path.name for path in apx.home.glob("state/clones/*/[!.]*")] == [second]
 
 
+def test_a_file_that_a_run_deletes_stays_deleted_in_the_next_commit(apx, project, remote, tmp_path):
+    wait = f"touch lock {tmp_path}/started; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
+    project.routine("slow", action="shell", command=f"{wait}; rm lock")
+    project.routine("look", action="shell", command="ls")
+    project.publish()
+    apx.ok("apply", remote)
+    running = apx.spawn("routines", "run", "slow")
+    wait_for((tmp_path / "started").exists)
+    project.publish()
+    apx.ok("diff", "shop")
+    apx.ok("serve", "--once")
+    (tmp_path / "go").touch()
+    assert running.wait() == 0
+
+    assert output_now(apx, "look") == "job.sh"
+
+
+def test_what_was_removed_while_apx_was_off_does_not_run_when_it_starts(apx, project, remote, clock):
+    clock.set("2020-01-01")
+    gone = project.routine("gone", schedule="every 1h", action="shell", command="true")
+    project.publish()
+    apx.ok("apply", remote)
+    gone.unlink()
+    project.publish()
+
+    apx.serve()
+
+    wait_for(lambda: "ran" in apx.outcomes("job"))
+    assert apx.log("gone") == []
+
+
+def test_a_remote_that_has_moved_is_given_its_new_address_by_name(apx, project, remote, tmp_path):
+    apx.ok("apply", remote)
+    (tmp_path / "shop.git").rename(tmp_path / "store.git")
+
+    apx.ok("apply", tmp_path / "store.git", "--name", "shop")
+    apx.ok("apply", tmp_path / "store.git")
+
+    assert [(each["name"], each["remote"]) for each in apx.json("projects")][1:] == [("shop", f"{tmp_path}/store.git")]
+
+
+def test_diff_against_a_revision_follows_links_and_sees_a_deleted_project(apx, project):
+    project.file("shared/job.yaml", "action: shell\ncommand: bin/job.sh\n")
+    project.script("tools/job.sh", "true")
+    (project.routines / "job.yaml").symlink_to("../../shared/job.yaml")
+    (project.folder / "bin").symlink_to("tools")
+    project.commit()
+    apx.ok("diff", "--base", "HEAD", "--exit-code")
+
+    project.git("rm", "-r", ".apc")
+    assert "- routine job" in apx.ok("diff", "--base", "HEAD").out
+
+
 def test_only_commits_say_what_runs_in_a_followed_project(apx, remote):
     apx.ok("apply", remote)
     folder = Path(apx.json("projects")[1]["folder"])

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import pytest
 
@@ -31,7 +32,8 @@ def test_looking_at_a_strangers_branch_never_runs_their_commands(apx, repository
     assert (outputs(apx, "plain"), outputs(apx, "job")) == (["mine"], [])
     assert "on stranger" in apx.json("diff")["held"][0]["reason"]
     assert "--branch" in apx("apply").err
-    assert "cannot be edited now" in apx("routines", "add", "x", "hi").err
+    for edit in (["add", "x", "hi"], ["off", "job"], ["rm", "job"]):
+        assert "cannot be edited now" in apx("routines", *edit).err
 
     repository.git("switch", "main")
     apx.ok("serve", "--once")
@@ -68,6 +70,17 @@ def test_files_that_git_is_still_writing_are_held(apx, repository, sign):
 
     assert apx.json("routines", "show", "plain")["command"] == "echo mine"
     assert apx("apply").exit_code == 1
+
+
+def test_a_script_with_a_conflict_from_a_stash_is_held(apx, repository):
+    repository.script("job.sh", "echo stashed")
+    repository.git("stash")
+    repository.git("switch", "main")
+    assert subprocess.run(["git", "stash", "pop"], capture_output=True).returncode
+
+    apx.ok("serve", "--once")
+
+    assert "conflict" in apx.json("status")["held"][0]["reason"]
 
 
 def test_worktrees_of_one_repository_are_one_project(apx, repository, tmp_path, monkeypatch):

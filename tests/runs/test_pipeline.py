@@ -86,6 +86,13 @@ def test_a_command_sees_only_the_allow_list_and_what_its_routine_names(run, apx,
     assert not any(b"hunter2" in file.read_bytes() for file in apx.home.glob("state/ledger*"))
 
 
+def test_a_file_that_a_command_writes_is_not_a_script_to_approve(run, apx):
+    run(action="shell", command="date +%N > data.js; date +%N | tee dump.sql", post="cat data.js dump.sql")
+
+    apx.ok("routines", "run", "job")
+    assert apx.outcomes("job") == ["ran", "ran"]
+
+
 def test_a_missing_secret_fails_the_run_by_name(run):
     assert "apx secrets set nope" in run(pre="true", env={"K": "secret://nope"})["error"]
 

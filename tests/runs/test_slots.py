@@ -72,6 +72,36 @@ def test_a_once_that_came_due_while_off_runs_and_an_edit_does_not_run_it_again(a
     assert apx.outcomes("job") == ["ran"]
 
 
+def test_a_once_whose_file_was_away_at_its_time_is_marked_as_missed(apx, project, job, tick):
+    job(schedule="once at 2027-01-05 10:00")
+    (project.routines / "job.yaml").unlink()
+    tick("2027-01-06")
+    job(schedule="once at 2027-01-05 10:00")
+
+    assert apx.outcomes("job") == ["missed"]
+
+
+def test_a_once_that_a_change_of_zone_puts_in_the_past_runs_late_and_only_once(apx, job, tick):
+    job(schedule="once at 2027-01-05 10:00")
+    for zone in ("Asia/Tokyo", "UTC"):
+        apx.configure(timezone=zone)
+        tick("2027-01-05 08:00")
+    tick("2027-01-06")
+
+    assert apx.outcomes("job") == ["ran"]
+
+
+def test_a_broken_config_does_not_stop_the_owner_from_stopping_a_routine(apx, job):
+    job(schedule="daily at 09:00")
+    (apx.home / "config.yaml").write_text("timezon: x")
+
+    for command in (["pause"], ["resume"], ["routines", "off", "job"]):
+        apx.ok(*command)
+
+    assert "timezon" in apx.ok("status").out
+    assert apx.json("routines")[0]["next"] is None
+
+
 def test_a_due_slot_survives_an_edit_of_other_keys(apx, job, tick, clock):
     job(schedule="daily at 09:00")
     clock.set("2027-01-04 09:30")

@@ -52,6 +52,8 @@ def test_a_schedule_is_read_as_people_write_it(written, meant):
         ("daily at 25:00", "not a time of day"),
         ("mnday at 9:00", "not a day"),
         ("once at 01/03/2027", "not a date and time"),
+        ("every 6M", "minutes or months"),
+        ("2027-03-01 09:00", "write `once at"),
         ("daily", "not a schedule"),
     ],
 )

@@ -51,7 +51,7 @@ def worker_of(process):
 
 
 @cache
-def _shared():
+def shared_worker():
     loop, worker = asyncio.new_event_loop(), Worker(Workspace.open(), idle=3600)
     atexit.register(lambda: loop.run_until_complete(worker.close()))
     return loop, worker
@@ -86,7 +86,7 @@ class AgentRoutine:
         self.model.script(*(replies or ["SKIP"]))
         earlier = len(self.model.requests)
         with closing(Workspace.open()) as workspace:
-            run_id = _shared()[0].run_until_complete(self._run(workspace))
+            run_id = shared_worker()[0].run_until_complete(self._run(workspace))
             record, transcript = runs.get(workspace.ledger, run_id), steps.of_run(workspace.ledger, run_id)
         return SimpleNamespace(**record._asdict(), steps=transcript, requests=self.model.requests[earlier:])
 
@@ -95,7 +95,7 @@ class AgentRoutine:
         with presence.be_present(workspace.home) as me:
             run_id = runs.claim(workspace.ledger, routine.key, None, origin, me.name, None, time.time())
             runner = Runner(workspace, me.name)
-            runner.hosts.worker = _shared()[1]
+            runner.hosts.worker = shared_worker()[1]
             await runner.start(
                 runner.prepare(Claim(run_id, routine, workspace.project("acme"), origin), workspace.mask())
             )

@@ -19,6 +19,9 @@ from apx.system import scripts
         ("{folder}/bin/run ../acme/tools/report.py", ["bin/run", "tools/report.py"]),
         ("cat <<EOF\nit's bin/run\nEOF", ["bin/run"]),
         ('for f in tools/*.py; do python "$f"; done', ["tools/report.py"]),
+        ("bin/run > tools/report.py && gzip -k tools/report.py", ["bin/run"]),
+        ("curl -o ./tools/report.py example.test", []),
+        ("echo x >> tools/report.py; python tools/report.py", ["tools/report.py"]),
         ("/bin/ls bin missing.sh data.csv", []),
     ],
 )

@@ -41,7 +41,7 @@ def telegram():
 @pytest.fixture
 def later(clock, monkeypatch):
     """Moves the clock and does what `apx serve --once` does, with the worker that the agents' tests keep warm."""
-    loop, worker = agents._shared()
+    loop, worker = agents.shared_worker()
     monkeypatch.setattr(Hosts, "worker", worker)
 
     def later(seconds):

@@ -59,6 +59,11 @@ CREATE TABLE servers (
     PRIMARY KEY (project_key, name)
 );
 
+CREATE TABLE script_texts (
+    digest TEXT PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
 CREATE TABLE history (
     key INTEGER PRIMARY KEY,
     at REAL NOT NULL,

@@ -14,7 +14,7 @@ from apx.spec.limits import DEEPEST_NESTING, LARGEST_FILE
 _NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: +(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
 TOO_DEEP = f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels."
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_PROSE_KEYS = {"text", "prompt", "name", "description"}
+_PROSE_KEYS = {"env", "text", "prompt", "name", "description"}
 
 
 def read_yaml(text: str, file: str) -> Document:
@@ -71,7 +71,9 @@ class _Reader:
         self._size += len(value) + 1
         if "\0" in value:
             self._stop(event, "There is a NUL character here: remove it.")
-        if not event.style and value and " #" in self._text and len(path) == 1:
+        if event.anchor and f"*{event.anchor}" not in self._text:
+            self._note(event, "YAML reads a value that starts with `&` as an anchor: put it in quotes.")
+        if not event.style and " #" in self._text and len(path) == (2 if path[:1] == ("env",) else 1):
             self._check_comment(value, str(path[0]), event)
         return None if not event.style and value in _NULLS else value
 
@@ -80,11 +82,11 @@ class _Reader:
         assert event.end_mark
         rest = self._lines[event.end_mark.line][event.end_mark.column :]
         if key.lower() in _PROSE_KEYS:
-            is_cut = re.match(r" #\w", rest)
+            is_cut = re.match(r" #(\w| \d)", rest)
         else:
             is_cut = re.match(r" +#.*['\"]", rest) if value.count('"') % 2 or value.count("'") % 2 else None
         if is_cut:
-            self._note(event, f"YAML drops everything from ` #` on: put the value of `{key}` in quotes.")
+            self._note(event, "YAML drops everything from ` #` on: put the value in quotes.")
 
     @cached_property
     def _lines(self) -> list[str]:
