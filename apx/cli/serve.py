@@ -5,6 +5,7 @@ import typer
 
 from apx.cli.options import new_app
 from apx.cli.output import complain, say
+from apx.panel.address import DEFAULT_PORT
 from apx.system.home import Home
 from apx.workspace import Workspace
 
@@ -14,7 +15,7 @@ app = new_app()
 @app.command()
 def serve(
     once: Annotated[bool, typer.Option("--once", help="Reconcile, run what is due, deliver, and exit.")] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The panel's port; 0 picks a free one.")] = 7430,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The panel's port; 0 picks a free one.")] = DEFAULT_PORT,
 ) -> None:
     """Watch the files, run what is due, deliver notices and show the panel."""
     import asyncio

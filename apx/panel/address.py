@@ -9,6 +9,7 @@ from apx.system.files import write_atomically
 from apx.system.home import Home
 
 HOST = "127.0.0.1"
+DEFAULT_PORT = 7430
 _TOKEN, _PORT = "panel-token", "panel-port"
 
 

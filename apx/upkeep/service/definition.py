@@ -10,10 +10,9 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from apx.errors import ApxError
+from apx.panel.address import DEFAULT_PORT
 from apx.system.environment import allowed_environment
 from apx.system.home import Home
-
-FIRST_PORT = 7430
 
 # These describe one login, and would be stale after it. The system gives the service its own.
 _OF_THIS_LOGIN = re.compile(r"TMPDIR|XDG_(?!\w+_(HOME|DIRS)$)\w+|LC_TERMINAL\w*")
@@ -30,7 +29,7 @@ class Definition:
     @property
     def port(self) -> int:
         given = (value for flag, value in pairwise(self.command) if flag == "--port" and value.isdecimal())
-        return int(next(given, FIRST_PORT))
+        return int(next(given, DEFAULT_PORT))
 
 
 def name_for(home: Home) -> str:
@@ -42,7 +41,7 @@ def name_for(home: Home) -> str:
 
 def free_port(others: Iterable[Definition]) -> int:
     taken = {other.port for other in others}
-    return next(port for port in count(FIRST_PORT) if port not in taken)
+    return next(port for port in count(DEFAULT_PORT) if port not in taken)
 
 
 def from_this_shell(home: Home, port: int) -> Definition:
