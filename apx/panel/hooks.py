@@ -9,7 +9,7 @@ from typing import TypeVar
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from apx.errors import LedgerError
+from apx.errors import ApxError
 from apx.panel.site import Site
 from apx.runs import webhooks
 from apx.runs.webhooks import LARGEST_BODY, Delivery, Verdict
@@ -22,7 +22,12 @@ _LONGEST_UPLOAD = 60.0
 # A signature can be checked only after the body has been read, so until then a stranger can fill this much memory.
 _MOST_BYTES_ARRIVING = 4 * LARGEST_BODY
 _MOST_THREADS = 4
-_HEADERS = {Verdict.TOO_MANY: {"Retry-After": "60"}, Verdict.NOT_SIGNED: {"WWW-Authenticate": "Bearer"}}
+_HEADERS = {
+    Verdict.TOO_MANY: {"Retry-After": "60"},
+    Verdict.NOT_SIGNED: {"WWW-Authenticate": "Bearer"},
+    # Left open, the connection would wait for the rest of the body for ever.
+    Verdict.TOO_SLOW: {"Connection": "close"},
+}
 
 
 class Receiver:
@@ -37,7 +42,7 @@ class Receiver:
             verdict = await self._judge(request, body)
         except (TimeoutError, ClientDisconnect):
             verdict = Verdict.TOO_SLOW
-        except LedgerError as error:
+        except (ApxError, OSError) as error:
             log.error("A webhook was turned away: %s", error)
             verdict = Verdict.NOT_RECORDED
         finally:
@@ -46,7 +51,7 @@ class Receiver:
         return JSONResponse(answer, verdict.status, _HEADERS.get(verdict))
 
     async def _judge(self, request: Request, body: bytearray) -> Verdict:
-        address, delivery = "{project}/{id}".format_map(request.path_params), Delivery.from_headers(request.headers)
+        address, delivery = request.path_params["address"].rstrip("/"), Delivery.from_headers(request.headers)
         hook = await self._aside(lambda workspace: webhooks.admit(workspace, address, delivery))
         if isinstance(hook, Verdict):
             return hook

@@ -39,7 +39,7 @@ def fit_to_show(text: str, mask: Mask) -> str:
 
 def url(*segments: object, **query: object) -> str:
     """A path in the panel. Empty query values are left out."""
-    asked = urlencode({name: value for name, value in query.items() if value})
+    asked = urlencode({name: value for name, value in query.items() if value}) if query else ""
     return "/" + "/".join(quote(str(segment), errors="replace") for segment in segments) + (asked and f"?{asked}")
 
 

@@ -20,6 +20,7 @@ class Panel(httpx2.Client):
     """A browser that has signed in."""
 
     def __init__(self, url):
+        self.url = url
         self.origin, self.token = url.split("/?token=")
         super().__init__(base_url=self.origin, trust_env=False, timeout=60, verify=False)
         self.key = self.get(url).headers["location"].removeprefix("/#key=")

@@ -1,5 +1,7 @@
 import hmac
 import json
+import socket
+import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +9,7 @@ import httpx2
 import pytest
 
 from apx.ledger import requests
+from apx.panel import hooks
 from apx.runs import webhooks
 from tests.support.apx import wait_for
 
@@ -87,6 +90,50 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_told(deli
     assert deliver(largest + b"x") == deliver(iter([largest, b"x"])) == 413
     assert waiting() == 0
     assert [deliver(largest) for _ in range(5)] == [202, 202, 202, 202, 429]
+
+
+def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiting, monkeypatch):
+    monkeypatch.setattr(hooks, "_LONGEST_UPLOAD", 0.05)
+    head = f"POST /hooks/acme/deploy HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {SECRET}\r\nContent-Length: 9\r\n\r\n"
+
+    with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as sender:
+        sender.sendall(f"{head}half".encode())
+        with sender.makefile("rb") as stream:
+            answer = stream.read()
+
+    assert answer.startswith(b"HTTP/1.1 408")
+    assert b"connection: close" in answer.lower()
+    assert waiting() == 0
+
+
+def test_only_so_many_bytes_may_be_arriving_and_a_refusal_frees_its_share(deliver, waiting, monkeypatch):
+    monkeypatch.setattr(hooks, "_MOST_BYTES_ARRIVING", 1000)
+
+    assert [deliver(b"x" * size) for size in (1001, 1000, 1000)] == [429, 202, 202]
+    assert waiting() == 2
+
+
+def test_a_delivery_that_cannot_be_recorded_is_refused_and_keeps_its_id(deliver, waiting, monkeypatch):
+    headers = BEARER | {"Idempotency-Key": "k"}
+    connect = sqlite3.connect
+    with monkeypatch.context() as disk:
+        disk.setattr(sqlite3, "connect", lambda path, **options: connect(f"file:{path}?mode=ro", uri=True, **options))
+        assert deliver(headers=headers) == 503
+
+    assert (deliver(headers=headers), waiting()) == (202, 1)
+
+
+def test_a_secret_that_cannot_be_read_is_a_reason_to_send_again_later(deliver, apx):
+    file = next(path for path in (apx.home / "state").glob("secrets/*") if SECRET in path.read_text())
+    file.unlink()
+    file.symlink_to(file)
+
+    assert deliver() == 503
+
+
+def test_an_address_with_a_slash_at_its_end_is_not_redirected(deliver, waiting):
+    assert [deliver(to=to) for to in ("acme/deploy/", "acme", "", "acme/deploy/more")] == [202, 404, 404, 404]
+    assert waiting() == 1
 
 
 def test_a_burst_queues_up_to_the_limit(deliver, waiting):

@@ -1,4 +1,4 @@
-"""The owner's stories, in Chromium against a real `apx serve`."""
+"""The owner's stories, in Chromium against a real `apx serve` where they need its watcher or its runs."""
 
 import re
 import shutil
@@ -14,31 +14,42 @@ PATIENCE = 40_000
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One for all the stories: a window costs more than most of them. Each has a port and a cookie of its own."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("There is no chromium on PATH.")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
-        yield browser
+        yield browser.new_page(reduced_motion="reduce")
 
 
 @pytest.fixture
-def sign_in(browser, apx, project):
+def sign_in(page, apx, project, request):
     """No script may fail, and nothing may run into the security policy."""
+
+    def sign_in(*options, served=False, width=1280):
+        apx.ok("apply", *options)
+        url = apx.serve().url if served else request.getfixturevalue("panel").url
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto(url)
+        expect(page).to_have_url(url.partition("?")[0])
+        return page
+
+    def note(trouble):
+        troubles.append(str(trouble))
+
+    def note_policy(line):
+        if "Content Security Policy" in line.text:
+            note(line.text)
+
     troubles = []
-    with browser.new_context() as context:
-
-        def sign_in(*options):
-            apx.ok("apply", *options)
-            page = context.new_page()
-            page.set_default_timeout(PATIENCE)
-            page.on("pageerror", lambda error: troubles.append(error))
-            page.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-            page.goto(url := apx.serve().url)
-            expect(page).to_have_url(url.partition("?")[0])
-            return page
-
-        yield sign_in
+    page.set_default_timeout(PATIENCE)
+    page.on("pageerror", note)
+    page.on("console", note_policy)
+    yield sign_in
+    page.goto("about:blank")
+    page.remove_listener("pageerror", note)
+    page.remove_listener("console", note_policy)
     assert troubles == []
 
 
@@ -68,6 +79,7 @@ def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
     expect(text).to_have_accessible_description(re.compile("is missing"))
     expect(text).to_be_focused()
     text.fill("Paper\nand glass")
+    expect(page.get_by_role("alert")).to_have_count(0)
     page.get_by_label("Always arrives").check()
     expect(page.locator("#file")).to_contain_text("anchor: true")
     press(page, "Save")
@@ -80,7 +92,7 @@ def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
 
 def test_hand_edits_appear_and_the_editor_keeps_their_comments(sign_in, project):
     project.routine("first", action="shell", command="true")
-    page = sign_in()
+    page = sign_in(served=True)
     page.get_by_role("switch", name="first").focus()
     written = "# Ana's\nname: Early stock\nschedule: daily at 9am  # after the van\nprompt: |\n  One\n  Two\n"
 
@@ -102,7 +114,7 @@ def test_a_run_is_followed_live_opened_from_its_bar_and_cancelled(sign_in, proje
     project.routine("stock", pre="until test -e go; do sleep 0.05; done; rm go; echo '<i>rye</i>'", prompt="Order?")
     with ModelServer("Order **rye**. ![x](http://127.0.0.1:1/x.png)") as model:
         apx.configure(models={"default": model.config()})
-        page = sign_in()
+        page = sign_in(served=True)
         press(page, "Run now")
         follow(page, "Running")
         expect(page.get_by_text("Working…")).to_be_visible()
@@ -124,7 +136,7 @@ def test_a_run_is_followed_live_opened_from_its_bar_and_cancelled(sign_in, proje
 
 def test_a_held_change_is_applied_only_as_it_was_reviewed(sign_in, project, apx):
     project.routine("backup", action="shell", command="echo one")
-    page = sign_in("--manual")
+    page = sign_in("--manual", served=True)
     project.routine("backup", action="shell", command="echo two")
     follow(page, "Review them")
     expect(page.locator("[data-reviewed]")).to_contain_text("echo two")
@@ -175,8 +187,7 @@ def test_an_extension_is_installed_keyed_turned_on_and_read_again(sign_in, proje
 def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
     project.routine("long", name="Unbroken" * 12, schedule="daily at 9", prompt="x" * 300)
     apx.ok("tasks", "add", "Unbroken" * 12)
-    page = sign_in()
-    page.set_viewport_size({"width": 360, "height": 700})
+    page = sign_in(width=360)
     origin = page.url
 
     for path in ("", "routines/acme/long", "edit/acme/long", "agenda", "inbox", "tasks", "changes", "extensions"):

@@ -1,9 +1,16 @@
 import json
 import re
+import shutil
 import time
 
+import pytest
+
+from apx.extensions import catalog
+from apx.extensions.places import copy_of
+from apx.ledger import steps
 from apx.notices import inbox
-from tests.support.models import ModelServer, call
+from apx.reconcile import applying, remotes
+from tests.support.apx import EXAMPLES
 
 SECTIONS = ["/", "/agenda", "/inbox", "/tasks", "/changes", "/extensions", "/usage"]
 
@@ -27,21 +34,25 @@ def test_empty_pages_say_what_to_do_next(panel):
         assert words in panel.words(path)
 
 
-def test_on_every_page_markup_stays_text_and_no_secret_is_sent(panel, project, apx):
+def test_on_every_page_markup_stays_text_and_no_secret_is_sent(panel, project, apx, workspace):
     markup = "<img src=x onerror=alert(1)>\"'><script>alert(1)</script> swordfish&<42>"
     manifest = {"id": "odd", "name": markup, "version": "<script>", "description": markup}
     manifest |= {"secrets": [{"name": "key", "label": markup}]}
     manifest |= {"routines": [{"name": markup, "schedule": "every 1h", "prompt": markup}]}
     apx.ok("extensions", "install", project.file("odd/apx-extension.json", json.dumps(manifest)).parent)
     project.file("markup.txt", markup)
-    project.routine("<script>%41", name=markup, schedule="daily at 9", pre="cat markup.txt", prompt=markup)
+    project.routine(
+        "<script>%41", name=markup, schedule="daily at 9", pre="cat markup.txt", action="message", text=markup
+    )
+    project.routine("asks", prompt=markup)
     project.routine("fails", action="shell", command="cat markup.txt >&2; exit 2", env={"A": markup})
     apx.ok("apply")
     apx.ok("tasks", "add", markup, "--person", markup, "--notes", markup)
     answer = f"**Bold** {markup} ![a](https://img.example/a.png) [b](javascript:alert(1)) [c](/tasks)"
-    with ModelServer(call("read_file", path=markup), answer) as model:
-        apx.configure(models={"default": model.config()})
-        apx.ok("routines", "run", "<script>%41")
+    apx.ok("routines", "run", "<script>%41")
+    for kind in steps.StepKind:
+        steps.add(workspace.ledger, 1, kind, markup, answer, time.time())
+    inbox.record(workspace, inbox.Draft(answer, inbox.Kind.ORDINARY, markdown=True), time.time())
     apx("routines", "run", "fails")
     project.routine("new", action="shell", command=markup)
     project.routine("fails", **{markup: "x"})
@@ -53,8 +64,9 @@ def test_on_every_page_markup_stays_text_and_no_secret_is_sent(panel, project, a
     assert {"/runs/1", "/runs/2", "/tasks/1", "/extensions/odd", "/edit/acme/%3Cscript%3E%2541"} <= pages.keys()
     for path, page in pages.items():
         assert not re.search(r'<img src=x|<script>|src="http|href="javascript|swordfish| style=', page), path
-    assert "<strong>Bold</strong> &lt;img" in pages["/runs/1"]
-    assert ">c</a>" not in pages["/runs/1"]
+    for path in ("/runs/1", "/inbox"):
+        assert "<strong>Bold</strong> &lt;img" in pages[path]
+        assert ">c</a>" not in pages[path]
 
 
 def test_a_manifests_link_cannot_be_a_script(panel, project):
@@ -65,7 +77,7 @@ def test_a_manifests_link_cannot_be_a_script(panel, project):
 
 
 def test_what_is_not_there_gets_a_clear_page(panel):
-    for path in ("/runs/7", f"/runs/{10**30}", "/routines/absent", "/edit/home/absent", "/tasks/7", "/extensions/no"):
+    for path in ("/runs/7", f"/runs/{10**30}", "/routines/no", "/edit/home/no", "/tasks/7", "/extensions/no", "/no"):
         answer = panel.get(path)
         assert (answer.status_code, "There is no" in answer.text) == (404, True), path
     assert {panel.get(f"/inbox?page={page}&state=x").status_code for page in ("0", "-1", "x", "²", "9" * 99)} == {200}
@@ -83,6 +95,27 @@ def test_many_routines_are_paged_searched_and_laid_out_over_the_week(panel, proj
     assert panel.words("/?q=ZEB").count("Run now") == 1
     assert panel.words("/agenda").count("and 35 more") in (6, 7)
     assert "Several times a day Zebra Every 5 minutes" in panel.words("/agenda")
+
+
+def test_the_agenda_keeps_apart_routines_whose_words_are_alike_but_whose_slots_differ(panel, project, apx, clock):
+    for name, zone in (("here", "UTC"), ("twin", "UTC"), ("away", "Asia/Tokyo")):
+        project.routine(name, action="shell", command="true", schedule="tue at 12:00", timezone=zone)
+    apx.ok("apply")
+
+    assert "Tomorrow 5 Jan 03:00 away 12:00 here 12:00 twin Wednesday" in panel.words("/agenda")
+    assert "Tue at 12:00 (Asia/Tokyo)" in panel.words("/routines/acme/away")
+
+
+def test_a_long_transcript_shows_its_two_ends_until_asked(panel, project, apx, workspace):
+    project.routine("a", action="shell", command="true")
+    apx.ok("apply")
+    apx.ok("routines", "run", "a")
+    for number in range(130):
+        steps.add(workspace.ledger, 1, steps.StepKind.NOTE, "", f"n{number}", time.time())
+    every = [f"n{number}" for number in range(130)]
+
+    assert " ".join([*every[:20], "Show 10 more steps", *every[30:]]) in panel.words("/runs/1")
+    assert " ".join(every) in panel.words("/runs/1?whole=1")
 
 
 def test_a_routine_is_switched_paused_given_its_secret_and_deleted(panel, project, apx):
@@ -118,6 +151,28 @@ def test_a_followed_project_cannot_be_edited(panel, project, apx, monkeypatch, t
     assert "follows a git remote" in panel.words("/edit/shop/a")
     for path in ("/routines/shop/a/switch", "/routines/shop/a/remove"):
         assert "follows a remote" in panel.errors(path)[""]
+    assert "Everything is applied" in panel.words("/changes")
+
+
+def test_a_followed_projects_held_commit_is_applied_only_as_reviewed(panel, project, apx, workspace, monkeypatch):
+    def push(command):
+        project.routine("a", action="shell", command=command)
+        project.commit()
+
+    push("echo one")
+    monkeypatch.chdir(project.folder.parent)
+    apx.ok("apply", project.folder.as_uri(), "--name", "shop", "--manual")
+    push("echo two")
+    with remotes.at_tip(workspace, workspace.project("shop")) as tip:
+        applying.apply_unattended(workspace, tip)
+    assert "echo two" in panel.words("/changes")
+    form = panel.form("/changes")
+
+    push("echo three")
+    assert "Review it again" in panel.errors("/changes/shop/apply", form)[""]
+    panel.ok("/changes/shop/apply", panel.form("/changes"))
+
+    assert apx.json("routines", "show", "shop/a")["command"] == "echo three"
     assert "Everything is applied" in panel.words("/changes")
 
 
@@ -168,3 +223,38 @@ def test_the_inbox_shows_the_budget_and_cuts_a_long_notice_until_asked(panel, ap
     assert "THE END" in panel.words("/inbox?whole=1&state=pending")
     panel.ok("/inbox/1/resend")
     assert "no notice 2" in panel.errors("/inbox/2/resend")[""]
+
+
+@pytest.fixture
+def reviews(panel, apx):
+    """The page of an extension that has its key and is on."""
+    apx.ok("extensions", "install", EXAMPLES / "extensions" / "github-reviews")
+    here = "/extensions/github-reviews"
+    panel.ok(f"{here}/set-key?name=token", {"value": "ghp-very-private"})
+    panel.ok(f"{here}/switch", {"on": "1"})
+    assert apx.json("extensions")[0]["on"]
+    return here
+
+
+def test_clearing_a_key_turns_the_extension_off_until_it_has_one(panel, apx, reviews):
+    assert "is off" in panel.ok(f"{reviews}/clear-key?name=token")["said"]
+
+    assert "Not set" in panel.words(reviews)
+    assert "needs its keys" in panel.ok(f"{reviews}/switch", {"on": "1"})["said"]
+    assert not apx.json("extensions")[0]["on"]
+
+
+def test_a_damaged_extension_is_read_again_or_removed_with_its_keys(panel, apx, workspace, reviews):
+    copy = copy_of(workspace, catalog.find(workspace, "github-reviews"))
+    shutil.rmtree(copy)
+    assert re.search("Re-read Remove .* is damaged", panel.words(reviews))
+    assert not apx.json("extensions")[0]["on"]
+
+    panel.ok(f"{reviews}/reread")
+    assert "What it brings" in panel.words(reviews)
+
+    copy = copy_of(workspace, catalog.find(workspace, "github-reviews"))
+    (copy / "apx-extension.json").unlink()
+    assert panel.ok(f"{reviews}/remove")["location"] == "/extensions"
+    assert (apx.json("extensions"), copy.exists()) == ([], False)
+    assert "ghp-very-private" not in workspace.mask().values

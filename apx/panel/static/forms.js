@@ -30,7 +30,11 @@ export function fill(regions) {
 }
 
 export function sendForms() {
-  document.addEventListener("input", ({ target }) => target.form?.classList.add("touched"));
+  document.addEventListener("input", ({ target }) => {
+    target.form?.classList.add("touched");
+    const field = target.closest("[data-field]");
+    if (field) clearErrors(field);
+  });
   document.addEventListener("submit", async (event) => {
     const form = event.target;
     if (form.getAttribute("method") !== "post") return;
@@ -60,9 +64,9 @@ function carryOn(form, { said, location: next, regions }) {
   }
 }
 
-function clearErrors(form) {
-  for (const error of form.querySelectorAll(".error")) error.remove();
-  for (const control of form.querySelectorAll("[aria-invalid]")) {
+function clearErrors(part) {
+  for (const error of part.querySelectorAll(".error")) error.remove();
+  for (const control of part.querySelectorAll("[aria-invalid]")) {
     control.removeAttribute("aria-invalid");
     control.removeAttribute("aria-describedby");
   }
