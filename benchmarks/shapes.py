@@ -16,10 +16,14 @@ from apx.tasks import store
 from benchmarks import peer
 from benchmarks.harness import Line, Site, in_turns, memory_of, once_at, stamps, write_routines
 from benchmarks.targets import add_runs
-from tests.support.apx import wait_for
+from tests.support.apx import EXAMPLES, wait_for
 from tests.support.models import ModelServer
 
-PAGES = ("/", "/routines/new", "/agenda", "/changes", "/inbox", "/tasks", "/extensions", "/runs/1", "/metrics")
+PAGES = (
+    *("/", "/?page=20", "/?q=99", "/routines/acme/r1", "/new/acme", "/edit/acme/r1", "/runs/1", "/runs/1?whole=1"),
+    *("/agenda", "/changes", "/inbox", "/tasks", "/tasks/1", "/extensions", "/extensions/daily-brief", "/usage"),
+    "/metrics",
+)
 
 
 def scale(site):
@@ -82,8 +86,13 @@ def million_runs(site):
     project.routine("hook", webhook="secret://hook", action="shell", command=peer.STAMP)
     site.ok("secrets", "set", "hook", stdin="a-long-enough-secret")
     site.ok("apply", project.folder)
+    site.ok("extensions", "install", EXAMPLES / "extensions" / "daily-brief")
     add_runs(site, 1000)
     with site.workspace() as workspace, workspace.ledger.transaction():
+        for number in range(100):
+            store.add(workspace, workspace.project("acme"), f"Task {number}", due="friday", now=time.time())
+            draft = inbox.Draft("**Low** stock:\n\n" + "- Rye flour\n" * 5, inbox.Kind.ORDINARY, markdown=True)
+            inbox.record(workspace, draft, time.time())
         for _ in range(500):
             steps.add(workspace.ledger, 1, StepKind.RESULT, "read_file", "A line of a file.\n" * 50, time.time())
     for words in ("routines", "routines log r1", "runs", "runs show 1", "status", "usage", "routines run r1"):
@@ -91,7 +100,7 @@ def million_runs(site):
     with site.workspace() as workspace:
         workspace.ledger.execute("INSERT OR REPLACE INTO settings VALUES ('pruned', ?)", time.time())
     serve = site.serve()
-    with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True) as browser:
+    with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True, trust_env=False) as browser:
         browser.get(serve.url)
         for page in PAGES:
             times = [browser.get(page).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(7)]
