@@ -9,7 +9,7 @@ from apx.errors import InvalidFileError
 from apx.ledger import conditions
 from apx.spec.config import load_config
 from apx.system.clock import MINUTE, forget_machines_zone
-from apx.system.folders import FolderObserver, Interest, Listener
+from apx.system.folders import SAVES, FolderObserver, Interest, Listener
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Reloader:
         if (stamp := _stamp(self._file)) == self._read:
             return None
         self._listener.listen_to(
-            {Interest(path.parent, frozenset([path.name])) for path in (self._file, self._file.resolve())}
+            {Interest(path.parent, SAVES, frozenset([path.name])) for path in (self._file, self._file.resolve())}
         )
         await asyncio.sleep(_SETTLE)
         if stamp != _stamp(self._file):

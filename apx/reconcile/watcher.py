@@ -18,7 +18,7 @@ from apx.ledger.projects import Project
 from apx.reconcile.applying import apply_unattended
 from apx.reconcile.reading import ROUTINES
 from apx.system import git, scripts
-from apx.system.folders import FolderObserver, Interest, Listener
+from apx.system.folders import CHANGES, FOLDERS, SAVES, FolderObserver, Interest, Listener
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -79,15 +79,16 @@ class Watcher:
 
 def _interests(workspace: Workspace, project: Project) -> set[Interest]:
     """`.apc`, the scripts that commands name, and git's own files while git is why changes are held."""
-    names: dict[Path, set[str]] = defaultdict(set, {project.folder: {".apc"}})
+    names: dict[Path, set[str]] = defaultdict(set)
     for path in _outside_apc(workspace, project):
         if path.parent.is_dir():
             names[path.parent].add(path.name)
     is_held = any(hold.kind is HoldKind.GIT for hold in findings.holds(workspace.ledger, project.key))
     if is_held and (checkout := git.look(project.folder)):
         names[Path(checkout.index).parent] |= {"HEAD", "index", *git.UNDER_WAY}
-    interests = {Interest(folder, frozenset(wanted)) for folder, wanted in names.items()}
-    return interests | ({Interest(project.folder / ".apc")} if (project.folder / ".apc").is_dir() else set())
+    interests = {Interest(folder, SAVES, frozenset(wanted)) for folder, wanted in names.items()}
+    interests.add(Interest(project.folder, FOLDERS, frozenset([".apc"])))
+    return interests | ({Interest(project.folder / ".apc", CHANGES)} if (project.folder / ".apc").is_dir() else set())
 
 
 def _outside_apc(workspace: Workspace, project: Project) -> set[Path]:

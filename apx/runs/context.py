@@ -5,10 +5,12 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from apx.errors import ApxError, LedgerError
 from apx.ledger import runs, steps
+from apx.ledger.batching import Batcher
 from apx.ledger.projects import Project
 from apx.ledger.routines import Applied
 from apx.ledger.runs import Origin
@@ -39,6 +41,7 @@ def mark_of(owner: str, run_id: int) -> str:
 @dataclass
 class Run:
     workspace: Workspace
+    batcher: Batcher
     hosts: "Hosts"
     id: int
     """0 in a dry run, which records nothing."""
@@ -111,8 +114,7 @@ class Run:
         }
 
     def _note(self, process: int) -> None:
-        with contextlib.suppress(LedgerError):
-            runs.record_process(self.workspace.ledger, self.id, process, time.time())
+        self.batcher.try_to_write(partial(runs.record_process, self.workspace.ledger, self.id, process, time.time()))
 
     def _iso(self, moment: float | None) -> str:
         return iso(moment, zone_named(self.spec.timezone or self.config.timezone)) or ""

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from apx.errors import LedgerBusyError, LedgerError
+from apx.ledger.batching import Batcher
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ _LOCKED_FOR = 60.0
 class Keeper:
     def __init__(self, workspace: Workspace, patience: float) -> None:
         self._workspace = workspace
+        self.batcher = Batcher(workspace.ledger)
         self._since: float | None = None
         self._telling: asyncio.Task[None] | None = None
         self.trouble: LedgerError | None = None
@@ -30,12 +32,7 @@ class Keeper:
 
     async def write(self, record: Callable[[], T], *, durable: bool) -> T:
         """Calls `record` in a transaction, until that works."""
-
-        async def attempt() -> T:
-            with self._workspace.ledger.transaction(durable=durable):
-                return record()
-
-        return await self.persist(attempt)
+        return await self.persist(lambda: self.batcher.write(record, durable=durable))
 
     async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:

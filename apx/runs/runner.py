@@ -73,6 +73,7 @@ class Runner:
     def prepare(self, claim: Claim, mask: Mask, show: Callable[[Step], None] = lambda step: None) -> Run:
         return Run(
             workspace=self.workspace,
+            batcher=self.keeper.batcher,
             hosts=self.hosts,
             id=claim.run_id,
             mark=mark_of(self.owner, claim.run_id),

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Set
 from pathlib import Path
 from typing import NamedTuple
@@ -10,15 +11,19 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-# Not opens and closes, or our own reading would be heard as a change.
-_CHANGES: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
-    *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
-]
+Kinds = tuple[type[events.FileSystemEvent], ...]
+
+FOLDERS: Kinds = (events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent)
+_ENTRIES: Kinds = (*FOLDERS, events.FileCreatedEvent, events.FileMovedEvent, events.FileDeletedEvent)
+# Linux can say when a file is done with, which spares us each write to a log that lies beside it.
+SAVES: Kinds = (*_ENTRIES, events.FileClosedEvent if sys.platform == "linux" else events.FileModifiedEvent)
+CHANGES: Kinds = (*_ENTRIES, events.FileModifiedEvent)
 
 
 class Interest(NamedTuple):
     folder: Path
+    kinds: Kinds
+    """Each event costs time in three threads, so ask for no more than is needed."""
     names: frozenset[str] | None = None
     """The entries that matter. None is everything, at any depth."""
 
@@ -29,7 +34,7 @@ class _Handler(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        folder, names = self._interest
+        folder, _, names = self._interest
         if names is None or any(os.path.basename(path) in names or path == str(folder) for path in paths):
             for path in paths if event.is_directory else ():
                 self._watch_again(path)
@@ -73,7 +78,7 @@ class FolderObserver:
 
     def place(self, interest: Interest, handler: _Handler) -> ObservedWatch:
         watch = self._observer.schedule(
-            handler, str(interest.folder), recursive=interest.names is None, event_filter=_CHANGES
+            handler, str(interest.folder), recursive=interest.names is None, event_filter=list(interest.kinds)
         )
         self._users[watch] = self._users.get(watch, 0) + 1
         return watch

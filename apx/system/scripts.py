@@ -38,6 +38,7 @@ def words_of(commands: Sequence[str]) -> str:
     return json.dumps(sorted({word for command in commands for word in _words(command)} - outputs))
 
 
+@lru_cache(maxsize=256)
 def words_among(command: str, words: str) -> str:
     """Those of a routine's words that this one of its commands has."""
     return json.dumps(sorted(_words(command).intersection(json.loads(words))))
