@@ -67,6 +67,8 @@ def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
     follow(page, "acme")
     follow(page, "New routine")
     page.get_by_label("Name", exact=True).fill("Bins out")
+    page.get_by_role("radio", name="Team update").check()
+    assert page.locator(".choices label").last.evaluate("label => label.scrollWidth <= label.clientWidth")
     page.get_by_role("radio", name="Message").check()
     for day in ("Tuesday", "Wednesday", "Friday"):
         page.get_by_label(day).uncheck()

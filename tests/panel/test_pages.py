@@ -247,7 +247,7 @@ def test_clearing_a_key_turns_the_extension_off_until_it_has_one(panel, apx, rev
 def test_a_damaged_extension_is_read_again_or_removed_with_its_keys(panel, apx, workspace, reviews):
     copy = copy_of(workspace, catalog.find(workspace, "github-reviews"))
     shutil.rmtree(copy)
-    assert re.search("Re-read Remove .* is damaged", panel.words(reviews))
+    assert re.search("Re-read Remove .* is damaged.* Re-read restores it", panel.words(reviews))
     assert not apx.json("extensions")[0]["on"]
 
     panel.ok(f"{reviews}/reread")
