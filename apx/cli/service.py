@@ -32,7 +32,7 @@ def install(
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
     from apx.upkeep.service import lifecycle
 
-    show(lifecycle.install(Workspace.open(), port))
+    _show(lifecycle.install(Workspace.open(), port))
 
 
 @app.command()
@@ -52,7 +52,7 @@ def status(as_json: Json = False) -> None:
     workspace = Workspace.open()
     standing = lifecycle.standing(workspace)
     if not as_json:
-        show(standing)
+        _show(standing)
         return
     definition = standing.definition
     say_json(
@@ -70,7 +70,7 @@ def status(as_json: Json = False) -> None:
     )
 
 
-def show(standing: "Standing") -> None:
+def _show(standing: "Standing") -> None:
     if not standing.definition:
         say("No service is installed for this home. Install one with `apx service install`.")
         return

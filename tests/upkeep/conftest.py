@@ -12,6 +12,20 @@ from tests.support.apx import is_running, wait_for
 from tests.support.channels import TelegramServer
 from tests.support.models import ModelServer
 
+# What needs no process of Python is done here: an installation makes about ten calls.
+_STAND_IN = """\
+#!/bin/sh
+cd {folder}
+echo {program} "$@" >> calls
+if [ -e {program}-refuses ]; then cat {program}-refuses >&2; exit 1; fi
+case " $* " in
+  *" daemon-reload "* | *" enable "*) ;;
+  *" enable-linger "*) : > linger ;;
+  *" show-user "*) if [ -e linger ]; then echo Linger=yes; else echo Linger=no; fi ;;
+  *) exec {python} {program} "$@" ;;
+esac
+"""
+
 
 class System:
     def __init__(self, folder):
@@ -20,9 +34,10 @@ class System:
         self.user_home.mkdir()
 
     def has(self, *programs):
+        python = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("standin.py"))])
         for program in programs:
-            command = [sys.executable, "-IS", Path(__file__).with_name("standin.py"), self.folder, program]
-            (self.programs / program).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+            script = _STAND_IN.format(folder=shlex.quote(str(self.folder)), program=program, python=python)
+            (self.programs / program).write_text(script)
             (self.programs / program).chmod(0o755)
 
     def refuses(self, program, words):

@@ -1,12 +1,10 @@
-"""Stands in for systemctl, launchctl and loginctl. Like them, it starts the service with its file's environment alone.
+"""Stands in for systemctl and launchctl. Like them, it starts the service with its file's environment alone.
 
-Usage: standin.py FOLDER PROGRAM ARGUMENT... The folder holds its state, the calls that it got, and switches.
+Usage: standin.py PROGRAM ARGUMENT... The current folder holds its state and switches.
 """
 
-import ast
 import contextlib
 import os
-import plistlib
 import re
 import signal
 import subprocess
@@ -14,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-folder, program, *arguments = Path(sys.argv[1]), *sys.argv[2:]
+folder, program, *arguments = Path.cwd(), *sys.argv[1:]
 words = [word for word in arguments if not word.startswith("-")]
 name = Path(words[-1]).name.removesuffix(".plist")
 pid_file = folder / f"{name}.pid"
@@ -42,14 +40,11 @@ def stop():
 
 
 def settings(unit, key):
+    import ast
+
     quoted = re.findall(r'"(?:\\.|[^"\\])*"', " ".join(re.findall(rf"^{key}=(.*)", unit, re.MULTILINE)))
     return [re.sub("%(.)", lambda found: "%" if found[1] == "%" else "?", ast.literal_eval(word)) for word in quoted]
 
-
-with (folder / "calls").open("a") as calls:
-    print(program, *arguments, file=calls)
-if (refusal := folder / f"{program}-refuses").exists():
-    sys.exit(refusal.read_text())
 
 match program, words[0]:
     case "systemctl", "restart":
@@ -68,13 +63,11 @@ match program, words[0]:
     case "launchctl", "bootstrap":
         if pid_file.exists():
             sys.exit("Bootstrap failed: 5: Input/output error")
+        import plistlib
+
         agent = plistlib.loads(Path(words[-1]).read_bytes())
         start(agent["ProgramArguments"], agent["EnvironmentVariables"])
     case "launchctl", "print":
         if not pid_file.exists():
             sys.exit("Could not find service")
         print("\tstate = running" if is_running() else "\tstate = spawn scheduled\n\tlast exit code = 1")
-    case "loginctl", "enable-linger":
-        (folder / "linger").touch()
-    case "loginctl", "show-user":
-        print(f"Linger={'yes' if (folder / 'linger').exists() else 'no'}")

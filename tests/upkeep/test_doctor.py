@@ -1,13 +1,26 @@
 import os
 import shutil
 import time
+from functools import cache
 
 import pytest
 import time_machine
 
+from apx.extensions.proof import sandbox_problem
+from apx.ledger import conditions
+from apx.reconcile.following import catch_up
 from apx.system.presence import be_present
+from apx.upkeep.doctor import machinery
+from tests.support.agents import declare, plain, started, survivors
 from tests.support.channels import WhatsAppServer, unused_port
 from tests.support.models import error
+
+sandbox_problem_with = cache(lambda node: sandbox_problem())
+
+
+@pytest.fixture(autouse=True)
+def _sandbox_is_proved_once(monkeypatch):
+    monkeypatch.setattr(machinery, "sandbox_problem", lambda: sandbox_problem_with(shutil.which("node")))
 
 
 def troubles(apx, *subjects, flags=("--offline",)):
@@ -142,9 +155,51 @@ def test_invalid_files_held_changes_and_changes_to_apply_each_come_with_their_wa
         troubles(apx, "projects"),
         ("broken: acme/.apc/routines/a.yaml:2", "`schedule`"),
         ("warning", "held", "on trial", "--branch"),
-        ("warning: home has 1 change", "apx apply"),
+        ("warning: home has 1 change", "apx apply home"),
     )
     assert [routine["id"] for routine in apx.json("routines")] == ["a"]
+
+
+def test_a_server_that_does_not_start_is_broken_before_any_run_has_met_it(apx, project):
+    declare(project, good=plain(project), bad=plain(project, "crash"), off=plain(project, "crash", enabled=False))
+    apx.ok("apply")
+    assert (troubles(apx, "servers"), started(project)) == ([], [])
+
+    assert_each(troubles(apx, "servers", flags=()), ("broken", "did not start", "apx mcps test bad --project acme"))
+    assert (len(started(project)), survivors(project)) == (2, [])
+
+
+def test_what_a_run_met_is_told_offline_for_as_long_as_that_server_is_there(apx, workspace, project):
+    declare(project, crm=plain(project))
+    apx.ok("apply")
+    conditions.note(workspace.ledger, f"server:{workspace.project('acme').key}:crm", "It did not start.", 0)
+    assert_each(troubles(apx, "servers"), ("warning: It did not start.", "apx mcps test crm"))
+
+    apx.ok("mcps", "rm", "crm")
+    assert troubles(apx, "servers", "routines") == []
+
+
+def test_a_followed_remote_is_fetched_and_nothing_of_it_is_applied(apx, workspace, project, tmp_path):
+    project.routine("a", action="shell", command="true")
+    project.commit()
+    apx.ok("apply", project.folder.as_uri())
+    project.routine("b", action="shell", command="true")
+    project.commit()
+    assert_each(troubles(apx, "projects", flags=()), ("warning: acme has 1 change",))
+    assert [routine["id"] for routine in apx.json("routines")] == ["a"]
+
+    (project.folder / ".git").rename(tmp_path / "gone")
+    assert troubles(apx, "projects") == []
+    assert_each(troubles(apx, "projects", flags=()), ("warning", "cannot be fetched", "git credentials"))
+    catch_up(workspace, workspace.project("acme").key)
+    assert_each(troubles(apx, "projects"), ("warning", "cannot be fetched", "git credentials"))
+
+
+@pytest.mark.parametrize(("free", "finding"), [(50 * 2**20, "warning: Only 50 MiB"), (4096, "broken: The disk")])
+def test_a_disk_that_is_low_is_a_warning_and_one_that_is_full_is_broken(apx, tmp_path, monkeypatch, free, finding):
+    usage = shutil.disk_usage(tmp_path)._replace(free=free)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert_each(troubles(apx, "ledger"), (finding, "Make some room"))
 
 
 def test_a_missing_sandbox_is_broken_only_when_a_plugin_needs_it(apx, project, system, monkeypatch):
@@ -169,7 +224,7 @@ def test_a_broken_config_is_reported_and_the_rest_is_still_checked(apx, workspac
     findings = apx.json("doctor")
 
     assert {finding["subject"]: finding["level"] for finding in findings} == {
-        **dict.fromkeys(("secrets", "models", "channels", "routines"), "skipped"),
+        **dict.fromkeys(("secrets", "models", "channels", "routines", "servers"), "skipped"),
         **dict.fromkeys(("ledger", "projects", "extensions"), "ok"),
         "config": "broken",
         "serve": "warning",

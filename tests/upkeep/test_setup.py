@@ -137,6 +137,17 @@ def test_running_it_again_and_taking_every_default_changes_and_sends_nothing(apx
     assert any("Failed to connect" in line for line in owner.heard)
 
 
+def test_without_a_model_the_secretary_is_added_only_on_request_and_with_a_warning(apx, workspace):
+    owner = Owner(
+        *(("Who serves", "None"), ("Where", "None"), ("time zone", None), ("needs a model", None), ("service", False))
+    )
+    interview(workspace, owner, None)
+    assert apx.json("routines") == []
+
+    assert "until there is a model" in apx.ok("setup", "--secretary").err
+    assert len(apx.json("routines")) == 4
+
+
 def test_a_key_that_is_refused_changes_nothing_and_is_not_shown(workspace, model):
     workspace.home.config_file.write_text(COMMENTED)
     workspace.secrets.set("model", "sk-for-the-old-server")

@@ -1,31 +1,30 @@
-"""Checking what runs routines: the ledger, the projects' files, the sandbox and `apx serve`."""
+"""Checking what runs routines: the ledger, the sandbox and `apx serve`."""
 
 import shutil
 import time
 from collections.abc import Iterator
 
-from apx.errors import ApxError, LedgerError
+from apx.errors import LedgerError
 from apx.extensions.proof import sandbox_problem
-from apx.ledger import conditions, extensions, projects, routines, runs
-from apx.ledger.projects import Project
-from apx.reconcile.holds import way_out
-from apx.reconcile.survey import survey
+from apx.ledger import conditions, extensions, routines, runs
 from apx.system.clock import HOUR, friendly
-from apx.system.text import counted, one_line
+from apx.system.text import one_line
 from apx.upkeep.doctor.findings import Verdict, broken, ok, some_of, warning
 from apx.upkeep.service import lifecycle
 from apx.upkeep.service.supervisor import State
 from apx.workspace import Workspace
 
-_LEAST_FREE = 100 * 2**20
-_MOST_PROBLEMS = 5
+_MIB = 2**20
+_FULL, _LEAST_FREE = _MIB, 100 * _MIB
 # A timer that calls `apx serve --once` is late by its own interval.
 _OVERDUE = HOUR
 
 
 def ledger(workspace: Workspace) -> Iterator[Verdict]:
-    if (free := shutil.disk_usage(workspace.home.state).free) < _LEAST_FREE:
-        yield warning(f"Only {free // 2**20} MiB is free on its disk, and nothing runs on a full one. Make some room.")
+    if (free := shutil.disk_usage(workspace.home.state).free) < _FULL:
+        yield broken(f"The disk of {workspace.home.state} is full, so nothing can run. Make some room.")
+    elif free < _LEAST_FREE:
+        yield warning(f"Only {free // _MIB} MiB is free on its disk, and nothing runs on a full one. Make some room.")
     if damage := workspace.ledger.integrity_problems():
         raise LedgerError(
             f"{workspace.home.ledger_file} is damaged ({one_line(damage[0])}). Stop `apx serve`. Then restore it "
@@ -34,19 +33,9 @@ def ledger(workspace: Workspace) -> Iterator[Verdict]:
     yield ok(f"{workspace.home.ledger_file} is sound.")
 
 
-def files(workspace: Workspace) -> Iterator[Verdict]:
-    for project in projects.every(workspace.ledger):
-        try:
-            yield from list(_of_project(workspace, project)) or [ok(f"{project.name} is applied as its files stand.")]
-        except (ApxError, OSError) as error:
-            yield broken(f"{project.name} cannot be read: {error} Mend that, or run `apx projects rm {project.name}`.")
-
-
 def last_runs(workspace: Workspace) -> Iterator[Verdict]:
     if failing := [f"{run.project}/{run.routine}" for run in runs.failing(workspace.ledger)]:
         yield warning(f"The last run of {some_of(failing)} failed. See why with `apx routines log {failing[0]}`.")
-    for text in conditions.starting_with(workspace.ledger, "server:").values():
-        yield warning(f"{text} Try it with `apx mcps test NAME`.")
 
 
 def sandbox(workspace: Workspace) -> Iterator[Verdict]:
@@ -73,20 +62,6 @@ def overdue(workspace: Workspace) -> Iterator[Verdict]:
     slot = routines.first_slot_after(workspace.ledger, 0)
     if slot and slot < time.time() - _OVERDUE and not workspace.is_served:
         yield broken(f"A slot has been due since {friendly(slot, workspace.zone)}. Start `apx serve` to run it.")
-
-
-def _of_project(workspace: Workspace, project: Project) -> Iterator[Verdict]:
-    look = survey(workspace, project)
-    problems = look.reading.problems
-    yield from (broken(f"{project.name}/{problem}") for problem in problems[:_MOST_PROBLEMS])
-    if (rest := len(problems) - _MOST_PROBLEMS) > 0:
-        yield broken(f"{project.name} has {counted(rest, 'more problem')}. `apx diff` lists them all.")
-    for hold in look.holds:
-        yield warning(f"Changes to {project.name} are held, because {hold.reason}. {way_out(hold)}")
-    if look.changes and not look.holds:
-        yield warning(f"{project.name} has {counted(len(look.changes), 'change')} to apply. Run `apx apply`.")
-    if fetching := conditions.starting_with(workspace.ledger, "fetch:").get(f"fetch:{project.key}"):
-        yield warning(f"{fetching} Check the remote and your git credentials, then run `apx apply`.")
 
 
 def _as_a_service(workspace: Workspace) -> Iterator[Verdict]:

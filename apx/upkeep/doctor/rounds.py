@@ -8,8 +8,10 @@ from typing import NamedTuple
 from apx.errors import ApxError
 from apx.system.secrets import Mask
 from apx.upkeep.doctor import machinery, settings
+from apx.upkeep.doctor.files import files
 from apx.upkeep.doctor.findings import Finding, Level, Verdict
 from apx.upkeep.doctor.needs import needs
+from apx.upkeep.doctor.servers import servers
 from apx.workspace import Workspace
 
 
@@ -21,7 +23,7 @@ class _Check(NamedTuple):
 
 
 def examine(workspace: Workspace, *, offline: bool = False) -> Iterator[Finding]:
-    """It sends no message and runs no routine. Unless `offline`, it asks each model for one word."""
+    """It sends no message and runs no routine. Unless `offline`, it tries each model, remote and MCP server."""
     mask, failed, reported = _mask(workspace), set[str](), set[str]()
     for check in _checks(offline):
         if lacking := [subject for subject in check.after if subject in failed]:
@@ -46,9 +48,10 @@ def _checks(offline: bool) -> list[_Check]:
         _Check("models", partial(settings.models, offline=offline), ("config",)),
         _Check("channels", settings.channel_setup, ("config",)),
         _Check("channels", settings.deliveries, ("config", "ledger")),
-        _Check("projects", machinery.files, ("ledger",)),
+        _Check("projects", partial(files, offline=offline), ("ledger",)),
         _Check("routines", needs, ("config", "ledger")),
         _Check("routines", machinery.last_runs, ("ledger",)),
+        _Check("servers", partial(servers, offline=offline), ("config", "ledger")),
         _Check("extensions", machinery.sandbox, ("ledger",)),
         _Check("serve", machinery.serving),
         _Check("serve", machinery.overdue, ("ledger",)),

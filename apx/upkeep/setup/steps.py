@@ -49,16 +49,14 @@ def interview(workspace: Workspace, talk: Dialogue, api_url: str | None) -> None
     talk.heading("Schedule")
     insist(talk, lambda: _ask_timezone(workspace, talk))
     if not _has_secretary(workspace):
-        talk.tell("The secretary opens and closes each weekday with a message, and tells you of tasks that come due.")
-        if talk.confirm("Add its routines?"):
-            _add_secretary(workspace, talk)
+        _offer_secretary(workspace, talk)
     talk.heading("Service")
     try:
         _offer_service(workspace, talk)
     except ApxError as error:
         talk.warn(str(error))
     talk.heading("Next")
-    talk.tell('Try: apx routines add water "Water the plants" --action message --cron "0 9 * * *"')
+    talk.tell('Try: apx routines add water "Water the plants" --action message --schedule "daily at 09:00"')
     talk.tell("`apx routines` lists what will run, and `apx doctor` checks that it can.")
 
 
@@ -129,12 +127,21 @@ def _has_secretary(workspace: Workspace) -> bool:
     return any(name.removesuffix(".yaml") in present for name in secretary.ROUTINES)
 
 
+def _offer_secretary(workspace: Workspace, talk: Dialogue) -> None:
+    has_model = bool(workspace.config.models)
+    talk.tell("The secretary opens and closes each weekday with a message, and tells you of tasks that come due.")
+    if talk.confirm("Add its routines?" if has_model else "It needs a model. Add its routines anyway?", has_model):
+        _add_secretary(workspace, talk)
+
+
 def _add_secretary(workspace: Workspace, talk: Dialogue) -> None:
     written = starters.add_secretary(workspace)
     if written:
         talk.tell(f"Added {', '.join(path.stem for path in written)}. They are ordinary files in {written[0].parent}")
     else:
         talk.tell("Home has the secretary's routines already.")
+    if not workspace.config.models:
+        talk.warn("Opening and closing the day will fail until there is a model. Add one with `apx setup`.")
 
 
 def _offer_service(workspace: Workspace, talk: Dialogue) -> None:

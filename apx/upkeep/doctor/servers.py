@@ -1,0 +1,40 @@
+"""Checking that the MCP servers start."""
+
+import asyncio
+from collections.abc import Iterator
+
+from apx.agents.servers import sources_at_rest
+from apx.agents.trial import tools_of
+from apx.errors import ApxError
+from apx.ledger import conditions, projects
+from apx.ledger.projects import Project
+from apx.system.text import counted
+from apx.upkeep.doctor.findings import Verdict, broken, ok, warning
+from apx.workspace import Workspace
+
+
+def servers(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
+    judge = _as_last_seen if offline else _started
+    for project in projects.every(workspace.ledger):
+        for name, source in sources_at_rest(workspace, project).items():
+            if source.enabled:
+                yield judge(workspace, project, name)
+
+
+def _started(workspace: Workspace, project: Project, name: str) -> Verdict:
+    try:
+        tools = asyncio.run(tools_of(workspace, project, name))
+    except ApxError as error:
+        return broken(f"{project.name}: {error}\n{_fix(project, name)}")
+    return ok(f"`{name}` of {project.name} starts, and has {counted(len(tools), 'tool')}.")
+
+
+def _as_last_seen(workspace: Workspace, project: Project, name: str) -> Verdict:
+    key = f"server:{project.key}:{name}"
+    if trouble := conditions.starting_with(workspace.ledger, key).get(key):
+        return warning(f"{trouble}\n{_fix(project, name)}")
+    return ok(f"`{name}` of {project.name} is on, and was not started.")
+
+
+def _fix(project: Project, name: str) -> str:
+    return f"Mend it, then run `apx mcps test {name} --project {project.name}`."
