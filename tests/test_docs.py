@@ -3,16 +3,23 @@
 import re
 import shlex
 import textwrap
+from pathlib import Path
 
 import pytest
 import typer
 
 from apx import cli
+from apx.panel.wording import ACTIONS
 from apx.spec.config import parse_config
-from apx.spec.routine import load_routine
+from apx.spec.routine import ACTION_KEYS, load_routine
+from tests.support.agents import PLAIN_SERVER
 from tests.support.apx import REPOSITORY
+from tests.support.channels import TelegramServer
+from tests.support.models import ModelServer
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+LOCAL_MODEL = "http://127.0.0.1:8080/v1"
+REQUESTS_AND_MESSAGES = {"setup.md": (1, 2), "channels.md": (0, 1), "agents.md": (1, 0)}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -21,18 +28,39 @@ def blocks(page, language):
     return [textwrap.dedent(text) for _, text in found]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
-def test_the_sessions_that_a_page_shows_run_in_a_new_project(apx, project, page):
-    """A `console` block is one that needs no model, channel or service."""
+def prepare(page, apx, project, model, telegram):
+    """What the page takes for granted."""
+    (project.folder / "examples").symlink_to(REPOSITORY / "examples")
     if page.name != "README.md":
         apx.ok("init")
         project.commit()
         apx.ok("apply")
-    (project.folder / "examples").symlink_to(REPOSITORY / "examples")
-    for line in re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE):
-        words = shlex.split(line, comments=True)
-        start = words.index("apx")
-        apx.ok(*words[start + 1 :], stdin=words[start - 2] if start else "")
+    match page.name:
+        case "agents.md":
+            apx.configure(models={"default": model.config()})
+            project.write("orders.yaml", blocks(page, "yaml")[0])
+            project.script("scripts/new-orders.sh", "echo 40 loaves")
+        case "channels.md" | "setup.md":
+            apx.configure(channels={"phone": telegram.config()})
+            telegram.updates = [{"update_id": 1, "message": {"chat": {"id": 1234, "first_name": "Ana"}}}]
+        case "mcp.md":
+            project.file("tools/orders.py", Path(PLAIN_SERVER).read_text())
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+def test_the_sessions_that_a_page_shows_run_in_a_new_project(apx, project, page):
+    with ModelServer("OK") as model, TelegramServer() as telegram:
+        prepare(page, apx, project, model, telegram)
+        session = "".join(blocks(page, "console")).replace("\\\n", "").replace(LOCAL_MODEL, model.url)
+        for line in re.findall(r"^\$ (.*)", session, re.MULTILINE):
+            words = shlex.split(line, comments=True)
+            arguments = words[words.index("apx") + 1 :]
+            if arguments[0] == "setup" or arguments[:2] == ["channels", "chats"]:
+                arguments += "--api-url", telegram.url
+            # The only thing that a page has anyone type or pipe in is a secret.
+            apx.ok(*arguments, stdin=telegram.TOKEN)
+
+    assert (len(model.requests), len(telegram.texts)) == REQUESTS_AND_MESSAGES.get(page.name, (0, 0))
 
 
 @every_page
@@ -65,3 +93,7 @@ def test_the_links_of_a_page_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_action_has_both_of_the_lines_that_its_recipe_asks_for():
+    assert ACTIONS.keys() == ACTION_KEYS.keys()
