@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from apx.errors import LedgerError
 from apx.ledger import Ledger
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ class Batcher:
         self._writes: list[_Write] = []
 
     async def write(self, record: Callable[[], T], *, durable: bool) -> T:
-        """If any write of the batch fails, none is made, and each raises that error."""
+        """`record` may be called again, after a rollback, if another write of its batch fails."""
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._add(_Write(record, durable, done))
         return await done
@@ -32,17 +33,24 @@ class Batcher:
 
     def _add(self, write: _Write) -> None:
         if not self._writes:
-            asyncio.get_running_loop().call_soon(self._commit)
+            asyncio.get_running_loop().call_soon(self._flush)
         self._writes.append(write)
 
-    def _commit(self) -> None:
+    def _flush(self) -> None:
         writes, self._writes = self._writes, []
+        self._commit(writes)
+
+    def _commit(self, writes: list[_Write]) -> None:
         try:
             with self._ledger.transaction(durable=any(write.durable for write in writes)):
                 results = [write.record() for write in writes]
         except Exception as error:
+            # Trouble with the ledger is everyone's. Any other is one write's, and must not cost the rest.
+            is_shared = len(writes) == 1 or isinstance(error, LedgerError)
             for write in writes:
-                if write.done and not write.done.cancelled():
+                if not is_shared:
+                    self._commit([write])
+                elif write.done and not write.done.cancelled():
                     write.done.set_exception(error)
         else:
             for write, result in zip(writes, results, strict=True):

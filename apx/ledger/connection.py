@@ -24,7 +24,6 @@ class Ledger:
     def __init__(self, path: Path, patience: float = 15.0) -> None:
         """`patience` is how many seconds to wait for another process's write."""
         self.path = path
-        self._durable = False
         try:
             self._db = sqlite3.connect(path, timeout=patience, isolation_level=None, cached_statements=256)
         except sqlite3.Error as error:

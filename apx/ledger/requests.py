@@ -54,17 +54,11 @@ def is_waiting(ledger: Ledger, request_id: int) -> bool:
     return bool(ledger.value("SELECT waiting FROM requests WHERE id = ?", request_id))
 
 
-def take(ledger: Ledger, request_id: int, run_id: int | None) -> bytes | None:
+def take(ledger: Ledger, request_id: int) -> bytes | None:
     """Its body, which the ledger then forgets."""
     body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
-    ledger.execute("UPDATE requests SET waiting = 0, run_id = ?, body = NULL WHERE id = ?", run_id, request_id)
+    ledger.execute("UPDATE requests SET waiting = 0, body = NULL WHERE id = ?", request_id)
     return body
-
-
-def run_of(ledger: Ledger, request_id: int) -> int | None:
-    """None while it waits."""
-    run_id: int | None = ledger.value("SELECT run_id FROM requests WHERE id = ?", request_id)
-    return run_id
 
 
 def prune(ledger: Ledger, now: float) -> None:

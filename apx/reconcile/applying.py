@@ -39,7 +39,8 @@ def apply_unattended(workspace: Workspace, project: Project) -> None:
     """What `apx serve` does when the files may have changed."""
     with reconciling(workspace):
         current = projects.named(workspace.ledger, project.name)
-        if current is None:
+        # The owner may have moved it to another branch while this one was being fetched.
+        if current is None or (current.remote and (current.remote, current.branch) != (project.remote, project.branch)):
             return
         project = replace(current, folder=project.folder, revision=project.revision) if current.remote else current
         if project == current and _is_settled(workspace, project):

@@ -1,5 +1,6 @@
 """Noticing changes made while an agent had a local MCP server, which could have written them."""
 
+import contextlib
 import time
 
 from apx.ledger import findings, guards, projects
@@ -8,6 +9,7 @@ from apx.reconcile import remotes
 from apx.reconcile.holds import agent_hold
 from apx.reconcile.recording import record_holds
 from apx.reconcile.survey import pending, reconciling
+from apx.system.git import GitError
 from apx.workspace import Workspace
 
 
@@ -28,7 +30,9 @@ def end(workspace: Workspace, run_id: int) -> None:
             if (before := guards.pending_before(ledger, project.key).get(run_id)) is None:
                 return
             if project.remote:
-                remotes.restore(project)
+                # The run must end whatever git says. The next fetch restores it too, before it applies anything.
+                with contextlib.suppress(GitError, OSError):
+                    remotes.restore(project)
             elif hold := agent_hold(pending(workspace, project), before, run_id):
                 new_holds[project] = hold
         with ledger.transaction():

@@ -71,7 +71,9 @@ def restore(project: Project) -> None:
     """Undo edits to the commit's own files, and additions to `.apc`: only commits say what runs."""
     inside = PurePosixPath(project.remote_path)
     root = project.folder.parents[len(inside.parts) - 1] if inside.parts else project.folder
-    if project.revision and root.is_dir():
+    if not (project.revision and root.is_dir()):
+        return
+    with turn(root / ".git" / "apx-restoring"):
         _check_out(root, project.revision)
         git(root, "clean", "-ffdxq", "--", f":(literal){inside / '.apc'}")
         project.folder.mkdir(parents=True, exist_ok=True)
@@ -91,6 +93,7 @@ def _fetch(checkouts: Path, current: Path, url: str, branch: str | None) -> tupl
             git(checkouts, "init", "--quiet", str(new))
         branch = branch or _default_branch(repository, url)
         refspec = f"+refs/heads/{branch}:refs/apx/tip"
+        _unlock(repository, "refs/apx/tip")
         git(repository, *_NO_HOOKS, "fetch", "--quiet", "--no-tags", "--", url, refspec, timeout=_PATIENCE)
         tip = git(repository, "rev-parse", "refs/apx/tip")
         is_new = not (checkouts / tip).is_dir()
@@ -117,5 +120,12 @@ def _default_branch(repository: Path, url: str) -> str:
 
 
 def _check_out(root: Path, revision: str) -> None:
+    _unlock(root, "index", "HEAD")
     git(root, "update-index", "-q", "--refresh")
     git(root, *_NO_HOOKS, "checkout", "--quiet", "--force", "--detach", revision)
+
+
+def _unlock(root: Path, *files: str) -> None:
+    """apx takes turns at these, so a lock on one was left by a git that was killed, and nobody else would remove it."""
+    for file in files:
+        (root / ".git" / f"{file}.lock").unlink(missing_ok=True)

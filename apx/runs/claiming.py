@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from apx.ledger import requests, routines, runs
+from apx.ledger import projects, requests, routines, runs
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import BARS, Applied
@@ -48,12 +48,14 @@ def claim_all(
     ledger = workspace.ledger
     with ledger.transaction():
         idle = {routine.key: routine for routine in routines.idle(ledger, (each.routine.key for each in candidates))}
+        # A followed project's folder goes once a newer commit is applied, unless a run has been claimed in it.
+        current = {key: projects.by_key(ledger, key) for key in {each.project.key for each in candidates}}
         claims = [
             _claim_request(workspace, each, owner, now)
             if each.request
             else _claim_slot(workspace, each, owner, now, awake_since)
             for each in candidates
-            if idle.pop(each.routine.key, None) == each.routine
+            if idle.pop(each.routine.key, None) == each.routine and current[each.project.key] == each.project
         ]
     return [claim for claim in claims if claim]
 
@@ -79,8 +81,8 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
         return None
     if routine.removed or (origin is Origin.WEBHOOK and (not routine.enabled or routine.paused_until > now)):
         runs.miss(ledger, routine.key, [None], origin, now)
-        requests.take(ledger, request.id, None)
+        requests.take(ledger, request.id)
         return None
     run_id = runs.claim(ledger, routine.key, None, origin, owner, project.revision, now)
     assert run_id
-    return Claim(run_id, routine, project, origin, body=requests.take(ledger, request.id, run_id))
+    return Claim(run_id, routine, project, origin, body=requests.take(ledger, request.id))

@@ -39,15 +39,14 @@ async def run_now(workspace: Workspace, routine: Applied, show: Callable[[Step],
     return claim.run_id
 
 
-def ask_to_run(workspace: Workspace, routine: Applied) -> int:
-    """Run now, carried out by `apx serve`. Gives the request's id, for `requests.run_of`."""
+def ask_to_run(workspace: Workspace, routine: Applied) -> None:
+    """Run now, carried out by `apx serve`."""
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
         if not routines.idle(workspace.ledger, [routine.key]) or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
-        request_id = requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
+        requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
     workspace.nudge()
-    return request_id
 
 
 def cancel(workspace: Workspace, run_id: int) -> None:

@@ -80,7 +80,7 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
 
 def without_password(text: str) -> str:
     """Web URLs in it lose their user and password, either of which may be a token."""
-    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+    return re.sub(r"(https?://)[^/\s]+@", r"\1", text)
 
 
 def is_in_repository(folder: Path) -> bool:

@@ -1,7 +1,14 @@
+import time
 from pathlib import Path
 
 import pytest
 
+from apx.ledger import runs
+from apx.ledger.runs import Origin
+from apx.reconcile import guard, remotes
+from apx.reconcile.applying import apply_unattended
+from apx.runs.claiming import Candidate, claim_all
+from apx.system.git import without_password
 from tests.support.apx import Apx, wait_for
 
 
@@ -225,3 +232,56 @@ def test_diff_against_a_revision_sees_scripts_and_keeps_markup_in_its_fence(apx,
     assert said.out.startswith("### apx: 1 to add, 1 to change, 0 to remove.\n\n`````diff\n")
     assert said.out.endswith("\n`````\n")
     assert "knows no revision" in apx("diff", "--base", "nope").err
+
+
+def test_locks_that_a_killed_git_left_in_the_checkout_stop_nothing(apx, project, remote, workspace):
+    apx.ok("apply", remote)
+    for name in ("index", "HEAD", "refs/apx/tip"):
+        (workspace.project("shop").folder / ".git" / f"{name}.lock").touch()
+    project.script("job.sh", "echo two")
+    project.publish()
+
+    assert output_now(apx) == "two"
+
+
+def test_a_damaged_checkout_does_not_keep_a_run_with_a_local_server_from_ending(apx, remote, workspace):
+    apx.ok("apply", remote)
+    run_id = runs.claim(workspace.ledger, workspace.routine("job").key, None, Origin.OWNER, "dead", None, time.time())
+    guard.begin(workspace, run_id)
+    (workspace.project("shop").folder / ".git/index").write_text("damaged")
+
+    apx.ok("serve", "--once")
+
+    assert apx.log("job")[0]["error"] == "interrupted"
+
+
+def test_a_slot_is_not_claimed_in_a_checkout_that_a_new_commit_has_replaced(apx, project, remote, workspace, clock):
+    apx.ok("apply", remote)
+    clock.advance(minutes=61)
+    stale = Candidate(workspace.routine("job"), workspace.project("shop"))
+    project.file("README.md", "New")
+    commit = project.publish()
+    apx.ok("apply", remote)
+
+    assert claim_all(workspace, [stale], "me", time.time(), time.time()) == []
+    apx.ok("serve", "--once")
+    assert [(run["outcome"], run["commit"]) for run in apx.log("job")] == [("ran", commit)]
+
+
+def test_a_fetch_that_began_before_the_branch_was_moved_applies_nothing(apx, project, remote, workspace):
+    apx.ok("apply", remote)
+    on_main = workspace.project("shop")
+    project.git("switch", "-c", "stable")
+    project.script("job.sh", "echo stable")
+    commit = project.commit()
+    project.git("push", remote, "stable")
+    apx.ok("apply", remote, "--branch", "stable")
+
+    with remotes.at_tip(workspace, on_main) as tip:
+        apply_unattended(workspace, tip)
+
+    assert workspace.project("shop").revision == commit
+
+
+def test_a_password_with_an_at_sign_is_hidden_whole():
+    assert without_password("at https://me:p@ss@example.com/a@b.git") == "at https://example.com/a@b.git"

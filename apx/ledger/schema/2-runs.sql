@@ -43,7 +43,6 @@ CREATE TABLE requests (
     made REAL NOT NULL,
     delivery TEXT,
     waiting INTEGER NOT NULL DEFAULT 1,
-    run_id INTEGER,
     body BLOB,
     UNIQUE (routine_key, delivery)
 );
