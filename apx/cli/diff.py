@@ -1,3 +1,4 @@
+import os
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -62,7 +63,7 @@ def _against_revision(target: str | None, base: str) -> "Report":
     from apx.reconcile import registry, revisions
 
     # The change under review may be the one that deletes the project.
-    start = Path(target or ".").expanduser().resolve()
+    start = Path(os.path.expanduser(target or ".")).resolve()
     folder = registry.project_folder(start) or start
     return revisions.compare(folder, base, _token_history(folder))
 

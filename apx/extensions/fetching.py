@@ -57,7 +57,7 @@ async def fetch(request: Request, may_reach: AddressRule) -> Response:
                 request = following
     except TimeoutError:
         raise FetchError(f"The fetch took more than {TIMEOUT:.0f} seconds.") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, OverflowError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, TypeError, OverflowError) as error:
         raise FetchError(f"The fetch failed: {str(error) or type(error).__name__}") from None
     raise FetchError(f"The fetch was redirected more than {MOST_REDIRECTS} times.")
 

@@ -1,6 +1,7 @@
 """Where an extension comes from: a folder, or a git repository."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def locate(typed: str) -> str:
         raise UsageError("This URL holds a login, which apx would have to keep. Use ssh, or git's credential helper.")
     if _URL.fullmatch(typed):
         return typed
-    path = Path(typed).expanduser().absolute()
+    path = Path(os.path.expanduser(typed)).absolute()
     folder = (path.parent if path.name == MANIFEST else path).resolve()
     if (folder / MANIFEST).exists():
         return str(folder)

@@ -1,5 +1,6 @@
 """Which project a folder, a URL or a name means."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def project_folder(start: Path) -> Path | None:
 
 
 def require_project_folder(target: str | None) -> Path:
-    start = Path(target or ".").expanduser()
+    start = Path(os.path.expanduser(target or "."))
     if not start.exists():
         raise ApxError(f"There is no folder {start}.")
     if not (folder := project_folder(start)):
@@ -37,7 +38,7 @@ def resolve(workspace: Workspace, target: str | None, path: str = "") -> list[Pr
         draft = remotes.draft(target, path)
         same = (p for p in registered if p.remote and remotes.draft(p.remote, p.remote_path).identity == draft.identity)
         return [replace(next(same, draft), remote=draft.remote)]
-    start = Path(target or ".").expanduser().resolve()
+    start = Path(os.path.expanduser(target or ".")).resolve()
     exact = [project for project in registered if project.folder == start]
     named = [project for project in registered if project.name == target and not (start / ".apc").is_dir()]
     if exact or named:

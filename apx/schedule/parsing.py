@@ -27,7 +27,8 @@ def parse(written: str) -> Schedule:
     if text.startswith("once "):
         return _once(text.removeprefix("once ").removeprefix("at ").removeprefix("on "))
     if " at " in text:
-        return _days_and_time(*text.removeprefix("every ").removeprefix("on ").split(" at ", 1))
+        names, clock = text.split(" at ", 1)
+        return _days_and_time(names.removeprefix("every ").removeprefix("on "), clock)
     if re.fullmatch("[Ee]very [0-9]+ ?M", written.strip()):
         raise ValueError(f"`{written}` could be minutes or months: write `m` for minutes, or use cron for months.")
     if text.startswith("every "):

@@ -30,18 +30,25 @@ def edit(content: bytes, file: str, edits: Edits) -> bytes:
             read_document(content, file).data or {}, path, json.loads(json.dumps(value), parse_int=str, parse_float=str)
         )
         text = decode(content, file)
-        text = (_edit_json if is_json(file) else _edit_yaml)(text.replace("\r\n", "\n"), path, value)
+        try:
+            text = (_edit_json if is_json(file) else _edit_yaml)(text.replace("\r\n", "\n"), path, value)
+        except yaml.YAMLError:
+            raise _beyond_us(file, path) from None
         text = text.replace("\n", "\r\n") if b"\r\n" in content else text
         content = (_BOM if content.startswith(_BOM) else b"") + text.encode(errors="replace")
         decode(content, file)  # It may have grown past the limit.
         if not _reads_as(content, file, expected):
-            raise ApxError(f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand.")
+            raise _beyond_us(file, path)
     return content
+
+
+def _beyond_us(file: str, path: tuple[str, ...]) -> ApxError:
+    return ApxError(f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand.")
 
 
 def _edit_json(text: str, path: tuple[str, ...], value: Any) -> str:
     text = text if strict_json(text).strip() else f"{text}{{}}\n"
-    root = yaml.compose(json_outline(strict_json(text)), yaml.BaseLoader)
+    root = _compose(json_outline(strict_json(text)))
     if not isinstance(root, yaml.MappingNode):
         return text
     return _splice(text, root, path, value)
@@ -49,10 +56,16 @@ def _edit_json(text: str, path: tuple[str, ...], value: Any) -> str:
 
 def _edit_yaml(text: str, path: tuple[str, ...], value: Any) -> str:
     text = text if not text or text.endswith("\n") else f"{text}\n"
-    root = yaml.compose(text, yaml.BaseLoader)
+    root = _compose(text)
     if not isinstance(root, yaml.MappingNode):
         return text if value is None else f"{text}{_block(path[0], _with({}, path, value)[path[0]], 0)}\n"
     return _splice(text, root, path, value)
+
+
+def _compose(text: str) -> yaml.Node | None:
+    """This parser is stricter than the one that reads files, above all about tabs."""
+    root: yaml.Node | None = yaml.compose(text.replace("\t", " "), yaml.BaseLoader)
+    return root
 
 
 def _splice(text: str, mapping: yaml.MappingNode, path: tuple[str, ...], value: Any) -> str:

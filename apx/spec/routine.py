@@ -27,6 +27,7 @@ from apx.spec.fields import (
     lower,
     one_of,
 )
+from apx.spec.limits import LONGEST_COMMAND
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
 
@@ -54,6 +55,13 @@ def _inside_the_project(paths: tuple[str, ...]) -> tuple[str, ...]:
     return paths
 
 
+def _fit_to_start(command: str) -> str:
+    if len(command.encode()) > LONGEST_COMMAND:
+        raise ValueError(f"This command is too long: the limit is {LONGEST_COMMAND // 1024} KiB. Move it to a script.")
+    return command
+
+
+Command = Annotated[Text, AfterValidator(_fit_to_start)]
 ProjectPaths = Annotated[Names, AfterValidator(_inside_the_project)]
 CatchUp = Annotated[
     Duration,
@@ -73,7 +81,7 @@ class Tools(Section):
     """Hosts that it may fetch from."""
     servers: Names | None = None
     """MCP servers, or `server.tool_*` patterns. Default: every enabled server."""
-    commands: Annotated[dict[VariableName, Text], InOrder] = Field(default_factory=dict)
+    commands: Annotated[dict[VariableName, Command], InOrder] = Field(default_factory=dict)
     """Commands of yours that it may call. Its argument arrives as `$APX_INPUT`."""
 
 
@@ -109,7 +117,7 @@ class Routine(Section):
     """A file in `.apc/agents/`, without `.md`. Default: `home`."""
     model: Text | None = None
     """A model named in the config. Default: the agent's."""
-    pre: Text | None = None
+    pre: Command | None = None
     """A command that runs first. Its output goes at `{{pre_output}}`."""
     call: Annotated[Call, Keyword] = "always"
     """What `pre` must do for the action to happen."""
@@ -117,9 +125,9 @@ class Routine(Section):
     """What to ask the agent. It answers SKIP when there is nothing to say."""
     text: Text | None = None
     """What a `message` routine sends."""
-    command: Text | None = None
+    command: Command | None = None
     """What a `shell` routine runs."""
-    post: Text | None = None
+    post: Command | None = None
     """A command that runs last, with the result in `$APX_LLM_OUTPUT` and `$APX_STATUS`."""
     anchor: Switch = False
     """Its notices always arrive at once, whatever the budget."""

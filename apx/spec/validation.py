@@ -1,6 +1,7 @@
 """Checking a document against a model, and saying what is wrong in the owner's terms."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -8,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, KeyPath
+from apx.spec.limits import MOST_PROBLEMS
 from apx.system.text import did_you_mean, one_line
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -26,11 +28,15 @@ _SHAPES = {
 
 def validate(model: type[Model], document: Document, also: Iterable[Problem] = ()) -> Model:
     """Raises InvalidFileError with every problem: the document's own, the model's and `also`."""
-    problems = [*document.problems, *also]
+    errors: list[ErrorDetails] = []
     try:
         value = model.model_validate({} if document.data is None else document.data)
     except ValidationError as error:
-        problems += [document.problem(*_explain(model, details)) for details in error.errors()]
+        errors = error.errors()
+    found = chain(document.problems, also, (document.problem(*_explain(model, details)) for details in errors))
+    problems = list(islice(found, MOST_PROBLEMS))
+    if next(found, None):
+        problems.append(document.problem((), f"Only {MOST_PROBLEMS} of this file's problems are shown."))
     if problems:
         raise InvalidFileError(problems)
     return value

@@ -12,8 +12,9 @@ from apx.system.secrets import Secrets
 
 _PLACE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
 _REFERENCE = re.compile(
-    rf"secret://(?P<secret>{secrets.NAME})|\$\{{input:(?P<input>[^}}]+)\}}|\$\{{(?P<place>workspaceFolder|userHome)\}}"
-    r"|\$\{(?:env:)?(?P<variable>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}"
+    rf"secret://(?P<secret>{secrets.NAME})"
+    r"|\$\{input:(?P<input>[^}]{1,200}+)\}|\$\{(?P<place>workspaceFolder|userHome)\}"
+    r"|\$\{(?:env:)?(?P<variable>[A-Za-z_]\w*)(?::-(?P<default>[^}]{0,2000}+))?\}"
 )
 _CREDENTIAL = re.compile(r"(key|token|secret|password|passwd|authorization|cookie)$", re.IGNORECASE)
 # Shorter values are placeholders such as `none`, and masking those would garble ordinary text.

@@ -45,6 +45,8 @@ def parse_moment(text: str, zone: tzinfo) -> float:
     """Any ISO 8601 form; local time when it has no offset."""
     try:
         parsed = datetime.fromisoformat(text.strip().upper())
+        if not 1970 <= parsed.year < 9999:
+            raise ValueError
         return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).timestamp()
     except (ValueError, OverflowError):
         raise ValueError(f"`{text}` is not a date and time: write it like 2027-03-01 09:00.") from None

@@ -26,6 +26,7 @@ _HERE = re.compile(r"""(?:\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`|\$\{workspaceFolder\
 _BREAKS = re.compile(r"""[\s;&|<>()`'"=]+""")
 _OVERWRITTEN = re.compile(r"""(?:(?<![>=<-])>(?!>) *| (?:-o|--output)[ =])["']?([\w./-]+)(?![^\s;&|)"'])""")
 _MOST_FOLDERS = 16
+_LONGEST_FOLDER = 255
 _LARGEST_SHOWN = 64 * 1024
 
 
@@ -93,9 +94,9 @@ def _words(command: str) -> frozenset[str]:
     folders = [""]
     for before, token in pairwise(tokens):
         if before in ("cd", "pushd", "-C", "--directory") and len(folders) < _MOST_FOLDERS:
-            folders += [token, os.path.join(folders[-1], token)]
+            folders += [path for path in (token, os.path.join(folders[-1], token)) if len(path) <= _LONGEST_FOLDER]
     names = {token for token in tokens if token and len(token) < 1024 and "\n" not in token}
-    return frozenset(os.path.normpath(os.path.join(folder, name)) for folder in folders for name in names)
+    return frozenset(os.path.normpath(os.path.join(folder, name)) for folder in set(folders) for name in names)
 
 
 def _quoted_tokens(command: str) -> list[str]:

@@ -26,3 +26,7 @@ def test_a_file_that_a_command_runs_is_a_program(command):
 )
 def test_a_file_that_a_command_only_reads_or_writes_is_not(command):
     assert "data" not in programs_of(command)
+
+
+def test_every_program_file_of_one_command_is_found():
+    assert {"first", "second"} <= programs_of("awk -f lib/first -f lib/second data")

@@ -153,6 +153,11 @@ def test_a_fetch_past_a_limit_is_refused(site, path, message):
         fetch(site.url + path)
 
 
+def test_a_method_that_http_cannot_carry_is_a_failed_fetch(site):
+    with pytest.raises(FetchError):
+        fetch(site.url, method="GÉT")
+
+
 FETCHES = """
 const outcome = (promise) => promise.then((r) => r.arrayBuffer()).then((b) => b.byteLength, (e) => e.message);
 api.context(async ({ text: url }) => {

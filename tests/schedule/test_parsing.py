@@ -50,6 +50,7 @@ def test_a_schedule_is_read_as_people_write_it(written, meant):
         ("every 15", "a number and a unit"),
         ("every 1 month", "a number and a unit"),
         ("daily at 25:00", "not a time of day"),
+        ("every at 9:00", "not a day"),
         ("mnday at 9:00", "not a day"),
         ("once at 01/03/2027", "not a date and time"),
         ("every 6M", "minutes or months"),

@@ -79,3 +79,12 @@ def test_any_text_reads_back_exactly(sample, key, value):
     before = read_document(text.encode(), file).data or {}
     after = read_document(edited(text, {(key,): value}, file).encode(), file)
     assert (after.data, after.problems) == (before | {key: value}, [])
+
+
+def test_a_file_with_tabs_between_its_words_can_be_edited():
+    assert edited("prompt:\thi\t# why\n", {("enabled",): False}) == "prompt:\thi\t# why\nenabled: false\n"
+
+
+def test_a_file_that_only_the_lenient_parser_reads_is_refused_in_words():
+    with pytest.raises(ApxError, match="by hand"):
+        edited("{prompt: ready?}\n", {("enabled",): False})

@@ -106,6 +106,7 @@ def test_a_value_that_yaml_would_misread_is_told_to_take_quotes(line):
         ("a.yaml", "prompt: a\ntools:\n\tread: [a]\n", "3: YAML cannot be indented with tabs"),
         ("a.yaml", "prompt: a\n---\nprompt: b\n", "3: A second document"),
         ("a.yaml", "prompt: a\nenv:\n  COLOR: #fff\n", "3: YAML drops everything"),
+        ("a.yaml", "prompt: a\nname: !%c0%80 b\n", "2: YAML reads a value that starts with `!`"),
         ("a.yaml", "- prompt: a\n", "1: The file must be a map"),
         ("a.yaml", "prompt: a\nPrompt: b\n", "1: `prompt` is set twice"),
         ("a.yaml", "name: a\nprompt: olá".encode("latin-1"), "2: This is not UTF-8"),

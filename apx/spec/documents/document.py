@@ -1,7 +1,7 @@
 """A file's data, with the line of each key."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 from apx.errors import InvalidFileError, Problem
@@ -32,7 +32,13 @@ class Document:
 
 
 def _folded(path: KeyPath) -> tuple[str, ...]:
-    return tuple(str(step).lower() for step in path)
+    return tuple(map(_folded_step, path))
+
+
+@lru_cache(maxsize=256)
+def _folded_step(step: str | int) -> str:
+    """The paths below a key share one copy of it."""
+    return str(step).lower()
 
 
 def refuse(file: str, line: int, message: str) -> NoReturn:

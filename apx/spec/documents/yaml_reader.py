@@ -9,10 +9,13 @@ import yaml
 
 from apx.errors import Problem
 from apx.spec.documents.document import Document, KeyPath, refuse
-from apx.spec.limits import DEEPEST_NESTING, LARGEST_FILE
+from apx.spec.limits import DEEPEST_NESTING, LARGEST_FILE, LONGEST_KEY
 
-_NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: +(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
+_NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: ++(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
 TOO_DEEP = f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels."
+_HAS_TAG = "YAML reads a value that starts with `!` as a tag: put it in quotes."
+_CUT_PROSE = re.compile(r" #(\w| \d)")
+_CUT_QUOTE = re.compile(r" +#.*['\"]")
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PROSE_KEYS = {"env", "text", "prompt", "name", "description"}
 
@@ -34,6 +37,7 @@ class _Reader:
         self._document = Document(file)
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
+        self._has_comments = " #" in text
 
     def read(self) -> Document:
         try:
@@ -47,6 +51,9 @@ class _Reader:
         except yaml.reader.ReaderError as error:
             line = self._text.encode().count(b"\n", 0, error.position) + 1
             refuse(self._document.file, line, "There is a control character here: remove it, and save as UTF-8.")
+        except UnicodeDecodeError:
+            # The file is UTF-8, so this comes from the %-escapes in a tag.
+            refuse(self._document.file, self._text.count("\n", 0, self._text.find("%")) + 1, _HAS_TAG)
         return self._document
 
     def _node(self, event: yaml.Event, path: KeyPath) -> Any:
@@ -55,7 +62,7 @@ class _Reader:
             return self._alias(event)
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag and not event.tag.endswith(":str"):
-            self._stop(event, "YAML reads a value that starts with `!` as a tag: put it in quotes.")
+            self._stop(event, _HAS_TAG)
         if isinstance(event, yaml.ScalarEvent):
             value: Any = self._scalar(event, path)
         elif len(path) >= DEEPEST_NESTING:
@@ -71,26 +78,30 @@ class _Reader:
         self._size += len(value) + 1
         if "\0" in value:
             self._stop(event, "There is a NUL character here: remove it.")
-        if event.anchor and f"*{event.anchor}" not in self._text:
+        if event.anchor and event.anchor not in self._aliases:
             self._note(event, "YAML reads a value that starts with `&` as an anchor: put it in quotes.")
-        if not event.style and " #" in self._text and len(path) == (2 if path[:1] == ("env",) else 1):
+        if not event.style and self._has_comments and len(path) == (2 if path[:1] == ("env",) else 1):
             self._check_comment(value, str(path[0]), event)
         return None if not event.style and value in _NULLS else value
 
     def _check_comment(self, value: str, key: str, event: yaml.ScalarEvent) -> None:
         """`text: Order #5 is late` would quietly become `Order`, and `command: echo "a #b"` would lose its end."""
         assert event.end_mark
-        rest = self._lines[event.end_mark.line][event.end_mark.column :]
+        line, end = self._lines[event.end_mark.line], event.end_mark.column
         if key.lower() in _PROSE_KEYS:
-            is_cut = re.match(r" #(\w| \d)", rest)
+            is_cut = _CUT_PROSE.match(line, end)
         else:
-            is_cut = re.match(r" +#.*['\"]", rest) if value.count('"') % 2 or value.count("'") % 2 else None
+            is_cut = _CUT_QUOTE.match(line, end) if value.count('"') % 2 or value.count("'") % 2 else None
         if is_cut:
             self._note(event, "YAML drops everything from ` #` on: put the value in quotes.")
 
     @cached_property
     def _lines(self) -> list[str]:
         return [*self._text.splitlines(), "", ""]
+
+    @cached_property
+    def _aliases(self) -> set[str]:
+        return set(re.findall(r"\*([\w-]+)", self._text))
 
     def _alias(self, event: yaml.AliasEvent) -> Any:
         if event.anchor not in self._anchors:
@@ -115,7 +126,8 @@ class _Reader:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 self._stop(event, "YAML reads a value that starts with `{` as a map: put it in quotes.")
-            key = event.value
+            if len(key := event.value) > LONGEST_KEY:
+                self._stop(event, f"This key is too long: the limit is {LONGEST_KEY} characters.")
             self._size += len(key) + 1
             if key in mapping:
                 self._note(event, f"`{key}` is already set on line {self._document.lines[(*path, key)]}: keep one.")
