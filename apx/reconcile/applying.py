@@ -11,9 +11,8 @@ from apx.ledger.projects import Project
 from apx.reconcile import remotes
 from apx.reconcile.holds import way_out
 from apx.reconcile.plan import Op
-from apx.reconcile.reading import read_project
 from apx.reconcile.recording import Via, record_holds, record_problems, record_state, source_of
-from apx.reconcile.survey import Survey, applied_state, reconciling, survey
+from apx.reconcile.survey import Survey, applied_state, read_files, reconciling, survey
 from apx.system import git
 from apx.workspace import Workspace
 
@@ -90,7 +89,7 @@ def _is_settled(workspace: Workspace, project: Project) -> bool:
     if findings.holds(workspace.ledger, project.key) or (not project.branch and git.is_in_repository(project.folder)):
         return False
     applied = applied_state(workspace, project)
-    reading = read_project(project.folder, applied)
+    reading = read_files(workspace, project, applied)
     return reading.state == applied and reading.problems == findings.problems(workspace.ledger, project.key)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from apx.ledger import extensions, findings, guards, routines, script_texts, servers
@@ -16,6 +17,7 @@ from apx.system import git
 from apx.system.git import Checkout
 from apx.system.locks import turn
 from apx.system.scripts import text_of
+from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
 
@@ -57,11 +59,18 @@ def applied_state(workspace: Workspace, project: Project) -> State:
     return State(routines.declared(ledger, project.key), servers.of_project(ledger, project.key), fingerprints)
 
 
+def read_files(workspace: Workspace, project: Project, applied: State) -> Reading:
+    """A problem may quote the value that is wrong, and that may be a secret's."""
+    reading = read_project(project.folder, applied)
+    mask = Mask(workspace.secrets.values() if reading.problems else ())
+    return replace(reading, problems=sorted({each._replace(message=mask(each.message)) for each in reading.problems}))
+
+
 def survey(workspace: Workspace, project: Project) -> Survey:
     """It changes nothing."""
     applied = applied_state(workspace, project)
     before = git.look(project.folder)
-    reading = read_project(project.folder, applied)
+    reading = read_files(workspace, project, applied)
     after = git.look(project.folder)
     changes = plan(applied, reading.state)
     holds = [removal_hold(applied, changes, not project.remote and not (project.folder / ".apc").is_dir())]
@@ -81,7 +90,7 @@ def survey_latest(workspace: Workspace, project: Project) -> Survey:
 
 def pending(workspace: Workspace, project: Project) -> frozenset[str]:
     applied = applied_state(workspace, project)
-    reading = read_project(project.folder, applied)
+    reading = read_files(workspace, project, applied)
     return pending_marks(plan(applied, reading.state), reading.problems)
 
 

@@ -269,3 +269,11 @@ def test_a_project_with_too_many_routines_is_refused_before_any_is_read(apx, pro
     os.close(folder)
 
     assert apx("check").err == ".apc/routines:1: There are too many routines: the limit is 50,000 a project.\n"
+
+
+def test_a_problem_does_not_quote_a_secret(apx, project):
+    apx.ok("secrets", "set", "shop", stdin="very-private")
+    project.routine("slip", action="shell", command="true", timeout="very-private")
+
+    for command in ("diff", "apply", "status"):
+        assert "`[secret]` is not a length of time" in apx(command).text
