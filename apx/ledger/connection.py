@@ -11,6 +11,8 @@ from apx.system.locks import turn
 
 Row = tuple[Any, ...]
 
+# For RETURNING, and an upsert that names no index.
+_OLDEST_SQLITE = (3, 35)
 # Marks the file as ours, so that a stranger's database is never mistaken for an empty ledger.
 _APPLICATION_ID = 0x61707801
 # Each entry takes a ledger from the version before it to its own. The first is the schema as it was first released.
@@ -23,12 +25,18 @@ class Ledger:
 
     def __init__(self, path: Path, patience: float = 15.0) -> None:
         """`patience` is how many seconds to wait for another process's write."""
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise LedgerError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and apx needs 3.35. Use a newer Python."
+            )
         self.path = path
         try:
             self._db = sqlite3.connect(path, timeout=patience, isolation_level=None, cached_statements=256)
         except sqlite3.Error as error:
             raise self._explain(error) from error
         self.execute("PRAGMA foreign_keys = ON")
+        # On macOS a plain fsync leaves the data in the drive's cache.
+        self.execute("PRAGMA fullfsync = ON")
         self.execute("PRAGMA synchronous = NORMAL")
         if self._version() != VERSION:
             self._migrate()

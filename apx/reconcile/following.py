@@ -30,7 +30,7 @@ def catch_up(workspace: Workspace, key: int) -> None:
             if is_idle or tip.revision != project.revision:
                 apply_unattended(workspace, tip)
     except GitError as error:
-        text = f"{project.name}: its remote cannot be fetched, so it stays at {(project.revision or '')[:7]}. {error}"
+        text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
         conditions.note(ledger, f"fetch:{key}", text, time.time() + HOUR)
     else:
         conditions.clear(ledger, f"fetch:{key}")

@@ -62,7 +62,7 @@ def record_state(workspace: Workspace, found: Survey, source: Source, now: float
         routines.put(ledger, project.key, rewritten, now)
         routines.remove(ledger, project.key, before.routines.keys() - after.routines.keys())
         if after.servers != before.servers:
-            servers.replace(ledger, project.key, after.servers.values())
+            _record_servers(ledger, project, found)
         if after.extensions != before.extensions:
             _record_extensions(workspace, project, found, shown=source.via in (Via.APPLY, Via.PANEL))
         history.add(ledger, project.key, entries)
@@ -73,6 +73,14 @@ def record_state(workspace: Workspace, found: Survey, source: Source, now: float
 def _entry(item: Item, project: Project, source: Source, mask: Mask, now: float) -> history.Entry:
     change, details = item.change, mask("\n".join(filter(None, (item.headline, *item.details))))
     return history.Entry(now, project.name, change.op, change.kind, change.id, details, *source)
+
+
+def _record_servers(ledger: Ledger, project: Project, found: Survey) -> None:
+    servers.replace(ledger, project.key, found.reading.state.servers.values())
+    for change in found.changes:
+        if change.kind is Kind.SERVER:
+            # If it still does not start, that is news again.
+            conditions.clear(ledger, f"server:{project.key}:{change.id}")
 
 
 def _record_extensions(workspace: Workspace, project: Project, found: Survey, *, shown: bool) -> None:

@@ -50,7 +50,11 @@ def at_tip(workspace: Workspace, project: Project) -> Iterator[Project]:
     checkouts = workspace.home.folder("clones", hashlib.sha256(project.identity.encode()).hexdigest()[:16])
     with turn(checkouts / ".lock"):
         applied = _applied_revision(workspace, project)
-        branch, tip, is_new = _fetch(checkouts, checkouts / (applied or "none"), project.remote, project.branch)
+        try:
+            branch, tip, is_new = _fetch(checkouts, checkouts / (applied or "none"), project.remote, project.branch)
+        except GitError as error:
+            advice = "Check the address, the branch, and that git can fetch it without asking for a password."
+            raise GitError(f"{without_password(project.remote)} cannot be fetched. {error}\n{advice}") from None
         try:
             fetched = replace(project, branch=branch, revision=tip, folder=checkouts / tip / project.remote_path)
             if not project.key and not (fetched.folder / ".apc").is_dir():

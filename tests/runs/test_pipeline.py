@@ -93,6 +93,14 @@ def test_a_file_that_a_command_writes_is_not_a_script_to_approve(run, apx):
     assert apx.outcomes("job") == ["ran", "ran"]
 
 
+def test_a_run_that_meets_a_bug_is_failed_and_does_not_block_its_routine(run, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("apx.runs.gate.why_closed", None)
+        assert "bug in apx" in run(pre="true")["error"]
+
+    assert run(pre="true")["outcome"] == "notified"
+
+
 def test_a_missing_secret_fails_the_run_by_name(run):
     assert "apx secrets set nope" in run(pre="true", env={"K": "secret://nope"})["error"]
 
