@@ -11,6 +11,8 @@ from apx.system.threads import in_thread
 Revision = tuple[str | None, bool]
 
 _FRESH_FOR = 1.0
+# So that the run's own command is started before git is.
+_HEAD_START = 0.002
 
 
 class Revisions:
@@ -29,4 +31,7 @@ class Revisions:
 
 
 async def _look(folder: Path) -> Revision:
-    return await in_thread(lambda: git.revision_of(folder)) if git.is_in_repository(folder) else (None, False)
+    if not git.is_in_repository(folder):
+        return None, False
+    await asyncio.sleep(_HEAD_START)
+    return await in_thread(lambda: git.revision_of(folder))
