@@ -90,7 +90,10 @@ def survey_latest(workspace: Workspace, project: Project) -> Survey:
 
 def pending(workspace: Workspace, project: Project) -> frozenset[str]:
     applied = applied_state(workspace, project)
-    reading = read_files(workspace, project, applied)
+    try:
+        reading = read_files(workspace, project, applied)
+    except OSError as error:
+        return frozenset([str(error)])
     return pending_marks(plan(applied, reading.state), reading.problems)
 
 

@@ -17,7 +17,7 @@ FOLDERS: Kinds = (events.DirCreatedEvent, events.DirMovedEvent, events.DirDelete
 _ENTRIES: Kinds = (*FOLDERS, events.FileCreatedEvent, events.FileMovedEvent, events.FileDeletedEvent)
 # Linux can say when a file is done with, which spares us each write to a log that lies beside it.
 SAVES: Kinds = (*_ENTRIES, events.FileClosedEvent if sys.platform == "linux" else events.FileModifiedEvent)
-CHANGES: Kinds = (*_ENTRIES, events.FileModifiedEvent)
+CHANGES: Kinds = (*SAVES, events.FileModifiedEvent)
 
 
 class Interest(NamedTuple):
@@ -31,11 +31,12 @@ class Interest(NamedTuple):
 class _Handler(events.FileSystemEventHandler):
     def __init__(self, interest: Interest, heard: Callable[[], None], watch_again: Callable[[str], None]) -> None:
         self._interest, self._heard, self._watch_again = interest, heard, watch_again
+        self._folder = os.path.realpath(interest.folder)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        folder, _, names = self._interest
-        if names is None or any(os.path.basename(path) in names or path == str(folder) for path in paths):
+        names = self._interest.names
+        if names is None or any(os.path.basename(path) in names or path == self._folder for path in paths):
             for path in paths if event.is_directory else ():
                 self._watch_again(path)
             self._heard()
@@ -55,7 +56,7 @@ class Listener:
         """True if a watch is new, in which case something may have happened before it was in place."""
         replaced, self._replaced = self._replaced, set()
         for interest, (watch, handler, inode) in list(self._placed.items()):
-            if interest not in interests or str(interest.folder) in replaced or _inode(interest.folder) != inode:
+            if interest not in interests or watch.path in replaced or _inode(interest.folder) != inode:
                 self._observer.drop(watch, handler)
                 del self._placed[interest]
         before = len(self._placed)
@@ -77,9 +78,12 @@ class FolderObserver:
         self._users: dict[ObservedWatch, int] = {}
 
     def place(self, interest: Interest, handler: _Handler) -> ObservedWatch:
-        watch = self._observer.schedule(
-            handler, str(interest.folder), recursive=interest.names is None, event_filter=list(interest.kinds)
+        folder = os.path.realpath(interest.folder)
+        # Of two watches on one folder, watchdog gives the kernel only the later one's kinds.
+        kinds = set(interest.kinds).union(
+            *(other.event_filter or () for other in list(self._users) if other.path == folder)
         )
+        watch = self._observer.schedule(handler, folder, recursive=interest.names is None, event_filter=list(kinds))
         self._users[watch] = self._users.get(watch, 0) + 1
         return watch
 

@@ -181,7 +181,7 @@ def test_a_proxy_variable_that_cannot_be_used_loses_nothing(desk, telegram, monk
     monkeypatch.setenv("ALL_PROXY", "nonsense://ana:hunter2@127.0.0.1")
     notice = desk.tell("News")
 
-    assert (notice.state, notice.reason) == ("pending", "the proxy variables must name an http:// proxy")
+    assert (notice.state, notice.reason) == ("pending", "the proxy or certificate variables cannot be used: check them")
 
 
 def test_a_channel_that_is_down_for_a_day_gives_one_message_when_it_returns(desk, telegram, clock):

@@ -162,7 +162,7 @@ def test_a_server_runs_as_applied_and_not_at_all_once_its_script_has_changed(age
 
     project.script("crm.sh", "touch made")
 
-    assert "crm.sh changed since it was applied" in agent.run_applied().error
+    assert "crm.sh changed since the last apply" in agent.run_applied().error
     assert not (project.folder / "made").exists()
 
 
