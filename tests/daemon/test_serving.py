@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 
+from apx.ledger import runs
 from tests.support.apx import is_running, soon, wait_for
 
 BLOCKS = "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done"
@@ -103,7 +104,7 @@ def test_serve_once_and_run_now_at_the_same_moment_make_one_run_at_a_time(apx, p
     assert not (project.folder / "overlapped").exists()
 
 
-def test_a_killed_run_is_failed_and_its_processes_and_no_others_are_ended(apx, project, clock):
+def test_a_killed_run_is_failed_and_its_processes_and_no_others_are_ended(apx, project, clock, workspace):
     clock.set("2020-01-01")
     apx.configure(concurrency={"commands": 2})
     project.routine("a", schedule="once at 2020-01-02", action="shell", command=f"setsid sh -c '{BLOCKS}' & {BLOCKS}")
@@ -113,6 +114,8 @@ def test_a_killed_run_is_failed_and_its_processes_and_no_others_are_ended(apx, p
     bystander = subprocess.Popen(["sleep", "60"], env={**os.environ, "APX_RUN": "1"})
     serve = apx.serve()
     leftovers = pids(project, 3)
+    # One that clears its environment is known only by its id, which is written down just after it starts.
+    wait_for(lambda: all(run.process for run in runs.running(workspace.ledger)))
 
     serve.kill()
     serve.wait()
