@@ -122,13 +122,11 @@ def agents(site):
 def add_runs(site, each):
     """Finished runs, an hour apart, for every routine."""
     with site.workspace() as workspace, workspace.ledger.transaction():
-        workspace.ledger.execute(
-            """WITH RECURSIVE ago(hours) AS (SELECT ?1 UNION ALL SELECT hours - 1 FROM ago WHERE hours > 1)
+        sql = """WITH RECURSIVE ago(hours) AS (SELECT ?1 UNION ALL SELECT hours - 1 FROM ago WHERE hours > 1)
             INSERT INTO runs (routine_key, slot, origin, started, finished, outcome, tokens, output)
             SELECT key, ?2 - hours * 3600, 'schedule', ?2 - hours * 3600, ?2 - hours * 3600 + 1,
-                iif(hours % 3, 'ran', 'skipped'), 500, 'Nothing new.' FROM ago CROSS JOIN routines""",
-            *(each, int(time.time())),
-        )
+                iif(hours % 3, 'ran', 'skipped'), 500, 'Nothing new.' FROM ago CROSS JOIN routines"""
+        workspace.ledger.execute(sql, each, int(time.time()))
         workspace.ledger.execute(
             """INSERT OR REPLACE INTO usage
             SELECT date(started, 'unixepoch'), routine_key, count(*), 0, sum(tokens), NULL

@@ -14,7 +14,7 @@ app = new_app()
 
 
 @app.callback(invoke_without_command=True)
-def list_channels(context: typer.Context, json: Json = False) -> None:
+def list_channels(context: typer.Context, as_json: Json = False) -> None:
     """List the channels that notices go to, and test them."""
     if context.invoked_subcommand:
         return
@@ -22,7 +22,7 @@ def list_channels(context: typer.Context, json: Json = False) -> None:
 
     workspace = Workspace.open()
     found = standings(workspace)
-    if json:
+    if as_json:
         say_json([standing._asdict() for standing in found])
     elif found:
         rows: list[list[Cell]] = [
@@ -56,7 +56,7 @@ def try_out(name: Annotated[str | None, typer.Argument(help="Default: the one in
 def chats(
     secret: Annotated[str, typer.Option(metavar="NAME", help="The secret with the bot's token.")] = "telegram",
     api_url: Annotated[str | None, typer.Option(metavar="URL", help="Of a Bot API server of your own.")] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Find your Telegram chat id: list the chats that wrote to your bot in the last day."""
     import asyncio
@@ -65,7 +65,7 @@ def chats(
     from apx.spec.channels import TELEGRAM_API
 
     found = asyncio.run(recent_chats(Workspace.open().secrets.get(secret), api_url or TELEGRAM_API))
-    if json:
+    if as_json:
         say_json([chat._asdict() for chat in found])
     elif found:
         say_table(["chat_id", "thread_id", "name"], ([str(c.id), str(c.thread_id or ""), c.name] for c in found))

@@ -34,12 +34,12 @@ Source = Annotated[str, typer.Argument(metavar="PATH|URL", help="A folder, or a 
 
 
 @app.callback(invoke_without_command=True)
-def list_extensions(context: typer.Context, json: Json = False) -> None:
+def list_extensions(context: typer.Context, as_json: Json = False) -> None:
     """List extensions: skills, servers, routines and plugins that travel together."""
     if context.invoked_subcommand:
         return
     entries = catalog.listing(Workspace.open())
-    if json:
+    if as_json:
         say_json([asdict(entry) for entry in entries])
     elif not entries:
         say("No extensions yet. Look at one with: apx extensions inspect PATH")
@@ -50,12 +50,12 @@ def list_extensions(context: typer.Context, json: Json = False) -> None:
 
 
 @app.command()
-def inspect(source: Source, json: Json = False) -> None:
+def inspect(source: Source, as_json: Json = False) -> None:
     """Show what an extension would bring. Nothing is installed or run."""
     from apx.extensions import installing
 
     package = installing.inspect(source)
-    if json:
+    if as_json:
         say_json(_contents(package))
     else:
         _describe(package.manifest.id, package, Styled("inspected", "dim"))
@@ -141,14 +141,14 @@ def rm(address: Address) -> None:
 
 
 @app.command()
-def show(address: Address, json: Json = False) -> None:
+def show(address: Address, as_json: Json = False) -> None:
     """Show what it brings, and what has changed since you approved it."""
     from apx.extensions import approval
 
     workspace = Workspace.open()
     seen = approval.review(workspace, catalog.find(workspace, address))
     entry = catalog.entry_of(workspace, seen.extension)
-    if json:
+    if as_json:
         changes = asdict(seen.unapproved) if seen.unapproved else None
         more = {"approved": seen.extension.approved, "changes": changes, "folder": str(seen.package.folder)}
         say_json(asdict(entry) | _contents(seen.package) | more)
@@ -162,13 +162,13 @@ def show(address: Address, json: Json = False) -> None:
 
 
 @app.command()
-def logs(address: Address, json: Json = False) -> None:
+def logs(address: Address, as_json: Json = False) -> None:
     """Show the end of what its servers and its plugin have printed."""
     from apx.extensions.logs import logs_of
 
     workspace = Workspace.open()
     found = logs_of(workspace, catalog.find(workspace, address))
-    if json:
+    if as_json:
         say_json(found)
     elif not found:
         say("It has printed nothing yet.")

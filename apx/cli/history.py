@@ -1,10 +1,11 @@
+from datetime import tzinfo
 from typing import Annotated
 
 import typer
 
 from apx.cli.options import Json, Limit, new_app
 from apx.cli.output import Styled, say, say_json
-from apx.ledger import history as ledger_history
+from apx.ledger.history import Entry, latest
 from apx.system.clock import friendly, iso
 from apx.workspace import Workspace
 
@@ -22,22 +23,9 @@ def history(
     """Show what was applied, when, and through what. Newest first."""
     workspace = Workspace.open()
     routine, zone = workspace.routine(address, removed_too=True) if address else None, workspace.zone
-    entries = ledger_history.latest(workspace.ledger, limit, (routine.project_key, routine.id) if routine else None)
+    entries = latest(workspace.ledger, limit, (routine.project_key, routine.id) if routine else None)
     if as_json:
-        say_json(
-            [
-                {
-                    "at": iso(entry.at, zone),
-                    "project": entry.project,
-                    "op": entry.op,
-                    "kind": entry.kind,
-                    "id": entry.id,
-                }
-                | {"details": entry.details.splitlines(), "via": entry.via, "commit": entry.revision}
-                | {"dirty": bool(entry.dirty), "author": entry.author}
-                for entry in entries
-            ]
-        )
+        say_json([_as_json(entry, zone) for entry in entries])
         return
     for entry in entries:
         what = Styled(f"{_PAST[entry.op]} {entry.kind} {entry.project}/{entry.id}", "bold")
@@ -49,3 +37,18 @@ def history(
         )
     if not entries:
         say("Nothing has been applied yet.")
+
+
+def _as_json(entry: Entry, zone: tzinfo) -> dict[str, object]:
+    return {
+        "at": iso(entry.at, zone),
+        "project": entry.project,
+        "op": entry.op,
+        "kind": entry.kind,
+        "id": entry.id,
+        "details": entry.details.splitlines(),
+        "via": entry.via,
+        "commit": entry.revision,
+        "dirty": bool(entry.dirty),
+        "author": entry.author,
+    }

@@ -29,14 +29,14 @@ def list_notices(
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=1, max=1_000_000, help="How many. Default: 20; as JSON, 1,000.")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Read your notices, and see why any of them waits."""
     if context.invoked_subcommand:
         return
     workspace = Workspace.open()
-    found, zone = notices.latest(workspace.ledger, limit or (1000 if json else 20), state), workspace.zone
-    if json:
+    found, zone = notices.latest(workspace.ledger, limit or (1000 if as_json else 20), state), workspace.zone
+    if as_json:
         say_json([_as_json(notice, zone) for notice in found])
     elif found:
         say_lines(line for notice in reversed(found) for line in _lines(notice, zone))
@@ -70,13 +70,13 @@ def resend(
 
 
 @app.command()
-def budget(json: Json = False) -> None:
+def budget(as_json: Json = False) -> None:
     """Show how much of today's budget is used."""
     from apx.notices.spending import today
 
     workspace = Workspace.open()
     spent, zone = today(workspace, time.time()), workspace.config.zone
-    if json:
+    if as_json:
         until, reason = (iso(spent.hold.until, zone), spent.hold.reason) if spent.hold else (None, None)
         say_json({"used": spent.used, "daily_cap": spent.daily_cap, "held_until": until, "reason": reason})
     else:

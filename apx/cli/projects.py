@@ -6,6 +6,7 @@ import typer
 from apx.cli.options import Json, new_app
 from apx.cli.output import say, say_json, say_table
 from apx.ledger import projects, routines
+from apx.ledger.projects import Project
 from apx.system.git import without_password
 from apx.workspace import Workspace
 
@@ -19,31 +20,11 @@ def listing(context: typer.Context, as_json: Json = False) -> None:
         return
     ledger = Workspace.open().ledger
     counts = routines.counts(ledger)
-    found = [
-        {
-            "name": project.name,
-            "folder": str(project.folder),
-            "remote": project.remote and without_password(project.remote),
-            "branch": project.branch,
-            "commit": project.revision,
-            "routines": counts.get(project.key, 0),
-            "manual": project.manual,
-            "paused": (project.paused_until or 0) > time.time(),
-        }
-        for project in projects.every(ledger)
-    ]
+    found = [(project, counts.get(project.key, 0)) for project in projects.every(ledger)]
     if as_json:
-        say_json(found)
-        return
-    rows = [
-        [
-            f"{each['name']}{' (paused)' if each['paused'] else ''}",
-            *(str(each["routines"]), str(each["branch"] or ""), "manual" if each["manual"] else "auto"),
-            str(each["remote"] or each["folder"]),
-        ]
-        for each in found
-    ]
-    say_table(("project", "routines", "branch", "applies", "from"), rows)
+        say_json([_as_json(*each) for each in found])
+    else:
+        say_table(("project", "routines", "branch", "applies", "from"), (_row(*each) for each in found))
 
 
 @app.command()
@@ -54,3 +35,26 @@ def rm(name: Annotated[str, typer.Argument(help="The project's name.")]) -> None
     workspace = Workspace.open()
     registry.forget(workspace, workspace.project(name), time.time())
     say(f"Removed {name}. Its files and history are kept; `apx apply` brings it back.")
+
+
+def _row(project: Project, routine_count: int) -> list[str]:
+    return [
+        f"{project.name} (paused)" if project.is_paused(time.time()) else project.name,
+        str(routine_count),
+        project.branch or "",
+        "manual" if project.manual else "auto",
+        without_password(project.remote) if project.remote else str(project.folder),
+    ]
+
+
+def _as_json(project: Project, routine_count: int) -> dict[str, object]:
+    return {
+        "name": project.name,
+        "folder": str(project.folder),
+        "remote": project.remote and without_password(project.remote),
+        "branch": project.branch,
+        "commit": project.revision,
+        "routines": routine_count,
+        "manual": project.manual,
+        "paused": project.is_paused(time.time()),
+    }

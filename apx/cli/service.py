@@ -4,6 +4,7 @@ import typer
 
 from apx.cli.options import Json, new_app
 from apx.cli.output import Styled, complain, say, say_json
+from apx.panel.address import DEFAULT_PORT
 from apx.system.home import Home
 from apx.workspace import Workspace
 
@@ -26,7 +27,9 @@ def service(context: typer.Context, as_json: Json = False) -> None:
 def install(
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="The panel's port. Default: 7430, or the next for another home."),
+        typer.Option(
+            min=0, max=65535, help=f"The panel's port. Default: {DEFAULT_PORT}, or the next for another home."
+        ),
     ] = None,
 ) -> None:
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""

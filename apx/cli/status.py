@@ -73,7 +73,7 @@ def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece
     for run in runs.failing(ledger):
         yield [Styled("Failing:", "red"), f" {run.project}/{run.routine}: {run.error}"]
     for project in every:
-        if (project.paused_until or 0) > time.time():
+        if project.is_paused(time.time()):
             yield [Styled("Paused:", "yellow"), f" {project.name}"]
         for hold in findings.holds(ledger, project.key):
             yield [Styled("Held:", "yellow"), f" {project.name}, because {hold.reason}"]

@@ -39,7 +39,7 @@ def list_tasks(
     project: ProjectName = None,
     closed_too: Annotated[bool, typer.Option("--all", help="Done and dropped ones too.")] = False,
     commitments: Annotated[bool, typer.Option("--commitments", help="Only commitments.")] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """List and change tasks and commitments. From Home, those of every project."""
     if context.invoked_subcommand:
@@ -47,7 +47,7 @@ def list_tasks(
     workspace, now = Workspace.open(), time.time()
     found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)
     zone = workspace.zone
-    if json:
+    if as_json:
         say_json([_as_json(task, zone, now) for task in found])
     elif found:
         say_table(["id", "project", "title", "due", "state"], (_row(task, zone, now) for task in found))
@@ -64,12 +64,14 @@ def add(
     notes: Notes = None,
     waiting: Annotated[bool, typer.Option("--waiting", help="It waits on you.")] = False,
     project: ProjectName = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Add a task or, with --person, a commitment."""
     workspace = Workspace.open()
     task = store.add(
-        *(workspace, workspace.project(project), " ".join(title)),
+        workspace,
+        workspace.project(project),
+        " ".join(title),
         due=due,
         person=person,
         owed_by=owed_by,
@@ -77,7 +79,7 @@ def add(
         waiting=waiting,
         now=time.time(),
     )
-    _show(task, workspace.config.zone, json)
+    _show(task, workspace.config.zone, as_json)
 
 
 @app.command()
@@ -90,14 +92,15 @@ def edit(
     notes: Notes = None,
     waiting: Annotated[bool | None, typer.Option("--waiting/--no-waiting", help="Whether it waits on you.")] = None,
     project: Annotated[str | None, typer.Option("--move-to", metavar="PROJECT", help="Another project.")] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Change a task. An empty --due, --person or --notes clears it."""
     if all(value is None for value in (title, due, person, owed_by, notes, waiting, project)):
         raise UsageError(f"Say what to change, like: apx tasks edit {task_id} --due friday")
     workspace = Workspace.open()
     task = store.edit(
-        *(workspace, task_id),
+        workspace,
+        task_id,
         title=title,
         due=due,
         person=person,
@@ -107,14 +110,14 @@ def edit(
         project=workspace.project(project) if project else None,
         now=time.time(),
     )
-    _show(task, workspace.config.zone, json)
+    _show(task, workspace.config.zone, as_json)
 
 
 @app.command()
-def show(task_id: Id, json: Json = False) -> None:
+def show(task_id: Id, as_json: Json = False) -> None:
     """Show a task with its notes."""
     workspace = Workspace.open()
-    _show(store.find(workspace, task_id), workspace.zone, json)
+    _show(store.find(workspace, task_id), workspace.zone, as_json)
 
 
 @app.command()
@@ -140,8 +143,8 @@ def _set_state(ids: list[int], state: TaskState) -> None:
     say_lines([f"#{task.id} {task.title}: {state}"] for task in changed)
 
 
-def _show(task: Task, zone: tzinfo, json: bool) -> None:
-    if json:
+def _show(task: Task, zone: tzinfo, as_json: bool) -> None:
+    if as_json:
         say_json(_as_json(task, zone, time.time()))
     else:
         say(store.describe(task._replace(notes=""), zone, time.time()), f"\n{task.notes}" if task.notes else "")

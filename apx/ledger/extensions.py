@@ -72,26 +72,24 @@ def put(
     ledger: Ledger, project_key: int | None, extension_id: str, source: str, copy: str, new: Contents, *, shown: bool
 ) -> Installed:
     """Install or replace it. It stays on only if these are the approved files, and nothing here turns it on."""
-    key = ledger.value(
-        """INSERT INTO extensions (project_key, id, source, copy, applied, fingerprint, manifest, observe, shown)
+    sql = """INSERT INTO extensions (project_key, id, source, copy, applied, fingerprint, manifest, observe, shown)
         VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, iif(?8, ?5, NULL))
         ON CONFLICT DO UPDATE SET source = ?3, copy = ?4, applied = ?5, fingerprint = ?5, manifest = ?6, observe = ?7,
             shown = iif(?8, ?5, shown), is_on = is_on AND approved IS ?5, stamp = NULL, generation = generation + 1,
             removed = 0
-        RETURNING key""",
-        *(project_key, extension_id, source, copy, new.fingerprint, new.manifest, new.observe, shown),
-    )
+        RETURNING key"""
+    key = ledger.value(sql, project_key, extension_id, source, copy, new.fingerprint, new.manifest, new.observe, shown)
     _keep(ledger, key, new)
     return _select(ledger, "WHERE e.key = ?", key)[0]
 
 
 def approve(ledger: Ledger, extension: Installed, contents: Contents, stamp: str | None) -> bool:
     """False if another copy has been installed since `extension` was read."""
-    cursor = ledger.execute(
-        """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
+    sql = """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
             stamp = ?6, generation = generation + 1
-        WHERE key = ?1 AND copy = ?2 AND NOT removed""",
-        *(extension.key, extension.copy, contents.fingerprint, contents.manifest, contents.observe, stamp),
+        WHERE key = ?1 AND copy = ?2 AND NOT removed"""
+    cursor = ledger.execute(
+        sql, extension.key, extension.copy, contents.fingerprint, contents.manifest, contents.observe, stamp
     )
     if cursor.rowcount:
         _keep(ledger, extension.key, contents)

@@ -38,12 +38,10 @@ def add(ledger: Ledger, project_key: int, entries: Iterable[Entry]) -> None:
 
 def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -> list[Entry]:
     """Newest first. `routine` is a project's key and an id."""
-    rows = ledger.rows(
-        f"""SELECT at, p.name, op, kind, id, details, via, h.revision, dirty, author
+    sql = f"""SELECT at, p.name, op, kind, id, details, via, h.revision, dirty, author
         FROM history h CROSS JOIN projects p ON p.key = project_key
-        {"WHERE project_key = ? AND id = ? AND kind = 'routine'" if routine else ""} ORDER BY h.key DESC LIMIT ?""",
-        *(*(routine or ()), limit),
-    )
+        {"WHERE project_key = ? AND id = ? AND kind = 'routine'" if routine else ""} ORDER BY h.key DESC LIMIT ?"""
+    rows = ledger.rows(sql, *(routine or ()), limit)
     return list(map(Entry._make, rows))
 
 

@@ -107,11 +107,9 @@ def open_ones(ledger: Ledger) -> list[Open]:
 
 
 def counted(ledger: Ledger, start: float, end: float) -> list[Counted]:
-    rows = ledger.rows(
-        """SELECT interruption, at, reached, routine_keys FROM messages
-        WHERE interruption IS NOT NULL AND at BETWEEN ? AND ? ORDER BY at""",
-        *(start, end),
-    )
+    sql = """SELECT interruption, at, reached, routine_keys FROM messages
+        WHERE interruption IS NOT NULL AND at BETWEEN ? AND ? ORDER BY at"""
+    rows = ledger.rows(sql, start, end)
     return [Counted(interruption, at, reached, json.loads(keys)) for interruption, at, reached, keys in rows]
 
 
@@ -131,11 +129,9 @@ def claim(
     owner: str,
     now: float,
 ) -> int:
-    message_id: int = ledger.value(
-        """INSERT INTO messages (channel, at, interruption, routine_keys, urgent, owner)
-        VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
-        *(channel, now, interruption, json.dumps(list(routine_keys)), urgent, owner),
-    )
+    sql = """INSERT INTO messages (channel, at, interruption, routine_keys, urgent, owner)
+        VALUES (?, ?, ?, ?, ?, ?) RETURNING id"""
+    message_id: int = ledger.value(sql, channel, now, interruption, json.dumps(list(routine_keys)), urgent, owner)
     sql = "UPDATE notices SET message_id = ? WHERE id IN (SELECT value FROM json_each(?))"
     ledger.execute(sql, message_id, json.dumps(list(notice_ids)))
     _still_to_go(ledger, message_id, None, None)
@@ -160,12 +156,10 @@ def put_off(ledger: Ledger, message_id: int, rest: str | None, reason: str | Non
 
 def end(ledger: Ledger, message_id: int, state: State, reason: str | None, *, reached: bool, now: float) -> None:
     """A notice that may have arrived earlier stays `unknown`, even if this message was refused."""
-    ledger.execute(
-        """UPDATE notices SET repeated = repeated OR state != 'pending', message_id = NULL, until = NULL,
+    sql = """UPDATE notices SET repeated = repeated OR state != 'pending', message_id = NULL, until = NULL,
             state = iif(state = 'unknown' AND ?1 = 'failed', state, ?1), reason = ?2, sent = iif(?1 = 'sent', ?3, sent)
-        WHERE message_id = ?4""",
-        *(state, reason, now, message_id),
-    )
+        WHERE message_id = ?4"""
+    ledger.execute(sql, state, reason, now, message_id)
     ledger.execute(
         "UPDATE messages SET owner = NULL, rest = NULL, reached = reached OR ? WHERE id = ?", reached, message_id
     )
@@ -186,8 +180,6 @@ def clear_outage(ledger: Ledger, channel: str) -> None:
 
 def _still_to_go(ledger: Ledger, message_id: int, reason: str | None, until: float | None) -> None:
     """Riders keep their own state until the message ends."""
-    ledger.execute(
-        """UPDATE notices SET state = 'pending', reason = ?, until = ?
-        WHERE message_id = ? AND +state IN ('held', 'pending')""",
-        *(reason, until, message_id),
-    )
+    sql = """UPDATE notices SET state = 'pending', reason = ?, until = ?
+        WHERE message_id = ? AND +state IN ('held', 'pending')"""
+    ledger.execute(sql, reason, until, message_id)

@@ -127,12 +127,10 @@ def unpark(ledger: Ledger, ids: Iterable[int], state: State) -> None:
 
 def hand_over(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
     """From now on, that run's notice stands for these parked ones. Record it in the same transaction."""
-    ledger.execute(
-        f"""UPDATE notices SET told_by = ?1,
+    sql = f"""UPDATE notices SET told_by = ?1,
             state = ifnull((SELECT state FROM notices WHERE run_id = ?1 AND kind != 'alert'), state)
-        WHERE id IN (SELECT value FROM json_each(?2)) AND +{_PARKED}""",
-        *(run_id, json.dumps(list(ids))),
-    )
+        WHERE id IN (SELECT value FROM json_each(?2)) AND +{_PARKED}"""
+    ledger.execute(sql, run_id, json.dumps(list(ids)))
 
 
 def prune(ledger: Ledger, now: float) -> None:

@@ -14,11 +14,9 @@ class Bar(NamedTuple):
 
 def bars_of(ledger: Ledger, routine_key: int) -> list[Bar]:
     """Its last finished runs, oldest first."""
-    rows = ledger.rows(
-        """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
-        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?""",
-        *(routine_key, BARS),
-    )
+    sql = """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
+        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
+    rows = ledger.rows(sql, routine_key, BARS)
     return list(map(Bar._make, reversed(rows)))
 
 

@@ -30,6 +30,9 @@ class Project:
     def is_home(self) -> bool:
         return self.name == HOME_PROJECT
 
+    def is_paused(self, now: float) -> bool:
+        return (self.paused_until or 0) > now
+
 
 def every(ledger: Ledger) -> list[Project]:
     return [_project(row) for row in ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)]
@@ -48,13 +51,21 @@ def save(ledger: Ledger, project: Project) -> Project:
     """Register or update it. A name that was removed takes up its old history."""
     key = project.key or ledger.value("SELECT key FROM projects WHERE name = ?", project.name)
     ledger.execute("UPDATE projects SET name = name || '~' || key WHERE name = ? AND key != ?", project.name, key)
-    key = ledger.value(
-        """INSERT INTO projects (key, name, folder, identity, branch, manual, remote, remote_path, revision)
+    sql = """INSERT INTO projects (key, name, folder, identity, branch, manual, remote, remote_path, revision)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET name = ?2, folder = ?3, identity = ?4,
             branch = ?5, manual = ?6, remote = ?7, remote_path = ?8, revision = ?9, removed = 0
-        RETURNING key""",
-        *(key, project.name, str(project.folder), project.identity, project.branch, project.manual),
-        *(project.remote, project.remote_path, project.revision),
+        RETURNING key"""
+    key = ledger.value(
+        sql,
+        key,
+        project.name,
+        str(project.folder),
+        project.identity,
+        project.branch,
+        project.manual,
+        project.remote,
+        project.remote_path,
+        project.revision,
     )
     return by_key(ledger, key)
 

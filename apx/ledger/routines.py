@@ -143,11 +143,9 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
 
 def unplan(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
     """Leave routines to be planned again, other than those with a slot due by `due_after`."""
-    ledger.execute(
-        """UPDATE routines SET planned = 9e999
-        WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?""",
-        *(project_key, due_after),
-    )
+    sql = """UPDATE routines SET planned = 9e999
+        WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?"""
+    ledger.execute(sql, project_key, due_after)
 
 
 def planned_after(ledger: Ledger, moment: float) -> list[Applied]:
@@ -172,7 +170,10 @@ def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[in
         ledger,
         f"""WHERE next_slot <= ? AND action IN (SELECT value FROM json_each(?))
         AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING} ORDER BY next_slot LIMIT ?""",
-        *(now, json.dumps(list(actions)), json.dumps(list(but_not)), limit),
+        now,
+        json.dumps(list(actions)),
+        json.dumps(list(but_not)),
+        limit,
     )
 
 
@@ -188,6 +189,7 @@ def has_team_to_come(ledger: Ledger, now: float) -> bool:
 
 def bars(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
     """The outcomes of each routine's last finished runs, oldest first, by its key."""
+    # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
     rows = ledger.rows(
         f"""SELECT key, (SELECT group_concat(outcome) FROM (
             SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running' ORDER BY id DESC LIMIT {BARS}

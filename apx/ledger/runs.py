@@ -59,11 +59,9 @@ def claim(
     ledger: Ledger, routine_key: int, slot: float | None, origin: Origin, owner: str, revision: str | None, now: float
 ) -> int | None:
     """The new run's id, or None if the slot has had its run or the routine is running."""
-    cursor = ledger.execute(
-        """INSERT INTO runs (routine_key, slot, origin, owner, revision, started, outcome)
-        VALUES (?, ?, ?, ?, ?, ?, 'running') ON CONFLICT DO NOTHING""",
-        *(routine_key, slot, origin, owner, revision, now),
-    )
+    sql = """INSERT INTO runs (routine_key, slot, origin, owner, revision, started, outcome)
+        VALUES (?, ?, ?, ?, ?, ?, 'running') ON CONFLICT DO NOTHING"""
+    cursor = ledger.execute(sql, routine_key, slot, origin, owner, revision, now)
     return cursor.lastrowid if cursor.rowcount else None
 
 
@@ -131,11 +129,9 @@ def failing(ledger: Ledger) -> list[RunRecord]:
 
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:
     """Of the routine's last runs that took place."""
-    rows = ledger.rows(
-        """SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
-        AND outcome NOT IN ('running', 'missed') ORDER BY id DESC LIMIT ?""",
-        *(project_key, routine_id, limit),
-    )
+    sql = """SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
+        AND outcome NOT IN ('running', 'missed') ORDER BY id DESC LIMIT ?"""
+    rows = ledger.rows(sql, project_key, routine_id, limit)
     return [tokens for (tokens,) in rows]
 
 
@@ -148,15 +144,11 @@ def prune(ledger: Ledger, now: float) -> None:
     crowded = ledger.rows("SELECT routine_key FROM runs GROUP BY 1 HAVING count(*) > ?", _KEPT_TRANSCRIPTS)
     for (key,) in crowded:
         with ledger.transaction(durable=False):
-            ledger.execute(
-                f"""DELETE FROM steps WHERE run_id IN
-                (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)""",
-                *(key, key, _KEPT_TRANSCRIPTS, now - _KEPT_FOR),
-            )
-            ledger.execute(
-                f"DELETE FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND finished < ?",
-                *(key, key, _KEPT_RUNS, now - _KEPT_FOR),
-            )
+            sql = f"""DELETE FROM steps WHERE run_id IN
+                (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)"""
+            ledger.execute(sql, key, key, _KEPT_TRANSCRIPTS, now - _KEPT_FOR)
+            sql = f"DELETE FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND finished < ?"
+            ledger.execute(sql, key, key, _KEPT_RUNS, now - _KEPT_FOR)
 
 
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[RunRecord]:

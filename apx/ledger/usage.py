@@ -20,24 +20,18 @@ class Total(NamedTuple):
 
 
 def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> None:
-    ledger.execute(
-        """INSERT INTO usage (day, routine_key, runs, skips) VALUES (?, ?, 1, ?)
-        ON CONFLICT DO UPDATE SET runs = runs + 1, skips = skips + ?3""",
-        *(day.isoformat(), routine_key, skipped),
-    )
+    sql = """INSERT INTO usage (day, routine_key, runs, skips) VALUES (?, ?, 1, ?)
+        ON CONFLICT DO UPDATE SET runs = runs + 1, skips = skips + ?3"""
+    ledger.execute(sql, day.isoformat(), routine_key, skipped)
 
 
 def spend(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
     with ledger.transaction(durable=False):
-        ledger.execute(
-            f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}""",
-            *(day.isoformat(), routine_key, tokens, cost),
-        )
-        ledger.execute(
-            f"UPDATE runs SET tokens = tokens + ?3, {_ADD_COST} WHERE id = ?1 AND routine_key = ?2",
-            *(run_id, routine_key, tokens, cost),
-        )
+        sql = f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}"""
+        ledger.execute(sql, day.isoformat(), routine_key, tokens, cost)
+        sql = f"UPDATE runs SET tokens = tokens + ?3, {_ADD_COST} WHERE id = ?1 AND routine_key = ?2"
+        ledger.execute(sql, run_id, routine_key, tokens, cost)
 
 
 def tokens_on(ledger: Ledger, day: date) -> int:

@@ -16,7 +16,7 @@ def pause(workspace: Workspace, target: str | None, until: float, now: float) ->
 def resume(workspace: Workspace, target: str | None, now: float) -> None:
     """Resuming a project resumes its routines too."""
     targets = _targets(workspace, target)
-    if isinstance(one := targets[0], Applied) and (workspace.project(one.project).paused_until or 0) > now:
+    if isinstance(one := targets[0], Applied) and workspace.project(one.project).is_paused(now):
         raise ApxError(f"All of {one.project} is paused. Resume it with `apx resume {one.project}`.")
     inside = [routines.every(workspace.ledger, each.key) for each in targets if isinstance(each, Project)]
     targets += [routine for some in inside for routine in some]

@@ -13,7 +13,7 @@ from apx.system.text import one_line
 from apx.tasks.due import parse_due
 from apx.workspace import Workspace
 
-__all__ = ["Task", "TaskState", "add", "describe", "due_in_words", "edit", "find", "listed", "open_tasks", "set_state"]
+__all__ = ["Task", "TaskState", "add", "describe", "due_in_words", "edit", "find", "listed", "set_state"]
 
 LONGEST = {"title": 500, "person": 200, "notes": 10_000}
 _OWED_BY = {"me": "me", "owner": "me", "them": "them"}
@@ -82,10 +82,6 @@ def find(workspace: Workspace, task_id: int) -> Task:
     if task := tasks.get(workspace.ledger, task_id):
         return task
     raise ApxError(f"There is no task {task_id}. `apx tasks --all` lists them.")
-
-
-def open_tasks(workspace: Workspace, project: Project, *, commitments: bool | None = None) -> list[Task]:
-    return listed(workspace, project, commitments=commitments)
 
 
 def listed(

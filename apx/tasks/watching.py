@@ -37,7 +37,7 @@ class Findings:
 
 async def look(workspace: Workspace, project: Project, routine_key: int, rules: Watch, now: float) -> Findings:
     """From Home, at every project. It writes nothing."""
-    open_tasks = store.open_tasks(workspace, project)
+    open_tasks = store.listed(workspace, project)
     found = list(signals.of_tasks(open_tasks, rules, now))
     found += signals.of_projects(await _activities(workspace.ledger, open_tasks, rules, now), rules, now)
     told = told_signals.told(workspace.ledger, routine_key)

@@ -14,7 +14,7 @@ def tools(desk: Desk) -> Iterator[Tool]:
 
     async def task_list(commitments: bool = False) -> str:
         def listing(workspace: Workspace) -> str:
-            tasks, now = store.open_tasks(workspace, run.project, commitments=commitments or None), time.time()
+            tasks, now = store.listed(workspace, run.project, commitments=commitments or None), time.time()
             return "\n".join(store.describe(task, run.config.zone, now) for task in tasks)
 
         return await run.workspace.aside(listing) or "There are none."
