@@ -3,9 +3,11 @@
 import heapq
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import repeat
-from typing import TYPE_CHECKING
+from itertools import groupby, repeat
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, NamedTuple
 
 from apx import schedule
 from apx.ledger import routines, runs, settings
@@ -73,17 +75,33 @@ def _planned(workspace: Workspace, routine: Applied, now: float) -> float | None
     return None
 
 
-def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:
-    """In order, and lazily: a week of many routines is a great many slots."""
-    config = workspace.config
-    each = []
+class Timetable(NamedTuple):
+    """Routines that have the same slots, which are then worked out once for them all."""
+
+    slots: Slots
+    start: float
+    routines: list[Applied]
+
+    def until(self, end: float) -> Iterator[float]:
+        return self.slots.between(self.start, end)
+
+
+def timetables(workspace: Workspace, start: float) -> list[Timetable]:
+    """Of the routines that have slots on this machine, from `start` on."""
+    config, alike = workspace.config, defaultdict(list)
     for routine in routines.every(workspace.ledger):
         if (first := _start(routine, config, start)) is not None:
-            slots = slots_of(routine, config)
-            if isinstance(slots.schedule, schedule.Interval):
-                first = max(first, routine.since + 1)
-            each.append(zip(slots.between(first, end), repeat(routine)))
-    return heapq.merge(*each, key=lambda pair: pair[0])
+            since = routine.since if isinstance(schedule.parse(routine.schedule), schedule.Interval) else 0
+            alike[max(first, since + 1), since, routine.schedule, routine.timezone].append(routine)
+    return [Timetable(slots_of(some[0], config), first, some) for (first, *_), some in alike.items()]
+
+
+def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:
+    """In order, and lazily: a week of many routines is a great many slots."""
+    each = (zip(table.until(end), repeat(table.routines)) for table in timetables(workspace, start))
+    for slot, due in groupby(heapq.merge(*each, key=itemgetter(0)), itemgetter(0)):
+        together = sorted((routine for _, some in due for routine in some), key=attrgetter("project", "id"))
+        yield from zip(repeat(slot), together)
 
 
 def _start(routine: Applied, config: "Config", now: float) -> float | None:

@@ -1,17 +1,14 @@
 """The week to come."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import accumulate, islice, pairwise
 from operator import itemgetter
 
-from apx.ledger import routines
 from apx.ledger.routines import Applied
 from apx.panel.visits import Visit, page
-from apx.reconcile.timetable import slots_of
+from apx.reconcile.timetable import timetables
 from apx.schedule import Cron, Interval, Schedule
 from apx.system.clock import DAY, next_midnight
 
@@ -32,12 +29,11 @@ class Day:
 def week(visit: Visit) -> str:
     zone, frequent, slots = visit.workspace.config.zone, [], []
     edges = list(accumulate(range(_DAYS), lambda moment, _: next_midnight(moment, zone), initial=visit.now))
-    for first, alike in _alike(visit, edges[-1]):
-        timetable = slots_of(alike[0], visit.workspace.config)
-        if _is_frequent(timetable.schedule):
-            frequent += alike
-        else:
-            slots += [(at, alike) for at in timetable.between(max(first, visit.now), edges[-1])]
+    for table in timetables(visit.workspace, visit.now):
+        if not _is_frequent(table.slots.schedule):
+            slots += [(at, table.routines) for at in table.until(edges[-1])]
+        elif any(table.until(edges[-1])):
+            frequent += table.routines
     slots.sort(key=_moment)
 
     def day(start: float, end: float) -> Day:
@@ -59,15 +55,6 @@ def _is_frequent(schedule: Schedule) -> bool:
     if isinstance(schedule, Cron):
         return len(schedule.hours) * len(schedule.minutes) > _MOST_RUNS_A_DAY
     return isinstance(schedule, Interval) and DAY / schedule.seconds > _MOST_RUNS_A_DAY
-
-
-def _alike(visit: Visit, end: float) -> Iterator[tuple[float, list[Applied]]]:
-    """Routines that have the same slots, after the first of those. The slots are then worked out once for them all."""
-    found = defaultdict(list)
-    for routine in routines.every(visit.workspace.ledger):
-        if routine.next_slot is not None and routine.next_slot < end:
-            found[routine.next_slot, routine.schedule, routine.timezone].append(routine)
-    return ((first, alike) for (first, _, _), alike in found.items())
 
 
 ROUTES = [page("/agenda", week)]
