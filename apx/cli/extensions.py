@@ -210,7 +210,7 @@ def add_routine(
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
-    keys = templates.keys_of(extension, " ".join(name), anchor=anchor) | ({"name": called} if called else {})
+    keys = templates.keys_of(extension, " ".join(name), anchor=anchor, called=called)
     target = templates.project_for(workspace, extension, project)
     routine = edits.add_routine(workspace, target, edits.id_for(str(keys["name"])), keys, via=Via.COMMAND)
     say(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")

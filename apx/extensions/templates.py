@@ -9,7 +9,7 @@ from apx.spec.manifest import Manifest
 from apx.workspace import Workspace
 
 
-def keys_of(extension: Installed, name: str, *, anchor: bool = False) -> dict[str, object]:
+def keys_of(extension: Installed, name: str, *, anchor: bool = False, called: str | None = None) -> dict[str, object]:
     """The routine is off. `name` is the template's, in any letter case and with any punctuation."""
     templates = Manifest.model_validate_json(extension.manifest).routines
     found = [template for template in templates if template.name.casefold() == name.strip().casefold()]
@@ -18,7 +18,7 @@ def keys_of(extension: Installed, name: str, *, anchor: bool = False) -> dict[st
         known = f"It has: {', '.join(template.name for template in templates)}." if templates else "It has none."
         raise ApxError(f"{extension.address} has no routine named `{name}`. {known}")
     template = found[0]
-    keys = {"name": template.name, "enabled": False, "schedule": template.schedule, "prompt": template.prompt}
+    keys = {"name": called or template.name, "enabled": False, "schedule": template.schedule, "prompt": template.prompt}
     return keys | ({"anchor": True} if anchor else {})
 
 

@@ -185,6 +185,12 @@ def test_an_extension_is_installed_keyed_turned_on_and_read_again(sign_in, proje
     expect(page.get_by_role("switch", name="Waiting reviews")).not_to_be_checked()
     wait_for((project.routines / "waiting-reviews.yaml").exists)
 
+    page.go_back()
+    page.get_by_label("Project").select_option("acme")
+    page.get_by_label("Name", exact=True).fill("Evening reviews")
+    press(page, "Add to routines")
+    wait_for((project.routines / "evening-reviews.yaml").exists)
+
 
 def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
     project.routine("long", name="Unbroken" * 12, schedule="daily at 9", prompt="x" * 300)

@@ -85,7 +85,8 @@ def reread(visit: Visit) -> Done:
 
 def add_routine(visit: Visit) -> Done:
     workspace, extension = visit.workspace, _named(visit)
-    template = templates.keys_of(extension, visit.typed("template"), anchor="anchor" in visit.form)
+    called = visit.typed("name").strip()
+    template = templates.keys_of(extension, visit.typed("template"), anchor="anchor" in visit.form, called=called)
     project = templates.project_for(workspace, extension, visit.typed("project"))
     routine = edits.add_routine(workspace, project, edits.id_for(str(template["name"])), template, via=Via.PANEL)
     return Done(f"Added {routine.name}. It is off until you turn it on.", url("routines", project.name))
