@@ -28,7 +28,7 @@ _SHORTEST_REAL_KEY = 8
 class Concurrency(Section):
     """How many runs may go at once. The two kinds are counted apart, so slow models never delay commands."""
 
-    commands: Annotated[Count, Field(ge=1, le=200)] = 64
+    commands: Annotated[Count, Field(ge=1, le=200)] = 128
     """Of `shell` and `message` routines."""
     agents: Annotated[Count, Field(ge=1, le=100)] = 16
     """Of `agent`, `watch` and `team` routines."""
