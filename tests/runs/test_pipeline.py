@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -207,3 +210,18 @@ def test_a_dry_run_runs_pre_and_records_nothing_even_for_a_file_that_is_not_appl
     assert (shown["gate"], shown["message"]) == ("open", "Low: 3 cups")
     assert "Message: Low: 3 cups" in apx.ok("routines", "run", "job", "--dry-run").out
     assert (apx.log("job"), apx.notices(), (project.folder / "x").exists()) == ([], [], False)
+
+
+def test_a_command_cannot_stop_to_ask_on_the_owners_terminal(apx, project):
+    project.routine("ask", action="shell", command="if (: </dev/tty) 2>/dev/null; then echo open; else echo shut; fi")
+    apx.ok("apply")
+    in_a_terminal = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"]
+
+    subprocess.run(
+        [*in_a_terminal, sys.executable, "-m", "apx", "routines", "run", "ask"],
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, "APX_HOME": str(apx.home)},
+        check=True,
+    )
+
+    assert apx.log("ask")[0]["output"] == "shut"
