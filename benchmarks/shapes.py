@@ -6,7 +6,6 @@ import statistics
 import time
 
 import httpx2
-import psutil
 
 from apx.extensions import supply
 from apx.ledger import steps
@@ -14,10 +13,11 @@ from apx.ledger.steps import StepKind
 from apx.notices import inbox
 from apx.tasks import store
 from benchmarks import peer
-from benchmarks.harness import Line, Site, in_turns, memory_of, once_at, stamps, write_routines
+from benchmarks.harness import Line, Site, idle_memory_of, in_turns, memory_of, once_at, stamps, write_routines
 from benchmarks.targets import add_runs
 from tests.support.apx import EXAMPLES, wait_for
-from tests.support.models import ModelServer
+from tests.support.channels import TelegramServer
+from tests.support.models import ModelServer, call
 
 PAGES = (
     *("/", "/?page=20", "/?q=99", "/routines/acme/r1", "/new/acme", "/edit/acme/r1", "/runs/1", "/runs/1?whole=1"),
@@ -147,8 +147,44 @@ def many_agents(site):
     yield Line("100 agent runs of 2 s: all done", (spans[-1][1] - due) * 1000, "ms", 7 * 2000, "7 waves of 16")
     yield Line("100 agent runs: most at once", max(sum(a <= start < b for a, b in spans) for start, _ in spans), "runs")
     yield Line("100 agent runs: a command's lateness among them", statistics.median(late))
-    wait_for(lambda: time.sleep(1) or not psutil.Process(serve.pid).children(), 120)
-    yield Line("100 agent runs: memory afterwards", memory_of(serve), "MiB", before, "before")
+    yield Line("100 agent runs: memory afterwards", idle_memory_of(serve), "MiB", before, "before")
+
+
+def long_run(site):
+    """Runs of 20 and 500 tool calls, against a model that answers at once."""
+    project, arrivals = site.project(), []
+    project.file("stock.csv", "Rye flour,2\n" * 50)
+    project.routine("long", prompt="Read on.", max_steps=1000)
+
+    def read_again(request):
+        arrivals.append(time.time())
+        return call("read_file", path="stock.csv")
+
+    with ModelServer() as model:
+        site.configure(models={"default": model.config()})
+        site.ok("apply", project.folder)
+        for count in (20, 500):
+            arrivals.clear()
+            model.script(*[read_again] * count, "SKIP")
+            site.command("routines", "run", "long")
+            yield Line(f"A run of {count} steps: each step", (arrivals[-1] - arrivals[0]) * 1000 / (count - 1))
+
+
+def sending(site):
+    """From a slot to an agent's answer at Telegram, and the daemon at rest afterwards with 1,000 routines."""
+    write_routines(project := site.project(), 1000)
+    project.commit()
+    with ModelServer("Order **rye flour**.") as model, TelegramServer() as telegram:
+        site.configure(models={"default": model.config()}, channels={"phone": telegram.config()}, budget="off")
+        site.ok("apply", project.folder)
+        serve, delays = site.serve(), []
+        for number in range(6):
+            project.routine("hi", schedule=once_at(slot := int(time.time()) + 3), prompt="Say hi")
+            while len(telegram.messages) == number:
+                time.sleep(0.002)
+            delays.append((time.time() - slot) * 1000)
+    yield Line("Slot to an agent's answer at Telegram, warm", statistics.median(delays[1:]))
+    yield Line("Idle memory after those", idle_memory_of(serve), "MiB", peer.measure("memory", 1000), "APScheduler")
 
 
 def notices(site):
@@ -189,4 +225,14 @@ def large_extension(site):
         yield Line("Check it before a run", statistics.median(check() for _ in range(7)), target=100)
 
 
-BENCHMARKS = (scale, different_crons, large_repository, million_runs, many_agents, notices, large_extension)
+BENCHMARKS = (
+    scale,
+    different_crons,
+    large_repository,
+    million_runs,
+    many_agents,
+    long_run,
+    sending,
+    notices,
+    large_extension,
+)

@@ -1,4 +1,4 @@
-"""A year of 100 routines, on a clock that jumps from slot to slot."""
+"""A year and a half of 100 routines, on a clock that jumps from slot to slot."""
 
 import asyncio
 import time
@@ -15,13 +15,15 @@ from apx.system.presence import be_present
 from benchmarks.harness import Line
 
 SLOTS_A_DAY = 8
+# The last thing to reach its limit is the record of usage, which is kept for 400 days.
+FULL, LAST = 410, 540
 
 
 def year(site):
-    """292,000 runs, a tenth of them with a notice: the last month beside the eighth, when pruning has begun."""
+    """432,000 runs, half of them with a notice: the last day beside one on which everything is being pruned."""
     project = site.project()
     for number in range(100):
-        keys = {"action": "message", "text": "Something to say. " * 5, "call": "never" if number % 10 else "always"}
+        keys = {"action": "message", "text": "Something to say. " * 5, "call": "never" if number % 2 else "always"}
         project.routine(f"r{number}", schedule="every 3h", **keys)
     with time_machine.travel(time.time()) as clock:
         site.ok("apply", project.folder)
@@ -29,7 +31,7 @@ def year(site):
             days = asyncio.run(_live(workspace, clock))
     for index, what in enumerate(("memory", "the ledger")):
         yield Line(
-            f"A year of 100 routines: {what} on day 365", days[364][index], "MiB", days[239][index], "day 240", 1.1
+            f"100 routines: {what} on day {LAST}", days[-1][index], "MiB", days[FULL - 1][index], f"day {FULL}", 1.05
         )
 
 
@@ -38,7 +40,7 @@ async def _live(workspace, clock):
     with be_present(workspace.home) as me:
         runner, outbox = Runner(workspace, me.name, resident=True), Outbox(workspace, me.name)
         dispatcher = Dispatcher(runner)
-        for _ in range(365):
+        for _ in range(LAST):
             for _ in range(SLOTS_A_DAY):
                 clock.shift(3 * HOUR)
                 await dispatcher.step()
