@@ -95,7 +95,8 @@ class Shop(RuleBasedStateMachine):
         for routine in self.apx.json("routines"):
             name, period = routine["id"], PERIODS[routine["schedule"]]
             if before.get(name, {}).get("schedule") == routine["schedule"] and f"acme/{name} " not in waiting:
-                owed = range(int(datetime.fromisoformat(before[name]["next"]).timestamp()), int(now), period)[-14:]
+                first = int(datetime.fromisoformat(before[name]["next"]).timestamp())
+                owed = range(first, int(now) + 1, period)[-14:]
                 recorded = {datetime.fromisoformat(run["slot"]).timestamp() for run in self.apx.log(name)}
                 assert recorded >= set(owed), "A due slot is not accounted for."
                 assert datetime.fromisoformat(routine["next"]).timestamp() <= time.time() + period, "It was silenced."
