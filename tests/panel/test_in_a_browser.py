@@ -180,16 +180,17 @@ def test_an_extension_is_installed_keyed_turned_on_and_read_again(sign_in, proje
     expect(page.locator("#changed")).to_contain_text("+ extra.py")
     expect(page.get_by_role("switch")).not_to_be_checked()
 
+    extension_page = page.url
     page.get_by_label("Project").select_option("acme")
     press(page, "Add to routines")
     expect(page.get_by_role("switch", name="Waiting reviews")).not_to_be_checked()
     wait_for((project.routines / "waiting-reviews.yaml").exists)
 
-    page.go_back()
+    page.goto(extension_page)
     page.get_by_label("Project").select_option("acme")
     page.get_by_label("Name", exact=True).fill("Evening reviews")
     press(page, "Add to routines")
-    wait_for((project.routines / "evening-reviews.yaml").exists)
+    expect(page.get_by_role("switch", name="Evening reviews")).not_to_be_checked()
 
 
 def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
