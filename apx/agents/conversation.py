@@ -9,7 +9,7 @@ from apx.agents.answers import without_thinking
 from apx.agents.asking import Asker
 from apx.agents.client import Line
 from apx.agents.desk import Run
-from apx.agents.fence import fenced
+from apx.agents.fence import fenced, without_fences
 from apx.agents.protocol import Ask, Call, Endpoint, Offer, Reply, Turn, WorkerLostError
 from apx.agents.tool import LARGEST_RESULT, Tool
 from apx.errors import ApxError
@@ -46,7 +46,7 @@ class Conversation:
         while True:
             reply = await self.asker.reply(self.line, self._request_to)
             self.tokens += reply.tokens
-            text = clip(self.run.mask(without_thinking(reply.text)), LARGEST_ANSWER)
+            text = clip(self.run.mask(without_fences(without_thinking(reply.text))), LARGEST_ANSWER)
             problem = self._why_it_must_end(reply, text)
             if text:
                 self.run.step(StepKind.SAID if reply.calls or problem else StepKind.ANSWER, text)

@@ -1,5 +1,6 @@
 """The words that a model is given. Every one of them is paid for on each request, so there are few."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -9,6 +10,7 @@ from apx.agents.profiles import Agent
 from apx.agents.skills import Skill
 from apx.system.text import fill
 
+_PRE_OUTPUT = re.compile(r"\{\{\s*pre_output\s*\}\}", re.IGNORECASE)
 _RULES = (
     "You are running a routine, unattended: no one can answer questions. Your final answer is sent to the owner "
     "as a message, so keep it short. If there is nothing worth telling them, answer with just the word SKIP."
@@ -30,11 +32,12 @@ def instructions(agent: Agent, agents_md: str, memory: str, skills: Iterable[Ski
 
 def filled(prompt: str, pre_output: str | None, last_success: str) -> str:
     """`pre_output` is None if there was no `pre`."""
-    values = {"pre_output": "" if pre_output is None else fenced(pre_output), "last_success": last_success or "never"}
-    is_placed = fill(prompt, {"pre_output": ""}) != prompt
-    return paragraphs(
-        fill(prompt, values), "" if is_placed else data("The output of the routine's command:", pre_output)
-    )
+    first, *rest = (fill(piece, {"last_success": last_success or "never"}) for piece in _PRE_OUTPUT.split(prompt))
+    if not rest:
+        return paragraphs(first, data("The output of the routine's command:", pre_output))
+    # A paragraph of its own: small models lose their way when a fence opens or closes in the middle of a line.
+    output = "" if pre_output is None else fenced(pre_output)
+    return paragraphs(first, *(paragraphs(output, piece) for piece in rest))
 
 
 def data(heading: str, text: str | None) -> str:
