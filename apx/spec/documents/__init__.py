@@ -22,6 +22,8 @@ def read_document(content: bytes, file: str) -> Document:
     if conflict := _CONFLICT.search(text):
         line = text.count("\n", 0, conflict.start()) + 1
         refuse(file, line, "This file is half merged: resolve the conflict and remove git's markers.")
+    if text.startswith("```"):
+        refuse(file, 1, "This was pasted with its Markdown fence: remove the two lines that start with ```.")
     return read_json(text, file) if is_json(file) else read_yaml(text, file)
 
 

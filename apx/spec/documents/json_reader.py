@@ -3,7 +3,7 @@
 import json
 import re
 
-from apx.spec.documents.document import Document, refuse
+from apx.spec.documents.document import NO_BREAK_SPACE, Document, refuse
 from apx.spec.documents.yaml_reader import TOO_DEEP, read_yaml, without_nulls
 
 _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
@@ -19,6 +19,8 @@ def read_json(text: str, file: str) -> Document:
         data = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_hook=without_nulls)
         json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
+        if text.startswith("\xa0", error.pos):
+            refuse(file, error.lineno, NO_BREAK_SPACE)
         refuse(file, error.lineno, f"This is not valid JSON: {error.msg.lower()} (column {error.colno}).")
     except UnicodeEncodeError:
         refuse(file, 1, "A `\\u` escape in this file is half of a character: complete it or remove it.")

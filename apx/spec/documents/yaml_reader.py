@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import yaml
 
 from apx.errors import Problem
-from apx.spec.documents.document import Document, KeyPath, refuse
+from apx.spec.documents.document import NO_BREAK_SPACE, Document, KeyPath, refuse
 from apx.spec.limits import DEEPEST_NESTING, LARGEST_FILE, LONGEST_KEY
 
 _NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: ++(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
@@ -16,6 +16,7 @@ TOO_DEEP = f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels."
 _HAS_TAG = "YAML reads a value that starts with `!` as a tag: put it in quotes."
 _CUT_PROSE = re.compile(r" #(\w| \d)")
 _CUT_QUOTE = re.compile(r" +#.*['\"]")
+_PASTED_SPACE = re.compile(r" *(?:[\w-]+:)?\xa0")
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PROSE_KEYS = {"env", "text", "prompt", "name", "description"}
 
@@ -128,6 +129,8 @@ class _Reader:
                 self._stop(event, "YAML reads a value that starts with `{` as a map: put it in quotes.")
             if len(key := event.value) > LONGEST_KEY:
                 self._stop(event, f"This key is too long: the limit is {LONGEST_KEY} characters.")
+            if key.startswith("\xa0"):
+                self._stop(event, NO_BREAK_SPACE)
             self._size += len(key) + 1
             if key in mapping:
                 self._note(event, f"`{key}` is already set on line {self._document.lines[(*path, key)]}: keep one.")
@@ -146,6 +149,9 @@ class _Reader:
             refuse(self._document.file, places[0] + 1, TOO_DEEP)
         if "tab" in str(error.problem) or re.match(r" *\t", lines[places[0]]):
             refuse(self._document.file, places[0] + 1, "YAML cannot be indented with tabs: use spaces.")
+        for place in range(places[0], -1, -1):
+            if _PASTED_SPACE.match(lines[place]):
+                refuse(self._document.file, place + 1, NO_BREAK_SPACE)
         if _NEEDS_QUOTES.match(lines[places[0]]):
             refuse(self._document.file, places[0] + 1, "YAML cannot read this value as it is: put it in quotes.")
         place = places[-1] if "quoted" in str(error.context) or "simple key" in str(error.context) else places[0]
