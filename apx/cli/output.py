@@ -39,17 +39,24 @@ def say_json(value: object) -> None:
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    table: list[list[list[Piece]]] = [[[Styled(heading.upper(), "dim")] for heading in headings]]
-    table += [[cell if isinstance(cell, list) else [cell] for cell in row] for row in rows]
-    lengths = [[sum(len(p if isinstance(p, str) else p.text) for p in cell) for cell in row] for row in table]
-    widths = [max(column) for column in zip(*lengths, strict=True)]
-    lines: list[list[Piece]] = []
-    for row, row_lengths in zip(table, lengths, strict=True):
-        line: list[Piece] = []
+    table: list[Sequence[Cell]] = [[Styled(heading.upper(), "dim") for heading in headings], *rows]
+    lengths = [list(map(_length, column)) for column in zip(*table, strict=True)]
+    widths = list(map(max, lengths))
+
+    def line(row: Sequence[Cell], row_lengths: Sequence[int]) -> list[Piece]:
+        pieces: list[Piece] = []
         for cell, length, width in zip(row, row_lengths, widths, strict=True):
-            line += *cell, " " * (width - length + 2)
-        lines.append(line[:-1])
-    say_lines(lines)
+            pieces += cell if isinstance(cell, list) else [cell]
+            pieces.append(" " * (width - length + 2))
+        return pieces[:-1]
+
+    say_lines(map(line, table, zip(*lengths, strict=True)))
+
+
+def _length(cell: Cell) -> int:
+    if isinstance(cell, list):
+        return sum([len(piece if isinstance(piece, str) else piece.text) for piece in cell])
+    return len(cell if isinstance(cell, str) else cell.text)
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:

@@ -1,7 +1,7 @@
 """Moments are seconds since the epoch everywhere in apx. This is where they meet people."""
 
 from datetime import UTC, datetime, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 MINUTE = 60
@@ -36,8 +36,14 @@ def iso(moment: float | None, zone: tzinfo) -> str | None:
 
 def friendly(moment: float, zone: tzinfo) -> str:
     """Like `Mon 4 Jan 09:00`, with the year when it is not this one."""
+    return _friendly(moment, zone, datetime.now(zone).year)
+
+
+@lru_cache(maxsize=2048)
+def _friendly(moment: float, zone: tzinfo, this_year: int) -> str:
+    """In a long list, many routines share a slot."""
     local = datetime.fromtimestamp(moment, zone)
-    year = "" if local.year == datetime.now(zone).year else f" {local.year}"
+    year = "" if local.year == this_year else f" {local.year}"
     return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"
 
 

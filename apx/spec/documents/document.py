@@ -7,9 +7,7 @@ from typing import Any, NoReturn
 from apx.errors import InvalidFileError, Problem
 
 KeyPath = tuple[str | int, ...]
-NO_BREAK_SPACE = (
-    "This line has a no-break space, as text copied from a web page may: type an ordinary one instead."
-)
+NO_BREAK_SPACE = "This line has a no-break space, as text copied from a web page may: type an ordinary one instead."
 
 
 @dataclass
