@@ -20,7 +20,7 @@ for entry in os.scandir(sys.argv[1]):
 """
 MODEL_IMPORTS = "import os, pydantic_ai.models.openai, pydantic_ai.providers.openai; os._exit(0)"
 # Long enough to take in one of the watcher's rescans.
-IDLE_SECONDS = 185
+IDLE_SECONDS = 305
 
 
 def listing(site):

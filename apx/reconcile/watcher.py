@@ -23,7 +23,7 @@ from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_RESCAN_EVERY = 180.0
+_RESCAN_EVERY = 300.0
 _RESCAN_WITHOUT_EVENTS = 3.0
 # A save is often several writes, and a checkout several files.
 _SETTLE = 0.04
