@@ -12,7 +12,7 @@ from apx.agents.skills import shelf_of
 from apx.agents.texts import read_instructions
 from apx.extensions import supply
 from apx.ledger import memory
-from apx.system.clock import friendly, zone_named
+from apx.system.clock import friendly
 from apx.system.output import clip
 from apx.system.threads import in_thread
 
@@ -56,7 +56,7 @@ def _read_prose(run: Run, supplied_skills: list[Path]) -> tuple[Desk, str]:
     # An agent that is borrowed from Home brings Home's skills with it.
     is_borrowed = agent.file and not agent.file.is_relative_to(folder / profiles.FOLDER)
     shelf = shelf_of(home, [folder, home.project] if is_borrowed else [folder], agent.skills, supplied_skills)
-    now = datetime.fromtimestamp(time.time(), zone_named(run.spec.timezone or run.config.timezone))
+    now = datetime.fromtimestamp(time.time(), run.config.zone_for(run.spec.timezone))
     agents_md = read_instructions(home, folder / "AGENTS.md") or ""
     instructions = prompts.instructions(agent, agents_md, profiles.memory_of(home, folder, agent), shelf.skills, now)
     return Desk(run, agent, shelf), instructions

@@ -17,9 +17,10 @@ from apx.spec.documents import decode
 from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
 from apx.spec.limits import LARGEST_FILE
 from apx.spec.servers import FILE, Server
-from apx.spec.variables import SHORTEST_CREDENTIAL, Filler, is_written_credential
+from apx.spec.variables import Filler, is_written_credential
 from apx.system import scripts
 from apx.system.files import read_at_most
+from apx.system.secrets import SHORTEST_CREDENTIAL
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
 

@@ -11,7 +11,7 @@ from apx.cli.opening import open_recovered, remark_if_not_served
 from apx.cli.options import Json, Limit, ProjectName, RoutineAddress, new_app
 from apx.cli.output import Cell, Styled, complain, say, say_json, say_table
 from apx.errors import InvalidFileError, UsageError
-from apx.ledger import findings, routines, runs
+from apx.ledger import findings, overview, routines, runs
 from apx.ledger.routines import Applied
 from apx.reconcile.standing import next_in_words
 from apx.system.clock import iso
@@ -156,7 +156,8 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
 
     workspace = open_recovered()
     routine, zone, mask = workspace.routine(address), workspace.zone, workspace.mask()
-    bars, spec = routines.bars(workspace.ledger, routine.project_key)[routine.key], json.loads(mask(routine.spec))
+    bars = [bar.outcome for bar in overview.bars_of(workspace.ledger, routine.key)]
+    spec = json.loads(mask(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:
         say_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": json.loads(routine.scripts)})

@@ -11,6 +11,7 @@ from apx.extensions.places import copy_of
 from apx.ledger import extensions, routines
 from apx.ledger.extensions import Installed
 from apx.spec.manifest import Manifest
+from apx.spec.routine import MODEL_ACTIONS
 from apx.workspace import Workspace
 
 
@@ -81,7 +82,7 @@ def gaining_servers(workspace: Workspace, extension: Installed, manifest: Manife
     return [
         routine.address
         for routine in routines.every(workspace.ledger, extension.project_key)
-        if routine.action not in ("message", "shell") and _may_use(json.loads(routine.spec), names)
+        if routine.action in MODEL_ACTIONS and _may_use(json.loads(routine.spec), names)
     ]
 
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from apx.extensions.details import as_line, rights
+from apx.extensions.details import rights
 from apx.extensions.tree import Files
 from apx.spec.manifest import Manifest
+from apx.system.text import as_line
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 
 from apx.extensions.package import Package
 from apx.spec.manifest import Manifest, Plugin
-from apx.system.text import visible
+from apx.system.text import as_line
 
 _FETCHER = re.compile(
     r"""(?:^|[\s/'";&|(])(npx|pnpx|bunx|uvx|pipx|curl|wget|(?:npm|pnpm|yarn|bun) (?:dlx|exec|x|install)|pip3? install"""
@@ -26,11 +26,6 @@ def rights(manifest: Manifest) -> list[str]:
     lines += [f"secret {s.name}: {s.label}{f' ({s.url})' if s.url else ''}" for s in manifest.secrets]
     lines += _plugin_rights(manifest.plugin) if manifest.plugin else []
     return list(map(as_line, lines))
-
-
-def as_line(text: str) -> str:
-    """A stranger's text must not pass for a further line of ours."""
-    return visible(text).replace("\n", "\\n")
 
 
 def _plugin_rights(plugin: Plugin) -> list[str]:

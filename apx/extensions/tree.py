@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apx.errors import ApxError
-from apx.system.text import visible
+from apx.system.text import as_line
 
 MOST_FILES = 20_000
 MOST_BYTES = 200 * 2**20
@@ -93,7 +93,7 @@ def stamp_of(listed: Iterable[tuple[str, os.stat_result]]) -> str:
 
 def named(paths: list[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return visible(", ".join(sorted(paths)[:_MOST_NAMED])).replace("\n", "\\n") + more
+    return as_line(", ".join(sorted(paths)[:_MOST_NAMED])) + more
 
 
 def walk(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:

@@ -28,6 +28,11 @@ def replace(ledger: Ledger, prefix: str, texts: Mapping[str, str], alert_at: flo
         note(ledger, prefix + name, text, alert_at)
 
 
+def text_of(ledger: Ledger, key: str) -> str | None:
+    text: str | None = ledger.value("SELECT text FROM conditions WHERE key = ?", key)
+    return text
+
+
 def starting_with(ledger: Ledger, prefix: str) -> dict[str, str]:
     """Their texts, by key."""
     return dict(ledger.rows("SELECT key, text FROM conditions WHERE key >= ?1 AND key < ?1 || x'ff'", prefix))

@@ -1,4 +1,4 @@
-"""What the panel shows at a glance. No query here grows with the number of runs."""
+"""What is shown at a glance. No query here grows with the number of runs."""
 
 from typing import NamedTuple
 

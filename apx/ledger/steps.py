@@ -35,8 +35,6 @@ def add(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now:
     ledger.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", run_id, now, kind, title, text)
 
 
-def of_run(ledger: Ledger, run_id: int, after: int = 0) -> list[Step]:
-    rows = ledger.rows(
-        "SELECT id, at, kind, title, text FROM steps WHERE run_id = ? AND id > ? ORDER BY id", run_id, after
-    )
+def of_run(ledger: Ledger, run_id: int) -> list[Step]:
+    rows = ledger.rows("SELECT id, at, kind, title, text FROM steps WHERE run_id = ? ORDER BY id", run_id)
     return list(map(Step._make, rows))

@@ -13,7 +13,7 @@ from apx.panel.visits import FieldError
 from apx.reconcile.edits import RoutineFile
 from apx.spec.editing import Edits, edit
 from apx.spec.limits import LARGEST_FILE
-from apx.spec.routine import ACTION_KEYS, Routine, Tools, Watch, load_routine
+from apx.spec.routine import MISFIT_KEYS, Routine, Tools, Watch, load_routine
 from apx.system.secrets import MASKED, Mask
 
 KeyPath = tuple[str, ...]
@@ -26,7 +26,6 @@ FIELDS = [
     if name != "enabled"
 ]
 _SEVERAL_LINES = {"description", "pre", "prompt", "text", "command", "post"}
-_SPECIAL = {key for keys in ACTION_KEYS.values() for key in keys}
 _LISTS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers"}
 _NUMBERS = {"retries", "max_steps", "max_tokens"}
 
@@ -34,7 +33,7 @@ _NUMBERS = {"retries", "max_steps", "max_tokens"}
 def actions_with(name: str) -> list[str]:
     """The actions whose routines can have this field."""
     key = name.partition(".")[0]
-    return [action for action, keys in ACTION_KEYS.items() if key in keys or key not in _SPECIAL]
+    return [action for action, misfits in MISFIT_KEYS.items() if key not in misfits]
 
 
 def shown(spec: Routine, mask: Mask) -> dict[str, str]:

@@ -12,8 +12,7 @@ from apx.reconcile.slips import slips
 from apx.reconcile.timetable import runs_here
 from apx.schedule import Slots
 from apx.spec.routine import MODEL_ACTIONS, Routine
-from apx.system.clock import zone_named
-from apx.system.secrets import REFERENCE, MissingSecretError
+from apx.system.secrets import MissingSecretError
 from apx.workspace import Workspace
 
 
@@ -30,7 +29,7 @@ class Notes:
     def first_slot(self, spec: Routine) -> float | None:
         if not spec.enabled or not runs_here(spec.runs_on, self._config.machine):
             return None
-        zone = zone_named(spec.timezone or self._config.timezone)
+        zone = self._config.zone_for(spec.timezone)
         return Slots(schedule.parse(spec.schedule), zone, int(self._now)).after(self._now)
 
     def on(self, spec: Routine) -> list[str]:
@@ -40,8 +39,7 @@ class Notes:
 
     def missing(self, spec: Routine) -> list[str]:
         """The secrets, channel, agent, model and servers that it needs and this machine lacks."""
-        named = REFERENCE.findall(" ".join((*spec.env.values(), spec.webhook or "")))
-        found = [str(MissingSecretError(name)) for name in dict.fromkeys(named) if name not in self._secrets]
+        found = [str(MissingSecretError(name)) for name in spec.secrets if name not in self._secrets]
         if (spec.channel or spec.action != "shell") and (trouble := self._channel_trouble(spec.channel)):
             found.append(trouble)
         if spec.action in MODEL_ACTIONS and spec.call != "never":

@@ -14,7 +14,6 @@ from apx.ledger import routines, runs, settings
 from apx.ledger.routines import Applied
 from apx.ledger.runs import Origin
 from apx.schedule import Slots
-from apx.system.clock import zone_named
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ _CLOCK_SLACK = 30
 
 
 def slots_of(routine: Applied, config: "Config") -> Slots:
-    return Slots(schedule.parse(routine.schedule), zone_named(routine.timezone or config.timezone), routine.since)
+    return Slots(schedule.parse(routine.schedule), config.zone_for(routine.timezone), routine.since)
 
 
 def runs_here(machines: Iterable[str], machine: str) -> bool:

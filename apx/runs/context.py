@@ -18,7 +18,7 @@ from apx.ledger.steps import Step, StepKind
 from apx.spec.config import Config
 from apx.spec.routine import Routine
 from apx.system import scripts
-from apx.system.clock import iso, zone_named
+from apx.system.clock import iso
 from apx.system.commands import Finished, run_command
 from apx.system.environment import allowed_environment
 from apx.system.leftovers import MARK
@@ -117,4 +117,4 @@ class Run:
         self.batcher.try_to_write(partial(runs.record_process, self.workspace.ledger, self.id, process, time.time()))
 
     def _iso(self, moment: float | None) -> str:
-        return iso(moment, zone_named(self.spec.timezone or self.config.timezone)) or ""
+        return iso(moment, self.config.zone_for(self.spec.timezone)) or ""

@@ -19,10 +19,8 @@ from apx.spec.models import KEY_VARIABLES, Model
 from apx.spec.validation import validate
 from apx.system.clock import zone_named
 from apx.system.files import read_at_most
+from apx.system.secrets import SHORTEST_CREDENTIAL
 from apx.system.text import did_you_mean
-
-# Local servers take placeholders such as `none` for a key, and masking those would garble ordinary text.
-_SHORTEST_REAL_KEY = 8
 
 
 class Concurrency(Section):
@@ -58,6 +56,10 @@ class Config(Section):
     def zone(self) -> tzinfo:
         return zone_named(self.timezone)
 
+    def zone_for(self, timezone: str | None) -> tzinfo:
+        """For a routine with this `timezone`."""
+        return zone_named(timezone or self.timezone)
+
     @property
     def default_channel(self) -> str | None:
         return self.notify or next(iter(self.channels), None)
@@ -70,7 +72,7 @@ class Config(Section):
             for key in ("api_key", "token", "url")
         ]
         found = [*written, self.heartbeat, *map(os.environ.get, KEY_VARIABLES.values())]
-        return [key for key in found if key and len(key) >= _SHORTEST_REAL_KEY and "secret://" not in key]
+        return [key for key in found if key and len(key) >= SHORTEST_CREDENTIAL and "secret://" not in key]
 
 
 def load_config(path: Path) -> Config:

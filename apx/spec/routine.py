@@ -30,6 +30,7 @@ from apx.spec.fields import (
 from apx.spec.limits import LONGEST_COMMAND
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
+from apx.system.secrets import REFERENCE
 
 Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
 
@@ -45,7 +46,7 @@ ACTION_KEYS: dict[str, tuple[str, ...]] = {
 MODEL_ACTIONS = tuple(action for action, keys in ACTION_KEYS.items() if "prompt" in keys)
 COMMAND_ACTIONS = tuple(action for action in ACTION_KEYS if action not in MODEL_ACTIONS)
 REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
-_SPECIAL_KEYS = {key for keys in ACTION_KEYS.values() for key in keys}
+MISFIT_KEYS = {action: set().union(*ACTION_KEYS.values()) - set(keys) for action, keys in ACTION_KEYS.items()}
 
 
 def _inside_the_project(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -161,6 +162,11 @@ class Routine(Section):
         """Everything that it can run in a shell."""
         return [command for command in (self.pre, self.command, self.post, *self.tools.commands.values()) if command]
 
+    @property
+    def secrets(self) -> list[str]:
+        """The names of those that it refers to."""
+        return list(dict.fromkeys(REFERENCE.findall(" ".join((*self.env.values(), self.webhook or "")))))
+
     def canonical(self) -> str:
         """JSON that is the same for any two files with the same meaning."""
         return self.model_dump_json(exclude_defaults=True)
@@ -181,8 +187,7 @@ def _misfits(document: Document) -> Iterator[Problem]:
     action, call = lower(data.get("action", "agent")), lower(data.get("call", "always"))
     if not isinstance(action, str) or action not in ACTION_KEYS:
         return
-    misfits = sorted(data.keys() & _SPECIAL_KEYS - set(ACTION_KEYS[action]))
-    for key in misfits:
+    for key in sorted(data.keys() & MISFIT_KEYS[action]):
         fitting = next(name for name, keys in ACTION_KEYS.items() if key in keys)
         yield document.problem(
             (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."

@@ -9,7 +9,7 @@ from pydantic_core import core_schema
 
 from apx.spec.config import Config
 from apx.spec.manifest import Manifest
-from apx.spec.routine import ACTION_KEYS, REQUIRED_KEY, Routine
+from apx.spec.routine import MISFIT_KEYS, REQUIRED_KEY, Routine
 
 
 class _ForEditors(GenerateJsonSchema):
@@ -40,14 +40,13 @@ def _schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _keys_by_action() -> list[dict[str, Any]]:
-    special = {key for keys in ACTION_KEYS.values() for key in keys}
     return [
         {
             "if": {"properties": {"action": {"const": action}}, "required": [] if action == "agent" else ["action"]},
             "then": {
                 "required": [REQUIRED_KEY[action]] if action in REQUIRED_KEY else [],
-                "properties": dict.fromkeys(sorted(special - set(keys)), False),
+                "properties": dict.fromkeys(sorted(misfits), False),
             },
         }
-        for action, keys in ACTION_KEYS.items()
+        for action, misfits in MISFIT_KEYS.items()
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.system import secrets
 from apx.system.environment import allowed_environment
-from apx.system.secrets import Secrets
+from apx.system.secrets import SHORTEST_CREDENTIAL, Secrets
 
 _PLACE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
 _REFERENCE = re.compile(
@@ -17,8 +17,6 @@ _REFERENCE = re.compile(
     r"|\$\{(?:env:)?(?P<variable>[A-Za-z_]\w*)(?::-(?P<default>[^}]{0,2000}+))?\}"
 )
 _CREDENTIAL = re.compile(r"(key|token|secret|password|passwd|authorization|cookie)$", re.IGNORECASE)
-# Shorter values are placeholders such as `none`, and masking those would garble ordinary text.
-SHORTEST_CREDENTIAL = 8
 
 
 def has_reference(text: str) -> bool:

@@ -15,6 +15,8 @@ REFERENCE = re.compile(rf"secret://({NAME})")
 MASKED = "[secret]"
 # Masking a value shorter than this would garble ordinary text, and reveal the value by doing so.
 SHORTEST_MASKED = 4
+# Among settings, a shorter value is a placeholder such as `none`, and not a credential to mask.
+SHORTEST_CREDENTIAL = 8
 LARGEST = 64 * 1024
 
 

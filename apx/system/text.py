@@ -13,6 +13,11 @@ def visible(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def as_line(text: str) -> str:
+    """A stranger's text must not pass for a further line of ours."""
+    return visible(text).replace("\n", "\\n")
+
+
 def fill(text: str, values: Mapping[str, str]) -> str:
     """Each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
     return PLACEHOLDER.sub(lambda match: values.get(match[1].lower(), match[0]), text)

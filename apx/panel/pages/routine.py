@@ -15,7 +15,6 @@ from apx.reconcile.recording import Via
 from apx.runs import on_request
 from apx.spec.documents import decode
 from apx.spec.routine import Routine
-from apx.system.secrets import REFERENCE
 
 
 def details(visit: Visit) -> str:
@@ -23,7 +22,7 @@ def details(visit: Visit) -> str:
     routine = workspace.routine("{project}/{id}".format_map(visit.path), removed_too=True)
     project, spec = workspace.project(routine.project), Routine.model_validate_json(routine.spec)
     log = visit.slice(lambda count: runs.latest(workspace.ledger, count, routine.key))
-    named, known = REFERENCE.findall(" ".join((*spec.env.values(), spec.webhook or ""))), workspace.secrets.names()
+    known = workspace.secrets.names()
     return visit.show(
         "routine.html",
         project=project,
@@ -33,7 +32,7 @@ def details(visit: Visit) -> str:
         log=log,
         deliveries=inbox.delivery_of(workspace, [run.id for run in log.items]),
         notes=[] if routine.removed else Notes(workspace, project, visit.now).on(spec),
-        secrets={name: name in known for name in named},
+        secrets={name: name in known for name in spec.secrets},
         text=_text_of(visit, routine),
     )
 

@@ -9,7 +9,6 @@ from apx.runs import consult
 from apx.runs.context import Run
 from apx.runs.results import Pre, Result
 from apx.runs.telling import guided, marking
-from apx.system.clock import zone_named
 from apx.tasks import signals, watching
 from apx.tasks.watching import Findings
 
@@ -50,4 +49,4 @@ async def _look(run: Run) -> Findings:
 
 
 def _listed(run: Run, findings: Findings) -> str:
-    return run.mask(signals.in_words(findings.new, zone_named(run.spec.timezone or run.config.timezone), findings.at))
+    return run.mask(signals.in_words(findings.new, run.config.zone_for(run.spec.timezone), findings.at))

@@ -29,8 +29,7 @@ def files(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
 
 def _troubles(workspace: Workspace, project: Project, offline: bool) -> list[Verdict]:
     # This shell may reach a remote that `apx serve` cannot, so a failure on record counts either way.
-    key = f"fetch:{project.key}"
-    fetching = conditions.starting_with(workspace.ledger, key).get(key)
+    fetching = conditions.text_of(workspace.ledger, f"fetch:{project.key}")
     try:
         look = survey(workspace, project) if offline else survey_latest(workspace, project)
     except GitError as error:

@@ -30,8 +30,7 @@ def _started(workspace: Workspace, project: Project, name: str) -> Verdict:
 
 
 def _as_last_seen(workspace: Workspace, project: Project, name: str) -> Verdict:
-    key = f"server:{project.key}:{name}"
-    if trouble := conditions.starting_with(workspace.ledger, key).get(key):
+    if trouble := conditions.text_of(workspace.ledger, f"server:{project.key}:{name}"):
         return warning(f"{trouble}\n{_fix(project, name)}")
     return ok(f"`{name}` of {project.name} is on, and was not started.")
 
