@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from apx.workspace import Workspace
 from tests.support.apx import Apx, Clock, ProjectFolder
+from tests.support.channels import TelegramServer
+from tests.support.models import ModelServer
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=60, **_PATIENT)
@@ -78,3 +80,15 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Not allowed to skip: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as model:
+        yield model
+
+
+@pytest.fixture
+def telegram():
+    with TelegramServer() as telegram:
+        yield telegram

@@ -20,7 +20,7 @@ from apx.runs.runner import Runner
 from apx.system import presence
 from apx.workspace import Workspace
 from tests.support.apx import is_running
-from tests.support.models import ModelServer, Reply
+from tests.support.models import Reply
 
 PLAIN_SERVER = str(Path(__file__).with_name("mcp_plain.py"))
 SDK_SERVER = str(Path(__file__).with_name("mcp_sdk.py"))
@@ -102,12 +102,6 @@ class AgentRoutine:
             del runner.hosts.worker
             await runner.close("The test has ended.")
         return run_id
-
-
-@pytest.fixture
-def model():
-    with ModelServer() as model:
-        yield model
 
 
 @pytest.fixture

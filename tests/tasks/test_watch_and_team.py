@@ -14,8 +14,7 @@ from apx.runs.hosts import Hosts
 from apx.system.clock import DAY, HOUR
 from apx.workspace import Workspace
 from tests.support import agents
-from tests.support.channels import TelegramServer
-from tests.support.models import ModelServer, call, error
+from tests.support.models import call, error
 
 MONDAY_MORNING = datetime(2027, 1, 4, 8, tzinfo=UTC)
 
@@ -24,18 +23,6 @@ MONDAY_MORNING = datetime(2027, 1, 4, 8, tzinfo=UTC)
 def clock():
     with time_machine.travel(MONDAY_MORNING) as traveller:
         yield traveller
-
-
-@pytest.fixture
-def model():
-    with ModelServer() as model:
-        yield model
-
-
-@pytest.fixture
-def telegram():
-    with TelegramServer() as telegram:
-        yield telegram
 
 
 @pytest.fixture

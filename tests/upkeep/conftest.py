@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from tests.support.apx import is_running, wait_for
-from tests.support.channels import TelegramServer
 from tests.support.models import ModelServer
 
 # What needs no process of Python is done here: an installation makes about ten calls.
@@ -79,9 +78,3 @@ def system(tmp_path, monkeypatch):
 def model():
     with ModelServer("OK") as model:
         yield model
-
-
-@pytest.fixture
-def telegram():
-    with TelegramServer() as telegram:
-        yield telegram

@@ -1,3 +1,3 @@
-from tests.support.agents import agent, model
+from tests.support.agents import agent
 
-__all__ = ["agent", "model"]
+__all__ = ["agent"]
