@@ -1,4 +1,4 @@
-"""Telling an outside monitor that apx is well, so that someone notices on the day when it is not."""
+"""Pinging an outside monitor while apx is healthy, so that someone notices when it is not."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EVERY = MINUTE
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
 class Heartbeat:
@@ -24,27 +24,35 @@ class Heartbeat:
         self._workspace, self._is_healthy = workspace, is_healthy
         self._client: httpx2.Client | None = None
         self._address: str | None = None
-        self._pinged = 0.0
-        self._trouble: str | None = None
+        self._last_ping = 0.0
+        self._last_error: str | None = None
 
     async def step(self) -> float | None:
-        """A ping that fails is logged and nothing more: raising the alarm is the monitor's work."""
+        """Send a ping if one is due. A failure is only logged: raising the alarm is the monitor's job."""
         address, now = self._workspace.config.heartbeat, time.time()
         if not address or not self._is_healthy():
             return None
-        if address != self._address or not 0 <= now - self._pinged < EVERY:
-            self._address, self._pinged = address, now
-            self._report(await in_thread(lambda: self._ping(address)))
-        return self._pinged + EVERY
+        pinged_recently = 0 <= now - self._last_ping < EVERY
+        if address != self._address or not pinged_recently:
+            self._address = address
+            self._last_ping = now
+            self._log_change(await in_thread(lambda: self._ping(address)))
+        return self._last_ping + EVERY
 
     def _ping(self, address: str) -> str | None:
-        """What went wrong, in words that never hold the URL: whoever has it can fake the heartbeat."""
+        """Send one ping, and return what went wrong, if anything.
+
+        The text never holds the URL, because whoever has it can fake the heartbeat.
+        """
         import httpx2
 
-        self._client = self._client or httpx2.Client(timeout=_PATIENCE, follow_redirects=True)
+        if self._client is None:
+            self._client = httpx2.Client(timeout=_TIMEOUT, follow_redirects=True)
         try:
             with self._client.stream("GET", self._workspace.secrets.resolve(address).strip()) as response:
-                return None if response.is_success else f"Its server answered {response.status_code}."
+                if response.is_success:
+                    return None
+                return f"Its server answered {response.status_code}."
         except ApxError as error:
             return str(error)
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
@@ -52,9 +60,9 @@ class Heartbeat:
         except httpx2.HTTPError as error:
             return f"Its server could not be reached ({type(error).__name__})."
 
-    def _report(self, trouble: str | None) -> None:
-        if trouble and trouble != self._trouble:
-            log.warning("The heartbeat did not get through. %s", trouble)
-        elif self._trouble and not trouble:
+    def _log_change(self, error: str | None) -> None:
+        if error and error != self._last_error:
+            log.warning("The heartbeat did not get through. %s", error)
+        elif self._last_error and not error:
             log.info("The heartbeat gets through again.")
-        self._trouble = trouble
+        self._last_error = error

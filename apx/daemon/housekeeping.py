@@ -6,18 +6,20 @@ from apx.ledger import history, notices, requests, runs, script_texts, settings,
 from apx.system.clock import DAY
 from apx.workspace import Workspace
 
-_SUBJECTS = (runs, requests, history, usage, notices, script_texts)
+_PRUNED_TABLES = (runs, requests, history, usage, notices, script_texts)
 
 
 async def keep_house(workspace: Workspace) -> float:
-    now, last = time.time(), float(settings.get(workspace.ledger, "pruned") or 0)
+    """Prune the ledger unless that was done within the last day, and return when it is next due."""
+    now = time.time()
+    last = float(settings.get(workspace.ledger, "pruned") or 0)
     if 0 <= now - last < DAY:
         return last + DAY
-    await workspace.aside(lambda aside: prune(aside, now))
+    await workspace.aside(lambda thread_workspace: prune(thread_workspace, now))
     return now + DAY
 
 
 def prune(workspace: Workspace, now: float) -> None:
-    for subject in _SUBJECTS:
-        subject.prune(workspace.ledger, now)
+    for table in _PRUNED_TABLES:
+        table.prune(workspace.ledger, now)
     settings.put(workspace.ledger, "pruned", str(now))

@@ -1,4 +1,4 @@
-"""The one way that a part of the daemon waits: until a moment of its choosing, or a nudge."""
+"""The loop that drives each part of the daemon."""
 
 import asyncio
 import logging
@@ -10,23 +10,25 @@ from apx.runs.waking import LONGEST_NAP
 
 log = logging.getLogger(__name__)
 
-_AFTER_TROUBLE = 5.0
+_RETRY_AFTER_ERROR = 5.0
 
 
 class Loop:
+    """Calls one step function again and again, sleeping until the time that it asks for or until woken."""
+
     def __init__(self, step: Callable[[], Awaitable[float | None]]) -> None:
-        """`step` does what is due, and gives the moment at which it next wants to be called."""
+        """Start the loop. `step` does what is due, and returns the moment at which it next wants to be called."""
         self._step = step
-        self._bell = asyncio.Event()
-        self._trouble: str | None = None
+        self._wakeup = asyncio.Event()
+        self._last_error: str | None = None
         self._task = asyncio.create_task(self._run())
 
     @property
     def is_healthy(self) -> bool:
-        return self._trouble is None
+        return self._last_error is None
 
     def ring(self) -> None:
-        self._bell.set()
+        self._wakeup.set()
 
     async def stop(self) -> None:
         self._task.cancel()
@@ -34,21 +36,26 @@ class Loop:
 
     async def _run(self) -> None:
         while True:
-            self._bell.clear()
+            self._wakeup.clear()
             wake_at = await self._try_step()
-            nap = LONGEST_NAP if wake_at is None else min(max(wake_at - time.time(), 0), LONGEST_NAP)
-            # The kernel may stretch a sleep by a thousandth of its length, so a long one ends early for a short one.
-            alarm = asyncio.get_running_loop().call_later(nap - 0.1 if nap > 0.5 else nap, self._bell.set)
-            await self._bell.wait()
-            alarm.cancel()
+            delay = LONGEST_NAP
+            if wake_at is not None:
+                delay = min(max(wake_at - time.time(), 0), LONGEST_NAP)
+            # The kernel may stretch a sleep by a thousandth of its length, so a long sleep ends early and a short,
+            # accurate one follows.
+            if delay > 0.5:
+                delay -= 0.1
+            timer = asyncio.get_running_loop().call_later(delay, self._wakeup.set)
+            await self._wakeup.wait()
+            timer.cancel()
 
     async def _try_step(self) -> float | None:
         try:
             wake_at = await self._step()
         except Exception as error:
-            if str(error) != self._trouble:
+            if str(error) != self._last_error:
                 log.error("%s", error, exc_info=not isinstance(error, ApxError | OSError))
-            self._trouble = str(error)
-            return time.time() + _AFTER_TROUBLE
-        self._trouble = None
+            self._last_error = str(error)
+            return time.time() + _RETRY_AFTER_ERROR
+        self._last_error = None
         return wake_at

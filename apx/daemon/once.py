@@ -25,17 +25,17 @@ log = logging.getLogger(__name__)
 async def serve_once(workspace: Workspace) -> None:
     recover(workspace)
     _reconcile(workspace)
-    with be_present(workspace.home) as me:
-        runner, outbox = Runner(workspace, me.name), Outbox(workspace, me.name)
-        dispatcher = Dispatcher(runner, horizon=time.time())
-        me.listen(runner.honour_cancels)
-        work = asyncio.create_task(_run_what_is_due(dispatcher, runner, outbox))
+    with be_present(workspace.home) as process:
+        runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
+        scheduler = Dispatcher(runner, until=time.time())
+        process.listen(runner.honour_cancels)
+        work = asyncio.create_task(_run_what_is_due(scheduler, runner, outbox))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, work.cancel)
         try:
             await asyncio.wait([work])
         finally:
-            dispatcher.is_stopped = True
+            scheduler.is_stopped = True
             await runner.close(INTERRUPTED)
             await outbox.close()
     if not work.cancelled():
@@ -57,11 +57,11 @@ def _reconcile(workspace: Workspace) -> None:
             log.warning("%s: %s", project.name, error)
 
 
-async def _run_what_is_due(dispatcher: Dispatcher, runner: Runner, outbox: Outbox) -> None:
-    await dispatcher.step()
+async def _run_what_is_due(scheduler: Dispatcher, runner: Runner, outbox: Outbox) -> None:
+    await scheduler.step()
     while runner.active:
         await asyncio.wait([active.task for active in runner.active.values()], timeout=1)
-        await dispatcher.step()
+        await scheduler.step()
         await outbox.step()
     if runner.keeper.trouble:
         raise runner.keeper.trouble

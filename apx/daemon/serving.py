@@ -34,24 +34,24 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 # How long runs have to finish after SIGTERM. launchd kills at 20 seconds.
-_GRACE = 10.0
+_SHUTDOWN_GRACE = 10.0
 # The event loop waits this long for another process's write, and then tries again later.
-_PATIENCE = 1.0
+_BUSY_TIMEOUT = 1.0
 
 
 async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
-    """Until SIGTERM or Ctrl-C. `ready` is given the panel's address."""
+    """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     with (
-        _only_one(home),
-        contextlib.closing(Workspace(home, _PATIENCE)) as workspace,
-        be_present(home, serving=True) as me,
+        _single_instance_lock(home),
+        contextlib.closing(Workspace(home, _BUSY_TIMEOUT)) as workspace,
+        be_present(home, serving=True) as process,
         contextlib.closing(FolderObserver()) as observer,
     ):
         await workspace.aside(recover)
-        daemon = _Daemon(workspace, me, observer)
+        daemon = _Daemon(workspace, process, observer)
         with listening(home, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
@@ -60,19 +60,19 @@ async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
 
 
 class _Daemon:
-    def __init__(self, workspace: Workspace, me: Presence, observer: FolderObserver) -> None:
-        self._me = me
+    def __init__(self, workspace: Workspace, process: Presence, observer: FolderObserver) -> None:
+        self._process = process
         self._watcher = Watcher(workspace, observer)
-        self._runner = Runner(workspace, me.name, resident=True)
-        follower = Follower(workspace)
-        self._dispatcher = Dispatcher(self._runner, look_again=self._watcher.look_again, on_waking=follower.freshen)
-        self._outbox = Outbox(workspace, me.name)
+        self._runner = Runner(workspace, process.name, resident=True)
+        poller = Follower(workspace)
+        self._scheduler = Dispatcher(self._runner, request_rescan=self._watcher.look_again, on_wake=poller.freshen)
+        self._outbox = Outbox(workspace, process.name)
         self._steps = (
-            self._dispatcher.step,
+            self._scheduler.step,
             self._outbox.step,
             self._watcher.step,
             self._runner.hosts.plugins.step,
-            follower.step,
+            poller.step,
             Reloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(keep_house, workspace),
@@ -87,34 +87,34 @@ class _Daemon:
         await self._watcher.step()
         _warm_up()
         self._loops = [Loop(step) for step in self._steps]
-        self._me.listen(*(loop.ring for loop in self._loops))
+        self._process.listen(*(loop.ring for loop in self._loops))
 
     async def stop(self) -> None:
-        self._dispatcher.is_stopped = True
-        log.info("Stopping. Runs have %d seconds to finish.", _GRACE)
-        await self._runner.close(INTERRUPTED, _GRACE)
+        self._scheduler.is_stopped = True
+        log.info("Stopping. Runs have %d seconds to finish.", _SHUTDOWN_GRACE)
+        await self._runner.close(INTERRUPTED, _SHUTDOWN_GRACE)
         for loop in self._loops:
             await loop.stop()
         await self._outbox.close()
 
 
 @contextlib.contextmanager
-def _only_one(home: Home) -> Iterator[None]:
+def _single_instance_lock(home: Home) -> Iterator[None]:
+    """Hold the lock that keeps a second `apx serve` from starting for this home."""
     lock = home.state / "serve.lock"
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(turn(lock, wait=False))
         except BlockingIOError:
-            raise ApxError(
-                f"`apx serve` is already running for {home.root}, as {lock.read_text() or 'another process'}."
-            ) from None
+            holder = lock.read_text() or "another process"
+            raise ApxError(f"`apx serve` is already running for {home.root}, as {holder}.") from None
         with contextlib.suppress(OSError):
             lock.write_text(f"process {os.getpid()}, since {time.strftime('%Y-%m-%d %H:%M')}")
         yield
 
 
 def _warm_up() -> None:
-    """So that the first slot is as punctual as the rest."""
+    """Load what a run needs ahead of time, so that the first slot is as punctual as the rest."""
     Routine.model_rebuild()
     for name in COMMAND_ACTIONS:
         action_named(name)

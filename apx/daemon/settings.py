@@ -14,32 +14,34 @@ from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_MACHINES_ZONE = Path("/etc/localtime")
+_LOCALTIME = Path("/etc/localtime")
 _CONDITION = "config"
-_INVALID_FOR = 10 * MINUTE
-# An editor may empty or move the file on its way to saving it, and no file is a valid config.
-_SETTLE = 0.2
+_ALERT_AFTER = 10 * MINUTE
+# An editor may empty or move the file on its way to saving it, and a missing file counts as a valid config.
+_DEBOUNCE = 0.2
 
 
 class Reloader:
     def __init__(self, workspace: Workspace, observer: FolderObserver) -> None:
         self._workspace, self._file = workspace, workspace.home.config_file
-        self._listener = Listener(observer, self._heard)
-        self._read: tuple[int, ...] | None = None
-        self._zone = _stamp(_MACHINES_ZONE)
+        self._listener = Listener(observer, self._on_change)
+        self._config_stamp: tuple[int, ...] | None = None
+        self._zone_stamp = _stat_stamp(_LOCALTIME)
 
     async def step(self) -> float | None:
-        if (zone := _stamp(_MACHINES_ZONE)) != self._zone:
-            # A laptop has travelled.
-            self._zone = zone
+        zone_stamp = _stat_stamp(_LOCALTIME)
+        if zone_stamp != self._zone_stamp:
+            # The machine's time zone has changed, as when a laptop travels.
+            self._zone_stamp = zone_stamp
             forget_machines_zone()
-        if (stamp := _stamp(self._file)) == self._read:
+        stamp = _stat_stamp(self._file)
+        if stamp == self._config_stamp:
             return None
         self._listener.listen_to(
             {Interest(path.parent, SAVES, frozenset([path.name])) for path in (self._file, self._file.resolve())}
         )
-        await asyncio.sleep(_SETTLE)
-        if stamp != _stamp(self._file):
+        await asyncio.sleep(_DEBOUNCE)
+        if stamp != _stat_stamp(self._file):
             return time.time()
         try:
             self._workspace.config = load_config(self._file)
@@ -47,16 +49,17 @@ class Reloader:
         except InvalidFileError as error:
             text = self._workspace.mask()(f"{error}\nThe last good config stays in force until `apx serve` stops.")
             log.warning("%s", text)
-            conditions.note(self._workspace.ledger, _CONDITION, text, time.time() + _INVALID_FOR)
-        self._read = stamp
+            conditions.note(self._workspace.ledger, _CONDITION, text, time.time() + _ALERT_AFTER)
+        self._config_stamp = stamp
         self._workspace.nudge()
         return None
 
-    def _heard(self) -> None:
+    def _on_change(self) -> None:
         self._workspace.nudge()
 
 
-def _stamp(file: Path) -> tuple[int, ...]:
+def _stat_stamp(file: Path) -> tuple[int, ...]:
+    """Return values that change whenever the file does, or () if it cannot be found."""
     try:
         status = file.stat()
     except OSError:

@@ -1,4 +1,4 @@
-"""A run under way: taking it through its stages, stopping it, and seeing that its end is recorded."""
+"""The task that takes one run through its stages, can stop it, and makes sure that its end is recorded."""
 
 import asyncio
 import logging
@@ -23,90 +23,109 @@ T = TypeVar("T")
 
 
 class Active:
-    def __init__(self, run: Run, keeper: Keeper, revision: asyncio.Task[Revision] | None) -> None:
-        self.run, self._keeper, self._revision = run, keeper, revision
+    """One run in progress, as an asyncio task."""
+
+    def __init__(self, run: Run, writer: Keeper, revision: asyncio.Task[Revision] | None) -> None:
+        self.run = run
+        self._writer = writer
+        self._revision = revision
         self._stage: asyncio.Task[Any] | None = None
-        self._stopped: str | None = None
-        self._pre, self._acted = Pre(), False
+        self._stop_reason: str | None = None
+        self._pre = Pre()
+        self._acted = False
         self._unwritten: Result | None = None
         """The action's result, until the ledger has it."""
-        self.task = asyncio.create_task(self._see_through())
+        self.task = asyncio.create_task(self._run())
 
     def stop(self, reason: str) -> None:
-        """It ends the stage that is under way. Writing the result is never one."""
-        if not self._stopped:
-            self._stopped = reason
+        """Cancel the stage that is under way. Writing the result is never cancelled."""
+        if not self._stop_reason:
+            self._stop_reason = reason
             if self._stage:
                 self._stage.cancel()
 
-    async def _see_through(self) -> Result:
+    async def _run(self) -> Result:
         try:
-            result = await self._carry_out()
+            result = await self._run_stages()
             await self._record_end(result)
         except LedgerError:
             if self._unwritten and self._unwritten.outcome is Outcome.NOTIFIED:
-                await self._keeper.tell(self._unwritten.output)
+                await self._writer.tell(self._unwritten.output)
             raise
-        log.info("%s: %s%s", self.run.routine.address, result.outcome, f": {result.error}" if result.error else "")
+        if result.error:
+            log.info("%s: %s: %s", self.run.routine.address, result.outcome, result.error)
+        else:
+            log.info("%s: %s", self.run.routine.address, result.outcome)
         return result
 
-    async def _carry_out(self) -> Result:
-        run, result = self.run, None
-        if done := await self._unless_stopped(pipeline.until_post(run)):
-            self._pre, result, self._acted = done
-            self._unwritten = result if self._acted else None
+    async def _run_stages(self) -> Result:
+        run = self.run
+        result = None
+        before_post = await self._run_stage(pipeline.until_post(run))
+        if before_post:
+            self._pre, result, self._acted = before_post
+            if self._acted:
+                self._unwritten = result
         if result and run.spec.post:
             await self._record_action()
-            result = await self._unless_stopped(pipeline.run_post(run, self._pre, result)) or self._failure(
-                result.output
-            )
+            after_post = await self._run_stage(pipeline.run_post(run, self._pre, result))
+            result = after_post or self._stopped_result(result.output)
         try:
             await self._clean_up()
         except LedgerError:
             raise
         except Exception as error:
-            return failed(self._explained(error))
-        return result or self._failure("")
+            return failed(self._report_crash(error))
+        return result or self._stopped_result("")
 
-    async def _unless_stopped(self, work: Coroutine[Any, Any, T]) -> T | None:
+    async def _run_stage(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Run one stage. Return None if it is cancelled or raises, with the reason noted."""
         self._stage = task = asyncio.create_task(work)
-        if self._stopped:
+        if self._stop_reason:
             task.cancel()
         try:
             return await task
         except asyncio.CancelledError:
-            self._stopped = self._stopped or CANCELLED
+            self._stop_reason = self._stop_reason or CANCELLED
         except Exception as error:
-            self._stopped = self._explained(error)
+            self._stop_reason = self._report_crash(error)
         return None
 
-    def _failure(self, output: str) -> Result:
-        return failed(self._stopped or CANCELLED, output)
+    def _stopped_result(self, output: str) -> Result:
+        return failed(self._stop_reason or CANCELLED, output)
 
-    def _explained(self, error: Exception) -> str:
-        """Whatever breaks, the run must end: one left running would block its routine."""
+    def _report_crash(self, error: Exception) -> str:
+        """Log an unexpected error and word it as the run's failure.
+
+        Whatever breaks, the run must end: one left running would block its routine.
+        """
         log.error("%s broke", self.run.routine.address, exc_info=error)
-        return self.run.mask(str(error) if isinstance(error, OSError) else f"This is a bug in apx: {error!r}")
+        if isinstance(error, OSError):
+            return self.run.mask(str(error))
+        return self.run.mask(f"This is a bug in apx: {error!r}")
 
     async def _clean_up(self) -> None:
         run = self.run
-        if self._stopped:
+        if self._stop_reason:
             await in_thread(lambda: end_marked({run.mark}))
         if run.is_guarded:
             from apx.reconcile import guard
 
-            await self._keeper.persist(lambda: run.workspace.aside(lambda workspace: guard.end(workspace, run.id)))
+            await self._writer.persist(lambda: run.workspace.aside(lambda workspace: guard.end(workspace, run.id)))
 
     async def _record_action(self) -> None:
-        """Before `post`, which may be slow, so that a crash during it loses no notice."""
-        if action := self._unwritten:
-            await self._keeper.write(lambda: record_action(self.run, self._pre, action, time.time()), durable=True)
+        """Record the action's result before `post`, which may be slow, so that a crash during it loses no notice."""
+        action = self._unwritten
+        if action:
+            await self._writer.write(lambda: record_action(self.run, self._pre, action, time.time()), durable=True)
             self._unwritten = None
             self.run.workspace.nudge()
 
     async def _record_end(self, result: Result) -> None:
         run, workspace = self.run, self.run.workspace
-        revision = await self._revision if self._revision else None
+        revision = None
+        if self._revision:
+            revision = await self._revision
 
         def record() -> bool:
             now = time.time()
@@ -118,6 +137,6 @@ class Active:
                 workspace, run.id, run.routine, run.spec, result, acted=self._acted, started=run.started, now=now
             )
 
-        alerted = await self._keeper.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
+        alerted = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
         if alerted or run.spec.action != "shell":
             workspace.nudge()

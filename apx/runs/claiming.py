@@ -18,6 +18,8 @@ from apx.workspace import Workspace
 
 @dataclass(frozen=True)
 class Candidate:
+    """A routine that is ready to run, because of a request or, without one, a due slot."""
+
     routine: Applied
     project: Project
     request: Request | None = None
@@ -25,6 +27,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Claim:
+    """A run that is recorded in the ledger as this process's to carry out."""
+
     run_id: int
     routine: Applied
     project: Project
@@ -34,43 +38,58 @@ class Claim:
 
 
 def sort_out(slots: Slots, first_due: float, now: float, oldest_allowed: float) -> tuple[float | None, list[float]]:
-    """The one slot to run, if it is not too old, and the latest of those that were missed, oldest first."""
-    latest, *earlier = list(islice(slots.back_from(now, first_due), BARS)) or [first_due]
+    """Return the one slot to run, if it is not too old, and the latest missed slots, oldest first."""
+    newest_first = list(islice(slots.back_from(now, first_due), BARS))
+    if not newest_first:
+        newest_first = [first_due]
+    latest, *earlier = newest_first
     if latest < oldest_allowed:
-        return None, [latest, *earlier][: BARS - 1][::-1]
+        missed = newest_first[: BARS - 1]
+        return None, missed[::-1]
     return latest, earlier[::-1]
 
 
 def claim_all(
     workspace: Workspace, candidates: Sequence[Candidate], owner: str, now: float, awake_since: float
 ) -> list[Claim]:
-    """In one transaction. A candidate that another process has taken or changed meanwhile is passed over."""
+    """Claim runs in one transaction, skipping candidates that another process has taken or changed meanwhile."""
     ledger = workspace.ledger
     with ledger.transaction():
-        idle = {routine.key: routine for routine in routines.idle(ledger, (each.routine.key for each in candidates))}
-        # A followed project's folder goes once a newer commit is applied, unless a run has been claimed in it.
-        current = {key: projects.by_key(ledger, key) for key in {each.project.key for each in candidates}}
-        claims = [
-            _claim_request(workspace, each, owner, now)
-            if each.request
-            else _claim_slot(workspace, each, owner, now, awake_since)
-            for each in candidates
-            if idle.pop(each.routine.key, None) == each.routine and current[each.project.key] == each.project
-        ]
-    return [claim for claim in claims if claim]
+        routine_keys = [candidate.routine.key for candidate in candidates]
+        idle = {routine.key: routine for routine in routines.idle(ledger, routine_keys)}
+        # A followed project's folder is deleted once a newer commit is applied, unless a run has been claimed in it.
+        project_keys = {candidate.project.key for candidate in candidates}
+        current_projects = {key: projects.by_key(ledger, key) for key in project_keys}
+        claims = []
+        for candidate in candidates:
+            if idle.pop(candidate.routine.key, None) != candidate.routine:
+                continue
+            if current_projects[candidate.project.key] != candidate.project:
+                continue
+            if candidate.request:
+                claim = _claim_request(workspace, candidate, owner, now)
+            else:
+                claim = _claim_slot(workspace, candidate, owner, now, awake_since)
+            if claim:
+                claims.append(claim)
+    return claims
 
 
 def _claim_slot(workspace: Workspace, candidate: Candidate, owner: str, now: float, awake_since: float) -> Claim | None:
     ledger, routine, project = workspace.ledger, candidate.routine, candidate.project
     assert routine.next_slot is not None
-    # `catch_up` is about downtime: a slot that waited for the previous run, or for room, is as good as new.
+    # `catch_up` is about downtime: a slot that waited for the previous run, or for capacity, does not count as late.
     catch_up = json.loads(routine.spec).get("catch_up")
     oldest_allowed = awake_since - parse_duration(catch_up) if catch_up else 0
     slot, missed = sort_out(slots_of(routine, workspace.config), routine.next_slot, now, oldest_allowed)
     runs.miss(ledger, routine.key, missed, Origin.SCHEDULE, now)
     routines.set_next_slots(ledger, [(next_slot(routine, workspace.config, now), routine.key)], now)
-    run_id = slot and runs.claim(ledger, routine.key, slot, Origin.SCHEDULE, owner, project.revision, now)
-    return Claim(int(run_id), routine, project, Origin.SCHEDULE, slot) if run_id else None
+    if not slot:
+        return None
+    run_id = runs.claim(ledger, routine.key, slot, Origin.SCHEDULE, owner, project.revision, now)
+    if not run_id:
+        return None
+    return Claim(run_id, routine, project, Origin.SCHEDULE, slot)
 
 
 def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: float) -> Claim | None:
@@ -79,7 +98,8 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     origin = Origin(request.origin)
     if not requests.is_waiting(ledger, request.id):
         return None
-    if routine.removed or (origin is Origin.WEBHOOK and (not routine.enabled or routine.paused_until > now)):
+    is_off_or_paused = not routine.enabled or routine.paused_until > now
+    if routine.removed or (origin is Origin.WEBHOOK and is_off_or_paused):
         runs.miss(ledger, routine.key, [None], origin, now)
         requests.take(ledger, request.id)
         return None

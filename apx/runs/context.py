@@ -30,23 +30,26 @@ if TYPE_CHECKING:
     from apx.runs.hosts import Hosts
 
 # Linux refuses a single variable of 128 KiB.
-_LARGEST_VARIABLE = 120 * 1024
-_LARGEST_STEP = 256 * 1024
+_MAX_VARIABLE_BYTES = 120 * 1024
+_MAX_STEP_BYTES = 256 * 1024
 
 
 def mark_of(owner: str, run_id: int) -> str:
+    """Return the tag that identifies a run's child processes."""
     return f"{owner}/{run_id}"
 
 
 @dataclass
 class Run:
+    """Everything that the stages of one run need."""
+
     workspace: Workspace
     batcher: Batcher
     hosts: "Hosts"
     id: int
-    """0 in a dry run, which records nothing."""
+    """The run's id is 0 in a dry run, which records nothing."""
     mark: str
-    """The value of `leftovers.MARK` for every process that it starts."""
+    """The tag in the environment of every process that the run starts, by which orphans are found."""
     project: Project
     routine: Applied
     spec: Routine
@@ -56,7 +59,7 @@ class Run:
     started: float
     slot: float | None = None
     body: bytes | None = None
-    """A webhook's."""
+    """The body of the webhook delivery that started the run."""
     show: Callable[[Step], None] = field(default=lambda step: None)
     inherited: Mapping[str, str] = field(default_factory=allowed_environment)
     called_model: bool = False
@@ -64,12 +67,12 @@ class Run:
 
     @property
     def last_success(self) -> str:
-        """Empty if there has been none."""
+        """When the routine last succeeded, in ISO format, or "" if it never has."""
         return self._iso(self.routine.last_success)
 
     def step(self, kind: StepKind, text: str, title: str = "") -> None:
-        """Add to the transcript, masked."""
-        step = Step(0, time.time(), kind, self.mask(title), clip(self.mask(text), _LARGEST_STEP))
+        """Add a step to the transcript, with secrets redacted."""
+        step = Step(0, time.time(), kind, self.mask(title), clip(self.mask(text), _MAX_STEP_BYTES))
         self.show(step)
         if self.id:
             # A full disk must not cost the work; the run's result is kept and retried.
@@ -82,14 +85,18 @@ class Run:
         """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
         folder = self.project.folder
         scripts.require_approved(folder, scripts.words_among(command, self.routine.words), self.routine.scripts)
-        env = self._environment() | {name: clip(value, _LARGEST_VARIABLE) for name, value in (variables or {}).items()}
+        env = self._environment()
+        for name, value in (variables or {}).items():
+            env[name] = clip(value, _MAX_VARIABLE_BYTES)
         try:
-            return await run_command(command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._note)
+            return await run_command(
+                command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._record_process
+            )
         except OSError as error:
             raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
 
     async def guard_files(self) -> None:
-        """Before a local MCP server starts: changes to any project from now until the run ends will be held."""
+        """Hold changes to any project from now until the run ends. Call it before a local MCP server starts."""
         from apx.reconcile import guard
 
         if self.id:
@@ -113,7 +120,7 @@ class Run:
             MARK: self.mark,
         }
 
-    def _note(self, process: int) -> None:
+    def _record_process(self, process: int) -> None:
         self.batcher.try_to_write(partial(runs.record_process, self.workspace.ledger, self.id, process, time.time()))
 
     def _iso(self, moment: float | None) -> str:

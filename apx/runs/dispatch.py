@@ -1,4 +1,4 @@
-"""Starting what is due, as far as there is room."""
+"""The scheduler: it starts due slots and waiting requests, within the concurrency limits."""
 
 import asyncio
 import logging
@@ -29,102 +29,122 @@ class Dispatcher:
         self,
         runner: Runner,
         *,
-        look_again: Callable[[int], None] = lambda project_key: None,
-        on_waking: Callable[[], Awaitable[None]] | None = None,
-        horizon: float = math.inf,
+        request_rescan: Callable[[int], None] = lambda project_key: None,
+        on_wake: Callable[[], Awaitable[None]] | None = None,
+        until: float = math.inf,
     ) -> None:
-        """`look_again` asks for a project to be reconciled. `on_waking` comes before any run, at the start and after
-        downtime. Slots after `horizon` are left alone.
+        """Set up a scheduler that starts its runs on `runner`.
+
+        `request_rescan` asks for a project to be reconciled. `on_wake` is awaited before any run, at the start and
+        after downtime. Slots after `until` are left alone.
         """
         self._runner, self._workspace = runner, runner.workspace
-        self._look_again, self._on_waking, self._horizon = look_again, on_waking, horizon
-        self._waking = Waking(time.time())
+        self._request_rescan = request_rescan
+        self._on_wake = on_wake
+        self._until = until
+        self._sleep_detector = Waking(time.time())
         self._awaiting_scripts: dict[int, str] = {}
-        self._is_fill_due = False
+        self._is_refill_scheduled = False
         self.is_stopped = False
         allow_many_at_once()
 
     async def step(self) -> float | None:
+        """Start what is due, and return when to be called next."""
         now = time.time()
-        self._waking.observe(now)
+        self._sleep_detector.observe(now)
         self._runner.honour_cancels()
-        if self._waking.is_waiting_for_network(now):
+        if self._sleep_detector.is_waiting_for_network(now):
             return now + RETRY_EVERY
-        if self._waking.is_drowsy and self._on_waking:
-            await self._on_waking()
+        if self._sleep_detector.is_drowsy and self._on_wake:
+            await self._on_wake()
             now = time.time()
-        self._waking.is_drowsy = False
+        self._sleep_detector.is_drowsy = False
         try:
             if self._workspace.orphans(self._runner.owner):
                 await self._workspace.aside(recover)
             plan_slots(self._workspace, now)
-            self._fill_afresh(now)
+            self._recheck_and_start(now)
         except LedgerError as error:
             self._runner.keeper.note_failure(error)
             return now + RETRY_EVERY
         return routines.first_slot_after(self._workspace.ledger, now)
 
-    def _fill_afresh(self, now: float) -> None:
-        """Routines that were waiting for a script to be applied get another look."""
-        ledger, self._awaiting_scripts = self._workspace.ledger, {}
-        self._fill(now)
+    def _recheck_and_start(self, now: float) -> None:
+        """Start what is due, checking again the routines that were waiting for a script to be applied."""
+        ledger = self._workspace.ledger
+        self._awaiting_scripts = {}
+        self._start_due(now)
         texts = {str(key): text for key, text in self._awaiting_scripts.items()}
-        if {f"script:{key}": text for key, text in texts.items()} != conditions.starting_with(ledger, "script:"):
+        wanted = {f"script:{key}": text for key, text in texts.items()}
+        if wanted != conditions.starting_with(ledger, "script:"):
             with ledger.transaction():
                 conditions.replace(ledger, "script:", texts, now + HOUR)
             for routine in routines.by_keys(ledger, self._awaiting_scripts):
-                self._look_again(routine.project_key)
+                self._request_rescan(routine.project_key)
 
-    def _fill(self, now: float) -> None:
+    def _start_due(self, now: float) -> None:
         runner = self._runner
-        while not (self.is_stopped or runner.keeper.waiting) and (candidates := self._candidates(now)):
-            if ready := list(filter(self._has_approved_scripts, candidates)):
-                mask = self._workspace.mask()
-                claims = claim_all(self._workspace, ready, runner.owner, now, self._waking.awake_since)
-                runner.keeper.note_success()
-                for claim in claims:
-                    runner.start(runner.prepare(claim, mask)).add_done_callback(self._made_room)
+        while not self.is_stopped and not runner.keeper.waiting:
+            candidates = self._candidates(now)
+            if not candidates:
+                return
+            ready = [candidate for candidate in candidates if self._has_approved_scripts(candidate)]
+            if not ready:
+                continue
+            mask = self._workspace.mask()
+            claims = claim_all(self._workspace, ready, runner.owner, now, self._sleep_detector.awake_since)
+            runner.keeper.note_success()
+            for claim in claims:
+                task = runner.start(runner.prepare(claim, mask))
+                task.add_done_callback(self._on_run_done)
 
     def _candidates(self, now: float) -> list[Candidate]:
-        """Requests first, since someone is waiting for them."""
+        """List what could start now. Requests come first, since someone is waiting for them."""
         ledger, limits = self._workspace.ledger, self._workspace.config.concurrency
         project = cache(partial(projects.by_key, ledger))
-        asked = [(routines.by_key(ledger, request.routine_key), request) for request in requests.ready(ledger)]
+        requested = [(routines.by_key(ledger, request.routine_key), request) for request in requests.ready(ledger)]
         found = []
         for actions, limit in ((COMMAND_ACTIONS, limits.commands), (MODEL_ACTIONS, limits.agents)):
-            room = limit - sum(active.run.spec.action in actions for active in self._runner.active.values())
-            if room > 0:
-                lane = [
-                    Candidate(routine, project(routine.project_key), request)
-                    for routine, request in asked
-                    if routine.action in actions and routine.key not in self._awaiting_scripts
-                ]
-                due = routines.due(ledger, min(now, self._horizon), actions, self._awaiting_scripts, room)
-                found += [*lane, *(Candidate(routine, project(routine.project_key)) for routine in due)][:room]
+            running = sum(active.run.spec.action in actions for active in self._runner.active.values())
+            capacity = limit - running
+            if capacity <= 0:
+                continue
+            queue = [
+                Candidate(routine, project(routine.project_key), request)
+                for routine, request in requested
+                if routine.action in actions and routine.key not in self._awaiting_scripts
+            ]
+            due = routines.due(ledger, min(now, self._until), actions, self._awaiting_scripts, capacity)
+            queue += [Candidate(routine, project(routine.project_key)) for routine in due]
+            found += queue[:capacity]
         return found
 
     def _has_approved_scripts(self, candidate: Candidate) -> bool:
         routine = candidate.routine
-        changed = not routine.removed and scripts.changed(candidate.project.folder, routine.words, routine.scripts)
+        if routine.removed:
+            return True
+        changed = scripts.changed(candidate.project.folder, routine.words, routine.scripts)
         if changed:
             self._awaiting_scripts[routine.key] = f"{routine.address} is waiting to run: {scripts.not_applied(changed)}"
         return not changed
 
-    def _made_room(self, task: asyncio.Task[Result]) -> None:
-        if error := task.exception():
+    def _on_run_done(self, task: asyncio.Task[Result]) -> None:
+        error = task.exception()
+        if error:
             log.error("A run's result could not be recorded: %s", error)
-        # Runs that end together make room for one batch, and so for one wait on the disk.
-        if not self._is_fill_due:
-            self._is_fill_due = True
+        # Runs that end together share one refill, so their successors are claimed with one write to the disk.
+        if not self._is_refill_scheduled:
+            self._is_refill_scheduled = True
             asyncio.get_running_loop().call_soon(self._refill)
 
     def _refill(self) -> None:
-        self._is_fill_due, now = False, time.time()
-        self._waking.observe(now)
+        self._is_refill_scheduled = False
+        now = time.time()
+        self._sleep_detector.observe(now)
         try:
-            if self._waking.is_drowsy:
+            if self._sleep_detector.is_drowsy:
                 self._workspace.nudge()
             else:
-                self._fill(now)
+                self._start_due(now)
         except LedgerError:
             self._workspace.nudge()

@@ -3,6 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from apx.errors import ApxError
 from apx.ledger import routines
@@ -21,17 +22,22 @@ from apx.workspace import Workspace
 
 
 async def dry_run(workspace: Workspace, project: Project, routine: Applied) -> tuple[dict[str, str], bool]:
-    """What would happen, by heading, and whether `pre` worked."""
+    """Return what would happen, by heading, and whether `pre` worked."""
     runner = Runner(workspace, f"dry-{os.getpid()}")
     run = runner.prepare(Claim(0, routine, project, Origin.OWNER), workspace.mask())
     try:
         pre = await pipeline.run_pre(run)
-        shown = {"pre": f"$ {run.spec.pre}\n{pre.output}".strip()} if run.spec.pre else {}
+        shown = {}
+        if run.spec.pre:
+            shown["pre"] = f"$ {run.spec.pre}\n{pre.output}".strip()
         if pre.broken and not pipeline.is_shown_broken_pre(run, pre):
             shown["gate"] = f"The run would fail: {pre.broken}"
         else:
             reason = gate.why_closed(run.spec.call, pre, routine.handled)
-            shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:" if reason else "open"
+            if reason:
+                shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:"
+            else:
+                shown["gate"] = "open"
             shown |= await action_named(run.spec.action).preview(run, pre)
     finally:
         await runner.close(CANCELLED)
@@ -43,16 +49,23 @@ async def dry_run(workspace: Workspace, project: Project, routine: Applied) -> t
 
 
 def from_file(workspace: Workspace, path: Path) -> tuple[Project, Applied]:
-    """The routine as it would be if this file were applied. By naming it, the owner approves its `pre` this once."""
+    """Build the routine as it would be if this file were applied.
+
+    By naming the file, the owner approves its `pre` this once.
+    """
     if not path.is_file():
         raise ApxError(f"There is no file {path}.")
     folder = registry.project_folder(path.absolute().parent) or registry.project_folder(Path.cwd())
-    project = registry.resolve(workspace, str(folder))[0] if folder else Project(0, Path.cwd().name, Path.cwd(), "")
-    new = declare(
-        path.stem, str(path), read_file(Path.cwd(), os.path.relpath(path)), partial(scripts.hashes_of, project.folder)
-    )
-    old = next((old for old in routines.with_id(workspace.ledger, new.id) if old.project_key == project.key), None)
-    history = {"key": old.key, "last_success": old.last_success, "handled": old.handled} if old else {"key": 0}
+    project = Project(0, Path.cwd().name, Path.cwd(), "")
+    if folder:
+        project = registry.resolve(workspace, str(folder))[0]
+    content = read_file(Path.cwd(), os.path.relpath(path))
+    new = declare(path.stem, str(path), content, partial(scripts.hashes_of, project.folder))
+    history: dict[str, Any] = {"key": 0}
+    for old in routines.with_id(workspace.ledger, new.id):
+        if old.project_key == project.key:
+            history = {"key": old.key, "last_success": old.last_success, "handled": old.handled}
+            break
     blank = dict.fromkeys(Applied._fields) | {"project_key": project.key, "project": project.name, "paused_until": 0}
     fields = blank | history | new._asdict()
     return project, Applied._make(fields[name] for name in Applied._fields)

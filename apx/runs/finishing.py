@@ -1,4 +1,4 @@
-"""Writing down how a run went. Call these inside a transaction."""
+"""Recording how a run went. Call these functions inside a transaction."""
 
 from datetime import datetime
 
@@ -19,9 +19,9 @@ INTERRUPTED = "interrupted"
 
 
 def record_action(run: Run, pre: Pre, result: Result, now: float) -> None:
-    """The notice, and what the action has dealt with. They stand whatever `post` does."""
+    """Record the action's notice and what it has dealt with. Both stand whatever `post` does."""
     if result.outcome is Outcome.NOTIFIED:
-        inbox.record(run.workspace, _draft(run, result), now)
+        inbox.record(run.workspace, _notice_for(run, result), now)
     if result.on_record:
         result.on_record()
     if run.spec.call == "changed" and not result.error:
@@ -39,7 +39,7 @@ def record_end(
     started: float,
     now: float,
 ) -> bool:
-    """True if that made an alert."""
+    """Record the end of a run, and alert if the routine began to fail or recovered. Return True if it alerted."""
     ledger = workspace.ledger
     if not runs.finish(ledger, run_id, result.outcome, result.output, result.error, now):
         return False
@@ -50,7 +50,8 @@ def record_end(
     if not (spec.alert and result.alerts) or result.error == CANCELLED:
         return False
     failing, alerted = routines.health(ledger, routine.key)
-    if result.error and not failing and not 0 <= now - (alerted or 0) < DAY:
+    alerted_recently = 0 <= now - (alerted or 0) < DAY
+    if result.error and not failing and not alerted_recently:
         routines.set_health(ledger, routine.key, "action" if acted else "run", now)
         text = f"{routine.address} failed: {result.error}"
     # A closed gate says nothing about an action that was failing.
@@ -63,9 +64,14 @@ def record_end(
     return True
 
 
-def _draft(run: Run, result: Result) -> Draft:
+def _notice_for(run: Run, result: Result) -> Draft:
     spec = run.spec
-    kind = Kind.REQUESTED if run.origin is Origin.OWNER else Kind.ANCHOR if spec.anchor else Kind.ORDINARY
+    if run.origin is Origin.OWNER:
+        kind = Kind.REQUESTED
+    elif spec.anchor:
+        kind = Kind.ANCHOR
+    else:
+        kind = Kind.ORDINARY
     is_team_member = spec.action in ("agent", "watch") and (spec.agent or HOME_PROJECT).lower() != HOME_PROJECT
     parkable = is_team_member and kind is Kind.ORDINARY
     return Draft(result.output, kind, run.routine.key, run.id, spec.channel, result.markdown, parkable)

@@ -9,42 +9,55 @@ from apx.system.output import LARGEST_OUTPUT, Output
 from apx.system.secrets import Mask
 from apx.system.text import one_line
 
-_CANNOT_RUN = (126, 127)
+_CANNOT_RUN_CODES = (126, 127)
 
 
 def read_pre(finished: Finished, call: Call, mask: Mask) -> Pre:
-    code, stdout, stderr = finished.exit_code, finished.stdout.text(mask).strip(), finished.stderr.text(mask).strip()
-    output = "\n".join(filter(None, (stdout, stderr if code != 0 else "")))
-    # A change in the part that was cut out is a change too.
-    whole = finished.stdout.digest.digest() if finished.stdout.size > LARGEST_OUTPUT else b""
-    broken = failure("`pre`", code, stderr) if is_broken(call, code, bool(stderr)) else None
-    return Pre(output, code, bool(stdout), hashlib.sha256(output.encode() + whole).hexdigest(), broken)
+    """Turn the finished `pre` command into its result, with secrets redacted."""
+    code = finished.exit_code
+    stdout = finished.stdout.text(mask).strip()
+    stderr = finished.stderr.text(mask).strip()
+    output = stdout
+    if code != 0:
+        output = "\n".join(part for part in (stdout, stderr) if part)
+    digest = hashlib.sha256(output.encode())
+    if finished.stdout.size > LARGEST_OUTPUT:
+        # A change in the part that was cut out is a change too.
+        digest.update(finished.stdout.digest.digest())
+    broken = None
+    if is_broken(call, code, bool(stderr)):
+        broken = failure("`pre`", code, stderr)
+    return Pre(output, code, bool(stdout), digest.hexdigest(), broken)
 
 
 def read_body(body: bytes, mask: Mask) -> Pre:
-    """A webhook's body, standing in for the output of a `pre` that the routine does not have."""
+    """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
     stdout = Output()
     stdout.add(body)
     return read_pre(Finished(0, stdout, Output()), "always", mask)
 
 
-def is_broken(call: Call, exit_code: int | None, complained: bool) -> bool:
+def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
+    """Tell whether `pre` itself went wrong, as opposed to answering "no"."""
     if exit_code is None:
         return True
     if call == "fails":
         return False
     if call == "succeeds":
-        return exit_code in _CANNOT_RUN
-    # Exit 1 without a complaint is how `grep` and `diff` answer.
-    return exit_code > 1 or (exit_code == 1 and complained)
+        return exit_code in _CANNOT_RUN_CODES
+    # Exit 1 with nothing on stderr is an ordinary answer from `grep` and `diff`.
+    return exit_code > 1 or (exit_code == 1 and has_stderr)
 
 
-def why_closed(call: Call, pre: Pre, handled: str | None) -> str | None:
-    """None if the gate is open. `handled` is the digest of the last output that the action dealt with."""
+def why_closed(call: Call, pre: Pre, last_digest: str | None) -> str | None:
+    """Return why the gate is closed, or None if it is open.
+
+    `last_digest` is the digest of the last output that the action dealt with.
+    """
     match call:
         case "output" if not pre.printed:
             return "`pre` printed nothing"
-        case "changed" if pre.digest == (handled or ""):
+        case "changed" if pre.digest == (last_digest or ""):
             return "the output of `pre` has not changed"
         case "fails" if pre.exit_code == 0:
             return "`pre` did not fail"
@@ -56,7 +69,9 @@ def why_closed(call: Call, pre: Pre, handled: str | None) -> str | None:
 
 
 def failure(subject: str, exit_code: int | None, stderr: str) -> str:
-    """Like "`pre` exited with code 127: ./x.sh: not found"."""
+    """Describe a failed command, as in "`pre` exited with code 127: ./x.sh: not found"."""
     what = "ran out of time" if exit_code is None else f"exited with code {exit_code}"
-    last_words = one_line(stderr.strip().rpartition("\n")[2], 300)
-    return f"{subject} {what}{f': {last_words}' if last_words else '.'}"
+    last_line = one_line(stderr.strip().rpartition("\n")[2], 300)
+    if last_line:
+        return f"{subject} {what}: {last_line}"
+    return f"{subject} {what}."

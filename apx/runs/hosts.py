@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Hosts:
+    """The worker and the plugins, which runs share. Each is started when first needed."""
+
     def __init__(self, workspace: Workspace, *, resident: bool) -> None:
         """Only `apx serve` is resident, and keeps plugins running between runs."""
         self._workspace = workspace

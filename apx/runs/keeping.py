@@ -1,4 +1,4 @@
-"""Holding on to results while the ledger cannot be written."""
+"""Retrying writes while the ledger cannot be written, so that no run's result is lost."""
 
 import asyncio
 import logging
@@ -14,59 +14,69 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RETRY_EVERY = 1.0
-# A lock is usually someone's long write. It is trouble only if it lasts.
-_LOCKED_FOR = 60.0
+# A lock is usually someone's long write. It is reported only if it lasts.
+_REPORT_LOCK_AFTER = 60.0
 
 
 class Keeper:
-    def __init__(self, workspace: Workspace, patience: float) -> None:
+    """Writes results to the ledger, retrying while it fails, and tells the owner about an outage."""
+
+    def __init__(self, workspace: Workspace, give_up_after: float) -> None:
         self._workspace = workspace
         self.batcher = Batcher(workspace.ledger)
-        self._since: float | None = None
-        self._telling: asyncio.Task[None] | None = None
+        self._failing_since: float | None = None
+        self._alert_task: asyncio.Task[None] | None = None
         self.trouble: LedgerError | None = None
         self.waiting = 0
         """How many results are not yet written. Nothing new starts while there are any."""
-        self.patience = patience
-        """For how many seconds of trouble a result is kept. Only `apx serve` can wait for ever."""
+        self.patience = give_up_after
+        """For how many seconds of ledger errors a write is retried. Only `apx serve` can wait for ever."""
 
     async def write(self, record: Callable[[], T], *, durable: bool) -> T:
-        """Calls `record` in a transaction, until that works."""
+        """Call `record` in a transaction, retrying until that works."""
         return await self.persist(lambda: self.batcher.write(record, durable=durable))
 
     async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Await `attempt` again and again, until it raises no ledger error."""
         while True:
             try:
                 result = await attempt()
             except LedgerError as error:
-                await self._wait_out(error)
+                await self._wait_to_retry(error)
             else:
                 self.note_success()
                 return result
 
     def note_failure(self, error: LedgerError) -> None:
-        """The owner is told once, without the ledger."""
-        self.trouble, self._since = error, self._since or time.monotonic()
-        if self._telling or (isinstance(error, LedgerBusyError) and time.monotonic() - self._since < _LOCKED_FOR):
+        """Note a ledger error, and tell the owner once per outage, without using the ledger."""
+        self.trouble = error
+        if not self._failing_since:
+            self._failing_since = time.monotonic()
+        if self._alert_task:
+            return
+        if isinstance(error, LedgerBusyError) and time.monotonic() - self._failing_since < _REPORT_LOCK_AFTER:
             return
         log.error("%s", error)
-        self._telling = asyncio.create_task(self.tell(f"apx has stopped starting runs. {error}"))
+        self._alert_task = asyncio.create_task(self.tell(f"apx has stopped starting runs. {error}"))
 
     def note_success(self) -> None:
-        self.trouble = self._since = self._telling = None
+        self.trouble = None
+        self._failing_since = None
+        self._alert_task = None
 
     async def tell(self, text: str) -> None:
+        """Send text straight to the owner, without using the ledger."""
         from apx.notices.outbox import tell_directly
 
         await tell_directly(self._workspace, text)
 
     async def close(self) -> None:
-        if self._telling:
-            await asyncio.wait([self._telling])
+        if self._alert_task:
+            await asyncio.wait([self._alert_task])
 
-    async def _wait_out(self, error: LedgerError) -> None:
+    async def _wait_to_retry(self, error: LedgerError) -> None:
         self.note_failure(error)
-        if time.monotonic() - (self._since or 0) >= self.patience:
+        if time.monotonic() - (self._failing_since or 0) >= self.patience:
             raise error
         self.waiting += 1
         try:

@@ -20,13 +20,13 @@ from apx.workspace import Workspace
 
 
 async def run_now(workspace: Workspace, routine: Applied, show: Callable[[Step], None]) -> int:
-    """In this process, whether or not the routine is on. Gives the run's id."""
+    """Run the routine in this process, whether or not it is on, and return the run's id."""
     mask, loop = workspace.mask(), asyncio.get_running_loop()
-    with presence.be_present(workspace.home) as me:
-        runner, outbox = Runner(workspace, me.name), Outbox(workspace, me.name)
-        claim = _claim(workspace, routine, me.name)
+    with presence.be_present(workspace.home) as process:
+        runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
+        claim = _claim(workspace, routine, process.name)
         task = runner.start(runner.prepare(claim, mask, show))
-        me.listen(runner.honour_cancels)
+        process.listen(runner.honour_cancels)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)
         try:
@@ -40,16 +40,18 @@ async def run_now(workspace: Workspace, routine: Applied, show: Callable[[Step],
 
 
 def ask_to_run(workspace: Workspace, routine: Applied) -> None:
-    """Run now, carried out by `apx serve`."""
+    """Queue a "Run now" request for `apx serve` to carry out."""
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
-        if not routines.idle(workspace.ledger, [routine.key]) or requests.count_waiting(workspace.ledger, routine.key):
+        is_idle = bool(routines.idle(workspace.ledger, [routine.key]))
+        if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
         requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
     workspace.nudge()
 
 
 def cancel(workspace: Workspace, run_id: int) -> None:
+    """Ask the process that owns a run to stop it, or close the run here if that process is dead."""
     run = workspace.run(run_id)
     if run.finished is not None:
         raise ApxError(f"Run {run_id} has already ended.")
@@ -61,24 +63,21 @@ def cancel(workspace: Workspace, run_id: int) -> None:
 def _claim(workspace: Workspace, routine: Applied, owner: str) -> Claim:
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
-        routine, project = (
-            routines.by_key(workspace.ledger, routine.key),
-            projects.by_key(workspace.ledger, routine.project_key),
-        )
-        if not (
-            run_id := runs.claim(
-                workspace.ledger, routine.key, None, Origin.OWNER, owner, project.revision, time.time()
-            )
-        ):
+        project = projects.by_key(workspace.ledger, routine.project_key)
+        routine = routines.by_key(workspace.ledger, routine.key)
+        run_id = runs.claim(workspace.ledger, routine.key, None, Origin.OWNER, owner, project.revision, time.time())
+        if not run_id:
             raise _already_running(routine)
     return Claim(run_id, routine, project, Origin.OWNER)
 
 
 def _require_ready(workspace: Workspace, routine: Applied) -> None:
     recover(workspace)
-    if not (folder := workspace.project(routine.project).folder).is_dir():
+    folder = workspace.project(routine.project).folder
+    if not folder.is_dir():
         raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
-    if changed := scripts.changed(folder, routine.words, routine.scripts):
+    changed = scripts.changed(folder, routine.words, routine.scripts)
+    if changed:
         raise ApxError(scripts.not_applied(changed))
 
 

@@ -22,18 +22,22 @@ _STATUS = {Outcome.FAILED: "failed", Outcome.SKIPPED: "skipped"}
 
 
 async def until_post(run: Run) -> tuple[Pre, Result, bool]:
-    """Everything before `post`, and whether the action took place."""
-    pre = await _retrying(run, lambda: run_pre(run), lambda pre: pre.broken)
+    """Run `pre`, the gate and the action. Return both results, and whether the action took place."""
+    pre = await _with_retries(run, lambda: run_pre(run), lambda pre: pre.broken)
     if pre.broken and not is_shown_broken_pre(run, pre):
         return pre, failed(pre.broken), False
-    if reason := gate.why_closed(run.spec.call, pre, run.routine.handled):
+    reason = gate.why_closed(run.spec.call, pre, run.routine.handled)
+    if reason:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
-    return pre, await _retrying(run, lambda: _act(run, pre), lambda result: result.error), True
+    result = await _with_retries(run, lambda: _run_action(run, pre), lambda result: result.error)
+    return pre, result, True
 
 
 async def run_pre(run: Run) -> Pre:
     if not run.spec.pre:
-        return Pre() if run.body is None else gate.read_body(run.body, run.mask)
+        if run.body is None:
+            return Pre()
+        return gate.read_body(run.body, run.mask)
     try:
         finished = await run.command(run.spec.pre, COMMAND_TIMEOUT, stdin=run.body)
     except ApxError as error:
@@ -44,14 +48,17 @@ async def run_pre(run: Run) -> Pre:
 
 
 def is_shown_broken_pre(run: Run, pre: Pre) -> bool:
-    """An agent that is always called can tell the owner what went wrong, provided that `pre` ran at all."""
+    """Tell whether a broken `pre` goes to the agent instead of failing the run.
+
+    An agent that is always called can tell the owner what went wrong, provided that `pre` ran at all.
+    """
     return pre.happened and run.spec.action == "agent" and run.spec.call == "always"
 
 
 async def run_post(run: Run, pre: Pre, result: Result) -> Result:
     assert run.spec.post
     variables = pre.variables | {
-        "APX_LLM_OUTPUT": "" if result.outcome is Outcome.SKIPPED else _said(run, result),
+        "APX_LLM_OUTPUT": _raw_answer(run, result),
         "APX_STATUS": _STATUS.get(result.outcome, "completed"),
         "APX_SKIPPED": "0" if run.called_model else "1",
     }
@@ -66,18 +73,21 @@ async def run_post(run: Run, pre: Pre, result: Result) -> Result:
     return result
 
 
-def _said(run: Run, result: Result) -> str:
-    """What the model answered, rather than how the log puts it."""
+def _raw_answer(run: Run, result: Result) -> str:
+    """Return what the model answered, rather than the log's wording of it."""
+    if result.outcome is Outcome.SKIPPED:
+        return ""
     if result.output != NOTHING_TO_SAY:
         return result.output
     return "SKIP" if run.called_model else ""
 
 
-async def _act(run: Run, pre: Pre) -> Result:
+async def _run_action(run: Run, pre: Pre) -> Result:
     spec = run.spec
+    # A shell command enforces its own timeout, so that what it printed before the end is not lost.
+    timeout = None if spec.action == "shell" else spec.timeout
     try:
-        # A shell command keeps its own time, so that what it printed before the end is not lost.
-        async with asyncio.timeout(None if spec.action == "shell" else spec.timeout):
+        async with asyncio.timeout(timeout):
             result = await action_named(spec.action).perform(run, pre)
     except TimeoutError:
         return failed(
@@ -85,17 +95,23 @@ async def _act(run: Run, pre: Pre) -> Result:
         )
     except ApxError as error:
         result = failed(str(error))
-    return replace(result, output=_fit(run, result.output), error=result.error and _fit(run, result.error))
+    result = replace(result, output=_sanitize(run, result.output))
+    if result.error:
+        result = replace(result, error=_sanitize(run, result.error))
+    return result
 
 
-def _fit(run: Run, text: str) -> str:
-    """Masked, and without the half characters that JSON can carry and SQLite cannot."""
+def _sanitize(run: Run, text: str) -> str:
+    """Redact secrets, and replace the lone surrogates that JSON can carry and SQLite cannot."""
     return run.mask(text).encode(errors="replace").decode()
 
 
-async def _retrying(run: Run, attempt: Callable[[], Awaitable[T]], trouble: Callable[[T], str | None]) -> T:
+async def _with_retries(run: Run, attempt: Callable[[], Awaitable[T]], error_of: Callable[[T], str | None]) -> T:
+    """Call `attempt` until `error_of` finds no error in its outcome, or the routine's retries are used up."""
     for retry in range(run.spec.retries):
-        if not (reason := trouble(outcome := await attempt())):
+        outcome = await attempt()
+        reason = error_of(outcome)
+        if not reason:
             return outcome
         delay = min(2**retry, MINUTE)
         run.step(StepKind.NOTE, f"{reason} Trying again in {delay}s.")

@@ -13,8 +13,9 @@ from apx.workspace import Workspace
 
 
 def recover(workspace: Workspace) -> None:
-    """Their leftover processes are ended, and they are not run again."""
-    if not (dead := workspace.orphans()):
+    """Record the runs of dead processes as interrupted, and kill what they left running. They are not run again."""
+    dead = workspace.orphans()
+    if not dead:
         return
     end_marked({mark_of(run.owner or "", run.id) for run in dead})
     for run in dead:
@@ -32,5 +33,6 @@ def recover(workspace: Workspace) -> None:
 
 def _record_interrupted(workspace: Workspace, run: RunRecord) -> None:
     routine = routines.by_key(workspace.ledger, run.routine_key)
-    spec, result = Routine.model_validate_json(routine.spec), failed(INTERRUPTED)
+    spec = Routine.model_validate_json(routine.spec)
+    result = failed(INTERRUPTED)
     record_end(workspace, run.id, routine, spec, result, acted=False, started=run.started, now=time.time())

@@ -1,4 +1,4 @@
-"""What passes between the stages of a run."""
+"""The values that pass between the stages of a run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,18 +10,18 @@ NOTHING_TO_SAY = "(nothing to say)"
 
 @dataclass(frozen=True)
 class Pre:
-    """What `pre`, or a webhook's body in its place, gave. The defaults stand for a routine with neither."""
+    """The result of `pre`, or of a webhook's body in its place. The defaults stand for a routine with neither."""
 
     output: str = ""
-    """Masked and trimmed: stdout, plus stderr when the exit code is not 0."""
+    """The redacted, trimmed stdout, plus stderr when the exit code is not 0."""
     exit_code: int | None = 0
-    """None after a timeout."""
+    """The exit code is None after a timeout."""
     printed: bool = False
     """Whether there was anything on stdout."""
     digest: str = ""
-    """Of the whole output, before any cut."""
+    """The hash of the whole output, before any truncation."""
     broken: str | None = None
-    """Why its output cannot be trusted."""
+    """Why the output cannot be trusted, if it cannot."""
 
     @property
     def happened(self) -> bool:
@@ -29,12 +29,15 @@ class Pre:
 
     @property
     def variables(self) -> dict[str, str]:
-        """For the commands that come after it. A timeout has the code that `timeout(1)` gives it."""
-        return {"APX_PRE_OUTPUT": self.output, "APX_PRE_EXIT": str(124 if self.exit_code is None else self.exit_code)}
+        """The environment variables for later commands. A timeout has the exit code that `timeout(1)` gives it."""
+        exit_code = 124 if self.exit_code is None else self.exit_code
+        return {"APX_PRE_OUTPUT": self.output, "APX_PRE_EXIT": str(exit_code)}
 
 
 @dataclass(frozen=True)
 class Result:
+    """How an action, or a whole run, ended."""
+
     outcome: Outcome
     output: str = ""
     """The answer, the message or the command's output. With `NOTIFIED`, it is the notice's text."""
@@ -42,7 +45,7 @@ class Result:
     markdown: bool = False
     """Whether the notice is a model's writing, to be shown with its formatting."""
     alerts: bool = True
-    """False for a failure that the owner has been alerted to already."""
+    """Whether a failure may raise an alert. It may not if the owner has been alerted to it already."""
     on_record: Callable[[], None] | None = None
     """Ledger writes that belong in the same transaction as this result."""
 

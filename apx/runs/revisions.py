@@ -1,4 +1,4 @@
-"""Which commit a run ran at. git is asked beside the run, not before it, and once for runs that start together."""
+"""Finding which commit a run ran at."""
 
 import asyncio
 import time
@@ -10,28 +10,30 @@ from apx.system.threads import in_thread
 
 Revision = tuple[str | None, bool]
 
-_FRESH_FOR = 1.0
-# So that the run's own command is started before git is.
-_HEAD_START = 0.002
+_COMMIT_CACHE_SECONDS = 1.0
+# This delay lets the run's own command start before git does.
+_GIT_DELAY = 0.002
 
 
 class Revisions:
+    """Asks git for a project's commit alongside a run, not before it, and once for runs that start together."""
+
     def __init__(self) -> None:
-        self._looks: dict[Path, tuple[float, asyncio.Task[Revision]]] = {}
+        self._lookups: dict[Path, tuple[float, asyncio.Task[Revision]]] = {}
 
     def of(self, project: Project) -> asyncio.Task[Revision] | None:
-        """None for a followed project, whose commit the claim has recorded already."""
+        """Return the task that reads the commit, or None for a followed project, whose claim has recorded it."""
         if project.remote:
             return None
-        asked, look = self._looks.get(project.folder, (0.0, None))
-        if look is None or time.monotonic() - asked > _FRESH_FOR:
-            look = asyncio.create_task(_look(project.folder))
-            self._looks[project.folder] = time.monotonic(), look
-        return look
+        started, lookup = self._lookups.get(project.folder, (0.0, None))
+        if lookup is None or time.monotonic() - started > _COMMIT_CACHE_SECONDS:
+            lookup = asyncio.create_task(_read_revision(project.folder))
+            self._lookups[project.folder] = time.monotonic(), lookup
+        return lookup
 
 
-async def _look(folder: Path) -> Revision:
+async def _read_revision(folder: Path) -> Revision:
     if not git.is_in_repository(folder):
         return None, False
-    await asyncio.sleep(_HEAD_START)
+    await asyncio.sleep(_GIT_DELAY)
     return await in_thread(lambda: git.revision_of(folder))

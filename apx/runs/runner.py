@@ -23,6 +23,8 @@ from apx.workspace import Workspace
 
 
 class Runner:
+    """Starts, tracks and stops the runs of one process."""
+
     def __init__(self, workspace: Workspace, owner: str, *, resident: bool = False) -> None:
         self.workspace, self.owner = workspace, owner
         self.hosts = Hosts(workspace, resident=resident)
@@ -52,18 +54,23 @@ class Runner:
         )
 
     def start(self, run: Run) -> asyncio.Task[Result]:
-        self.active[run.id] = active = Active(run, self.keeper, self._revisions.of(run.project))
+        active = Active(run, self.keeper, self._revisions.of(run.project))
+        self.active[run.id] = active
         active.task.add_done_callback(lambda task: self.active.pop(run.id))
         return active.task
 
     def honour_cancels(self) -> None:
-        for run_id in runs.to_cancel(self.workspace.ledger) if self.active else ():
+        """Stop the runs that the owner has asked to cancel."""
+        if not self.active:
+            return
+        for run_id in runs.to_cancel(self.workspace.ledger):
             if run_id in self.active:
                 self.active[run_id].stop(CANCELLED)
 
     async def close(self, reason: str, grace: float = 0) -> None:
-        """Runs get `grace` seconds to finish, and are then stopped for this reason."""
-        if tasks := [active.task for active in self.active.values()]:
+        """Give runs `grace` seconds to finish, then stop the rest with this reason."""
+        tasks = [active.task for active in self.active.values()]
+        if tasks:
             await asyncio.wait(tasks, timeout=grace)
             self.keeper.patience = 0
             for active in self.active.values():

@@ -8,15 +8,18 @@ from apx.spec.routine import Routine
 
 
 def guided(prompt: str, spec: Routine) -> str:
-    return f"{prompt}\n\nThe owner's guidance:\n{spec.prompt}" if spec.prompt else prompt
+    """Append the routine's own prompt, if it has one, to a built-in prompt."""
+    if not spec.prompt:
+        return prompt
+    return f"{prompt}\n\nThe owner's guidance:\n{spec.prompt}"
 
 
-def marking(result: Result, mark: Callable[[], None]) -> Result:
-    """The result, with `mark` added to what is written in its transaction."""
+def marking(result: Result, record: Callable[[], None]) -> Result:
+    """Return the result with `record` added to the writes of its transaction."""
 
     def on_record() -> None:
         if result.on_record:
             result.on_record()
-        mark()
+        record()
 
     return replace(result, on_record=on_record)

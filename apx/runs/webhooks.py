@@ -1,4 +1,4 @@
-"""Accepting a webhook's delivery. One that is accepted is a request on the disk, which `apx serve` then starts."""
+"""Accepting webhook deliveries. An accepted one is stored as a request, which `apx serve` then starts."""
 
 import hashlib
 import hmac
@@ -25,6 +25,8 @@ _ID_HEADERS = ("x-github-delivery", "idempotency-key", "x-delivery-id")
 
 
 class Verdict(Enum):
+    """The HTTP status and message with which a delivery is answered."""
+
     ACCEPTED = HTTPStatus.ACCEPTED, "Accepted."
     REPEAT = HTTPStatus.OK, "This delivery was accepted before, and does not run again."
     PING = HTTPStatus.OK, "The hook works. A ping starts no run."
@@ -45,7 +47,7 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class Delivery:
-    """What its headers say."""
+    """What the headers of a webhook delivery say."""
 
     bearer: str
     signature: str
@@ -54,10 +56,15 @@ class Delivery:
 
     @classmethod
     def from_headers(cls, headers: Mapping[str, str]) -> Self:
+        delivery_id = ""
+        for name in _ID_HEADERS:
+            if headers.get(name):
+                delivery_id = headers[name]
+                break
         return cls(
             bearer_of(headers),
             headers.get("x-hub-signature-256", "").lower(),
-            next(filter(None, map(headers.get, _ID_HEADERS)), ""),
+            delivery_id,
             headers.get("x-github-event") == "ping",
         )
 
@@ -71,6 +78,8 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Hook:
+    """A routine that has a webhook, with its secret."""
+
     routine: Applied
     secret: bytes = field(repr=False)
 
@@ -81,16 +90,17 @@ def bearer_of(headers: Mapping[str, str]) -> str:
 
 
 def admit(workspace: Workspace, address: str, delivery: Delivery) -> Hook | Verdict:
-    """All that can be judged before the body is read."""
+    """Check all that can be checked before the body is read. Return the webhook, or the refusal."""
     if not (delivery.bearer or delivery.signature):
         return Verdict.NOT_SIGNED
-    hook = _hook_at(workspace, address)
+    hook = _find_webhook(workspace, address)
     if isinstance(hook, Hook) and not delivery.signature and not delivery.bears(hook.secret):
         return Verdict.NOT_SIGNED
     return hook
 
 
 def accept(workspace: Workspace, hook: Hook, delivery: Delivery, body: bytes, now: float) -> Verdict:
+    """Authenticate a delivery and, unless it is a ping, a repeat or refused, queue a run for it."""
     if not (delivery.bears(hook.secret) or delivery.signs(body, hook.secret)):
         return Verdict.NOT_SIGNED
     if delivery.is_ping:
@@ -100,21 +110,26 @@ def accept(workspace: Workspace, hook: Hook, delivery: Delivery, body: bytes, no
     with ledger.transaction():
         if delivery_id and requests.is_repeat(ledger, key, delivery_id):
             return Verdict.REPEAT
-        if refusal := _refusal(workspace, routines.by_key(ledger, key), len(body), now):
+        refusal = _refusal(workspace, routines.by_key(ledger, key), len(body), now)
+        if refusal:
             return refusal
         requests.add(ledger, key, Origin.WEBHOOK, now, delivery_id, body)
     workspace.nudge()
     return Verdict.ACCEPTED
 
 
-def _hook_at(workspace: Workspace, address: str) -> Hook | Verdict:
+def _find_webhook(workspace: Workspace, address: str) -> Hook | Verdict:
     project, _, routine_id = address.partition("/")
     for routine in routines.with_id(workspace.ledger, unicodedata.normalize("NFC", routine_id)):
-        if routine.project == project and not routine.removed and (named := json.loads(routine.spec).get("webhook")):
-            try:
-                return Hook(routine, workspace.secrets.resolve(named).encode())
-            except MissingSecretError:
-                return Verdict.NO_SECRET
+        if routine.project != project or routine.removed:
+            continue
+        secret_reference = json.loads(routine.spec).get("webhook")
+        if not secret_reference:
+            continue
+        try:
+            return Hook(routine, workspace.secrets.resolve(secret_reference).encode())
+        except MissingSecretError:
+            return Verdict.NO_SECRET
     return Verdict.UNKNOWN
 
 
@@ -125,9 +140,8 @@ def _refusal(workspace: Workspace, routine: Applied, size: int, now: float) -> V
         return Verdict.PAUSED
     if not is_for_this_machine(routine, workspace.config):
         return Verdict.ELSEWHERE
-    if (
-        requests.count_waiting(workspace.ledger, routine.key) >= MOST_WAITING
-        or requests.bytes_waiting(workspace.ledger, routine.key) + size > MOST_BYTES_WAITING
-    ):
+    if requests.count_waiting(workspace.ledger, routine.key) >= MOST_WAITING:
+        return Verdict.TOO_MANY
+    if requests.bytes_waiting(workspace.ledger, routine.key) + size > MOST_BYTES_WAITING:
         return Verdict.TOO_MANY
     return None

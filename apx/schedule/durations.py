@@ -17,9 +17,11 @@ _TIME_OF_DAY = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::00)?)? ?(?:([ap])\.
 
 
 def parse_duration(text: str) -> int:
-    """Seconds, from the likes of `90s`, `2 hours` and `1h30m`."""
+    """Parse text such as `90s`, `2 hours` or `1h30m` into seconds."""
     words = " ".join(text.lower().split())
-    parts = re.findall(_PART, words) if re.fullmatch(f"(?:{_PART}){{1,5}}", words) else []
+    parts = []
+    if re.fullmatch(f"(?:{_PART}){{1,5}}", words):
+        parts = re.findall(_PART, words)
     if not parts or any(unit not in _UNITS for _, unit in parts):
         raise ValueError(f"`{text}` is not a length of time: write a number and a unit, like 30s, 15m, 2h or 1d.")
     seconds = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
@@ -29,18 +31,25 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(seconds: int) -> str:
-    """In the largest unit that keeps it whole."""
-    units = (("w", WEEK), ("d", DAY), ("h", HOUR), ("m", MINUTE))
-    return next((f"{seconds // size}{unit}" for unit, size in units if seconds and not seconds % size), f"{seconds}s")
+    """Format seconds in the largest unit that gives a whole number."""
+    for unit, size in (("w", WEEK), ("d", DAY), ("h", HOUR), ("m", MINUTE)):
+        if seconds != 0 and seconds % size == 0:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"
 
 
 def parse_time_of_day(text: str) -> tuple[int, int]:
-    """The hour and the minute, from the likes of `08:30`, `7am` and `noon`."""
+    """Parse text such as `08:30`, `7am` or `noon` into the hour and the minute."""
     words = text.strip().lower()
-    if match := _TIME_OF_DAY.fullmatch({"noon": "12:00", "midnight": "00:00"}.get(words, words)):
-        hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
-        if half and 1 <= hour <= 12 and minute < 60:
-            return hour % 12 + (12 if half == "p" else 0), minute
-        if not half and hour < 24 and minute < 60:
+    words = {"noon": "12:00", "midnight": "00:00"}.get(words, words)
+    match = _TIME_OF_DAY.fullmatch(words)
+    if match:
+        hour, minute, meridiem = int(match[1]), int(match[2] or 0), match[3]
+        if meridiem and 1 <= hour <= 12 and minute < 60:
+            hour %= 12
+            if meridiem == "p":
+                hour += 12
+            return hour, minute
+        if not meridiem and hour < 24 and minute < 60:
             return hour, minute
     raise ValueError(f"`{text.strip()}` is not a time of day: write it like 08:30 or 7pm.")

@@ -13,7 +13,7 @@ from apx.system.clock import WEEK
 class Schedule(Protocol):
     @property
     def text(self) -> str:
-        """Its canonical spelling, which parses back to an equal schedule."""
+        """The schedule's canonical spelling, which parses back to an equal schedule."""
 
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
 
@@ -43,10 +43,12 @@ class Once:
     at: datetime
 
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        return slot if (slot := self._slot(zone)) > moment else None
+        slot = self._slot(zone)
+        return slot if slot > moment else None
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        return slot if (slot := self._slot(zone)) < moment else None
+        slot = self._slot(zone)
+        return slot if slot < moment else None
 
     def runs_a_week(self) -> float:
         return 0
@@ -81,14 +83,14 @@ class Slots:
         return self.schedule.after(moment, self.zone, self.since)
 
     def between(self, start: float, end: float) -> Iterator[float]:
-        """From `start` up to but not including `end`."""
+        """Yield the slots from `start` up to but not including `end`."""
         slot = self.after(math.ceil(start) - 1)
         while slot is not None and slot < end:
             yield slot
             slot = self.after(slot)
 
     def back_from(self, moment: float, earliest: float) -> Iterator[float]:
-        """Newest first; both ends are included."""
+        """Yield the slots from `moment` back to `earliest`, newest first. Both ends are included."""
         slot: float | None = math.floor(moment) + 1
         while slot is not None and slot > earliest:
             slot = self.schedule.before(slot, self.zone, self.since)

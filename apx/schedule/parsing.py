@@ -25,14 +25,14 @@ def parse(written: str) -> Schedule:
     if text == "manual":
         return Manual()
     if text.startswith("once "):
-        return _once(text.removeprefix("once ").removeprefix("at ").removeprefix("on "))
+        return _parse_once(text.removeprefix("once ").removeprefix("at ").removeprefix("on "))
     if " at " in text:
         names, clock = text.split(" at ", 1)
-        return _days_and_time(names.removeprefix("every ").removeprefix("on "), clock)
+        return _parse_days_and_time(names.removeprefix("every ").removeprefix("on "), clock)
     if re.fullmatch("[Ee]very [0-9]+ ?M", written.strip()):
         raise ValueError(f"`{written}` could be minutes or months: write `m` for minutes, or use cron for months.")
     if text.startswith("every "):
-        return _interval(text.removeprefix("every "))
+        return _parse_interval(text.removeprefix("every "))
     if re.match("[0-9]{4}-", text):
         raise ValueError(f"`{written}` is a date: write `once at {written}`.")
     if re.match("[0-9*@]", text):
@@ -44,17 +44,24 @@ def parse(written: str) -> Schedule:
 
 
 def days_at(days: Collection[int], hour: int, minute: int) -> str:
-    """The canonical text for these days (Monday is 0) at this time."""
-    group = next((name for name, members in _DAY_GROUPS.items() if set(members) == set(days)), None)
-    return f"{group or ', '.join(DAY_NAMES[day][:3] for day in sorted(days))} at {hour:02}:{minute:02}"
+    """Return the canonical text for these days (Monday is 0) at this time."""
+    clock = f"{hour:02}:{minute:02}"
+    for group, members in _DAY_GROUPS.items():
+        if set(members) == set(days):
+            return f"{group} at {clock}"
+    names = ", ".join(DAY_NAMES[day][:3] for day in sorted(days))
+    return f"{names} at {clock}"
 
 
 @lru_cache(maxsize=2048)
 def in_words(text: str) -> str:
-    """Cron is put into words; every other kind is words already."""
-    if not isinstance(cron := parse(text), Cron) or " at " in text:
+    """Describe a cron schedule in words. Every other kind is words already, and is returned as it is."""
+    cron = parse(text)
+    if not isinstance(cron, Cron) or " at " in text:
         return text
-    if len(cron.minutes) == len(cron.hours) == 1 and (len(cron.days), len(cron.months)) == (31, 12):
+    once_a_day = len(cron.minutes) == 1 and len(cron.hours) == 1
+    every_date = len(cron.days) == 31 and len(cron.months) == 12
+    if once_a_day and every_date:
         days = range(7) if cron.either_day else [(day - 1) % 7 for day in cron.weekdays]
         return days_at(days, cron.hours[0], cron.minutes[0])
     from cronsim import CronSimError
@@ -67,7 +74,7 @@ def in_words(text: str) -> str:
     return words[0].lower() + words[1:]
 
 
-def _once(text: str) -> Once:
+def _parse_once(text: str) -> Once:
     try:
         day, _, clock = text.replace(" at ", " ").partition(" ")
         if re.fullmatch(r"[0-9]{1,2}(:[0-9]{2})? ?([ap]m)?", clock):
@@ -80,16 +87,20 @@ def _once(text: str) -> Once:
     return Once(f"once at {at.isoformat(' ', 'seconds' if at.second else 'minutes')}", at)
 
 
-def _interval(text: str) -> Interval:
-    seconds = parse_duration(f"1 {text}" if text in ("minute", "hour", "day", "week") else text)
+def _parse_interval(text: str) -> Interval:
+    is_bare_unit = text in ("minute", "hour", "day", "week")
+    seconds = parse_duration(f"1 {text}" if is_bare_unit else text)
     if seconds < SHORTEST_INTERVAL:
         raise ValueError(f"`every {text}` is too often: the shortest interval is 5 minutes.")
     return Interval(f"every {format_duration(seconds)}", seconds)
 
 
-def _days_and_time(names: str, clock: str) -> Cron:
+def _parse_days_and_time(names: str, clock: str) -> Cron:
     words = re.findall(r"[^\s,&]+", re.sub(" ?[-–] ?| to ", "-", names))
-    days = {day for word in words if word != "and" for day in _days(word)}
+    days: set[int] = set()
+    for word in words:
+        if word != "and":
+            days.update(_parse_days(word))
     if not days:
         raise ValueError(f"`{names}` names no day: use daily, weekdays, weekends, or names like `mon, thu`.")
     hour, minute = parse_time_of_day(clock)
@@ -97,15 +108,16 @@ def _days_and_time(names: str, clock: str) -> Cron:
     return parse_cron(f"{minute} {hour} * * {weekdays}", days_at(days, hour, minute))
 
 
-def _days(word: str) -> Collection[int]:
-    if group := _DAY_GROUPS.get(_SYNONYMS.get(word, word)):
+def _parse_days(word: str) -> Collection[int]:
+    group = _DAY_GROUPS.get(_SYNONYMS.get(word, word))
+    if group:
         return group
     start, _, end = word.partition("-")
-    first, last = _day(start), _day(end or start)
+    first, last = _parse_day(start), _parse_day(end or start)
     return [(first + step) % 7 for step in range((last - first) % 7 + 1)]
 
 
-def _day(word: str) -> int:
+def _parse_day(word: str) -> int:
     for number, name in enumerate(DAY_NAMES):
         if len(word) >= 3 and f"{name}s".startswith(word):
             return number

@@ -1,4 +1,4 @@
-"""What a watch finds worth a word. Pure."""
+"""Pure rules for the signals that a watch reports: what is overdue, coming due, waiting or quiet."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import tzinfo
@@ -14,7 +14,7 @@ from apx.tasks.store import describe
 
 
 class SignalKind(StrEnum):
-    """Most pressing first."""
+    """The kinds of signal, most pressing first."""
 
     OVERDUE = "overdue"
     COMING_DUE = "coming due"
@@ -26,20 +26,20 @@ _RANKS = {kind: rank for rank, kind in enumerate(SignalKind)}
 
 
 class Activity(NamedTuple):
-    """Of a project with open tasks."""
+    """How recently a project with open tasks was worked on."""
 
     project_key: int
     project: str
     open_tasks: int
     last: float
-    """Its last task change or commit."""
+    """The time of the project's last task change or commit."""
 
 
 class Signal(NamedTuple):
     key: tuple[SignalKind, int]
     subject: Task | Activity
     since: float
-    """The due date or last change that it is about. When that moves, the signal is another one."""
+    """The due date or last change that the signal is about. When that moves, the signal counts as new."""
 
     @property
     def kind(self) -> SignalKind:
@@ -63,7 +63,10 @@ def of_projects(activities: Iterable[Activity], rules: Watch, now: float) -> Ite
 
 
 def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, now: float) -> list[Signal]:
-    """Those never told come before reminders, so that a long list cannot keep any out; then the most pressing."""
+    """Return the signals that are new or due a reminder, most pressing first.
+
+    Those never reported come before reminders, so that a long list cannot keep any out.
+    """
     ranked = []
     for signal in signals:
         earlier = told.get(signal.key)
@@ -75,20 +78,31 @@ def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, 
 
 
 def has_lasted(since: float, seconds: float, now: float) -> bool:
-    """A moment far ahead was noted by a clock that has since gone back, and must not silence anything until then."""
+    """Tell whether `seconds` have passed since a moment.
+
+    A moment far in the future counts too: a clock that has since gone back recorded it, and it must not silence
+    anything until then.
+    """
     return abs(now - since) >= seconds
 
 
 def in_words(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
-    """A plain list, under a heading for each kind."""
+    """Format signals as a plain list, under a heading for each kind."""
     lines: dict[SignalKind, list[str]] = {kind: [] for kind in SignalKind}
     for signal in signals:
-        lines[signal.kind].append(f"- {_line(signal, zone, now)}")
-    return "\n\n".join("\n".join([f"{kind.capitalize()}:", *items]) for kind, items in lines.items() if items)
+        lines[signal.kind].append(f"- {_format_signal(signal, zone, now)}")
+    sections = []
+    for kind, items in lines.items():
+        if items:
+            sections.append("\n".join([f"{kind.capitalize()}:", *items]))
+    return "\n\n".join(sections)
 
 
-def _line(signal: Signal, zone: tzinfo, now: float) -> str:
+def _format_signal(signal: Signal, zone: tzinfo, now: float) -> str:
     subject, since = signal.subject, friendly(signal.since, zone)
     if isinstance(subject, Activity):
         return f"{subject.project}: {counted(subject.open_tasks, 'open task')}, and no change or commit since {since}"
-    return describe(subject, zone, now) + (f" [untouched since {since}]" if signal.kind == SignalKind.WAITING else "")
+    line = describe(subject, zone, now)
+    if signal.kind == SignalKind.WAITING:
+        line += f" [untouched since {since}]"
+    return line

@@ -31,13 +31,13 @@ def add(
     waiting: bool = False,
     now: float,
 ) -> Task:
-    """If the very same task is open already, that one is returned: an agent may find one thing on many runs."""
+    """Add a task, or return an identical one that is open already: an agent may find one thing on many runs."""
     blank = Task(0, project.key, project.name, "", created=now, touched=now)
-    task = _changed(workspace, blank, title, due, person, owed_by, notes, waiting, now)
+    task = _with_changes(workspace, blank, title, due, person, owed_by, notes, waiting, now)
     with workspace.ledger.transaction():
-        for twin in tasks.open_with_title(workspace.ledger, project.key, task.title):
-            if twin._replace(id=0, created=now, touched=now) == task:
-                return twin
+        for existing in tasks.open_with_title(workspace.ledger, project.key, task.title):
+            if existing._replace(id=0, created=now, touched=now) == task:
+                return existing
         task = tasks.save(workspace.ledger, task)
     workspace.nudge()
     return task
@@ -56,9 +56,9 @@ def edit(
     project: Project | None = None,
     now: float,
 ) -> Task:
-    """None leaves a field as it is. Empty text clears a due date, a person or the notes."""
+    """Change a task. None leaves a field as it is. Empty text clears a due date, a person or the notes."""
     with workspace.ledger.transaction():
-        task = _changed(workspace, find(workspace, task_id), title, due, person, owed_by, notes, waiting, now)
+        task = _with_changes(workspace, find(workspace, task_id), title, due, person, owed_by, notes, waiting, now)
         if project:
             task = task._replace(project_key=project.key, project=project.name)
         tasks.save(workspace.ledger, task)
@@ -67,48 +67,63 @@ def edit(
 
 
 def set_state(workspace: Workspace, task_ids: list[int], state: TaskState, now: float) -> list[Task]:
-    """All of them or none. Only the owner does this: agents have no tool for it."""
+    """Set the state of all these tasks, or of none. Only the owner does this: agents have no tool for it."""
     with workspace.ledger.transaction():
         found = [find(workspace, task_id) for task_id in task_ids]
-        changed = [
-            task if task.state == state else tasks.save(workspace.ledger, task._replace(state=state, touched=now))
-            for task in found
-        ]
+        changed = []
+        for task in found:
+            if task.state != state:
+                task = tasks.save(workspace.ledger, task._replace(state=state, touched=now))
+            changed.append(task)
     workspace.nudge()
     return changed
 
 
 def find(workspace: Workspace, task_id: int) -> Task:
-    if task := tasks.get(workspace.ledger, task_id):
-        return task
-    raise ApxError(f"There is no task {task_id}. `apx tasks --all` lists them.")
+    task = tasks.get(workspace.ledger, task_id)
+    if not task:
+        raise ApxError(f"There is no task {task_id}. `apx tasks --all` lists them.")
+    return task
 
 
 def listed(
     workspace: Workspace, project: Project, *, commitments: bool | None = None, closed_too: bool = False
 ) -> list[Task]:
-    """Soonest due first; from Home, every project's. `commitments` keeps only those, or leaves them out."""
-    found = tasks.listed(workspace.ledger, None if project.is_home else project.key, closed_too=closed_too)
-    return found if commitments is None else [task for task in found if bool(task.person) == commitments]
+    """List a project's tasks, soonest due first. Home lists every project's.
+
+    `commitments` keeps only commitments if True, and leaves them out if False.
+    """
+    project_key = None if project.is_home else project.key
+    found = tasks.listed(workspace.ledger, project_key, closed_too=closed_too)
+    if commitments is None:
+        return found
+    return [task for task in found if bool(task.person) == commitments]
 
 
 def describe(task: Task, zone: tzinfo, now: float) -> str:
-    """One line, for a model or a person."""
-    details = [
-        task.project,
-        task.state if task.state != TaskState.OPEN else "",
-        who_owes(task),
-        f"{'overdue, was ' if is_overdue(task, now) else ''}due {due_in_words(task, zone)}" if task.due else "",
-        "waiting on you" if task.waiting else "",
-    ]
-    notes = f": {one_line(task.notes, 300)}" if task.notes else ""
-    return f"#{task.id} {task.title} ({'; '.join(filter(None, details))}){notes}"
+    """Describe a task in one line, for a model or a person."""
+    details = [task.project]
+    if task.state != TaskState.OPEN:
+        details.append(task.state)
+    details.append(who_owes(task))
+    if task.due:
+        label = "overdue, was due" if is_overdue(task, now) else "due"
+        details.append(f"{label} {due_in_words(task, zone)}")
+    if task.waiting:
+        details.append("waiting on you")
+    summary = "; ".join(detail for detail in details if detail)
+    line = f"#{task.id} {task.title} ({summary})"
+    if task.notes:
+        line += f": {one_line(task.notes, 300)}"
+    return line
 
 
 def who_owes(task: Task) -> str:
     if not task.person:
         return ""
-    return f"you owe {task.person}" if task.owed_by == "me" else f"{task.person} owes you"
+    if task.owed_by == "me":
+        return f"you owe {task.person}"
+    return f"{task.person} owes you"
 
 
 def is_overdue(task: Task, now: float) -> bool:
@@ -119,10 +134,12 @@ def due_in_words(task: Task, zone: tzinfo) -> str:
     if task.due_day:
         noon = datetime.fromisoformat(task.due_day).replace(hour=12, tzinfo=zone)
         return friendly(noon.timestamp(), zone).rpartition(" ")[0]
-    return friendly(task.due, zone) if task.due else ""
+    if task.due:
+        return friendly(task.due, zone)
+    return ""
 
 
-def _changed(
+def _with_changes(
     workspace: Workspace,
     task: Task,
     title: str | None,
@@ -134,31 +151,39 @@ def _changed(
     now: float,
 ) -> Task:
     mask = workspace.mask()
-    task = task._replace(
-        title=task.title if title is None else " ".join(_text("title", title, mask).split()),
-        person=task.person if person is None else " ".join(_text("person", person, mask).split()) or None,
-        notes=task.notes if notes is None else _text("notes", notes, mask),
-        waiting=task.waiting if waiting is None else waiting,
-        touched=now,
-    )
+    task = task._replace(touched=now)
+    if title is not None:
+        task = task._replace(title=" ".join(_clean_field("title", title, mask).split()))
+    if person is not None:
+        name = " ".join(_clean_field("person", person, mask).split())
+        task = task._replace(person=name or None)
+    if notes is not None:
+        task = task._replace(notes=_clean_field("notes", notes, mask))
+    if waiting is not None:
+        task = task._replace(waiting=waiting)
     if not task.title:
         raise ApxError("A task needs a title.")
-    task = task._replace(owed_by=_who(task, owed_by))
-    return task if due is None else _with_due(task, due, now, workspace.config.zone)
+    task = task._replace(owed_by=_resolve_owed_by(task, owed_by))
+    if due is not None:
+        task = _with_due(task, due, now, workspace.config.zone)
+    return task
 
 
-def _text(field: str, text: str, mask: Mask) -> str:
+def _clean_field(field: str, text: str, mask: Mask) -> str:
     if len(text) > LONGEST[field]:
         raise ApxError(f"A task's {field} can have {LONGEST[field]:,} characters at most, and this has {len(text):,}.")
     return clip(mask(text)).strip()
 
 
-def _who(task: Task, owed_by: str | None) -> str | None:
+def _resolve_owed_by(task: Task, owed_by: str | None) -> str | None:
     if not owed_by:
-        return task.person and (task.owed_by or "me")
+        if not task.person:
+            return None
+        return task.owed_by or "me"
     if not task.person:
         raise ApxError("Only a commitment is owed: name the other person too.")
-    if not (who := _OWED_BY.get(owed_by.strip().lower())):
+    who = _OWED_BY.get(owed_by.strip().lower())
+    if not who:
         raise ApxError(f"A commitment is owed by `me` or by `them`, not by `{one_line(owed_by, 40)}`.")
     return who
 

@@ -1,4 +1,4 @@
-"""Looking over a project's tasks for a watch, and remembering what it told."""
+"""Scanning a project's tasks for a watch, and remembering which signals it has reported."""
 
 import asyncio
 from collections import Counter
@@ -22,13 +22,15 @@ MOST_AT_ONCE = 100
 
 @dataclass(frozen=True)
 class Findings:
+    """The signals that one scan found to be new, and those that have ended."""
+
     routine_key: int
     at: float
     new: Sequence[Signal]
     more: int
-    """How many others are new, and are left for the next look."""
+    """How many other signals are new, and are left for the next scan."""
     over: frozenset[Key]
-    """Told before, and no longer so."""
+    """The signals that were reported before and no longer hold."""
 
     def mark_told(self, ledger: Ledger) -> None:
         told_signals.forget(ledger, self.routine_key, self.over)
@@ -36,19 +38,23 @@ class Findings:
 
 
 async def look(workspace: Workspace, project: Project, routine_key: int, rules: Watch, now: float) -> Findings:
-    """From Home, at every project. It writes nothing."""
+    """Scan a project for new signals, without writing anything. Home scans every project."""
     open_tasks = store.listed(workspace, project)
     found = list(signals.of_tasks(open_tasks, rules, now))
     found += signals.of_projects(await _activities(workspace.ledger, open_tasks, rules, now), rules, now)
     told = told_signals.told(workspace.ledger, routine_key)
     new = signals.new_ones(found, told, rules, now)
-    over = frozenset(told.keys() - {signal.key for signal in found}) if told else frozenset()
-    return Findings(routine_key, now, new[:MOST_AT_ONCE], max(0, len(new) - MOST_AT_ONCE), over)
+    resolved = frozenset(told.keys() - {signal.key for signal in found})
+    return Findings(routine_key, now, new[:MOST_AT_ONCE], max(0, len(new) - MOST_AT_ONCE), resolved)
 
 
 async def _activities(ledger: Ledger, open_tasks: Sequence[Task], rules: Watch, now: float) -> list[Activity]:
-    """Git is asked only about the projects whose tasks alone would make them quiet."""
-    counts, activities = Counter(task.project_key for task in open_tasks), []
+    """Find when each project with open tasks was last worked on.
+
+    Git is asked only about the projects whose tasks alone would make them quiet.
+    """
+    counts = Counter(task.project_key for task in open_tasks)
+    activities = []
     for project in projects.every(ledger):
         if not counts[project.key]:
             continue
@@ -61,7 +67,7 @@ async def _activities(ledger: Ledger, open_tasks: Sequence[Task], rules: Watch, 
 
 
 def _last_commit(folder: Path) -> float:
-    """Work on any local branch counts. A folder that git cannot read has only its tasks to go by."""
+    """Return the time of the newest commit on any local branch, or 0 if git cannot read the folder."""
     try:
         arguments = "log", "-1", "--no-show-signature", "--format=%ct", "--branches", "HEAD", "--", "."
         return float(git(folder, *arguments, timeout=20) or 0)

@@ -1,4 +1,4 @@
-"""Send the routine's text. No model."""
+"""`action: message`: send the routine's text, without a model."""
 
 from apx.ledger.runs import Outcome
 from apx.runs.context import Run
@@ -7,14 +7,16 @@ from apx.system.text import fill
 
 
 async def perform(run: Run, pre: Pre) -> Result:
-    text = _text(run, pre)
-    return Result(Outcome.NOTIFIED, text) if text else Result(Outcome.RAN, NOTHING_TO_SAY)
+    text = _render(run, pre)
+    if not text:
+        return Result(Outcome.RAN, NOTHING_TO_SAY)
+    return Result(Outcome.NOTIFIED, text)
 
 
 async def preview(run: Run, pre: Pre) -> dict[str, str]:
-    return {"message": _text(run, pre)}
+    return {"message": _render(run, pre)}
 
 
-def _text(run: Run, pre: Pre) -> str:
+def _render(run: Run, pre: Pre) -> str:
     values = {"pre_output": pre.output, "last_success": run.last_success or "never"}
     return fill(run.spec.text or "", values).strip()

@@ -1,4 +1,4 @@
-"""Run the routine's command. No model, and no notice."""
+"""`action: shell`: run the routine's command, with no model and no notice."""
 
 from apx.ledger.runs import Outcome
 from apx.runs.context import Run
@@ -9,8 +9,9 @@ from apx.runs.results import Pre, Result, failed
 async def perform(run: Run, pre: Pre) -> Result:
     assert run.spec.command
     finished = await run.command(run.spec.command, run.spec.timeout, pre.variables)
-    stdout, stderr = finished.stdout.text(run.mask).strip(), finished.stderr.text(run.mask).strip()
-    output = "\n".join(filter(None, (stdout, stderr)))
+    stdout = finished.stdout.text(run.mask).strip()
+    stderr = finished.stderr.text(run.mask).strip()
+    output = "\n".join(part for part in (stdout, stderr) if part)
     if finished.exit_code != 0:
         return failed(failure("The command", finished.exit_code, stderr), output)
     return Result(Outcome.RAN, output)

@@ -21,13 +21,13 @@ facts. No greeting. Answer SKIP only if the owner's guidance says that none of t
 
 
 async def perform(run: Run, pre: Pre) -> Result:
-    findings = await _look(run)
+    findings = await _scan(run)
     if not findings.new:
         result = Result(Outcome.SKIPPED, NOTHING_NEW)
     elif has_model(run.workspace, run.spec):
-        result = await consult.consult(run, guided(_PROMPT, run.spec), pre, _listed(run, findings))
+        result = await consult.consult(run, guided(_PROMPT, run.spec), pre, _format_list(run, findings))
     else:
-        result = Result(Outcome.NOTIFIED, _listed(run, findings))
+        result = Result(Outcome.NOTIFIED, _format_list(run, findings))
     if result.outcome == Outcome.FAILED:
         return result
     if findings.more and result.outcome == Outcome.NOTIFIED:
@@ -36,17 +36,17 @@ async def perform(run: Run, pre: Pre) -> Result:
 
 
 async def preview(run: Run, pre: Pre) -> dict[str, str]:
-    findings = await _look(run)
+    findings = await _scan(run)
     if not findings.new:
         return {"signals": "Nothing is new, so no model would be called."}
     if not has_model(run.workspace, run.spec):
-        return {"message": _listed(run, findings)}
-    return await consult.preview(run, guided(_PROMPT, run.spec), pre, _listed(run, findings))
+        return {"message": _format_list(run, findings)}
+    return await consult.preview(run, guided(_PROMPT, run.spec), pre, _format_list(run, findings))
 
 
-async def _look(run: Run) -> Findings:
+async def _scan(run: Run) -> Findings:
     return await watching.look(run.workspace, run.project, run.routine.key, run.spec.watch, time.time())
 
 
-def _listed(run: Run, findings: Findings) -> str:
+def _format_list(run: Run, findings: Findings) -> str:
     return run.mask(signals.in_words(findings.new, run.config.zone_for(run.spec.timezone), findings.at))
