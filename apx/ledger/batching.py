@@ -22,13 +22,16 @@ class Batcher:
         self._writes: list[_Write] = []
 
     async def write(self, record: Callable[[], T], *, durable: bool) -> T:
-        """`record` may be called again, after a rollback, if another write of its batch fails."""
+        """Run `record` in the next batch, and return its result.
+
+        It may be called again, after a rollback, if another write of its batch fails.
+        """
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._add(_Write(record, durable, done))
         return await done
 
     def try_to_write(self, record: Callable[[], None]) -> None:
-        """For what is not worth waiting for, or trying again."""
+        """Queue a write that is not worth waiting for or retrying."""
         self._add(_Write(record, False, None))
 
     def _add(self, write: _Write) -> None:
@@ -45,7 +48,7 @@ class Batcher:
             with self._ledger.transaction(durable=any(write.durable for write in writes)):
                 results = [write.record() for write in writes]
         except Exception as error:
-            # Trouble with the ledger is everyone's. Any other is one write's, and must not cost the rest.
+            # A ledger error fails the whole batch. Any other comes from one write, so each is retried alone.
             is_shared = len(writes) == 1 or isinstance(error, LedgerError)
             for write in writes:
                 if not is_shared:

@@ -1,6 +1,6 @@
-"""Troubles that are worth one alert if they last, such as a file that stays invalid.
+"""Problems that are worth one alert if they last, such as a file that stays invalid.
 
-A key names one trouble, like `fetch:3`. The outbox turns each condition into an alert once, when its time comes.
+A key names one problem, like `fetch:3`. The outbox turns each condition into an alert once, when its time comes.
 Clearing it makes the next occurrence new again.
 """
 
@@ -10,7 +10,7 @@ from apx.ledger import Ledger
 
 
 def note(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
-    """Noting one that is known already only refreshes its text."""
+    """Record a condition. If it is already known, its text is refreshed and its alert is never postponed."""
     sql = "INSERT INTO conditions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = ?2, alert_at = min(alert_at, ?3)"
     ledger.execute(sql, key, text, alert_at)
 
@@ -20,7 +20,7 @@ def clear(ledger: Ledger, key: str) -> None:
 
 
 def replace(ledger: Ledger, prefix: str, texts: Mapping[str, str], alert_at: float) -> None:
-    """Make these, by the rest of their keys, the only conditions under a prefix."""
+    """Make `texts` the only conditions under a prefix. Its keys are given without the prefix."""
     for key in starting_with(ledger, prefix):
         if key.removeprefix(prefix) not in texts:
             clear(ledger, key)
@@ -34,7 +34,7 @@ def text_of(ledger: Ledger, key: str) -> str | None:
 
 
 def starting_with(ledger: Ledger, prefix: str) -> dict[str, str]:
-    """Their texts, by key."""
+    """Return the text of each condition under a prefix, by key."""
     return dict(ledger.rows("SELECT key, text FROM conditions WHERE key >= ?1 AND key < ?1 || x'ff'", prefix))
 
 
@@ -44,7 +44,6 @@ def first_alert_at(ledger: Ledger) -> float | None:
 
 
 def take_due(ledger: Ledger, now: float) -> list[str]:
-    """Their texts. Record the alerts in the same transaction."""
-    return [
-        text for (text,) in ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING text", now)
-    ]
+    """Mark the due conditions as alerted, and return their texts. Record the alerts in the same transaction."""
+    rows = ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING text", now)
+    return [text for (text,) in rows]

@@ -8,7 +8,7 @@ from apx.ledger import Ledger
 class Installed(NamedTuple):
     key: int
     project_key: int | None
-    """None for one installed by command."""
+    """None for an extension that was installed by command."""
     project: str | None
     id: str
     source: str
@@ -18,7 +18,7 @@ class Installed(NamedTuple):
     manifest: str
     """Canonical JSON of a `spec.manifest.Manifest`."""
     observe: str | None
-    """None without a plugin."""
+    """None if the extension has no plugin."""
     shown: str | None
     approved: str | None
     is_on: bool
@@ -46,7 +46,7 @@ _SELECT = """
 
 
 def every(ledger: Ledger) -> list[Installed]:
-    """Removed ones too."""
+    """Return all extensions, including removed ones."""
     return _select(ledger, "")
 
 
@@ -55,7 +55,7 @@ def turned_on(ledger: Ledger) -> list[Installed]:
 
 
 def serving(ledger: Ledger, project_key: int) -> list[Installed]:
-    """Those that are on. The project's own takes the place of one with its id that was installed by command."""
+    """Return the extensions that are on for a project. Its own overrides one of the same id installed by command."""
     found = _select(ledger, "WHERE is_on AND coalesce(project_key, ?1) = ?1", project_key)
     return list({extension.id: extension for extension in found}.values())
 
@@ -65,13 +65,14 @@ def of_project(ledger: Ledger, project_key: int) -> list[Installed]:
 
 
 def get(ledger: Ledger, project_key: int | None, extension_id: str) -> Installed | None:
-    return next(iter(_select(ledger, "WHERE project_key IS ? AND id = ?", project_key, extension_id)), None)
+    found = _select(ledger, "WHERE project_key IS ? AND id = ?", project_key, extension_id)
+    return found[0] if found else None
 
 
 def put(
     ledger: Ledger, project_key: int | None, extension_id: str, source: str, copy: str, new: Contents, *, shown: bool
 ) -> Installed:
-    """Install or replace it. It stays on only if these are the approved files, and nothing here turns it on."""
+    """Install or replace an extension, never turning it on. It stays on only if these are the approved files."""
     sql = """INSERT INTO extensions (project_key, id, source, copy, applied, fingerprint, manifest, observe, shown)
         VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, iif(?8, ?5, NULL))
         ON CONFLICT DO UPDATE SET source = ?3, copy = ?4, applied = ?5, fingerprint = ?5, manifest = ?6, observe = ?7,
@@ -79,12 +80,12 @@ def put(
             removed = 0
         RETURNING key"""
     key = ledger.value(sql, project_key, extension_id, source, copy, new.fingerprint, new.manifest, new.observe, shown)
-    _keep(ledger, key, new)
+    _store_contents(ledger, key, new)
     return _select(ledger, "WHERE e.key = ?", key)[0]
 
 
 def approve(ledger: Ledger, extension: Installed, contents: Contents, stamp: str | None) -> bool:
-    """False if another copy has been installed since `extension` was read."""
+    """Approve these contents and turn the extension on. Return False if another copy has since been installed."""
     sql = """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
             stamp = ?6, generation = generation + 1
         WHERE key = ?1 AND copy = ?2 AND NOT removed"""
@@ -92,12 +93,12 @@ def approve(ledger: Ledger, extension: Installed, contents: Contents, stamp: str
         sql, extension.key, extension.copy, contents.fingerprint, contents.manifest, contents.observe, stamp
     )
     if cursor.rowcount:
-        _keep(ledger, extension.key, contents)
+        _store_contents(ledger, extension.key, contents)
     return bool(cursor.rowcount)
 
 
 def turn_off(ledger: Ledger, key: int, generation: int | None = None) -> bool:
-    """False if it was off already, or has moved on from `generation`."""
+    """Turn an extension off. Return False if it was off already, or is no longer at `generation`."""
     sql = "UPDATE extensions SET is_on = 0 WHERE key = ? AND is_on AND generation = coalesce(?, generation)"
     return bool(ledger.execute(sql, key, generation).rowcount)
 
@@ -125,7 +126,8 @@ def contents_of(ledger: Ledger, key: int, fingerprint: str | None) -> Contents |
     return Contents(*row) if row else None
 
 
-def _keep(ledger: Ledger, key: int, contents: Contents) -> None:
+def _store_contents(ledger: Ledger, key: int, contents: Contents) -> None:
+    """Store these contents, and delete any that are no longer current, shown or approved."""
     ledger.execute("INSERT OR IGNORE INTO extension_contents VALUES (?, ?, ?, ?)", key, *contents[:3])
     ledger.execute(
         """DELETE FROM extension_contents AS c WHERE extension_key = ?1 AND NOT EXISTS (

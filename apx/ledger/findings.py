@@ -1,4 +1,4 @@
-"""What the last look at each project's files found: problems, and reasons to hold its changes."""
+"""What the last scan of each project's files found: problems, and reasons to hold its changes."""
 
 from collections.abc import Iterable
 from enum import StrEnum

@@ -12,7 +12,7 @@ def add(ledger: Ledger, run_id: int, pending: Mapping[int, Set[str]]) -> None:
 
 
 def pending_before(ledger: Ledger, project_key: int) -> dict[int, frozenset[str]]:
-    """By run id."""
+    """Return the project's changes that were already pending when each guarded run began, by run id."""
     rows = ledger.rows("SELECT run_id, pending FROM guards")
     return {run_id: frozenset(json.loads(pending).get(str(project_key), ())) for run_id, pending in rows}
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from apx.ledger import Ledger
 
-_KEPT = 100_000
+_MAX_ENTRIES = 100_000
 
 
 class Entry(NamedTuple):
@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     kind: str
     id: str
     details: str
-    """The plan's lines for it."""
+    """The plan's lines for this change."""
     via: str
     """`apply`, `watcher`, `command`, `panel` or `commit`."""
     revision: str | None
@@ -24,9 +24,16 @@ class Entry(NamedTuple):
 
     @property
     def source(self) -> str:
-        """Like `watcher, 3e1f9a2 by Ana`."""
-        commit = self.revision and f"{self.revision[:7]}{' with local edits' if self.dirty else ''}"
-        return ", ".join(filter(None, (self.via, commit))) + (f" by {self.author}" if self.author else "")
+        """Describe where the change came from, like `watcher, 3e1f9a2 by Ana`."""
+        commit = ""
+        if self.revision:
+            commit = self.revision[:7]
+            if self.dirty:
+                commit += " with local edits"
+        description = ", ".join(filter(None, (self.via, commit)))
+        if self.author:
+            description += f" by {self.author}"
+        return description
 
 
 def add(ledger: Ledger, project_key: int, entries: Iterable[Entry]) -> None:
@@ -37,13 +44,18 @@ def add(ledger: Ledger, project_key: int, entries: Iterable[Entry]) -> None:
 
 
 def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -> list[Entry]:
-    """Newest first. `routine` is a project's key and an id."""
+    """Return the most recent entries, newest first. `routine` is a project's key and a routine's id."""
+    where = ""
+    values: tuple[object, ...] = ()
+    if routine:
+        where = "WHERE project_key = ? AND id = ? AND kind = 'routine'"
+        values = routine
     sql = f"""SELECT at, p.name, op, kind, id, details, via, h.revision, dirty, author
         FROM history h CROSS JOIN projects p ON p.key = project_key
-        {"WHERE project_key = ? AND id = ? AND kind = 'routine'" if routine else ""} ORDER BY h.key DESC LIMIT ?"""
-    rows = ledger.rows(sql, *(routine or ()), limit)
+        {where} ORDER BY h.key DESC LIMIT ?"""
+    rows = ledger.rows(sql, *values, limit)
     return list(map(Entry._make, rows))
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    ledger.execute("DELETE FROM history WHERE key <= (SELECT max(key) FROM history) - ?", _KEPT)
+    ledger.execute("DELETE FROM history WHERE key <= (SELECT max(key) FROM history) - ?", _MAX_ENTRIES)

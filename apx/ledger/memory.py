@@ -12,6 +12,6 @@ def keep(ledger: Ledger, routine_key: int, text: str) -> None:
 
 
 def last_notices(ledger: Ledger, routine_key: int, limit: int) -> list[tuple[float, str]]:
-    """When each was made, and its text, oldest first."""
+    """Return the time and text of a routine's most recent notices, oldest first."""
     sql = "SELECT finished, output FROM runs WHERE routine_key = ? AND outcome = 'notified' ORDER BY id DESC LIMIT ?"
     return ledger.rows(sql, routine_key, limit)[::-1]

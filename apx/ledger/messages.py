@@ -9,12 +9,12 @@ from apx.ledger.notices import Kind, State
 
 
 class Waiting(NamedTuple):
-    """Notices that stand alike, and that no message is carrying. A long backlog makes only a few of these."""
+    """A group of notices with the same status that no message is carrying. A long backlog makes only a few groups."""
 
     ids: str
-    """JSON."""
+    """The notices' ids, as a JSON list."""
     made: float
-    """Like the run, that of the oldest."""
+    """When the oldest notice was made. `run_id` is also that of the oldest."""
     kind: str
     routine_key: int | None
     channel: str | None
@@ -45,6 +45,8 @@ class Counted(NamedTuple):
 
 
 class Outage(NamedTuple):
+    """The latest failure of a channel. `asked` means that the service itself named the wait."""
+
     channel: str
     failures: int
     at: float
@@ -75,20 +77,20 @@ def waiting(ledger: Ledger) -> list[Waiting]:
 
 
 def riders(ledger: Ledger) -> dict[int, str | None]:
-    """The channels of the failed and unknown notices that have yet to ride with a later message, by their ids."""
+    """Return the channel of each failed or unknown notice still to be retried with a later message, by its id."""
     sql = """SELECT id, channel FROM notices INDEXED BY notices_by_state
         WHERE state IN ('failed', 'unknown') AND repeated = 0 AND told_by IS NULL AND message_id IS NULL"""
     return dict(ledger.rows(sql))
 
 
 def is_request_under_way(ledger: Ledger) -> bool:
-    """Whether something that the owner asked for has yet to be tried to the end."""
+    """Return whether a notice that the owner asked for has yet to finish its first attempt."""
     sql = "SELECT 1 FROM notices WHERE state = 'pending' AND told_by IS NULL AND kind = ? AND reason IS NULL"
     return bool(ledger.value(sql, Kind.REQUESTED))
 
 
 def explain(ledger: Ledger, waits: Iterable[tuple[State, str, float | None, str]]) -> None:
-    """Each is a state, a reason, the end of the wait, and a `Waiting`'s ids."""
+    """Record why notices wait. Each item is a state, a reason, the end of the wait, and a JSON list of ids."""
     sql = "UPDATE notices SET state = ?, reason = ?, until = ? WHERE id IN (SELECT value FROM json_each(?))"
     ledger.execute_many(sql, waits)
 
@@ -114,7 +116,7 @@ def counted(ledger: Ledger, start: float, end: float) -> list[Counted]:
 
 
 def new_interruption(ledger: Ledger) -> int:
-    """A number that no message has. Use it in the same transaction."""
+    """Return an interruption number that no message has. Use it in the same transaction."""
     return int(ledger.value("SELECT ifnull(max(id), 0) + 1 FROM messages"))
 
 
@@ -129,24 +131,28 @@ def claim(
     owner: str,
     now: float,
 ) -> int:
+    """Create a message that carries these notices and that only `owner` may send, and return its id."""
     sql = """INSERT INTO messages (channel, at, interruption, routine_keys, urgent, owner)
         VALUES (?, ?, ?, ?, ?, ?) RETURNING id"""
     message_id: int = ledger.value(sql, channel, now, interruption, json.dumps(list(routine_keys)), urgent, owner)
     sql = "UPDATE notices SET message_id = ? WHERE id IN (SELECT value FROM json_each(?))"
     ledger.execute(sql, message_id, json.dumps(list(notice_ids)))
-    _still_to_go(ledger, message_id, None, None)
+    _mark_pending(ledger, message_id, None, None)
     return message_id
 
 
 def claim_rest(ledger: Ledger, message_id: int, channel: str, owner: str) -> str:
-    """The parts that are still to go."""
+    """Claim a partly sent message, and return its unsent parts as JSON."""
     sql = "UPDATE messages SET channel = ?, owner = ? WHERE id = ? RETURNING rest"
     return str(ledger.value(sql, channel, owner, message_id))
 
 
 def put_off(ledger: Ledger, message_id: int, rest: str | None, reason: str | None, until: float | None) -> None:
-    """With a `rest` it is taken up again where it stopped. Without, nothing went, so its notices are free again."""
-    _still_to_go(ledger, message_id, reason, until)
+    """Release a message to be tried later.
+
+    With `rest`, it resumes where it stopped. Without, nothing was sent, so it is deleted and its notices are freed.
+    """
+    _mark_pending(ledger, message_id, reason, until)
     if rest:
         ledger.execute("UPDATE messages SET owner = NULL, reached = 1, rest = ? WHERE id = ?", rest, message_id)
     else:
@@ -155,7 +161,7 @@ def put_off(ledger: Ledger, message_id: int, rest: str | None, reason: str | Non
 
 
 def end(ledger: Ledger, message_id: int, state: State, reason: str | None, *, reached: bool, now: float) -> None:
-    """A notice that may have arrived earlier stays `unknown`, even if this message was refused."""
+    """Record a message's outcome. A notice that may have arrived earlier stays `unknown`, even after a refusal."""
     sql = """UPDATE notices SET repeated = repeated OR state != 'pending', message_id = NULL, until = NULL,
             state = iif(state = 'unknown' AND ?1 = 'failed', state, ?1), reason = ?2, sent = iif(?1 = 'sent', ?3, sent)
         WHERE message_id = ?4"""
@@ -167,7 +173,8 @@ def end(ledger: Ledger, message_id: int, state: State, reason: str | None, *, re
 
 
 def outages(ledger: Ledger) -> dict[str, Outage]:
-    return {row[0]: Outage._make(row) for row in ledger.rows(f"SELECT {', '.join(Outage._fields)} FROM outages")}
+    rows = ledger.rows(f"SELECT {', '.join(Outage._fields)} FROM outages")
+    return {row[0]: Outage._make(row) for row in rows}
 
 
 def note_outage(ledger: Ledger, outage: Outage) -> None:
@@ -178,8 +185,8 @@ def clear_outage(ledger: Ledger, channel: str) -> None:
     ledger.execute("DELETE FROM outages WHERE channel = ?", channel)
 
 
-def _still_to_go(ledger: Ledger, message_id: int, reason: str | None, until: float | None) -> None:
-    """Riders keep their own state until the message ends."""
+def _mark_pending(ledger: Ledger, message_id: int, reason: str | None, until: float | None) -> None:
+    """Mark a message's notices as pending. Those being retried keep their own state until the message ends."""
     sql = """UPDATE notices SET state = 'pending', reason = ?, until = ?
         WHERE message_id = ? AND +state IN ('held', 'pending')"""
     ledger.execute(sql, reason, until, message_id)

@@ -1,4 +1,4 @@
-"""Notices: making them, and looking back. `messages` has their delivery."""
+"""Storing and querying notices. Their delivery is recorded in a module of its own."""
 
 import json
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ class Kind(StrEnum):
     ORDINARY = "ordinary"
     ANCHOR = "anchor"
     REQUESTED = "requested"
-    """From Run now, or sent again at the owner's word."""
+    """The notice comes from Run now, or the owner asked for it to be sent again."""
     ALERT = "alert"
 
 
@@ -38,7 +38,7 @@ class Notice(NamedTuple):
     routine_name: str | None
     run_id: int | None
     channel: str | None
-    """None is the default one."""
+    """None means the default channel."""
     markdown: bool
     state: str
     reason: str | None
@@ -46,7 +46,7 @@ class Notice(NamedTuple):
     sent: float | None
     repeated: bool
     told_by: int | None
-    """The team run whose notice stands for it."""
+    """The id of the team run whose update includes this notice."""
     text: str
 
 
@@ -54,7 +54,7 @@ _SELECT = """
     SELECT n.id, made, kind, p.name, r.id, ifnull(json_extract(r.spec, '$.name'), r.id), run_id, channel, markdown,
         state, reason, until, sent, repeated, told_by, text
     FROM notices n LEFT JOIN routines r ON r.key = routine_key LEFT JOIN projects p ON p.key = project_key"""
-_LISTED = "IN (SELECT value FROM json_each(?))"
+_IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _PARKED = "state = 'parked' AND told_by IS NULL"
 
 
@@ -76,35 +76,37 @@ def add(
 
 
 def get(ledger: Ledger, notice_id: int) -> Notice | None:
-    return next(iter(by_ids(ledger, [notice_id])), None)
+    found = by_ids(ledger, [notice_id])
+    return found[0] if found else None
 
 
 def by_ids(ledger: Ledger, ids: Iterable[int]) -> list[Notice]:
-    """Oldest first."""
-    return _select(ledger, f"WHERE n.id {_LISTED} ORDER BY n.id", json.dumps(list(ids)))
+    """Return the notices with these ids, oldest first."""
+    return _select(ledger, f"WHERE n.id {_IN_JSON_LIST} ORDER BY n.id", json.dumps(list(ids)))
 
 
 def of_runs(ledger: Ledger, run_ids: Iterable[int]) -> list[Notice]:
-    return _select(ledger, f"WHERE run_id {_LISTED} AND kind != 'alert'", json.dumps(list(run_ids)))
+    return _select(ledger, f"WHERE run_id {_IN_JSON_LIST} AND kind != 'alert'", json.dumps(list(run_ids)))
 
 
 def latest(ledger: Ledger, limit: int, state: State | None = None) -> list[Notice]:
-    """Newest first."""
+    """Return the most recent notices, newest first."""
     return _select(ledger, "WHERE state = ifnull(?, state) ORDER BY n.id DESC LIMIT ?", state, limit)
 
 
 def counts(ledger: Ledger) -> dict[str, int]:
-    """By state. Those that a team update stands for are counted in it."""
+    """Count the notices in each state. A team update and the notices that it includes count as one."""
     return dict(ledger.rows("SELECT state, count(*) FROM notices WHERE told_by IS NULL GROUP BY state"))
 
 
 def in_doubt(ledger: Ledger) -> list[int]:
+    """Return the ids of the failed and unknown notices that no message or team update is carrying."""
     sql = "SELECT id FROM notices WHERE state IN ('failed', 'unknown') AND told_by IS NULL AND message_id IS NULL"
     return [notice_id for (notice_id,) in ledger.rows(sql)]
 
 
 def send_again(ledger: Ledger, notice_id: int) -> bool:
-    """False if a message is carrying it now."""
+    """Queue a notice to be sent again. Return False if a message is carrying it now."""
     sql = """UPDATE notices SET repeated = repeated OR state IN ('sent', 'failed', 'unknown'), state = 'pending',
         kind = 'requested', run_id = iif(kind = 'alert', NULL, run_id), reason = NULL, until = NULL, told_by = NULL
         WHERE id = ? AND message_id IS NULL"""
@@ -112,21 +114,23 @@ def send_again(ledger: Ledger, notice_id: int) -> bool:
 
 
 def parked(ledger: Ledger) -> list[Notice]:
-    """Oldest first."""
+    """Return the notices that wait for a team update, oldest first."""
     return _select(ledger, f"WHERE {_PARKED} ORDER BY +n.id")
 
 
 def parked_since(ledger: Ledger) -> dict[int, float]:
-    """When each was made, by its id."""
+    """Return when each parked notice was made, by its id."""
     return dict(ledger.rows(f"SELECT id, made FROM notices WHERE {_PARKED}"))
 
 
 def unpark(ledger: Ledger, ids: Iterable[int], state: State) -> None:
-    ledger.execute(f"UPDATE notices SET state = ? WHERE id {_LISTED} AND +{_PARKED}", state, json.dumps(list(ids)))
+    ledger.execute(
+        f"UPDATE notices SET state = ? WHERE id {_IN_JSON_LIST} AND +{_PARKED}", state, json.dumps(list(ids))
+    )
 
 
 def hand_over(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
-    """From now on, that run's notice stands for these parked ones. Record it in the same transaction."""
+    """Make these parked notices part of a team run's update. Record its notice in the same transaction."""
     sql = f"""UPDATE notices SET told_by = ?1,
             state = ifnull((SELECT state FROM notices WHERE run_id = ?1 AND kind != 'alert'), state)
         WHERE id IN (SELECT value FROM json_each(?2)) AND +{_PARKED}"""
@@ -134,7 +138,7 @@ def hand_over(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    """Only what has been delivered is ever dropped."""
+    """Delete old notices and finished messages. An undelivered notice is never deleted."""
     ledger.execute(
         "DELETE FROM notices WHERE id <= (SELECT max(id) FROM notices) - ? AND state IN ('sent', 'inbox')", KEPT
     )

@@ -1,4 +1,4 @@
-"""What is shown at a glance. No query here grows with the number of runs."""
+"""Queries for overview pages and listings. None of them grows with the number of runs."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Bar(NamedTuple):
 
 
 def bars_of(ledger: Ledger, routine_key: int) -> list[Bar]:
-    """Its last finished runs, oldest first."""
+    """Return a routine's last finished runs, oldest first."""
     sql = """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
         WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
     rows = ledger.rows(sql, routine_key, BARS)
@@ -21,7 +21,7 @@ def bars_of(ledger: Ledger, routine_key: int) -> list[Bar]:
 
 
 def projects_with_findings(ledger: Ledger) -> set[str]:
-    """The names of those that are held, or have an invalid file."""
+    """Return the names of the projects that are held, or have an invalid file."""
     rows = ledger.rows(
         """SELECT name FROM projects WHERE NOT removed
         AND key IN (SELECT project_key FROM holds UNION SELECT project_key FROM problems)"""

@@ -14,7 +14,7 @@ _SELECT = (
 @dataclass(frozen=True)
 class Project:
     key: int
-    """0 until it is registered."""
+    """The key is 0 until the project is registered."""
     name: str
     folder: Path
     identity: str
@@ -35,20 +35,22 @@ class Project:
 
 
 def every(ledger: Ledger) -> list[Project]:
-    return [_project(row) for row in ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)]
+    """Return the registered projects by name, with Home first."""
+    rows = ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)
+    return [_from_row(row) for row in rows]
 
 
 def by_key(ledger: Ledger, key: int) -> Project:
-    return _project(ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
+    return _from_row(ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
 
 
 def named(ledger: Ledger, name: str) -> Project | None:
     row = ledger.row(f"{_SELECT} WHERE name = ? AND NOT removed", name)
-    return _project(row) if row else None
+    return _from_row(row) if row else None
 
 
 def save(ledger: Ledger, project: Project) -> Project:
-    """Register or update it. A name that was removed takes up its old history."""
+    """Register or update a project. One with the name of a removed project continues that project's history."""
     key = project.key or ledger.value("SELECT key FROM projects WHERE name = ?", project.name)
     ledger.execute("UPDATE projects SET name = name || '~' || key WHERE name = ? AND key != ?", project.name, key)
     sql = """INSERT INTO projects (key, name, folder, identity, branch, manual, remote, remote_path, revision)
@@ -78,6 +80,6 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
     ledger.execute("UPDATE projects SET paused_until = ? WHERE key = ?", until, key)
 
 
-def _project(row: Row) -> Project:
+def _from_row(row: Row) -> Project:
     key, name, folder, identity, branch, manual, remote, remote_path, revision, paused_until = row
     return Project(key, name, Path(folder), identity, branch, bool(manual), remote, remote_path, revision, paused_until)

@@ -6,7 +6,7 @@ from apx.ledger import Ledger
 from apx.ledger.runs import Origin
 from apx.system.clock import DAY
 
-_DELIVERIES_KNOWN_FOR = 30 * DAY
+_DELIVERY_ID_RETENTION = 30 * DAY
 
 
 class Request(NamedTuple):
@@ -41,7 +41,7 @@ def waiting_routines(ledger: Ledger) -> set[int]:
 
 
 def ready(ledger: Ledger) -> list[Request]:
-    """The oldest waiting request of each routine that is not running."""
+    """Return the oldest waiting request of each routine that is not running."""
     rows = ledger.rows(
         """SELECT min(id), routine_key, origin FROM requests q INDEXED BY waiting_requests WHERE waiting
         AND NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = q.routine_key AND finished IS NULL)
@@ -55,11 +55,11 @@ def is_waiting(ledger: Ledger, request_id: int) -> bool:
 
 
 def take(ledger: Ledger, request_id: int) -> bytes | None:
-    """Its body, which the ledger then forgets."""
+    """Mark a request as no longer waiting, and return its body, which the ledger then drops."""
     body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
     ledger.execute("UPDATE requests SET waiting = 0, body = NULL WHERE id = ?", request_id)
     return body
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _DELIVERIES_KNOWN_FOR)
+    ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _DELIVERY_ID_RETENTION)

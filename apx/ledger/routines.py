@@ -1,4 +1,4 @@
-"""Applied routines, and where each stands in its schedule."""
+"""Applied routines, and the scheduling state of each."""
 
 import json
 from collections.abc import Iterable
@@ -82,14 +82,14 @@ def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
 
 
 def idle(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
-    """Those of these that are not running."""
+    """Return the routines with these keys that are not running."""
     return _select(
         ledger, f"WHERE r.key IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}", json.dumps(list(keys))
     )
 
 
 def with_id(ledger: Ledger, routine_id: str) -> list[Applied]:
-    """In every project, removed ones too."""
+    """Return the routines with this id in every project, including removed ones."""
     return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
 
 
@@ -98,7 +98,7 @@ def ids(ledger: Ledger) -> list[str]:
 
 
 def script_tables(ledger: Ledger, project_key: int) -> list[tuple[str, str]]:
-    """The distinct `words` and `scripts` of a project's routines and servers."""
+    """Return the distinct `words` and `scripts` columns of a project's routines and servers."""
     return ledger.rows(
         """SELECT words, scripts FROM routines WHERE project_key = ?1 AND NOT removed
         UNION SELECT words, scripts FROM servers WHERE project_key = ?1""",
@@ -107,7 +107,7 @@ def script_tables(ledger: Ledger, project_key: int) -> list[tuple[str, str]]:
 
 
 def counts(ledger: Ledger) -> dict[int, int]:
-    """How many routines each project has, by its key."""
+    """Count each project's routines, by project key."""
     return dict(ledger.rows("SELECT project_key, count(*) FROM routines WHERE NOT removed GROUP BY 1"))
 
 
@@ -119,12 +119,14 @@ def declared(ledger: Ledger, project_key: int) -> dict[str, Declared]:
 
 
 def put(ledger: Ledger, project_key: int, routines: Iterable[Declared], now: float) -> None:
-    """A routine keeps its next slot unless what decides its slots has changed; then it is left to be planned again."""
+    """Add or update routines. One whose scheduling fields changed is marked to have its next slot planned again."""
     same_slots = "(removed, enabled, schedule, timezone, runs_on) IS (0, ?7, ?8, ?9, ?10)"
+    columns = ", ".join(Declared._fields)
+    updates = ", ".join(f"{column} = excluded.{column}" for column in Declared._fields[1:])
     ledger.execute_many(
-        f"""INSERT INTO routines ({", ".join(Declared._fields)}, project_key, since, planned)
+        f"""INSERT INTO routines ({columns}, project_key, since, planned)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
-            {", ".join(f"{column} = excluded.{column}" for column in Declared._fields[1:])}, removed = 0,
+            {updates}, removed = 0,
             since = iif(schedule = ?8, since, ?13), planned = iif({same_slots}, planned, 9e999)""",
         ((*routine, project_key, int(now)) for routine in routines),
     )
@@ -142,14 +144,14 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
 
 
 def unplan(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
-    """Leave routines to be planned again, other than those with a slot due by `due_after`."""
+    """Mark routines to be planned again, other than those with a slot due by `due_after`."""
     sql = """UPDATE routines SET planned = 9e999
         WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?"""
     ledger.execute(sql, project_key, due_after)
 
 
 def planned_after(ledger: Ledger, moment: float) -> list[Applied]:
-    """Those left to be planned, and those that were planned by a clock that has since gone back."""
+    """Return the routines that are marked to be planned, or were planned by a clock that has since gone back."""
     return _select(ledger, "WHERE planned > ?", moment)
 
 
@@ -158,14 +160,14 @@ def any_planned_after(ledger: Ledger, moment: float) -> bool:
 
 
 def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, int]], now: float) -> None:
-    """`slots` pairs each next slot with its routine's key."""
+    """Store routines' next slots. `slots` pairs each slot with its routine's key."""
     ledger.execute_many(
         "UPDATE routines SET next_slot = ?, planned = ? WHERE key = ?", ((slot, now, key) for slot, key in slots)
     )
 
 
 def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[Applied]:
-    """Longest due first, leaving out any that is still running."""
+    """Return the routines that are due, the most overdue first, leaving out any that is still running."""
     return _select(
         ledger,
         f"""WHERE next_slot <= ? AND action IN (SELECT value FROM json_each(?))
@@ -183,12 +185,13 @@ def first_slot_after(ledger: Ledger, moment: float) -> float | None:
 
 
 def has_team_to_come(ledger: Ledger, now: float) -> bool:
-    """Whether a `team` routine is on, not paused, and has a slot due or ahead."""
-    return any(team.paused_until <= now for team in _select(ledger, "WHERE action = 'team' AND next_slot IS NOT NULL"))
+    """Return whether a `team` routine is on, not paused, and has a slot due or ahead."""
+    teams = _select(ledger, "WHERE action = 'team' AND next_slot IS NOT NULL")
+    return any(team.paused_until <= now for team in teams)
 
 
 def bars(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
-    """The outcomes of each routine's last finished runs, oldest first, by its key."""
+    """Return the outcomes of each routine's last finished runs, oldest first, by routine key."""
     # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
     rows = ledger.rows(
         f"""SELECT key, (SELECT group_concat(outcome) FROM (
@@ -204,11 +207,12 @@ def record_success(ledger: Ledger, key: int, started: float) -> None:
 
 
 def record_handled(ledger: Ledger, key: int, handled: str) -> None:
+    """Store the digest of the last `pre` output that the routine's action handled."""
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
 
 
 def health(ledger: Ledger, key: int) -> tuple[str | None, float | None]:
-    """What the owner was told is failing, and when they were last told of a failure."""
+    """Return what the owner was told is failing, and when they were last told of a failure."""
     failing, alerted = ledger.rows("SELECT failing, alerted FROM routines WHERE key = ?", key)[0]
     return failing, alerted
 

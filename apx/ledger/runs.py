@@ -1,4 +1,4 @@
-"""Runs: claiming, finishing and looking back."""
+"""Claiming, finishing and querying runs."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -7,9 +7,9 @@ from typing import NamedTuple
 from apx.ledger import Ledger
 from apx.system.clock import WEEK
 
-_KEPT_RUNS = 1000
-_KEPT_TRANSCRIPTS = 100
-_KEPT_FOR = WEEK
+_MAX_RUNS = 1000
+_MAX_TRANSCRIPTS = 100
+_MIN_RETENTION = WEEK
 
 
 class Outcome(StrEnum):
@@ -24,7 +24,7 @@ class Outcome(StrEnum):
 class Origin(StrEnum):
     SCHEDULE = "schedule"
     OWNER = "owner"
-    """Run now."""
+    """The owner used Run now."""
     WEBHOOK = "webhook"
 
 
@@ -58,7 +58,7 @@ _SELECT = """
 def claim(
     ledger: Ledger, routine_key: int, slot: float | None, origin: Origin, owner: str, revision: str | None, now: float
 ) -> int | None:
-    """The new run's id, or None if the slot has had its run or the routine is running."""
+    """Start a run and return its id, or None if the slot has had its run or the routine is running."""
     sql = """INSERT INTO runs (routine_key, slot, origin, owner, revision, started, outcome)
         VALUES (?, ?, ?, ?, ?, ?, 'running') ON CONFLICT DO NOTHING"""
     cursor = ledger.execute(sql, routine_key, slot, origin, owner, revision, now)
@@ -74,7 +74,7 @@ def miss(ledger: Ledger, routine_key: int, slots: Iterable[float | None], origin
 
 
 def finish(ledger: Ledger, run_id: int, outcome: Outcome, output: str, error: str | None, now: float) -> bool:
-    """False if it had been finished already."""
+    """Record a run's outcome. Return False if it had already been finished."""
     sql = "UPDATE runs SET outcome = ?, output = ?, error = ?, finished = ? WHERE id = ? AND finished IS NULL"
     return bool(ledger.execute(sql, outcome, output, error, now, run_id).rowcount)
 
@@ -97,7 +97,11 @@ def to_cancel(ledger: Ledger) -> list[int]:
 
 
 def get(ledger: Ledger, run_id: int) -> RunRecord | None:
-    return next(iter(_select(ledger, "WHERE runs.id = ?", run_id)), None) if 0 <= run_id < 2**63 else None
+    # SQLite cannot bind an integer of more than 64 bits.
+    if not 0 <= run_id < 2**63:
+        return None
+    found = _select(ledger, "WHERE runs.id = ?", run_id)
+    return found[0] if found else None
 
 
 def running(ledger: Ledger, but_not_owner: str = "") -> list[RunRecord]:
@@ -105,20 +109,20 @@ def running(ledger: Ledger, but_not_owner: str = "") -> list[RunRecord]:
 
 
 def latest(ledger: Ledger, limit: int, routine_key: int | None = None) -> list[RunRecord]:
-    """Newest first."""
+    """Return the most recent runs, newest first."""
     if routine_key is None:
         return _select(ledger, "ORDER BY runs.id DESC LIMIT ?", limit)
     return _select(ledger, "WHERE routine_key = ? ORDER BY runs.id DESC LIMIT ?", routine_key, limit)
 
 
 def ran_a_slot_since(ledger: Ledger, routine_key: int, moment: float) -> bool:
-    """Both the slot and the run are later than this moment."""
+    """Return whether the routine has a run whose slot and start are both later than this moment."""
     sql = "SELECT 1 FROM runs WHERE routine_key = ?1 AND slot > ?2 AND started > ?2 AND outcome != 'missed' LIMIT 1"
     return bool(ledger.value(sql, routine_key, moment))
 
 
 def failing(ledger: Ledger) -> list[RunRecord]:
-    """The last run of each routine that is on, where that run failed."""
+    """Return the last run of each routine that is on, where that run failed."""
     return _select(
         ledger,
         """WHERE outcome = 'failed' AND runs.id IN (
@@ -128,7 +132,7 @@ def failing(ledger: Ledger) -> list[RunRecord]:
 
 
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:
-    """Of the routine's last runs that took place."""
+    """Return the token counts of a routine's last finished runs, leaving out missed ones."""
     sql = """SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
         AND outcome NOT IN ('running', 'missed') ORDER BY id DESC LIMIT ?"""
     rows = ledger.rows(sql, project_key, routine_id, limit)
@@ -136,19 +140,19 @@ def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int)
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    """A routine keeps its last thousand runs, and a hundred transcripts.
+    """Delete old runs, keeping each routine's last thousand, and its last hundred transcripts.
 
     A slot's row is what stops it from running again, so no row goes while a clock being set back could reach it.
     """
     nth_newest = "SELECT id FROM runs WHERE routine_key = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-    crowded = ledger.rows("SELECT routine_key FROM runs GROUP BY 1 HAVING count(*) > ?", _KEPT_TRANSCRIPTS)
-    for (key,) in crowded:
+    over_limit = ledger.rows("SELECT routine_key FROM runs GROUP BY 1 HAVING count(*) > ?", _MAX_TRANSCRIPTS)
+    for (key,) in over_limit:
         with ledger.transaction(durable=False):
             sql = f"""DELETE FROM steps WHERE run_id IN
                 (SELECT id FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND started < ?)"""
-            ledger.execute(sql, key, key, _KEPT_TRANSCRIPTS, now - _KEPT_FOR)
+            ledger.execute(sql, key, key, _MAX_TRANSCRIPTS, now - _MIN_RETENTION)
             sql = f"DELETE FROM runs WHERE routine_key = ? AND id <= ({nth_newest}) AND finished < ?"
-            ledger.execute(sql, key, key, _KEPT_RUNS, now - _KEPT_FOR)
+            ledger.execute(sql, key, key, _MAX_RUNS, now - _MIN_RETENTION)
 
 
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[RunRecord]:

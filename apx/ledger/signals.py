@@ -20,7 +20,7 @@ def told(ledger: Ledger, routine_key: int) -> dict[Key, Told]:
 
 
 def mark(ledger: Ledger, routine_key: int, signals: Iterable[tuple[Key, float]], now: float) -> None:
-    """`signals` pairs each key with the moment that it is about."""
+    """Record that the owner was told of these signals. Each pairs a key with the moment that it is about."""
     rows = ((routine_key, *key, since, now) for key, since in signals)
     ledger.execute_many("INSERT OR REPLACE INTO told_signals VALUES (?, ?, ?, ?, ?)", rows)
 

@@ -1,4 +1,4 @@
-"""Transcripts."""
+"""The steps that make up each run's transcript."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class StepKind(StrEnum):
     ANSWER = "answer"
     POST = "post"
     NOTE = "note"
-    """From apx itself: a closed gate, a retry, a fallback."""
+    """A remark from apx itself, such as a closed gate, a retry or a fallback."""
 
 
 class Step(NamedTuple):

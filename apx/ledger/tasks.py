@@ -14,7 +14,7 @@ class TaskState(StrEnum):
 
 class Task(NamedTuple):
     id: int
-    """0 until it is saved."""
+    """The id is 0 until the task is saved."""
     project_key: int
     project: str
     title: str
@@ -22,11 +22,11 @@ class Task(NamedTuple):
     due_day: str | None = None
     """The ISO date, when it was given without a time. `due` is then that day's end."""
     person: str | None = None
-    """With one, it is a commitment."""
+    """The other party. A task that has one is a commitment."""
     owed_by: str | None = None
-    """`me` or `them`."""
+    """Who owes the commitment: `me` or `them`."""
     waiting: bool = False
-    """On the owner."""
+    """Whether the task is waiting on the owner."""
     state: str = TaskState.OPEN
     created: float = 0
     touched: float = 0
@@ -39,22 +39,28 @@ _SELECT = f"SELECT id, project_key, p.name, {', '.join(_COLUMNS)} FROM tasks JOI
 
 def save(ledger: Ledger, task: Task) -> Task:
     values = task.project_key, *task[3:]
-    columns, marks = f"project_key, {', '.join(_COLUMNS)}", ", ".join("?" * len(values))
+    columns = f"project_key, {', '.join(_COLUMNS)}"
+    placeholders = ", ".join("?" * len(values))
     if task.id:
-        ledger.execute(f"UPDATE tasks SET ({columns}) = ({marks}) WHERE id = ?", *values, task.id)
+        ledger.execute(f"UPDATE tasks SET ({columns}) = ({placeholders}) WHERE id = ?", *values, task.id)
         return task
-    return task._replace(id=ledger.value(f"INSERT INTO tasks ({columns}) VALUES ({marks}) RETURNING id", *values))
+    task_id = ledger.value(f"INSERT INTO tasks ({columns}) VALUES ({placeholders}) RETURNING id", *values)
+    return task._replace(id=task_id)
 
 
 def get(ledger: Ledger, task_id: int) -> Task | None:
-    return next(iter(_select(ledger, "WHERE id = ?", task_id)), None) if 0 <= task_id < 2**63 else None
+    # SQLite cannot bind an integer of more than 64 bits.
+    if not 0 <= task_id < 2**63:
+        return None
+    found = _select(ledger, "WHERE id = ?", task_id)
+    return found[0] if found else None
 
 
 def listed(ledger: Ledger, project_key: int | None, *, closed_too: bool = False) -> list[Task]:
-    """Soonest due first, after which come those with no date. None is every project, removed ones included."""
-    which = "" if closed_too else "AND state = 'open'"
+    """Return tasks by due date, undated ones last. A `project_key` of None means every project, even removed ones."""
+    state_filter = "" if closed_too else "AND state = 'open'"
     order = "ORDER BY state != 'open', due NULLS LAST, id"
-    return _select(ledger, f"WHERE project_key = ifnull(?, project_key) {which} {order}", project_key)
+    return _select(ledger, f"WHERE project_key = ifnull(?, project_key) {state_filter} {order}", project_key)
 
 
 def open_with_title(ledger: Ledger, project_key: int, title: str) -> list[Task]:
@@ -62,7 +68,7 @@ def open_with_title(ledger: Ledger, project_key: int, title: str) -> list[Task]:
 
 
 def last_touched(ledger: Ledger, project_key: int) -> float:
-    """When any of the project's tasks last changed, closed ones included."""
+    """Return when any of the project's tasks last changed, closed ones included."""
     return float(ledger.value("SELECT ifnull(max(touched), 0) FROM tasks WHERE project_key = ?", project_key))
 
 

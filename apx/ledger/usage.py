@@ -16,7 +16,7 @@ class Total(NamedTuple):
     skips: int
     tokens: int
     cost: float | None
-    """In US dollars, of the requests whose price is known."""
+    """The cost in US dollars of the requests whose price is known."""
 
 
 def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> None:
@@ -26,6 +26,7 @@ def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> Non
 
 
 def spend(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
+    """Add tokens and their cost to a run, and to its routine's total for the day."""
     with ledger.transaction(durable=False):
         sql = f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}"""
@@ -44,7 +45,7 @@ def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
 
 
 def by_routine(ledger: Ledger, since: date) -> list[Total]:
-    """The most tokens first."""
+    """Return each routine's totals since a day, with the most tokens first."""
     rows = ledger.rows(
         """SELECT p.name, r.id, runs, skips, tokens, cost FROM (
             SELECT routine_key, sum(runs) runs, sum(skips) skips, sum(tokens) tokens, sum(cost) cost

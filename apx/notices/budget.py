@@ -25,30 +25,37 @@ class Spent:
     by_routine: Mapping[int, int] = field(default_factory=dict)
     last: float | None = None
     under_way: int | None = None
-    """An interruption of which nothing has arrived yet. Other channels may join it, so a slow one holds none up."""
+    """An interruption of which nothing has arrived yet. Other channels may join it, so a slow one delays no other."""
 
 
 def spent_of(messages: Sequence[Counted], now: float, zone: tzinfo) -> Spent:
+    """Add up what these messages have used of today's budget."""
     happened = {message.interruption for message in messages if message.reached}
     past = [message for message in messages if message.interruption in happened]
     midnight = start_of_day(now, zone)
     today = [message for message in past if message.at >= midnight]
     shares = {(message.interruption, key) for message in today for key in message.routine_keys}
+    in_flight = [message.interruption for message in messages if message.interruption not in happened]
     return Spent(
         used=len({message.interruption for message in today}),
         by_routine=Counter(key for _, key in shares),
         last=max((message.at for message in past), default=None),
-        under_way=next((message.interruption for message in messages if message.interruption not in happened), None),
+        under_way=in_flight[0] if in_flight else None,
     )
 
 
 def hold(budget: Budget, spent: Spent, routine_key: int | None, now: float, zone: tzinfo) -> Hold | None:
-    """Why an ordinary notice cannot go now, and the first moment at which it can."""
-    holds = [quiet_hold(budget, now, zone), _cap_hold(budget, spent, routine_key, now, zone)]
+    """Return why an ordinary notice cannot go now and the first moment at which it can, or None if it can go."""
+    delays = [quiet_hold(budget, now, zone), _daily_cap_delay(budget, spent, routine_key, now, zone)]
     if budget.spacing and spent.last is not None and now < spent.last + budget.spacing:
-        holds.append(Hold(f"within {format_duration(budget.spacing)} of the last message", spent.last + budget.spacing))
-    longest = max(filter(None, holds), key=lambda one: one.until, default=None)
-    return longest and Hold(longest.reason, quiet_until(budget, longest.until, zone) or longest.until)
+        reason = f"within {format_duration(budget.spacing)} of the last message"
+        delays.append(Hold(reason, spent.last + budget.spacing))
+    longest = max(filter(None, delays), key=lambda delay: delay.until, default=None)
+    if longest is None:
+        return None
+    # The delay may itself end inside quiet hours.
+    until = quiet_until(budget, longest.until, zone) or longest.until
+    return Hold(longest.reason, until)
 
 
 def quiet_hold(budget: Budget, now: float, zone: tzinfo) -> Hold | None:
@@ -57,21 +64,34 @@ def quiet_hold(budget: Budget, now: float, zone: tzinfo) -> Hold | None:
 
 
 def quiet_until(budget: Budget, moment: float, zone: tzinfo) -> float | None:
-    """When the quiet hours around this moment end, or None if it is outside them."""
+    """Return when the quiet hours around this moment end, or None if it is outside them."""
     if not budget.quiet_hours:
         return None
     start, end = budget.quiet_hours
     local = datetime.fromtimestamp(moment, zone)
     clock = local.hour, local.minute
-    if not (start <= clock < end if start < end else clock >= start or clock < end):
+    if not _is_between(clock, start, end):
         return None
-    ending = datetime.combine(local.date() + timedelta(days=clock >= end), time(*end), zone)
+    day = local.date()
+    if clock >= end:
+        day += timedelta(days=1)
+    ending = datetime.combine(day, time(*end), zone)
     # When the clocks go back, the end may come twice.
-    return ending.timestamp() if ending.timestamp() > moment else ending.replace(fold=1).timestamp()
+    if ending.timestamp() <= moment:
+        ending = ending.replace(fold=1)
+    return ending.timestamp()
 
 
-def _cap_hold(budget: Budget, spent: Spent, routine_key: int | None, now: float, zone: tzinfo) -> Hold | None:
-    if not (cap := budget.daily_cap):
+def _is_between(clock: tuple[int, int], start: tuple[int, int], end: tuple[int, int]) -> bool:
+    """Return whether a time of day is in a range, which may cross midnight."""
+    if start < end:
+        return start <= clock < end
+    return clock >= start or clock < end
+
+
+def _daily_cap_delay(budget: Budget, spent: Spent, routine_key: int | None, now: float, zone: tzinfo) -> Hold | None:
+    cap = budget.daily_cap
+    if not cap:
         return None
     if spent.used >= cap:
         return Hold(f"the daily cap of {cap} is reached", next_midnight(now, zone))

@@ -1,4 +1,4 @@
-"""How each channel stands, and testing one."""
+"""The status of each channel, and sending a test message to one."""
 
 from typing import NamedTuple
 
@@ -14,26 +14,29 @@ class Standing(NamedTuple):
     type: str
     default: bool
     problem: str | None
-    """Why it cannot work, or what its last send met."""
+    """Why the channel cannot work, or the error from its last send."""
     caution: str | None
 
 
 def standings(workspace: Workspace) -> list[Standing]:
-    """It sends nothing."""
-    config, found = workspace.config, []
-    troubles = {name: outage.reason for name, outage in messages.outages(workspace.ledger).items()}
+    """Return the status of every configured channel, without sending anything."""
+    config = workspace.config
+    last_errors = {name: outage.reason for name, outage in messages.outages(workspace.ledger).items()}
+    statuses = []
     for name, section in config.channels.items():
         problem = missing(workspace, name)
-        caution = None if problem else transport_for(section, workspace.secrets).caution
-        found.append(
-            Standing(name, section.type, name == config.default_channel, problem or troubles.get(name), caution)
-        )
-    return found
+        caution = None
+        if not problem:
+            caution = transport_for(section, workspace.secrets).caution
+            problem = last_errors.get(name)
+        statuses.append(Standing(name, section.type, name == config.default_channel, problem, caution))
+    return statuses
 
 
 async def send_test(workspace: Workspace, name: str) -> str | None:
-    """Sends a message outside the budget, and gives any caution about the channel. Raises ApxError if it fails."""
-    if problem := missing(workspace, name):
+    """Send a message outside the budget, and return any caution about the channel. Raises ApxError on failure."""
+    problem = missing(workspace, name)
+    if problem:
         raise ApxError(problem)
     attempt = await send_directly(workspace, name, f"This is a test from apx. The channel “{name}” works.")
     if attempt.trouble:

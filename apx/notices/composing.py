@@ -1,4 +1,4 @@
-"""Putting notices into one message. Pure."""
+"""Pure functions that put notices together into one message."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ REPEAT_MARK = "possibly repeated"
 
 @dataclass(frozen=True)
 class Contents:
+    """The notices that go to a channel in one message."""
+
     notices: Sequence[Notice]
     channel: str
     zone: tzinfo
@@ -22,18 +24,21 @@ class Contents:
     """The daily cap, if this is the message that reaches it."""
 
 
-def compose(contents: Contents) -> Formatted:
-    """A lone notice goes as it is. In company, or when there is something to remark, each gets a heading."""
-    groups = _alike(contents.notices)
-    is_alone = len(contents.notices) == 1 and not _remarks(groups[0], contents.channel)
-    sections = [
-        body_of(group[-1]) if is_alone else joined([_heading(group, contents), body_of(group[-1])], "\n")
-        for group in groups
-    ]
-    if contents.reaches_cap:
-        words = f"This reaches the daily cap of {contents.reaches_cap}. More notices will wait until tomorrow."
-        sections.append(styled(words, "italic"))
-    subject = one_line(", ".join(dict.fromkeys(group[0].routine_name or "alert" for group in groups)))
+def compose(batch: Contents) -> Formatted:
+    """Lay out a message. Each notice gets a heading, unless it is the only one and there is nothing to remark."""
+    groups = _group_duplicates(batch.notices)
+    is_alone = len(batch.notices) == 1 and not _remarks(groups[0], batch.channel)
+    sections = []
+    for group in groups:
+        section = body_of(group[-1])
+        if not is_alone:
+            section = joined([_heading(group, batch), section], "\n")
+        sections.append(section)
+    if batch.reaches_cap:
+        footer = f"This reaches the daily cap of {batch.reaches_cap}. More notices will wait until tomorrow."
+        sections.append(styled(footer, "italic"))
+    names = [group[0].routine_name or "alert" for group in groups]
+    subject = one_line(", ".join(dict.fromkeys(names)))
     return joined(sections, "\n\n", f"apx: {subject}")
 
 
@@ -45,8 +50,8 @@ def body_of(notice: Notice) -> Formatted:
     return from_markdown(notice.text)
 
 
-def _alike(notices: Iterable[Notice]) -> list[list[Notice]]:
-    """A routine that says the same thing several times running is heard once, with the count. New ones come first."""
+def _group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:
+    """Group a routine's consecutive identical notices, to be shown once with a count. Resent ones come last."""
     groups: list[list[Notice]] = []
     latest: dict[object, list[Notice]] = {}
     for notice in sorted(notices, key=_may_be_a_repeat):
@@ -58,22 +63,28 @@ def _alike(notices: Iterable[Notice]) -> list[list[Notice]]:
     return groups
 
 
-def _heading(group: Sequence[Notice], contents: Contents) -> Formatted:
+def _heading(group: Sequence[Notice], batch: Contents) -> Formatted:
     last = group[-1]
+    details = []
     # Several projects may each have a `backup`.
-    project = [last.project] if last.project and last.project != HOME_PROJECT else []
-    details = [*project, friendly(last.made, contents.zone), *_remarks(group, contents.channel)]
-    return joined([styled(one_line(last.routine_name or "apx"), "bold"), *map(Formatted, details)], " · ")
+    if last.project and last.project != HOME_PROJECT:
+        details.append(last.project)
+    details.append(friendly(last.made, batch.zone))
+    details.extend(_remarks(group, batch.channel))
+    title = styled(one_line(last.routine_name or "apx"), "bold")
+    return joined([title, *map(Formatted, details)], " · ")
 
 
 def _remarks(group: Sequence[Notice], channel: str) -> list[str]:
     last = group[-1]
-    remarks = {
-        f"{len(group):,} times": len(group) > 1,
-        REPEAT_MARK: _may_be_a_repeat(last),
-        f"meant for `{last.channel}`, which is not in the config": last.channel not in (None, channel),
-    }
-    return [remark for remark, applies in remarks.items() if applies]
+    remarks = []
+    if len(group) > 1:
+        remarks.append(f"{len(group):,} times")
+    if _may_be_a_repeat(last):
+        remarks.append(REPEAT_MARK)
+    if last.channel not in (None, channel):
+        remarks.append(f"meant for `{last.channel}`, which is not in the config")
+    return remarks
 
 
 def _may_be_a_repeat(notice: Notice) -> bool:

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 Style = Literal["bold", "italic", "strikethrough", "code", "pre", "blockquote", "link"]
 
 _LINE = re.compile(".+")
-_JOINER = "\u200d"
-_FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+_ZERO_WIDTH_JOINER = "\u200d"
+_REGIONAL_INDICATORS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
 class Span(NamedTuple):
@@ -25,17 +25,21 @@ class Span(NamedTuple):
 class Formatted:
     text: str
     spans: tuple[Span, ...] = ()
-    """In the order of their starts."""
+    """The styled ranges, in the order of their starts."""
     subject: str = ""
-    """For services that show one, such as mail."""
+    """The subject line, for services that show one, such as mail."""
 
     def plain(self) -> "Formatted":
-        """Without formatting. What would change the meaning by its absence is written out."""
-        pieces, done = [], 0
-        for place, mark in sorted(mark for span in self.spans for mark in self._marks(span)):
-            pieces += [self.text[done:place], mark]
-            done = place
-        return Formatted("".join(pieces) + self.text[done:], (), self.subject)
+        """Return a copy without formatting, writing out what carries meaning: strikethrough, quotes and URLs."""
+        marks = []
+        for span in self.spans:
+            marks.extend(self._marks(span))
+        pieces = []
+        copied_to = 0
+        for position, mark in sorted(marks):
+            pieces += [self.text[copied_to:position], mark]
+            copied_to = position
+        return Formatted("".join(pieces) + self.text[copied_to:], (), self.subject)
 
     def _marks(self, span: Span) -> list[tuple[int, str]]:
         if span.style == "strikethrough":
@@ -43,8 +47,9 @@ class Formatted:
         if span.style == "blockquote":
             lines = _LINE.finditer(self.text, span.start, span.end)
             return [(line.start(), "> ") for line in lines]
-        is_hidden = span.url and span.url != self.text[span.start : span.end]
-        return [(span.end, f" ({span.url})")] if is_hidden else []
+        if span.url and span.url != self.text[span.start : span.end]:
+            return [(span.end, f" ({span.url})")]
+        return []
 
 
 def styled(text: str, style: Style) -> Formatted:
@@ -52,7 +57,9 @@ def styled(text: str, style: Style) -> Formatted:
 
 
 def joined(pieces: Iterable[Formatted], separator: str, subject: str = "") -> Formatted:
-    texts, spans, offset = [], list[Span](), 0
+    texts = []
+    spans: list[Span] = []
+    offset = 0
     for piece in pieces:
         texts.append(piece.text)
         spans += (span._replace(start=span.start + offset, end=span.end + offset) for span in piece.spans)
@@ -61,27 +68,37 @@ def joined(pieces: Iterable[Formatted], separator: str, subject: str = "") -> Fo
 
 
 def units(text: str) -> int:
-    """Its length in UTF-16, which is how the services count."""
+    """Return the length of a text in UTF-16 code units, which is how the services count."""
     return len(text.encode("utf-16-le")) // 2
 
 
-def split(whole: Formatted, most_units: int, most_spans: int = 100) -> Iterator[Formatted]:
-    """Cuts at a paragraph, line or word where one is near. Parts that would be blank are left out."""
-    text, start, upcoming, inside = whole.text, 0, 0, list[Span]()
+def split(whole: Formatted, max_units: int, max_spans: int = 100) -> Iterator[Formatted]:
+    """Split a text into parts within both limits, leaving out blank parts.
+
+    A cut falls at the end of a paragraph, line or word where one is near.
+    """
+    text = whole.text
+    start = 0
+    next_span = 0
+    open_spans: list[Span] = []
     while start < len(text):
-        fitting = text[start : start + most_units].encode("utf-16-le")[: 2 * most_units]
+        fitting = text[start : start + max_units].encode("utf-16-le")[: 2 * max_units]
         end = start + len(fitting.decode("utf-16-le", "ignore"))
-        if (one_too_many := upcoming + most_spans - len(inside)) < len(whole.spans):
+        one_too_many = next_span + max_spans - len(open_spans)
+        if one_too_many < len(whole.spans):
             end = min(end, max(whole.spans[one_too_many].start, start + 1))
         if end < len(text):
             end = _best_cut(text, start, end)
-        while upcoming < len(whole.spans) and whole.spans[upcoming].start < end:
-            inside.append(whole.spans[upcoming])
-            upcoming += 1
+        while next_span < len(whole.spans) and whole.spans[next_span].start < end:
+            open_spans.append(whole.spans[next_span])
+            next_span += 1
         if text[start:end].strip():
-            spans = (span._replace(start=max(span.start - start, 0), end=min(span.end, end) - start) for span in inside)
+            spans = (
+                span._replace(start=max(span.start - start, 0), end=min(span.end, end) - start) for span in open_spans
+            )
             yield Formatted(text[start:end], tuple(spans), whole.subject)
-        start, inside = end, [span for span in inside if span.end > end]
+        start = end
+        open_spans = [span for span in open_spans if span.end > end]
 
 
 def dump(parts: Iterable[Formatted]) -> str:
@@ -95,15 +112,23 @@ def load(dumped: str) -> list[Formatted]:
 def _best_cut(text: str, start: int, end: int) -> int:
     earliest = end - (end - start) // 8
     for gap in ("\n\n", "\n", " "):
-        if (found := text.rfind(gap, earliest, end)) >= 0:
+        found = text.rfind(gap, earliest, end)
+        if found >= 0:
             return found + len(gap)
-    return next((cut for cut in range(end, earliest, -1) if not _is_inside_a_character(text, start, cut)), end)
+    for cut in range(end, earliest, -1):
+        if not _splits_grapheme(text, start, cut):
+            return cut
+    return end
 
 
-def _is_inside_a_character(text: str, start: int, cut: int) -> bool:
-    """An accented letter, a family, a skin tone and a flag are each several code points."""
+def _splits_grapheme(text: str, start: int, cut: int) -> bool:
+    """Return whether a cut would split a grapheme, such as an accented letter, a joined emoji or a flag."""
     before, after = text[cut - 1], text[cut]
-    if after in _FLAG_HALVES:
-        return (cut - start - len(text[start:cut].rstrip(_FLAG_HALVES))) % 2 == 1
-    is_modifier = "\U0001f3fb" <= after <= "\U0001f3ff" or "\U000e0020" <= after <= "\U000e007f"
-    return _JOINER in (before, after) or is_modifier or unicodedata.category(after).startswith("M")
+    if after in _REGIONAL_INDICATORS:
+        # A flag is a pair of regional indicators.
+        indicators_before = cut - start - len(text[start:cut].rstrip(_REGIONAL_INDICATORS))
+        return indicators_before % 2 == 1
+    is_skin_tone = "\U0001f3fb" <= after <= "\U0001f3ff"
+    is_tag = "\U000e0020" <= after <= "\U000e007f"
+    is_combining_mark = unicodedata.category(after).startswith("M")
+    return _ZERO_WIDTH_JOINER in (before, after) or is_skin_tone or is_tag or is_combining_mark

@@ -1,4 +1,4 @@
-"""Making a notice, and saying where each one stands. Nothing here sends."""
+"""Recording notices, and describing their delivery status. Nothing here sends."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ __all__ = ["Draft", "Kind", "Notice", "State", "counts", "delivery", "delivery_o
 
 LARGEST = 256 * 1024
 LONGEST_PARKED = DAY
-# A team update is a notice too, and must have room for any that it tells.
-_LARGEST_PARKED = 32_000
+# A team update is a notice too, and must have room for any notice that it includes.
+_MAX_PARKED_LENGTH = 32_000
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,20 @@ class Draft:
     channel: str | None = None
     markdown: bool = False
     parkable: bool = False
-    """It comes from an agent other than Home's, so a team update may tell it."""
+    """Whether a team update may include it, which holds for notices from agents other than Home's."""
 
 
 def record(workspace: Workspace, draft: Draft, now: float) -> int:
-    """It joins the caller's transaction. Nudge afterwards, to have it delivered."""
+    """Record a notice in the caller's transaction, and return its id. Wake the daemon afterwards to deliver it."""
     ledger = workspace.ledger
-    may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _LARGEST_PARKED
+    may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _MAX_PARKED_LENGTH
+    should_park = may_park and routines.has_team_to_come(ledger, now)
+    state = State.PARKED if should_park else first_state(workspace)
     return notices.add(
         ledger,
         clip(workspace.mask()(draft.text), LARGEST),
         draft.kind,
-        State.PARKED if may_park and routines.has_team_to_come(ledger, now) else first_state(workspace),
+        state,
         routine_key=draft.routine_key,
         run_id=draft.run_id,
         channel=draft.channel,
@@ -53,13 +55,14 @@ def first_state(workspace: Workspace) -> State:
 
 
 def find(workspace: Workspace, notice_id: int) -> Notice:
-    if notice := notices.get(workspace.ledger, notice_id):
+    notice = notices.get(workspace.ledger, notice_id)
+    if notice:
         return notice
     raise ApxError(f"There is no notice {notice_id}. `apx inbox` lists them.")
 
 
 def resend(workspace: Workspace, notice_ids: Iterable[int]) -> None:
-    """Have these go at once, whatever their state and the budget. If any cannot, none does."""
+    """Queue these notices to go at once, whatever their state and the budget. If any cannot be queued, none is."""
     if not workspace.config.channels:
         raise ApxError(f"There is no channel to send to. Add one under `channels` in {workspace.home.config_file}.")
     with workspace.ledger.transaction():
@@ -70,23 +73,28 @@ def resend(workspace: Workspace, notice_ids: Iterable[int]) -> None:
 
 
 def counts(workspace: Workspace) -> dict[str, int]:
-    """By state, leaving out the states that no notice is in."""
+    """Count the notices in each state, leaving out the states that have none."""
     return notices.counts(workspace.ledger)
 
 
 def delivery_of(workspace: Workspace, run_ids: Iterable[int]) -> dict[int, str]:
-    """Where each run's notice stands, by the run's id."""
-    found, zone = notices.of_runs(workspace.ledger, run_ids), workspace.zone
+    """Describe the delivery status of each run's notice, by run id."""
+    found = notices.of_runs(workspace.ledger, run_ids)
+    zone = workspace.zone
     return {notice.run_id: delivery(notice, zone) for notice in found if notice.run_id}
 
 
 def delivery(notice: Notice, zone: tzinfo) -> str:
-    """Its state in words, with why it waits and until when."""
-    words = notice.state
+    """Describe a notice's state, with why it waits and until when."""
+    description = notice.state
     if notice.state == State.PARKED:
-        words += f" for the next team update, until {friendly(notice.made + LONGEST_PARKED, zone)} at most"
+        description += f" for the next team update, until {friendly(notice.made + LONGEST_PARKED, zone)} at most"
+    elif notice.until and notice.state == State.HELD:
+        description += f" until {friendly(notice.until, zone)}"
     elif notice.until:
-        words += f"{' until' if notice.state == State.HELD else ', next try'} {friendly(notice.until, zone)}"
+        description += f", next try {friendly(notice.until, zone)}"
     if notice.told_by:
-        words += ", in a team update"
-    return f"{words} ({notice.reason})" if notice.reason else words
+        description += ", in a team update"
+    if notice.reason:
+        description += f" ({notice.reason})"
+    return description

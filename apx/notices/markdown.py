@@ -16,20 +16,24 @@ _STYLES: dict[str, Style] = {
     "s": "strikethrough",
     "blockquote": "blockquote",
 }
-_WEB_ADDRESS = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?([/?#]\S*)?", re.IGNORECASE)
+_WEB_URL = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?([/?#]\S*)?", re.IGNORECASE)
 _FENCE_WITH_LANGUAGE = re.compile(r"(```|~~~) ?[\w+#-]+$", re.MULTILINE)
 
 
 def from_markdown(source: str) -> Formatted:
-    """Whatever cannot be shown with every word in it is shown as it was written."""
+    """Convert Markdown to formatted text. If that would lose a word, return the source as it was written."""
     # Beside a line that starts with a plus, a minus means "removed" or "down", and is no bullet.
     writer = _Writer(keeps_signs=bool(re.search(r"(?m)^ *\+ ", source)))
     # A backslash before a letter shows a Windows path or a pattern, whose other backslashes are not escapes either.
-    writer.blocks(_parser(escapes=not re.search(r"\\[A-Za-z]", source)).parse(source))
+    parser = _parser(escapes=not re.search(r"\\[A-Za-z]", source))
+    writer.blocks(parser.parse(source))
     result = writer.result()
-    shown = _words(" ".join([result.text, *(span.url for span in result.spans)]))
-    is_whole = result.text.strip() and _words(_FENCE_WITH_LANGUAGE.sub("", source)) <= shown
-    return result if is_whole else Formatted(source)
+    urls = [span.url for span in result.spans]
+    shown_words = _words(" ".join([result.text, *urls]))
+    source_words = _words(_FENCE_WITH_LANGUAGE.sub("", source))
+    if result.text.strip() and source_words <= shown_words:
+        return result
+    return Formatted(source)
 
 
 def _words(text: str) -> set[str]:
@@ -38,18 +42,22 @@ def _words(text: str) -> set[str]:
 
 class _Parser(MarkdownIt):
     def normalizeLink(self, url: str) -> str:  # noqa: N802
-        """An address is shown as it was written."""
+        """Leave a URL as it was written."""
         return url
 
 
 @cache
 def _parser(*, escapes: bool) -> MarkdownIt:
-    """The rules that are off would swallow text: `<d>`, `&copy;`, `[1]: a note`."""
-    off = ["entity", "reference", "autolink", *(() if escapes else ("escape",))]
-    return _Parser("commonmark", {"html": False}).enable("strikethrough").disable(off)
+    """Build a parser without the rules that would swallow text such as `<d>`, `&copy;` and `[1]: a note`."""
+    disabled = ["entity", "reference", "autolink"]
+    if not escapes:
+        disabled.append("escape")
+    return _Parser("commonmark", {"html": False}).enable("strikethrough").disable(disabled)
 
 
 class _Writer:
+    """Builds text and its spans from markdown-it's tokens."""
+
     def __init__(self, *, keeps_signs: bool) -> None:
         self._keeps_signs = keeps_signs
         self._pieces: list[str] = []
@@ -58,7 +66,7 @@ class _Writer:
         self._starts: list[int] = []
         self._depth = 0
         self._line = 0
-        self._is_block_begun = False
+        self._at_block_start = False
 
     def result(self) -> Formatted:
         spans = sorted(self._spans, key=lambda span: (span.start, -span.end))
@@ -76,12 +84,13 @@ class _Writer:
                 self._block(name, token)
 
     def _begin_block(self, token: Token) -> None:
-        """A block starts a line, after an empty one if the source has one."""
-        if self._length and not self._is_block_begun and token.map:
+        """Start a new line for a block, after an empty line if the source has one."""
+        if self._length and not self._at_block_start and token.map:
             self._write("\n\n" if token.map[0] > self._line else "\n")
-        self._is_block_begun = token.nesting > 0
+        self._at_block_start = token.nesting > 0
         if token.map:
-            self._line = token.map[0 if token.nesting else 1]
+            first_line, end_line = token.map
+            self._line = first_line if token.nesting else end_line
 
     def _block(self, name: str, token: Token) -> None:
         if name == "list_item":
@@ -96,14 +105,18 @@ class _Writer:
             self._inline(token.children)
 
     def _bullet(self, item: Token) -> str:
-        return f"{item.info}{item.markup} " if item.info or self._keeps_signs else "• "
+        if item.info or self._keeps_signs:
+            return f"{item.info}{item.markup} "
+        return "• "
 
     def _inline(self, tokens: Sequence[Token]) -> None:
         opened: list[tuple[Token, bool]] = []
         for token in tokens:
             if token.nesting > 0:
-                opened.append((token, self._is_literal(token)))
-                self._write(token.markup if opened[-1][1] else "")
+                is_literal = self._is_literal(token)
+                opened.append((token, is_literal))
+                if is_literal:
+                    self._write(token.markup)
                 self._starts.append(self._length)
             elif token.nesting < 0:
                 self._close_inline(*opened.pop())
@@ -111,13 +124,19 @@ class _Writer:
                 self._write_styled(token.content, "code")
             elif token.type == "image":
                 self._write(f"{token.content} ({token.attrs['src']})")
+            elif token.type.endswith("break"):
+                self._write("\n")
             else:
-                self._write("\n" if token.type.endswith("break") else token.content)
+                self._write(token.content)
 
     def _is_literal(self, token: Token) -> bool:
-        """In `2*3*4`, `logs/*/old/*` and `__init__`, the marks are part of what is said."""
-        before = self._pieces[-1][-1] if self._pieces else ""
-        return token.markup == "__" or (token.markup.startswith("*") and bool(re.fullmatch("[A-Za-z0-9/]", before)))
+        """Return whether emphasis marks are part of the text, as in `2*3*4`, `logs/*/old/*` and `__init__`."""
+        if token.markup == "__":
+            return True
+        if not token.markup.startswith("*") or not self._pieces:
+            return False
+        previous_character = self._pieces[-1][-1]
+        return bool(re.fullmatch("[A-Za-z0-9/]", previous_character))
 
     def _close_inline(self, opening: Token, is_literal: bool) -> None:
         if is_literal:
@@ -125,13 +144,21 @@ class _Writer:
             self._write(opening.markup)
         elif opening.type != "link_open":
             self._close(opening.type.removesuffix("_open"))
-        elif (start := self._starts.pop()) < self._length and _WEB_ADDRESS.fullmatch(str(opening.attrs["href"])):
-            self._spans.append(Span(start, self._length, "link", str(opening.attrs["href"])))
         else:
-            self._write(f" ({opening.attrs['href']})")
+            self._close_link(str(opening.attrs["href"]))
+
+    def _close_link(self, url: str) -> None:
+        start = self._starts.pop()
+        if start < self._length and _WEB_URL.fullmatch(url):
+            self._spans.append(Span(start, self._length, "link", url))
+        else:
+            self._write(f" ({url})")
 
     def _close(self, name: str) -> None:
-        if name in _STYLES and (start := self._starts.pop()) < self._length:
+        if name not in _STYLES:
+            return
+        start = self._starts.pop()
+        if start < self._length:
             self._spans.append(Span(start, self._length, _STYLES[name]))
 
     def _write_styled(self, text: str, style: Style) -> None:

@@ -1,4 +1,4 @@
-"""Sorting the waiting notices into those that go now and those that wait. Pure."""
+"""The delivery policy: pure functions that decide which waiting notices go now and which wait."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,11 +14,11 @@ from apx.system.clock import MINUTE
 
 URGENT = (Kind.ANCHOR, Kind.REQUESTED)
 # Runs that start this close together were due together.
-_TOGETHER = 30
+_SIBLING_WINDOW = 30
 # How long a notice waits for such runs. An alert waits just long enough for a common cause to fail them too.
-_GATHERING: dict[str, float] = {Kind.ORDINARY: 2 * MINUTE, Kind.ALERT: 10}
-# Until a second one has failed, there is no sign of a common cause.
-_LONE_ALERT = 2
+_MAX_SIBLING_WAIT: dict[str, float] = {Kind.ORDINARY: 2 * MINUTE, Kind.ALERT: 10}
+# A single alert waits less: until a second run has failed, there is no sign of a common cause.
+_MAX_SINGLE_ALERT_WAIT = 2
 
 
 class Wait(NamedTuple):
@@ -29,6 +29,8 @@ class Wait(NamedTuple):
 
 @dataclass(frozen=True)
 class Situation:
+    """Everything that the delivery policy needs to know."""
+
     config: Config
     waiting: Sequence[Waiting]
     open_messages: Sequence[Open]
@@ -40,13 +42,15 @@ class Situation:
 
 @dataclass
 class Sorted:
+    """What to send now, what waits, and when to decide again."""
+
     going: dict[str, list[Waiting]] = field(default_factory=dict)
-    """By channel: one message each."""
+    """The notices to send now, by channel. Each channel gets one message."""
     resuming: dict[str, int] = field(default_factory=dict)
-    """By channel: the message that was cut short and goes on now."""
+    """The id of the partly sent message to resume now, by channel."""
     waits: dict[Waiting, Wait] = field(default_factory=dict)
     moments: set[float] = field(default_factory=set)
-    """When to look again."""
+    """The times at which the decision may change."""
 
     def keep(self, notices: Sequence[Waiting], wait: Wait) -> None:
         self.waits.update(dict.fromkeys(notices, wait))
@@ -55,81 +59,116 @@ class Sorted:
 
 
 def destination(config: Config, channel: str | None) -> str | None:
-    """A channel that is not in the config gives way to the default one, so that nothing is lost."""
-    return channel if channel in config.channels else config.default_channel
+    """Return the channel to use. One that is not in the config falls back to the default, so nothing is lost."""
+    if channel in config.channels:
+        return channel
+    return config.default_channel
 
 
 def sort(situation: Situation, now: float) -> Sorted:
+    """Decide what each idle channel sends now, and why the other notices wait."""
     result = Sorted()
     allowed = _apply_budget(situation, result, now)
-    cut_short = _cut_short(situation, result, now)
+    resumable = _resumable_messages(situation, result, now)
     busy = {message.channel for message in situation.open_messages if message.owner}
-    for channel in sorted((allowed.keys() | cut_short.keys()) - busy):
-        notices, outage = allowed.get(channel, []), situation.outages.get(channel)
-        # An outage dated later than now was noted by a clock that has since gone back.
-        if outage and outage.wait and outage.at - MINUTE <= now < outage.at + outage.wait:
-            if outage.asked or not any(notice.kind in URGENT and not notice.reason for notice in notices):
+    for channel in sorted((allowed.keys() | resumable.keys()) - busy):
+        notices = allowed.get(channel, [])
+        outage = situation.outages.get(channel)
+        if outage and _is_backing_off(outage, now):
+            has_new_urgent = any(notice.kind in URGENT and not notice.reason for notice in notices)
+            if outage.asked or not has_new_urgent:
                 result.keep(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
             else:
                 result.going[channel] = notices
-        elif channel in cut_short:
-            result.resuming[channel] = cut_short[channel]
+        elif channel in resumable:
+            result.resuming[channel] = resumable[channel]
         else:
             result.going[channel] = notices
-    for kind in _GATHERING:
-        _gather(kind, situation.running, result, now)
+    for kind in _MAX_SIBLING_WAIT:
+        _wait_for_siblings(kind, situation.running, result, now)
     return result
 
 
+def _is_backing_off(outage: Outage, now: float) -> bool:
+    if not outage.wait:
+        return False
+    # An outage dated later than now was noted by a clock that has since gone back.
+    return outage.at - MINUTE <= now < outage.at + outage.wait
+
+
 def _apply_budget(situation: Situation, result: Sorted, now: float) -> dict[str, list[Waiting]]:
-    """Those that it allows, by channel."""
+    """Return the notices that the budget allows, by channel, and record in `result` why the rest wait."""
     config, zone = situation.config, situation.config.zone
 
     @cache
-    def hold_of(kind: str, routine_key: int | None) -> Hold | None:
+    def delay_for(kind: str, routine_key: int | None) -> Hold | None:
         if kind == Kind.ORDINARY:
             return hold(config.budget, situation.spent, routine_key, now, zone)
-        return None if kind in URGENT else quiet_hold(config.budget, now, zone)
+        if kind in URGENT:
+            return None
+        return quiet_hold(config.budget, now, zone)
 
     allowed = defaultdict(list)
     for notice in situation.waiting:
-        if not (channel := destination(config, notice.channel)):
+        channel = destination(config, notice.channel)
+        if not channel:
             result.keep([notice], Wait(State.HELD, "the config has no channel any more", None))
-        elif held := hold_of(notice.kind, notice.routine_key):
-            result.keep([notice], Wait(State.HELD, *held))
+            continue
+        delay = delay_for(notice.kind, notice.routine_key)
+        if delay:
+            result.keep([notice], Wait(State.HELD, delay.reason, delay.until))
         else:
             allowed[channel].append(notice)
     return allowed
 
 
-def _cut_short(situation: Situation, result: Sorted, now: float) -> dict[str, int]:
-    """The oldest on each channel that may go on. It has been counted, so only quiet hours hold it."""
-    config, oldest = situation.config, dict[str, int]()
+def _resumable_messages(situation: Situation, result: Sorted, now: float) -> dict[str, int]:
+    """Return the oldest partly sent message that may resume on each channel.
+
+    It has already been counted against the budget, so only quiet hours delay it.
+    """
+    config = situation.config
+    oldest: dict[str, int] = {}
     for message in sorted(situation.open_messages):
-        if message.owner or not (channel := destination(config, message.channel)):
+        channel = destination(config, message.channel)
+        if message.owner or not channel:
             continue
-        if not message.urgent and (quiet := quiet_hold(config.budget, now, config.zone)):
+        quiet = quiet_hold(config.budget, now, config.zone)
+        if quiet and not message.urgent:
             result.moments.add(quiet.until)
         else:
             oldest.setdefault(channel, message.id)
     return oldest
 
 
-def _gather(kind: str, running: Sequence[Running], result: Sorted, now: float) -> None:
-    """Keeps back the notices of this kind if every one of them has a run to wait for."""
+def _wait_for_siblings(kind: str, running: Sequence[Running], result: Sorted, now: float) -> None:
+    """Delay the notices of this kind if every one of them has a run to wait for."""
     gathered = [notice for notices in result.going.values() for notice in notices if notice.kind == kind]
-    longest = _LONE_ALERT if kind == Kind.ALERT and len(gathered) == 1 else _GATHERING[kind]
-    if not gathered or not all(-MINUTE < now - one.made < longest and _has_company(one, running) for one in gathered):
+    if not gathered:
         return
-    until = min(notice.made for notice in gathered) + longest
+    max_wait = _MAX_SIBLING_WAIT[kind]
+    if kind == Kind.ALERT and len(gathered) == 1:
+        max_wait = _MAX_SINGLE_ALERT_WAIT
+    for notice in gathered:
+        is_recent = -MINUTE < now - notice.made < max_wait
+        if not is_recent or not _has_sibling_run(notice, running):
+            return
+    until = min(notice.made for notice in gathered) + max_wait
     result.keep(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
-    others = {channel: [one for one in notices if one.kind != kind] for channel, notices in result.going.items()}
-    result.going = {channel: notices for channel, notices in others.items() if notices}
+    still_going = {}
+    for channel, notices in result.going.items():
+        others = [notice for notice in notices if notice.kind != kind]
+        if others:
+            still_going[channel] = others
+    result.going = still_going
 
 
-def _has_company(notice: Waiting, running: Sequence[Running]) -> bool:
-    """A shell routine makes no notice, but it can fail."""
-    others = (run for run in running if notice.kind == Kind.ALERT or run.action != "shell")
-    return any(
-        run.run_id != notice.run_id and abs(run.started - (notice.run_started or 0)) <= _TOGETHER for run in others
-    )
+def _has_sibling_run(notice: Waiting, running: Sequence[Running]) -> bool:
+    """Return whether a run that started together with the notice's own is still going."""
+    for run in running:
+        # A shell routine makes no notice, but it can fail, so only an alert waits for one.
+        if run.action == "shell" and notice.kind != Kind.ALERT:
+            continue
+        if run.run_id != notice.run_id and abs(run.started - (notice.run_started or 0)) <= _SIBLING_WINDOW:
+            return True
+    return False

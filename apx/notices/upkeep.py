@@ -1,4 +1,4 @@
-"""What the outbox looks after before it sends: due conditions, parked notices, and sends whose process died."""
+"""The outbox's work before it sends: raising due alerts, releasing parked notices, and ending orphaned sends."""
 
 from apx.ledger import conditions, messages, notices, routines
 from apx.notices.inbox import LONGEST_PARKED, Draft, Kind, State, first_state, record
@@ -8,9 +8,10 @@ from apx.workspace import Workspace
 
 
 def raise_alerts(workspace: Workspace, now: float) -> float | None:
-    """When the next one is due."""
+    """Record an alert for each condition that is due, and return when the next one is due."""
     ledger = workspace.ledger
-    if (first := conditions.first_alert_at(ledger)) is None or first > now:
+    first = conditions.first_alert_at(ledger)
+    if first is None or first > now:
         return first
     with ledger.transaction():
         for text in conditions.take_due(ledger, now):
@@ -19,23 +20,32 @@ def raise_alerts(workspace: Workspace, now: float) -> float | None:
 
 
 def release_parked(workspace: Workspace, now: float) -> float | None:
-    """When the next one has been parked too long. None is released from under a team update that is telling it."""
+    """Release the notices that have been parked too long, and return when the next one will have been.
+
+    None is released while a team update is running, because the update may include it.
+    """
     ledger = workspace.ledger
     parked = notices.parked_since(ledger)
     if not parked or any(run.action == "team" for run in messages.running(ledger)):
         return None
-    longest = LONGEST_PARKED if routines.has_team_to_come(ledger, now) else 0
+    max_age = LONGEST_PARKED if routines.has_team_to_come(ledger, now) else 0
     # One that is dated far ahead was made by a clock that has since gone back.
-    if released := {notice_id for notice_id, made in parked.items() if abs(now - made) >= longest}:
+    released = {notice_id for notice_id, made in parked.items() if abs(now - made) >= max_age}
+    if released:
         notices.unpark(ledger, released, first_state(workspace))
-    return min((made + longest for notice_id, made in parked.items() if notice_id not in released), default=None)
+    deadlines = [made + max_age for notice_id, made in parked.items() if notice_id not in released]
+    return min(deadlines, default=None)
 
 
 def recover(workspace: Workspace, owner: str, now: float) -> None:
+    """Mark as `unknown` each message whose sending process has died."""
     ledger = workspace.ledger
     for message in messages.open_ones(ledger):
-        if message.owner not in (None, owner) and not presence.is_alive(workspace.home, str(message.owner)):
-            with ledger.transaction():
-                # Its owner may have recorded the end just before it left.
-                if message in messages.open_ones(ledger):
-                    messages.end(ledger, message.id, State.UNKNOWN, STOPPED, reached=True, now=now)
+        if message.owner is None or message.owner == owner:
+            continue
+        if presence.is_alive(workspace.home, message.owner):
+            continue
+        with ledger.transaction():
+            # Its owner may have recorded the outcome just before it exited.
+            if message in messages.open_ones(ledger):
+                messages.end(ledger, message.id, State.UNKNOWN, STOPPED, reached=True, now=now)

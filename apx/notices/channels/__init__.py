@@ -12,9 +12,13 @@ from apx.workspace import Workspace
 
 
 def missing(workspace: Workspace, name: str | None) -> str | None:
-    """Why this channel (None: the default) cannot work. With no channel at all the inbox serves, which is no fault."""
+    """Return why a channel cannot work, or None if it can. A `name` of None means the default channel.
+
+    Having no channel at all is not a problem, because notices then stay in the inbox.
+    """
     config = workspace.config
-    if not (name := name or config.default_channel):
+    name = name or config.default_channel
+    if not name:
         return None
     if name not in config.channels:
         hint = did_you_mean(name, config.channels) or " Add it under `channels` in config.yaml."
@@ -27,11 +31,12 @@ def missing(workspace: Workspace, name: str | None) -> str | None:
 
 
 def with_secrets(section: Any, secrets: Secrets) -> Any:
+    """Return a copy of a channel's config section with its secrets filled in."""
     filled = {key: secrets.resolve(value).strip() for key, value in section if isinstance(value, str)}
     return section.model_copy(update=filled)
 
 
 def transport_for(section: Any, secrets: Secrets) -> Transport:
-    """Loaded on first use. Raises ApxError if a secret is not set."""
+    """Build a channel's transport, importing its module on first use. Raises ApxError if a secret is not set."""
     make = cast(Callable[[Any], Transport], import_module(f"{__name__}.{section.type}").transport)
     return make(with_secrets(section, secrets))

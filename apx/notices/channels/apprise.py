@@ -24,7 +24,7 @@ class Relay:
         self._url = section.url
 
     def split(self, message: Formatted) -> Iterable[Formatted]:
-        """Apprise knows each service's limit, and does the cutting."""
+        """Return the message whole, as plain text. Apprise knows each service's limit, and does the splitting."""
         return [message.plain()]
 
     async def send(self, part: Formatted) -> None:
@@ -37,15 +37,15 @@ class Relay:
             raise SendError(Trouble.PASSING, f"Apprise could not start: {error.strerror}") from None
         try:
             output, _ = await asyncio.wait_for(process.communicate(request), LONGEST_SEND)
-            trouble, reason = json.loads(output)
+            failure_name, reason = json.loads(output)
         except (TimeoutError, ValueError):
             raise SendError(Trouble.UNSURE, "Apprise did not finish") from None
         finally:
             if process.returncode is None:
                 process.kill()
                 await process.wait()
-        if trouble:
-            raise SendError(Trouble[trouble], reason)
+        if failure_name:
+            raise SendError(Trouble[failure_name], reason)
 
 
 transport = Relay

@@ -9,6 +9,8 @@ from apx.notices.formatted import Formatted
 
 
 class Trouble(Enum):
+    """The ways in which a send can fail."""
+
     PASSING = auto()
     """It did not arrive, and a later try may work."""
     REFUSED = auto()
@@ -20,10 +22,12 @@ class Trouble(Enum):
 
     @staticmethod
     def of_status(status: int) -> "Trouble":
-        """For an HTTP answer that is not the service's own word of success."""
+        """Classify the HTTP status of a response in which the service did not confirm success."""
         if status < 300 or status == 504:
             return Trouble.UNSURE
-        return Trouble.PASSING if status in (408, 429) or status >= 500 else Trouble.REFUSED
+        if status in (408, 429) or status >= 500:
+            return Trouble.PASSING
+        return Trouble.REFUSED
 
 
 class SendError(ApxError):
@@ -34,15 +38,15 @@ class SendError(ApxError):
 
 
 class Transport(Protocol):
-    """It is made from its section of the config, with the secrets filled in."""
+    """Sends to one type of channel. It is built from its section of the config, with the secrets filled in."""
 
     pace: float
     """The least time between two sends."""
     caution: str | None
-    """What the owner should know, even though it works."""
+    """A warning for the owner about a channel that does work."""
 
     def split(self, message: Formatted) -> Iterable[Formatted]:
-        """Parts that the service accepts. One that fits already comes back as it is."""
+        """Split a message into parts that the service accepts. One that already fits is returned as it is."""
 
     async def send(self, part: Formatted) -> None:
-        """Raises SendError."""
+        """Send one part. Raises SendError if it fails."""

@@ -14,10 +14,10 @@ from apx.system.threads import in_thread
 
 CONNECTING = 10.0
 ANSWERING = 30.0
-# An answer that trickles in would outlast the other two.
-_WHOLE_EXCHANGE = 90.0
-_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteTimeout)
-_UNUSABLE = (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeEncodeError)
+# A response that trickles in would never trip the connect or read timeout.
+_TOTAL_TIMEOUT = 90.0
+_NOT_SENT_ERRORS = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteTimeout)
+_INVALID_REQUEST_ERRORS = (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeEncodeError)
 
 # httpx2 logs each URL at this level, and Telegram's hold the token.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
@@ -31,30 +31,37 @@ class Answer(NamedTuple):
 
 
 async def post(service: str, url: str, payload: object, headers: Mapping[str, str] | None = None) -> Answer:
-    """A fresh connection each time: one that went stale would make a plain failure look like a doubtful one."""
+    """Post JSON to a service. Raises SendError if no response comes.
 
-    # The blocking client, in a thread, leaves megabytes less in the idle daemon than the other.
+    Each call opens a new connection, because a stale one would make a plain failure look like a possible delivery.
+    """
+
+    # The blocking client, in a thread, leaves megabytes less in the idle daemon than the async one.
     def exchange() -> httpx2.Response:
         with _client() as client:
             return client.post(url, json=payload, headers=headers)
 
     try:
-        async with asyncio.timeout(_WHOLE_EXCHANGE):
+        async with asyncio.timeout(_TOTAL_TIMEOUT):
             response = await in_thread(exchange)
-    except _NEVER_LEFT as error:
+    except _NOT_SENT_ERRORS as error:
         raise SendError(Trouble.PASSING, f"{service} cannot be reached: {str(error) or 'timed out'}") from None
-    except _UNUSABLE:
+    except _INVALID_REQUEST_ERRORS:
         raise SendError(Trouble.REFUSED, f"the token or address for {service} holds a stray character") from None
     except (httpx2.HTTPError, TimeoutError):
         raise SendError(Trouble.UNSURE, f"{service} took the request and did not answer") from None
-    return Answer(response.status_code, _object_in(response), seconds(response.headers.get("retry-after")))
+    return Answer(response.status_code, _json_object(response), seconds(response.headers.get("retry-after")))
 
 
 def seconds(value: object) -> float | None:
-    return float(str(value)) if str(value).replace(".", "", 1).isdecimal() else None
+    """Parse a retry-after value as seconds, or return None if it is not a plain number."""
+    text = str(value)
+    if text.replace(".", "", 1).isdecimal():
+        return float(text)
+    return None
 
 
-def _object_in(response: httpx2.Response) -> dict[str, Any]:
+def _json_object(response: httpx2.Response) -> dict[str, Any]:
     try:
         body = response.json()
     except ValueError:

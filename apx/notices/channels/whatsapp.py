@@ -17,7 +17,7 @@ NO_TEMPLATE = (
     "and drops the rest without telling apx. Set `template` to an approved one."
 )
 # Throttling and outages come with status 400, like refusals.
-_PASSING_CODES = (1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
+_TRANSIENT_CODES = (1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
 
 
 class CloudApi:
@@ -30,27 +30,27 @@ class CloudApi:
     def split(self, message: Formatted) -> Iterable[Formatted]:
         plain = message.plain()
         if self._section.template:
-            return split(replace(plain, text=_flattened(plain.text)), LONGEST_PARAMETER)
+            return split(replace(plain, text=_flatten(plain.text)), LONGEST_PARAMETER)
         return split(plain, LONGEST_TEXT)
 
     async def send(self, part: Formatted) -> None:
         section = self._section
-        answer = await web.post(
+        response = await web.post(
             "WhatsApp",
             f"{section.api_url.rstrip('/')}/{section.phone_id}/messages",
             {"messaging_product": "whatsapp", "to": section.to, **self._content(part.text)},
             {"Authorization": f"Bearer {section.token}"},
         )
-        if answer.status != 200 or not answer.body.get("messages"):
-            raise _explain(answer)
+        if response.status != 200 or not response.body.get("messages"):
+            raise _send_error(response)
 
     def _content(self, text: str) -> dict[str, object]:
         section = self._section
         if not section.template:
             return {"type": "text", "text": {"body": text, "preview_url": False}}
-        parameter = {"type": "text", "text": text} | (
-            {"parameter_name": section.parameter} if section.parameter else {}
-        )
+        parameter = {"type": "text", "text": text}
+        if section.parameter:
+            parameter["parameter_name"] = section.parameter
         template = {
             "name": section.template,
             "language": {"code": section.language},
@@ -62,16 +62,21 @@ class CloudApi:
 transport = CloudApi
 
 
-def _flattened(text: str) -> str:
-    """A template's parameter may hold no line break, tab or run of spaces."""
+def _flatten(text: str) -> str:
+    """Put a text on one line, because a template's parameter may hold no line break, tab or run of spaces."""
     return " | ".join(re.sub(r"\s+", " ", line).strip() for line in text.splitlines() if line.strip())
 
 
-def _explain(answer: web.Answer) -> SendError:
-    error = answer.body.get("error")
+def _send_error(response: web.Answer) -> SendError:
+    error = response.body.get("error")
     if not isinstance(error, dict):
-        return SendError(Trouble.of_status(answer.status), f"WhatsApp answered {answer.status}", answer.retry_after)
-    passing = error.get("is_transient") or error.get("code") in _PASSING_CODES
-    said = (error.get("error_data") or {}).get("details") or error.get("message")
-    trouble = Trouble.PASSING if passing else Trouble.of_status(answer.status)
-    return SendError(trouble, f"WhatsApp answered error {error.get('code')}: {said}", answer.retry_after)
+        return SendError(
+            Trouble.of_status(response.status), f"WhatsApp answered {response.status}", response.retry_after
+        )
+    if error.get("is_transient") or error.get("code") in _TRANSIENT_CODES:
+        failure = Trouble.PASSING
+    else:
+        failure = Trouble.of_status(response.status)
+    error_data = error.get("error_data") or {}
+    detail = error_data.get("details") or error.get("message")
+    return SendError(failure, f"WhatsApp answered error {error.get('code')}: {detail}", response.retry_after)
