@@ -23,7 +23,7 @@ COMMANDS = (
 )
 
 
-class _Commands(Mapping[str, Any]):
+class _LazyCommands(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in COMMANDS:
             raise KeyError(name)
@@ -40,7 +40,7 @@ class _Commands(Mapping[str, Any]):
 
 class _LazyGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        settings["commands"] = _Commands()
+        settings["commands"] = _LazyCommands()
         super().__init__(**settings)
 
 
@@ -52,13 +52,16 @@ def apx(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
     """Run an AI agent's recurring work from files kept in git, and hear only when there is something to say."""
-    if version or not context.invoked_subcommand:
-        print(f"apx {__version__}" if version else context.get_help())
+    if version:
+        print(f"apx {__version__}")
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        print(context.get_help())
         raise typer.Exit
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The one error boundary: whatever goes wrong ends as a line or two and an exit code."""
+    """Run a command and return its exit code. This is the one error boundary: any error ends as a line or two."""
     try:
         if re.search("[\ud800-\udfff]", "".join(arguments)):
             raise UsageError("An argument is not UTF-8 text. Check the terminal's encoding.")

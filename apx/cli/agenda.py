@@ -32,13 +32,12 @@ def agenda(
     if last < first:
         raise UsageError("--until is before the start.")
     slots = list(islice(timetable.agenda(workspace, first, last), limit + 1))
+    shown = slots[:limit]
     if as_json:
-        say_json([{"at": iso(at, zone), "project": each.project, "routine": each.id} for at, each in slots[:limit]])
+        say_json([{"at": iso(at, zone), "project": routine.project, "routine": routine.id} for at, routine in shown])
     elif slots:
-        say_table(
-            ("when", "routine", "action"),
-            [[friendly(at, zone), each.address, each.action] for at, each in slots[:limit]],
-        )
+        rows = [[friendly(at, zone), routine.address, routine.action] for at, routine in shown]
+        say_table(("when", "routine", "action"), rows)
     else:
         say("Nothing is due in that time.")
     if len(slots) > limit:

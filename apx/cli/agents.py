@@ -1,5 +1,6 @@
 """`apx agents`."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -44,7 +45,7 @@ def agents(context: typer.Context, project: ProjectName = None, as_json: Json = 
             (
                 agent.slug,
                 agent.model or "default",
-                "all" if agent.skills is None else one_line(", ".join(agent.skills), 40) or "none",
+                _format_skills(agent.skills),
                 one_line(agent.description),
             )
             for agent in found
@@ -66,3 +67,9 @@ def add(
         raise ApxError(f"{owner.name} follows a remote: add the agent there.")
     file = profiles.create(owner.folder, slug)
     say(f"Wrote {file}\nPut its instructions there, and name it in a routine with `agent: {file.stem}`.")
+
+
+def _format_skills(skills: Sequence[str] | None) -> str:
+    if skills is None:
+        return "all"
+    return one_line(", ".join(skills), 40) or "none"

@@ -49,21 +49,24 @@ def apply(
         raise UsageError("--name, --branch, --manual and --auto are for one project: name its folder.")
     if path and not projects[0].remote:
         raise UsageError("--path is for a git URL. For a folder on this machine, name the folder itself.")
-    reports, refusals = [], []
+    reports, errors = [], []
     for project in projects:
         try:
             project = registry.with_name(workspace, project, name)
-            project = registry.on_branch(project, branch) if branch else project
-            project = project if manual is None else replace(project, manual=manual)
-            reports.append(report(workspace, applying.apply(workspace, project, Via.APPLY, force=force), time.time()))
+            if branch:
+                project = registry.on_branch(project, branch)
+            if manual is not None:
+                project = replace(project, manual=manual)
+            applied = applying.apply(workspace, project, Via.APPLY, force=force)
+            reports.append(report(workspace, applied, time.time()))
         except LedgerError:
             raise
         except ApxError as error:
-            refusals.append(str(error))
+            errors.append(str(error))
     if reports:
         say_plans(reports, as_json, done=True)
         remark_if_not_served(workspace)
-    for refusal in refusals:
-        complain(refusal)
-    if refusals or any(each.problems for each in reports):
+    for message in errors:
+        complain(message)
+    if errors or any(each.problems for each in reports):
         raise typer.Exit(1)

@@ -23,26 +23,27 @@ def list_channels(context: typer.Context, as_json: Json = False) -> None:
     workspace = Workspace.open()
     found = standings(workspace)
     if as_json:
-        say_json([standing._asdict() for standing in found])
+        say_json([channel._asdict() for channel in found])
     elif found:
-        rows: list[list[Cell]] = [
-            [f"{one.name} (default)" if one.default else one.name, one.type, _state(one.problem, one.caution)]
-            for one in found
-        ]
+        rows: list[list[Cell]] = []
+        for channel in found:
+            label = f"{channel.name} (default)" if channel.default else channel.name
+            rows.append([label, channel.type, _state(channel.problem, channel.caution)])
         say_table(["channel", "type", "state"], rows)
     else:
         say(f"No channel is set, so notices stay in `apx inbox`. Add one to {workspace.home.config_file}.")
 
 
 @app.command("test")
-def try_out(name: Annotated[str | None, typer.Argument(help="Default: the one in `notify`.")] = None) -> None:
+def send_test_message(name: Annotated[str | None, typer.Argument(help="Default: the one in `notify`.")] = None) -> None:
     """Send a test message, outside the budget."""
     import asyncio
 
     from apx.notices.checkup import send_test
 
     workspace = Workspace.open()
-    if not (name := name or workspace.config.default_channel):
+    name = name or workspace.config.default_channel
+    if not name:
         raise ApxError(f"No channel is set. Add one under `channels` in {workspace.home.config_file}.")
     caution = asyncio.run(send_test(workspace, name))
     say(f"Sent a test message to `{name}`.")
@@ -64,11 +65,13 @@ def chats(
     from apx.notices.channels.telegram import recent_chats
     from apx.spec.channels import TELEGRAM_API
 
-    found = asyncio.run(recent_chats(Workspace.open().secrets.get(secret), api_url or TELEGRAM_API))
+    token = Workspace.open().secrets.get(secret)
+    found = asyncio.run(recent_chats(token, api_url or TELEGRAM_API))
     if as_json:
         say_json([chat._asdict() for chat in found])
     elif found:
-        say_table(["chat_id", "thread_id", "name"], ([str(c.id), str(c.thread_id or ""), c.name] for c in found))
+        rows = [[str(chat.id), str(chat.thread_id or ""), chat.name] for chat in found]
+        say_table(["chat_id", "thread_id", "name"], rows)
     else:
         raise ApxError("No one has written to this bot in the last day. Send it a message, and try again.")
 
@@ -76,4 +79,6 @@ def chats(
 def _state(problem: str | None, caution: str | None) -> Styled:
     if problem:
         return Styled(problem, "red")
-    return Styled(caution, "yellow") if caution else Styled("ready", "green")
+    if caution:
+        return Styled(caution, "yellow")
+    return Styled("ready", "green")

@@ -25,18 +25,20 @@ def check(
     from apx.reconcile.reading import read_project
     from apx.reconcile.registry import require_project_folder
 
-    problems, routines = [], 0
+    problems = []
+    routine_count = 0
     for folder in dict.fromkeys(map(require_project_folder, targets or ["."])):
-        reading = read_project(folder, State())
-        is_plain = Path.cwd().is_relative_to(folder) or [folder] == [Path(each).resolve() for each in targets or ()]
-        prefix = "" if is_plain else f"{os.path.relpath(folder)}/"
-        problems += [problem._replace(file=prefix + problem.file) for problem in reading.problems]
-        routines += len(reading.state.routines)
+        loaded = read_project(folder, State())
+        is_current = Path.cwd().is_relative_to(folder)
+        is_only_target = [Path(target).resolve() for target in targets or ()] == [folder]
+        prefix = "" if is_current or is_only_target else f"{os.path.relpath(folder)}/"
+        problems += [problem._replace(file=prefix + problem.file) for problem in loaded.problems]
+        routine_count += len(loaded.state.routines)
     if as_json:
         say_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})
     elif problems:
         complain("\n".join(map(str, problems)))
     else:
-        say(f"{counted(routines, 'routine')}, and no problems.")
+        say(f"{counted(routine_count, 'routine')}, and no problems.")
     if problems:
         raise typer.Exit(1)

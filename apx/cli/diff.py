@@ -52,7 +52,8 @@ def _against_ledger(target: str | None) -> "list[Report]":
     from apx.reconcile.report import report
     from apx.reconcile.survey import survey
 
-    workspace, reports = Workspace.open(), []
+    workspace = Workspace.open()
+    reports = []
     for project in registry.resolve(workspace, target):
         with remotes.at_tip(workspace, project) as tip:
             reports.append(report(workspace, survey(workspace, tip), time.time()))
@@ -69,7 +70,15 @@ def _against_revision(target: str | None, base: str) -> "Report":
 
 
 def _token_history(folder: Path) -> Callable[[str], Sequence[int]]:
-    """No ledger is made for this: in CI there is none."""
+    """Return a look-up of a routine's recent token counts. It never creates a ledger, since CI has none."""
     workspace = Workspace(Home.locate())
-    project = workspace.project_around(folder) if workspace.home.ledger_file.exists() else None
-    return lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.BARS) if project else ()
+    project = None
+    if workspace.home.ledger_file.exists():
+        project = workspace.project_around(folder)
+
+    def recent_tokens(routine_id: str) -> Sequence[int]:
+        if not project:
+            return ()
+        return runs.recent_tokens(workspace.ledger, project.key, routine_id, routines.BARS)
+
+    return recent_tokens

@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 app = new_app()
 
-_MOST_NAMED = 20
+_MAX_LISTED = 20
 
 
-def _addresses(incomplete: str) -> list[str]:
-    every = extensions.every(Workspace.open().ledger)
-    return [extension.address for extension in every if extension.address.startswith(incomplete)]
+def _complete_address(incomplete: str) -> list[str]:
+    installed = extensions.every(Workspace.open().ledger)
+    return [extension.address for extension in installed if extension.address.startswith(incomplete)]
 
 
-Address = Annotated[str, typer.Argument(metavar="ID", help="Its id, or project/id.", autocompletion=_addresses)]
+Address = Annotated[str, typer.Argument(metavar="ID", help="Its id, or project/id.", autocompletion=_complete_address)]
 Source = Annotated[str, typer.Argument(metavar="PATH|URL", help="A folder, or a git URL with an optional #BRANCH.")]
 
 
@@ -44,9 +44,12 @@ def list_extensions(context: typer.Context, as_json: Json = False) -> None:
     elif not entries:
         say("No extensions yet. Look at one with: apx extensions inspect PATH")
     else:
-        rows = [(e.address, e.version, _state(e.on), e.fingerprint[:SHOWN_DIGITS], e.name) for e in entries]
+        rows = [
+            (entry.address, entry.version, _state(entry.on), entry.fingerprint[:SHOWN_DIGITS], entry.name)
+            for entry in entries
+        ]
         say_table(("id", "version", "state", "fingerprint", "name"), rows)
-        say_lines([Styled(trouble, "yellow")] for entry in entries for trouble in entry.troubles)
+        say_lines([Styled(problem, "yellow")] for entry in entries for problem in entry.troubles)
 
 
 @app.command()
@@ -56,9 +59,9 @@ def inspect(source: Source, as_json: Json = False) -> None:
 
     package = installing.inspect(source)
     if as_json:
-        say_json(_contents(package))
+        say_json(_package_json(package))
     else:
-        _describe(package.manifest.id, package, Styled("inspected", "dim"))
+        _echo_package(package.manifest.id, package, Styled("inspected", "dim"))
 
 
 @app.command()
@@ -67,12 +70,13 @@ def install(source: Source) -> None:
     from apx.extensions import installing
 
     workspace = Workspace.open()
-    before = {extension.key: extension.source for extension in extensions.every(workspace.ledger)}
+    previous_sources = {extension.key: extension.source for extension in extensions.every(workspace.ledger)}
     extension, package = installing.install(workspace, source)
-    _describe(extension.address, package, _state(extension.is_on))
-    if (old := before.get(extension.key, extension.source)) != extension.source:
-        say(Styled(f"note: it replaces the one from {old}, and takes over its secrets and data.", "yellow"))
-    _say_next_steps(workspace, extension)
+    _echo_package(extension.address, package, _state(extension.is_on))
+    previous = previous_sources.get(extension.key, extension.source)
+    if previous != extension.source:
+        say(Styled(f"note: it replaces the one from {previous}, and takes over its secrets and data.", "yellow"))
+    _echo_next_steps(workspace, extension)
 
 
 @app.command()
@@ -85,16 +89,16 @@ def reread(
     workspace = Workspace.open()
     extension, package = installing.reread(workspace, catalog.find(workspace, address))
     if on:
-        seen = approval.review(workspace, extension)
+        reviewed = approval.review(workspace, extension)
         try:
-            approval.turn_on(workspace, seen, package.fingerprint)
+            approval.turn_on(workspace, reviewed, package.fingerprint)
         finally:
             # These files now count as shown, so they are shown even if it stays off.
-            _describe(extension.address, package, _state(catalog.find(workspace, extension.address).is_on))
-        _say_effects(workspace, seen)
+            _echo_package(extension.address, package, _state(catalog.find(workspace, extension.address).is_on))
+        _echo_effects(workspace, reviewed)
     else:
-        _describe(extension.address, package, _state(extension.is_on))
-        _say_next_steps(workspace, extension)
+        _echo_package(extension.address, package, _state(extension.is_on))
+        _echo_next_steps(workspace, extension)
 
 
 @app.command()
@@ -106,16 +110,18 @@ def on(
     from apx.extensions import approval
 
     workspace = Workspace.open()
-    seen = approval.review(workspace, catalog.find(workspace, address))
-    if seen.unseen and fingerprint is None:
-        _describe(seen.extension.address, seen.package, _state(seen.extension.is_on))
-        _say_changes("Since you last saw it:" if seen.extension.shown else "You have not seen it yet:", seen.unseen)
+    reviewed = approval.review(workspace, catalog.find(workspace, address))
+    if reviewed.unseen and fingerprint is None:
+        _echo_package(reviewed.extension.address, reviewed.package, _state(reviewed.extension.is_on))
+        _echo_changes(
+            "Since you last saw it:" if reviewed.extension.shown else "You have not seen it yet:", reviewed.unseen
+        )
         if sys.stdin.isatty():
             typer.confirm("Approve these files?", abort=True)
-            fingerprint = seen.package.fingerprint
-    approval.turn_on(workspace, seen, fingerprint)
-    say(f"{seen.extension.address} is on, as {seen.package.fingerprint[:SHOWN_DIGITS]}.")
-    _say_effects(workspace, seen)
+            fingerprint = reviewed.package.fingerprint
+    approval.turn_on(workspace, reviewed, fingerprint)
+    say(f"{reviewed.extension.address} is on, as {reviewed.package.fingerprint[:SHOWN_DIGITS]}.")
+    _echo_effects(workspace, reviewed)
 
 
 @app.command()
@@ -146,19 +152,19 @@ def show(address: Address, as_json: Json = False) -> None:
     from apx.extensions import approval
 
     workspace = Workspace.open()
-    seen = approval.review(workspace, catalog.find(workspace, address))
-    entry = catalog.entry_of(workspace, seen.extension)
+    reviewed = approval.review(workspace, catalog.find(workspace, address))
+    entry = catalog.entry_of(workspace, reviewed.extension)
     if as_json:
-        changes = asdict(seen.unapproved) if seen.unapproved else None
-        more = {"approved": seen.extension.approved, "changes": changes, "folder": str(seen.package.folder)}
-        say_json(asdict(entry) | _contents(seen.package) | more)
+        changes = asdict(reviewed.unapproved) if reviewed.unapproved else None
+        more = {"approved": reviewed.extension.approved, "changes": changes, "folder": str(reviewed.package.folder)}
+        say_json(asdict(entry) | _package_json(reviewed.package) | more)
         return
-    _describe(entry.address, seen.package, _state(entry.on))
-    say(f"source: {entry.source}\ncopy: {seen.package.folder}")
-    say_lines([Styled(trouble, "yellow")] for trouble in entry.troubles)
-    if seen.unapproved:
-        _say_changes("Since you approved it:", seen.unapproved)
-    _say_next_steps(workspace, seen.extension)
+    _echo_package(entry.address, reviewed.package, _state(entry.on))
+    say(f"source: {entry.source}\ncopy: {reviewed.package.folder}")
+    say_lines([Styled(problem, "yellow")] for problem in entry.troubles)
+    if reviewed.unapproved:
+        _echo_changes("Since you approved it:", reviewed.unapproved)
+    _echo_next_steps(workspace, reviewed.extension)
 
 
 @app.command()
@@ -173,7 +179,9 @@ def logs(address: Address, as_json: Json = False) -> None:
     elif not found:
         say("It has printed nothing yet.")
     else:
-        say_lines(line for name, text in found.items() for line in ([Styled(f"{name}:", "bold")], [text.rstrip()]))
+        for name, text in found.items():
+            say(Styled(f"{name}:", "bold"))
+            say(text.rstrip())
 
 
 @app.command()
@@ -189,9 +197,13 @@ def secret(
     extension = catalog.find(workspace, address)
     if clear:
         was_on = keys.clear_key(workspace, extension, name)
-        say(f"Cleared {name}.{f' {extension.address} needs it, and is now off.' if was_on else ''}")
+        if was_on:
+            say(f"Cleared {name}. {extension.address} needs it, and is now off.")
+        else:
+            say(f"Cleared {name}.")
     else:
-        keys.set_key(workspace, extension, name, read_secret(f"Value of {keys.declared(extension, name).name}"))
+        value = read_secret(f"Value of {keys.declared(extension, name).name}")
+        keys.set_key(workspace, extension, name, value)
         say(f"Set {name} for {extension.address}.")
 
 
@@ -222,40 +234,48 @@ def _state(is_on: bool) -> Piece:
     return Styled("on", "green") if is_on else "off"
 
 
-def _describe(address: str, package: "Package", state: Piece) -> None:
+def _echo_package(address: str, package: "Package", state: Piece) -> None:
     from apx.extensions.details import details
 
     manifest = package.manifest
     title = f"  {manifest.name} v{manifest.version.removeprefix('v')}  · "
     say(Styled(address, "bold"), title, state, f"  · {package.fingerprint[:SHOWN_DIGITS]}")
-    say_lines([line] for line in (" ".join(manifest.description.split()), *details(package)) if line)
+    description = " ".join(manifest.description.split())
+    say_lines([line] for line in (description, *details(package)) if line)
 
 
-def _contents(package: "Package") -> dict[str, object]:
+def _package_json(package: "Package") -> dict[str, object]:
     from apx.extensions.details import details
 
     more = {"fingerprint": package.fingerprint, "skills": package.skills, "files": len(package.files)}
     return package.manifest.model_dump(mode="json") | more | {"details": details(package)}
 
 
-def _say_changes(heading: str, changes: "Changes") -> None:
-    say_lines([[f"\n{heading}"], *([f"  {line}"] for line in changes.lines())])
+def _echo_changes(heading: str, changes: "Changes") -> None:
+    say(f"\n{heading}")
+    say_lines([f"  {line}"] for line in changes.lines())
 
 
-def _say_next_steps(workspace: Workspace, extension: Installed) -> None:
-    if not extension.is_on:
-        unset = catalog.entry_of(workspace, extension).unset_secrets
-        steps = [f"Set its secret with: apx extensions secret {extension.address} {name}" for name in unset]
-        say_lines([line] for line in ("", *steps, f"Turn it on with: apx extensions on {extension.address}"))
+def _echo_next_steps(workspace: Workspace, extension: Installed) -> None:
+    if extension.is_on:
+        return
+    unset = catalog.entry_of(workspace, extension).unset_secrets
+    say()
+    for name in unset:
+        say(f"Set its secret with: apx extensions secret {extension.address} {name}")
+    say(f"Turn it on with: apx extensions on {extension.address}")
 
 
-def _say_effects(workspace: Workspace, seen: "Review") -> None:
+def _echo_effects(workspace: Workspace, reviewed: "Review") -> None:
     from apx.extensions import approval
 
-    manifest = seen.package.manifest
-    if gaining := approval.gaining_servers(workspace, seen.extension, manifest):
-        more = f" and {len(gaining) - _MOST_NAMED:,} more" if len(gaining) > _MOST_NAMED else ""
-        say(f"These routines gain its servers: {', '.join(gaining[:_MOST_NAMED])}{more}")
+    manifest = reviewed.package.manifest
+    addresses = approval.gaining_servers(workspace, reviewed.extension, manifest)
+    if addresses:
+        listed = ", ".join(addresses[:_MAX_LISTED])
+        if len(addresses) > _MAX_LISTED:
+            listed += f" and {len(addresses) - _MAX_LISTED:,} more"
+        say(f"These routines gain its servers: {listed}")
     elif manifest.mcp:
         say("No routine gains its servers yet.")
     if manifest.plugin and manifest.plugin.observe and not workspace.is_served:

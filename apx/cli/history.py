@@ -11,7 +11,7 @@ from apx.workspace import Workspace
 
 app = new_app()
 
-_PAST = {"add": "added", "change": "changed", "remove": "removed"}
+_PAST_TENSE = {"add": "added", "change": "changed", "remove": "removed"}
 
 
 @app.command()
@@ -22,13 +22,17 @@ def history(
 ) -> None:
     """Show what was applied, when, and through what. Newest first."""
     workspace = Workspace.open()
-    routine, zone = workspace.routine(address, removed_too=True) if address else None, workspace.zone
-    entries = latest(workspace.ledger, limit, (routine.project_key, routine.id) if routine else None)
+    routine_filter = None
+    if address:
+        routine = workspace.routine(address, removed_too=True)
+        routine_filter = routine.project_key, routine.id
+    zone = workspace.zone
+    entries = latest(workspace.ledger, limit, routine_filter)
     if as_json:
         say_json([_as_json(entry, zone) for entry in entries])
         return
     for entry in entries:
-        what = Styled(f"{_PAST[entry.op]} {entry.kind} {entry.project}/{entry.id}", "bold")
+        what = Styled(f"{_PAST_TENSE[entry.op]} {entry.kind} {entry.project}/{entry.id}", "bold")
         say(
             f"{friendly(entry.at, zone)}  ",
             what,

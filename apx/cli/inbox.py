@@ -35,15 +35,19 @@ def list_notices(
     if context.invoked_subcommand:
         return
     workspace = Workspace.open()
-    found, zone = notices.latest(workspace.ledger, limit or (1000 if as_json else 20), state), workspace.zone
+    default_limit = 1000 if as_json else 20
+    found = notices.latest(workspace.ledger, limit or default_limit, state)
+    zone = workspace.zone
     if as_json:
         say_json([_as_json(notice, zone) for notice in found])
     elif found:
         say_lines(line for notice in reversed(found) for line in _lines(notice, zone))
         if any(notice.state in _WAITING for notice in found) and not workspace.is_served:
             complain("`apx serve` is not running, so these wait until it is, or for `apx serve --once`.")
+    elif state:
+        say(f"No notice is `{state}`.")
     else:
-        say(f"No notice is `{state}`." if state else "No notices yet.")
+        say("No notices yet.")
 
 
 @app.command()
@@ -59,14 +63,18 @@ def resend(
     if not ids and not failed:
         raise UsageError("Say which: `apx inbox resend ID`, or `apx inbox resend --failed`.")
     workspace = Workspace.open()
-    chosen = [*(ids or ()), *(notices.in_doubt(workspace.ledger) if failed else ())]
+    chosen = list(ids or ())
+    if failed:
+        chosen += notices.in_doubt(workspace.ledger)
     if not chosen:
-        return say("No notice is failed or unknown.")
+        say("No notice is failed or unknown.")
+        return
     inbox.resend(workspace, chosen)
     asyncio.run(deliver_now(workspace))
     resent = notices.by_ids(workspace.ledger, chosen)
     say_lines([f"{notice.id}  ", _delivery(notice, workspace.zone)] for notice in resent)
-    raise typer.Exit(int(any(notice.state != State.SENT for notice in resent)))
+    if any(notice.state != State.SENT for notice in resent):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -75,9 +83,13 @@ def budget(as_json: Json = False) -> None:
     from apx.notices.spending import today
 
     workspace = Workspace.open()
-    spent, zone = today(workspace, time.time()), workspace.config.zone
+    spent = today(workspace, time.time())
+    zone = workspace.config.zone
     if as_json:
-        until, reason = (iso(spent.hold.until, zone), spent.hold.reason) if spent.hold else (None, None)
+        until = reason = None
+        if spent.hold:
+            until = iso(spent.hold.until, zone)
+            reason = spent.hold.reason
         say_json({"used": spent.used, "daily_cap": spent.daily_cap, "held_until": until, "reason": reason})
     else:
         say(spent.in_words(zone))
@@ -85,9 +97,11 @@ def budget(as_json: Json = False) -> None:
 
 def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
     source = f"{notice.project}/{notice.routine}" if notice.routine else "apx"
+    if notice.kind == Kind.ALERT:
+        source += " (alert)"
     yield [
         Styled(f"{notice.id}  {friendly(notice.made, zone)}  ", "dim"),
-        Styled(f"{source}{' (alert)' if notice.kind == Kind.ALERT else ''}  ", "bold"),
+        Styled(f"{source}  ", "bold"),
         _delivery(notice, zone),
     ]
     yield from ([f"    {line}".rstrip()] for line in notice.text.splitlines())
@@ -98,6 +112,9 @@ def _delivery(notice: Notice, zone: tzinfo) -> Styled:
 
 
 def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
+    until = notice.until
+    if notice.state == State.PARKED:
+        until = notice.made + inbox.LONGEST_PARKED
     return {
         "id": notice.id,
         "project": notice.project,
@@ -107,7 +124,7 @@ def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
         "text": notice.text,
         "state": notice.state,
         "reason": notice.reason,
-        "until": iso(notice.made + inbox.LONGEST_PARKED if notice.state == State.PARKED else notice.until, zone),
+        "until": iso(until, zone),
         "channel": notice.channel,
         "made": iso(notice.made, zone),
         "sent": iso(notice.sent, zone),

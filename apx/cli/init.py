@@ -27,11 +27,17 @@ def init(
     if secretary:
         workspace = Workspace.open()
         written = starters.add_secretary(workspace)
-        say("\n".join(f"Wrote and applied {path}" for path in written) or "Home has the secretary's routines already.")
+        for file in written:
+            say(f"Wrote and applied {file}")
+        if not written:
+            say("Home has the secretary's routines already.")
         if not workspace.config.models:
             say("Opening and closing the day need a model, and will fail without one. Add one with `apx setup`.")
         remark_if_not_served(workspace)
-    elif path := starters.start_project(folder or Path()):
-        say(f"Wrote {path}\nEdit it, then run `apx apply{f' {folder}' if folder else ''}`.")
+        return
+    path = starters.start_project(folder or Path())
+    if path:
+        command = f"apx apply {folder}" if folder else "apx apply"
+        say(f"Wrote {path}\nEdit it, then run `{command}`.")
     else:
         say("This is a project already, and has been left as it is.")

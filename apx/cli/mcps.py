@@ -26,18 +26,17 @@ def mcps(context: typer.Context, project: ProjectName = None, as_json: Json = Fa
     from apx.agents import servers
 
     workspace = Workspace.open()
-    owner, mask = workspace.project(project), workspace.mask()
+    owner = workspace.project(project)
+    redact = workspace.mask()
     rows = [
-        {"name": name, "project": owner.name, "enabled": source.enabled, "runs": mask(source.summary)}
+        {"name": name, "project": owner.name, "enabled": source.enabled, "runs": redact(source.summary)}
         for name, source in servers.sources_at_rest(workspace, owner).items()
     ]
     if as_json:
         say_json(rows)
     elif rows:
-        say_table(
-            ("server", "state", "runs"),
-            ((str(r["name"]), "on" if r["enabled"] else "off", str(r["runs"])) for r in rows),
-        )
+        cells = [(str(row["name"]), "on" if row["enabled"] else "off", str(row["runs"])) for row in rows]
+        say_table(("server", "state", "runs"), cells)
     else:
         say(f"{owner.name} has no MCP servers. Add one with: apx mcps add NAME -- COMMAND ARG…")
 
@@ -58,10 +57,11 @@ def add(
 
     if bool(command) == bool(url):
         raise UsageError("Give either `--url URL`, or the server's command after `--`.")
-    if env if url else header:
+    if (url and env) or (command and header):
         raise UsageError("`--env` goes with a command, and `--header` with `--url`.")
-    workspace, owner = _open(context, project)
-    keys, secrets = declaring.entry(name, command or (), url, dict(map(_pair, env or header or ())), workspace.secrets)
+    workspace, owner = _open_project(context, project)
+    settings = dict(map(_parse_setting, env or header or ()))
+    keys, secrets = declaring.entry(name, command or (), url, settings, workspace.secrets)
     apply_servers(workspace, owner, lambda text: declaring.with_server(text, name, keys), via="apx mcps")
     for secret, value in secrets.items():
         workspace.secrets.set(secret, value)
@@ -75,19 +75,20 @@ def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
     from apx.agents import declaring
     from apx.reconcile.edits import apply_servers
 
-    workspace, owner = _open(context, project)
+    workspace, owner = _open_project(context, project)
     apply_servers(workspace, owner, lambda text: declaring.without_server(text, name), via="apx mcps")
     say(f"Removed {name} from {owner.name}.")
 
 
 @app.command("test")
-def try_out(context: typer.Context, name: Name, project: ProjectName = None, as_json: Json = False) -> None:
+def check_server(context: typer.Context, name: Name, project: ProjectName = None, as_json: Json = False) -> None:
     """Start a server as a run would, and list its tools."""
     import asyncio
 
     from apx.agents import trial
 
-    tools = asyncio.run(trial.tools_of(*_open(context, project), name))
+    workspace, owner = _open_project(context, project)
+    tools = asyncio.run(trial.tools_of(workspace, owner, name))
     if as_json:
         say_json([{"name": tool.name, "description": tool.description} for tool in tools])
         return
@@ -96,12 +97,13 @@ def try_out(context: typer.Context, name: Name, project: ProjectName = None, as_
         say_table(("tool", "description"), ((tool.name, one_line(tool.description)) for tool in tools))
 
 
-def _open(context: typer.Context, project: str | None) -> tuple[Workspace, Project]:
+def _open_project(context: typer.Context, project: str | None) -> tuple[Workspace, Project]:
     workspace = Workspace.open()
     return workspace, workspace.project(project or context.obj)
 
 
-def _pair(setting: str) -> tuple[str, str]:
-    if not (match := re.fullmatch(r"([^=:\s]+)(?:=|: *)(.*)", setting, re.DOTALL)):
+def _parse_setting(setting: str) -> tuple[str, str]:
+    match = re.fullmatch(r"([^=:\s]+)(?:=|: *)(.*)", setting, re.DOTALL)
+    if not match:
         raise UsageError("Write each `--env` and `--header` as NAME=VALUE.")
     return match[1], match[2]

@@ -20,4 +20,9 @@ def open_panel(
     from apx.panel.browser import show
 
     url = address.find(Home.open())
-    say(url if only_print or not show(url) else f"Opened the panel. If no browser came up, go to {url}")
+    if only_print:
+        say(url)
+    elif show(url):
+        say(f"Opened the panel. If no browser came up, go to {url}")
+    else:
+        say(url)

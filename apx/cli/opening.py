@@ -6,7 +6,7 @@ from apx.workspace import Workspace
 
 
 def open_recovered() -> Workspace:
-    """A run whose process died is closed first, so that it is never shown as running."""
+    """Open the workspace and close any run whose process died, so that it is never shown as running."""
     workspace = Workspace.open()
     if workspace.orphans():
         from apx.runs.recovery import recover

@@ -18,11 +18,11 @@ from apx.workspace import Workspace
 
 class _Group(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """An option typed before a subcommand is the subcommand's. It would otherwise be dropped without a word."""
-        typed = list(args)
+        """Pass options typed before a subcommand on to it. They would otherwise be silently dropped."""
+        original = list(args)
         rest = super().parse_args(ctx, args)
         if ctx._protected_args:
-            ctx.args = [*typed[: -len(rest) - 1], *rest]
+            ctx.args = [*original[: -len(rest) - 1], *rest]
         return list(ctx.args)
 
 
@@ -30,20 +30,24 @@ def new_app() -> typer.Typer:
     return typer.Typer(cls=_Group, add_completion=False, rich_markup_mode=None)
 
 
-def _routine_ids(incomplete: str) -> list[str]:
+def _complete_routine_id(incomplete: str) -> list[str]:
     return [name for name in routines.ids(Workspace.open().ledger) if name.startswith(incomplete)]
 
 
-def _project_names(incomplete: str) -> list[str]:
+def _complete_project_name(incomplete: str) -> list[str]:
     return [project.name for project in projects.every(Workspace.open().ledger) if project.name.startswith(incomplete)]
 
 
-def _remark_on_fallback(context: typer.Context, name: str | None) -> str | None:
+def _warn_on_home_fallback(context: typer.Context, name: str | None) -> str | None:
+    """Warn, once, when Home is used because the project around this folder has never been applied."""
     here = Path.cwd()
-    if name or context.resilient_parsing or not any((place / ".apc").is_dir() for place in (here, *here.parents)):
+    if name or context.resilient_parsing:
         return name
-    if not context.meta.get("remarked") and not Workspace.open().project_around(here):
-        context.meta["remarked"] = True
+    in_project_folder = any((folder / ".apc").is_dir() for folder in (here, *here.parents))
+    if not in_project_folder:
+        return name
+    if not context.meta.get("warned") and not Workspace.open().project_around(here):
+        context.meta["warned"] = True
         complain("This folder's project has not been applied, so Home is meant. `apx apply` registers it.")
     return name
 
@@ -57,15 +61,16 @@ ProjectName = Annotated[
         "-p",
         metavar="NAME",
         help="The project. Default: the one around this folder, else Home.",
-        autocompletion=_project_names,
-        callback=_remark_on_fallback,
+        autocompletion=_complete_project_name,
+        callback=_warn_on_home_fallback,
     ),
 ]
 RoutineAddress = Annotated[
-    str, typer.Argument(metavar="ID", help="A routine's id, or project/id.", autocompletion=_routine_ids)
+    str, typer.Argument(metavar="ID", help="A routine's id, or project/id.", autocompletion=_complete_routine_id)
 ]
 PauseTarget = Annotated[
-    str | None, typer.Argument(metavar="[ROUTINE|PROJECT]", help="Default: everything.", autocompletion=_routine_ids)
+    str | None,
+    typer.Argument(metavar="[ROUTINE|PROJECT]", help="Default: everything.", autocompletion=_complete_routine_id),
 ]
 
 
@@ -77,8 +82,11 @@ def moment_from(text: str, zone: tzinfo) -> float:
 
 
 def read_secret(label: str) -> str:
-    """From a hidden prompt or stdin, never from the command line, which other users and the shell's history can see."""
-    value: str = typer.prompt(label, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read(LARGEST + 2)
+    """Read a secret from a hidden prompt or stdin. An argument would be visible to other users and in shell history."""
+    if sys.stdin.isatty():
+        value: str = typer.prompt(label, hide_input=True, err=True)
+    else:
+        value = sys.stdin.read(LARGEST + 2)
     if not value.strip():
         raise UsageError("There was no value on stdin. Pipe one in, or run this in a terminal to be asked for it.")
     return value.strip()

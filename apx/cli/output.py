@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 
 from apx.system.text import visible
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
 
 class Styled(NamedTuple):
@@ -21,7 +21,7 @@ Cell = Piece | list[Piece]
 
 
 def say(*pieces: Piece) -> None:
-    """One line, or several if a piece holds newlines."""
+    """Print the pieces to stdout, followed by a newline."""
     _write(sys.stdout, [pieces])
 
 
@@ -30,7 +30,7 @@ def say_lines(lines: Iterable[Sequence[Piece]]) -> None:
 
 
 def complain(*pieces: Piece) -> None:
-    """On stderr: errors, progress, and remarks that must not mix with `--json`."""
+    """Print to stderr. It is for errors, progress and warnings, which must not mix with `--json` output."""
     _write(sys.stderr, [pieces])
 
 
@@ -55,18 +55,28 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
 
 def _length(cell: Cell) -> int:
     if isinstance(cell, list):
-        return sum([len(piece if isinstance(piece, str) else piece.text) for piece in cell])
-    return len(cell if isinstance(cell, str) else cell.text)
+        return sum(map(len, map(_plain, cell)))
+    return len(_plain(cell))
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
-    if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+    if _supports_colour(stream):
         text = "".join("".join(map(_coloured, line)) + "\n" for line in lines)
     else:
-        text = visible("".join("".join([p if isinstance(p, str) else p.text for p in line]) + "\n" for line in lines))
+        text = visible("".join("".join(map(_plain, line)) + "\n" for line in lines))
     stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
     stream.flush()
 
 
+def _supports_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _plain(piece: Piece) -> str:
+    return piece if isinstance(piece, str) else piece.text
+
+
 def _coloured(piece: Piece) -> str:
-    return visible(piece) if isinstance(piece, str) else f"\x1b[{_CODES[piece.style]}m{visible(piece.text)}\x1b[0m"
+    if isinstance(piece, str):
+        return visible(piece)
+    return f"\x1b[{_ANSI_CODES[piece.style]}m{visible(piece.text)}\x1b[0m"

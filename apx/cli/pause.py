@@ -21,11 +21,13 @@ def pause(
     """Stop a routine, a project or everything on this machine. No file changes."""
     from apx.reconcile import pausing
 
-    workspace, now = Workspace.open(), time.time()
+    workspace = Workspace.open()
+    now = time.time()
     workspace.tolerate_broken_config()
     zone = workspace.config.zone
     end = moment_from(until, zone) if until else math.inf
     if end <= now:
         raise UsageError(f"{until} has passed: give a time to come.")
     pausing.pause(workspace, target, end, now)
-    say(f"Paused {target or 'every project'} until {friendly(end, zone) if until else '`apx resume`'}.")
+    end_text = friendly(end, zone) if until else "`apx resume`"
+    say(f"Paused {target or 'every project'} until {end_text}.")

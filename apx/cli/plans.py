@@ -29,13 +29,19 @@ def say_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) -
 def _lines(item: Item) -> Iterator[list[Piece]]:
     change = item.change
     title = f"{SIGNS[change.op]} {change.kind} {change.id}"
-    yield [
-        Styled(title, _COLOURS[change.op]),
-        f"{'':{max(24 - len(title), 2)}}{item.headline}" if item.headline else "",
-    ]
-    paced = next((line for line in item.details if line.startswith(("schedule:", "enabled:"))), None)
+    heading: list[Piece] = [Styled(title, _COLOURS[change.op])]
+    if item.headline:
+        padding = " " * max(24 - len(title), 2)
+        heading.append(padding + item.headline)
+    yield heading
+    # The forecast goes beside the first detail that affects when the routine runs.
+    forecast = item.forecast
     for line in item.details:
-        yield [f"    {line}", f"     ({item.forecast})" if item.forecast and line is paced else ""]
+        if forecast and line.startswith(("schedule:", "enabled:")):
+            yield [f"    {line}", f"     ({forecast})"]
+            forecast = ""
+        else:
+            yield [f"    {line}"]
     for note in item.notes:
         yield ["    ", Styled("note:", "cyan"), f" {note}"]
 

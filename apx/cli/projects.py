@@ -14,7 +14,7 @@ app = new_app()
 
 
 @app.callback(invoke_without_command=True)
-def listing(context: typer.Context, as_json: Json = False) -> None:
+def list_projects(context: typer.Context, as_json: Json = False) -> None:
     """List the registered projects, or remove one."""
     if context.invoked_subcommand:
         return
@@ -51,7 +51,7 @@ def _as_json(project: Project, routine_count: int) -> dict[str, object]:
     return {
         "name": project.name,
         "folder": str(project.folder),
-        "remote": project.remote and without_password(project.remote),
+        "remote": without_password(project.remote) if project.remote else project.remote,
         "branch": project.branch,
         "commit": project.revision,
         "routines": routine_count,

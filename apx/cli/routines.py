@@ -9,7 +9,7 @@ import typer
 from apx.cli import run_views
 from apx.cli.opening import open_recovered, remark_if_not_served
 from apx.cli.options import Json, Limit, ProjectName, RoutineAddress, new_app
-from apx.cli.output import Cell, Styled, complain, say, say_json, say_table
+from apx.cli.output import Cell, Piece, Styled, complain, say, say_json, say_table
 from apx.errors import InvalidFileError, UsageError
 from apx.ledger import findings, overview, routines, runs
 from apx.ledger.routines import Applied
@@ -22,7 +22,7 @@ app = new_app()
 
 
 @app.callback(invoke_without_command=True)
-def listing(
+def list_routines(
     context: typer.Context,
     project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Only this project's.")] = None,
     as_json: Json = False,
@@ -32,17 +32,22 @@ def listing(
         return
     workspace = open_recovered()
     key = workspace.project(project).key if project else None
-    found, bars, zone = routines.every(workspace.ledger, key), routines.bars(workspace.ledger, key), workspace.zone
+    found = routines.every(workspace.ledger, key)
+    bars = routines.bars(workspace.ledger, key)
+    zone = workspace.zone
     if as_json:
         say_json([_as_json(routine, bars[routine.key], zone) for routine in found])
     elif found:
-        say_table(
-            ("routine", "action", "schedule", "next", "last runs"), [_row(each, bars[each.key], zone) for each in found]
-        )
-        say(*(piece for outcome, bar in run_views.BARS.items() for piece in (bar, f" {outcome}  ")))
+        rows = [_row(routine, bars[routine.key], zone) for routine in found]
+        say_table(("routine", "action", "schedule", "next", "last runs"), rows)
+        legend: list[Piece] = []
+        for outcome, bar in run_views.BARS.items():
+            legend += [bar, f" {outcome}  "]
+        say(*legend)
     else:
         say("No routines yet. Run `apx init` and `apx apply` in a project, or `apx routines add`.")
-    if invalid := findings.count_invalid_files(workspace.ledger):
+    invalid = findings.count_invalid_files(workspace.ledger)
+    if invalid:
         complain(Styled(f"{counted(invalid, 'file')} could not be applied. `apx status` says why.", "yellow"))
     remark_if_not_served(workspace)
 
@@ -84,27 +89,31 @@ def add(
     from apx.reconcile.recording import Via
     from apx.spec.routine import REQUIRED_KEY
 
-    interval = every and f"every {every}{'m' if every.isdecimal() else ''}"
-    schedules = [text for text in (cron, interval, at and f"once at {at}", when) if text]
-    if len(schedules) > 1:
-        raise UsageError("Give one of --cron, --every, --at and --schedule.")
-    if not words and (needed := REQUIRED_KEY.get((action or "agent").lower())):
-        raise UsageError(f"`{needed}` is missing: write it after the routine's name.")
+    schedule = _schedule_from_options(cron, every, at, when)
+    required_key = REQUIRED_KEY.get((action or "agent").lower())
+    if required_key and not words:
+        raise UsageError(f"`{required_key}` is missing: write it after the routine's name.")
     routine_id = edits.id_for(name)
-    keys = {"name": None if name == routine_id else name, "schedule": next(iter(schedules), None), "action": action}
-    keys |= {"agent": agent, "pre": pre, "call": call, "post": post}
-    keys[REQUIRED_KEY.get((action or "").lower(), "prompt")] = " ".join(words or ()) or None
+    keys = {
+        "name": None if name == routine_id else name,
+        "schedule": schedule,
+        "action": action,
+        "agent": agent,
+        "pre": pre,
+        "call": call,
+        "post": post,
+        required_key or "prompt": " ".join(words or ()) or None,
+        "anchor": anchor or None,
+    }
     workspace = Workspace.open()
     try:
-        routine = edits.add_routine(
-            workspace, workspace.project(project), routine_id, keys | {"anchor": anchor or None}, via=Via.COMMAND
-        )
+        routine = edits.add_routine(workspace, workspace.project(project), routine_id, keys, via=Via.COMMAND)
     except InvalidFileError as error:
         if any(Path(problem.file).is_absolute() for problem in error.problems):
             raise
         raise UsageError("\n".join(problem.message for problem in error.problems)) from None
     say(f"Wrote {workspace.project(routine.project).folder / routine.file}")
-    _say_standing(workspace, routine)
+    _echo_status(workspace, routine)
 
 
 @app.command()
@@ -120,20 +129,22 @@ def run(
 
     from apx.cli.running import show_dry_run, show_run
 
-    worked = asyncio.run((show_dry_run if dry_run else show_run)(open_recovered(), address, as_json))
-    raise typer.Exit(0 if worked else 1)
+    show_result = show_dry_run if dry_run else show_run
+    succeeded = asyncio.run(show_result(open_recovered(), address, as_json))
+    if not succeeded:
+        raise typer.Exit(1)
 
 
 @app.command()
 def on(address: RoutineAddress) -> None:
     """Turn a routine on, in its file."""
-    _switch(address, on=True)
+    _set_enabled(address, on=True)
 
 
 @app.command()
 def off(address: RoutineAddress) -> None:
     """Turn a routine off, in its file. To stop it on this machine alone, use `apx pause`."""
-    _switch(address, on=False)
+    _set_enabled(address, on=False)
 
 
 @app.command()
@@ -155,17 +166,22 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
     import yaml
 
     workspace = open_recovered()
-    routine, zone, mask = workspace.routine(address), workspace.zone, workspace.mask()
+    routine = workspace.routine(address)
+    zone = workspace.zone
+    redact = workspace.mask()
     bars = [bar.outcome for bar in overview.bars_of(workspace.ledger, routine.key)]
-    spec = json.loads(mask(routine.spec))
+    spec = json.loads(redact(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:
         say_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": json.loads(routine.scripts)})
         return
     say(Styled(routine.address, "bold"), f"  {path}\n")
     say(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))
-    say("Last runs: ", *(map(run_views.BARS.__getitem__, bars) if bars else ["none"]))
-    _say_standing(workspace, routine)
+    if bars:
+        say("Last runs: ", *(run_views.BARS[outcome] for outcome in bars))
+    else:
+        say("Last runs: none")
+    _echo_status(workspace, routine)
 
 
 @app.command()
@@ -176,7 +192,23 @@ def log(address: RoutineAddress, limit: Limit = 50, as_json: Json = False) -> No
     run_views.say_runs(workspace, runs.latest(workspace.ledger, limit, routine.key), as_json)
 
 
-def _switch(address: str, *, on: bool) -> None:
+def _schedule_from_options(cron: str | None, every: str | None, at: str | None, when: str | None) -> str | None:
+    schedules = []
+    if cron:
+        schedules.append(cron)
+    if every:
+        unit = "m" if every.isdecimal() else ""
+        schedules.append(f"every {every}{unit}")
+    if at:
+        schedules.append(f"once at {at}")
+    if when:
+        schedules.append(when)
+    if len(schedules) > 1:
+        raise UsageError("Give one of --cron, --every, --at and --schedule.")
+    return schedules[0] if schedules else None
+
+
+def _set_enabled(address: str, *, on: bool) -> None:
     from apx.reconcile import edits
     from apx.reconcile.recording import Via
 
@@ -186,27 +218,28 @@ def _switch(address: str, *, on: bool) -> None:
         workspace.tolerate_broken_config()
     edits.switch(workspace, routine, on, via=Via.COMMAND)
     if on:
-        _say_standing(workspace, routines.by_key(workspace.ledger, routine.key))
+        _echo_status(workspace, routines.by_key(workspace.ledger, routine.key))
     else:
         say(f"{routine.address} is off.")
 
 
-def _say_standing(workspace: Workspace, routine: Applied) -> None:
+def _echo_status(workspace: Workspace, routine: Applied) -> None:
     from apx import schedule
     from apx.reconcile.notes import Notes
     from apx.spec.routine import Routine
 
     now = time.time()
-    coming = next_in_words(routine, workspace.zone, now)
-    say(f"{routine.address}: {schedule.in_words(routine.schedule)}. Next: {coming}.")
-    for note in Notes(workspace, workspace.project(routine.project), now).on(Routine.model_validate_json(routine.spec)):
+    next_run = next_in_words(routine, workspace.zone, now)
+    say(f"{routine.address}: {schedule.in_words(routine.schedule)}. Next: {next_run}.")
+    linter = Notes(workspace, workspace.project(routine.project), now)
+    for note in linter.on(Routine.model_validate_json(routine.spec)):
         say(Styled("note:", "cyan"), f" {note}")
     remark_if_not_served(workspace)
 
 
 def _row(routine: Applied, bars: list[str], zone: tzinfo) -> list[Cell]:
-    coming = next_in_words(routine, zone, time.time())
-    return [routine.address, routine.action, routine.schedule, coming, [run_views.BARS[outcome] for outcome in bars]]
+    next_run = next_in_words(routine, zone, time.time())
+    return [routine.address, routine.action, routine.schedule, next_run, [run_views.BARS[outcome] for outcome in bars]]
 
 
 def _as_json(routine: Applied, bars: list[str], zone: tzinfo) -> dict[str, object]:

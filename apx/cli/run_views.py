@@ -1,4 +1,4 @@
-"""How runs look, for `routines` and `runs`."""
+"""Printing runs, for `apx routines` and `apx runs`."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ BARS: dict[str, Styled] = {
     Outcome.FAILED: Styled("✗", "red"),
     Outcome.MISSED: Styled("·", "yellow"),
 }
-_SPEAKERS: dict[str, Styled] = {
+_STEP_LABELS: dict[str, Styled] = {
     StepKind.PRE: Styled("pre $", "dim"),
     StepKind.INSTRUCTIONS: Styled("Instructions", "dim"),
     StepKind.PROMPT: Styled("Prompt", "bold"),
@@ -34,7 +34,9 @@ _SPEAKERS: dict[str, Styled] = {
 
 
 def outcome_of(run: RunRecord) -> Styled:
-    return Styled(run.outcome, BARS[run.outcome].style if run.outcome in BARS else "cyan")
+    if run.outcome in BARS:
+        return Styled(run.outcome, BARS[run.outcome].style)
+    return Styled(run.outcome, "cyan")
 
 
 def as_json(run: RunRecord, zone: tzinfo, delivery: str | None) -> dict[str, object]:
@@ -64,33 +66,48 @@ def deliveries(workspace: Workspace, runs: Sequence[RunRecord]) -> dict[int, str
 
 
 def say_runs(workspace: Workspace, runs: Sequence[RunRecord], in_json: bool) -> None:
-    zone, delivery = workspace.zone, deliveries(workspace, runs)
+    zone = workspace.zone
+    delivery = deliveries(workspace, runs)
     if in_json:
         say_json([as_json(run, zone, delivery.get(run.id)) for run in runs])
     elif not runs:
         say("No runs yet. Try one with `apx routines run ID`.")
     else:
-        rows: Iterator[list[Cell]] = (
-            [
-                str(run.id),
-                f"{run.project}/{run.routine}",
-                friendly(run.slot if run.slot and run.outcome == Outcome.MISSED else run.started, zone),
-                [outcome_of(run), f" ({delivery[run.id]})" if run.id in delivery else ""],
-                f"{run.tokens:,}",
-                one_line(run.error or run.output),
-            ]
-            for run in runs
-        )
+        rows = (_row(run, zone, delivery.get(run.id)) for run in runs)
         say_table(("run", "routine", "when", "outcome", "tokens", "result"), rows)
 
 
+def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
+    when = run.started
+    if run.slot and run.outcome == Outcome.MISSED:
+        when = run.slot
+    outcome: list[Piece] = [outcome_of(run)]
+    if delivery is not None:
+        outcome.append(f" ({delivery})")
+    return [
+        str(run.id),
+        f"{run.project}/{run.routine}",
+        friendly(when, zone),
+        outcome,
+        f"{run.tokens:,}",
+        one_line(run.error or run.output),
+    ]
+
+
 def step_pieces(step: Step) -> Iterator[Piece]:
-    yield _SPEAKERS[step.kind]
-    yield f" {step.title.rstrip()}" if step.title else ""
-    yield f"\n{textwrap.indent(step.text, '    ')}" if step.text else ""
+    yield _STEP_LABELS[step.kind]
+    if step.title:
+        yield f" {step.title.rstrip()}"
+    if step.text:
+        yield f"\n{textwrap.indent(step.text, '    ')}"
 
 
 def verdict(run: RunRecord, delivery: str | None) -> list[Piece]:
-    """Like `Run 7: notified (sent), 412 tokens`."""
-    cost = f", ${run.cost:.4f}" if run.cost else ""
-    return [f"Run {run.id}: ", outcome_of(run), f" ({delivery})" if delivery else "", f", {run.tokens:,} tokens{cost}"]
+    """Summarise a run on one line, like `Run 7: notified (sent), 412 tokens`."""
+    pieces: list[Piece] = [f"Run {run.id}: ", outcome_of(run)]
+    if delivery:
+        pieces.append(f" ({delivery})")
+    pieces.append(f", {run.tokens:,} tokens")
+    if run.cost:
+        pieces.append(f", ${run.cost:.4f}")
+    return pieces

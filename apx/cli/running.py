@@ -1,4 +1,4 @@
-"""`apx routines run`, with and without `--dry-run`. Each says whether the run worked."""
+"""`apx routines run`, with and without `--dry-run`. Both functions return whether the run succeeded."""
 
 import textwrap
 from pathlib import Path
@@ -12,8 +12,8 @@ from apx.runs import dry_run, on_request
 from apx.system.output import clip
 from apx.workspace import Workspace
 
-# Progress is a glimpse; `apx runs show` has each step whole.
-_GLIMPSE = 1000
+# Steps are clipped while a run is in progress; `apx runs show` prints them whole.
+_MAX_STEP_PREVIEW = 1000
 
 
 async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
@@ -30,7 +30,9 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
     if as_json:
         say_json(run_views.as_json(run, workspace.zone, delivery))
     else:
-        say(f"{run.output}\n" if run.output else "", *run_views.verdict(run, delivery))
+        if run.output:
+            say(run.output)
+        say(*run_views.verdict(run, delivery))
         if run.error:
             complain(run.error)
     return not run.error
@@ -42,17 +44,18 @@ async def show_dry_run(workspace: Workspace, address: str, as_json: bool) -> boo
     else:
         routine = workspace.routine(address)
         project = workspace.project(routine.project)
-    sections, worked = await dry_run.dry_run(workspace, project, routine)
+    sections, succeeded = await dry_run.dry_run(workspace, project, routine)
     if as_json:
         say_json(sections)
     else:
         for heading, text in sections.items():
-            say(
-                Styled(f"{heading.capitalize()}:", "bold"),
-                f"\n{textwrap.indent(text, '    ')}" if "\n" in text else f" {text}",
-            )
+            label = Styled(f"{heading.capitalize()}:", "bold")
+            if "\n" in text:
+                say(label, "\n", textwrap.indent(text, "    "))
+            else:
+                say(label, " ", text)
         say("This was a dry run: nothing was recorded or sent.")
-    return worked
+    return succeeded
 
 
 def _is_file(address: str) -> bool:
@@ -61,4 +64,4 @@ def _is_file(address: str) -> bool:
 
 def _show_step(step: Step) -> None:
     if step.kind not in (StepKind.INSTRUCTIONS, StepKind.ANSWER):
-        complain(*run_views.step_pieces(step._replace(text=clip(step.text, _GLIMPSE))))
+        complain(*run_views.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))

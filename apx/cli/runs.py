@@ -14,11 +14,11 @@ from apx.system.clock import friendly, iso
 app = new_app()
 
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's number, from `apx runs`.")]
-_CANCEL_WAIT = 10.0
+_CANCEL_TIMEOUT = 10.0
 
 
 @app.callback(invoke_without_command=True)
-def latest(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
+def list_runs(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
     """List the latest runs, read one, or cancel one."""
     if not context.invoked_subcommand:
         workspace = open_recovered()
@@ -33,21 +33,31 @@ def show(
     """Read a run as a chat."""
     workspace = open_recovered()
     if run_id is None:
-        run_id = next((run.id for run in runs.latest(workspace.ledger, 1)), 1)
-    run, zone = workspace.run(run_id), workspace.zone
-    transcript, delivery = steps.of_run(workspace.ledger, run_id), run_views.deliveries(workspace, [run]).get(run_id)
+        newest = runs.latest(workspace.ledger, 1)
+        run_id = newest[0].id if newest else 1
+    run = workspace.run(run_id)
+    zone = workspace.zone
+    transcript = steps.of_run(workspace.ledger, run_id)
+    delivery = run_views.deliveries(workspace, [run]).get(run_id)
     if as_json:
         shown = [
             {"at": iso(step.at, zone), "kind": step.kind, "title": step.title, "text": step.text} for step in transcript
         ]
         say_json(run_views.as_json(run, zone, delivery) | {"steps": shown})
         return
-    commit = f", at {run.revision[:7]}{' with local edits' if run.dirty else ''}" if run.revision else ""
+    commit = ""
+    if run.revision:
+        commit = f", at {run.revision[:7]}"
+        if run.dirty:
+            commit += " with local edits"
     say(Styled(f"{run.project}/{run.routine}", "bold"), f"  {friendly(run.started, zone)}{commit}\n")
     say_lines([*run_views.step_pieces(step), "\n"] for step in transcript)
-    if run.output and not any(step.kind == StepKind.ANSWER and step.text == run.output for step in transcript):
+    output_is_shown = any(step.kind == StepKind.ANSWER and step.text == run.output for step in transcript)
+    if run.output and not output_is_shown:
         say(run.output, "\n")
-    say(*run_views.verdict(run, delivery), f"\n{run.error}" if run.error else "")
+    say(*run_views.verdict(run, delivery))
+    if run.error:
+        say(run.error)
 
 
 @app.command()
@@ -57,9 +67,10 @@ def cancel(run_id: RunId) -> None:
 
     workspace = open_recovered()
     on_request.cancel(workspace, run_id)
-    deadline = time.monotonic() + _CANCEL_WAIT
+    deadline = time.monotonic() + _CANCEL_TIMEOUT
     while workspace.run(run_id).finished is None and time.monotonic() < deadline:
         time.sleep(0.05)
-    say(
-        f"Run {run_id} has been asked to end." if workspace.run(run_id).finished is None else f"Run {run_id} has ended."
-    )
+    if workspace.run(run_id).finished is None:
+        say(f"Run {run_id} has been asked to end.")
+    else:
+        say(f"Run {run_id} has ended.")

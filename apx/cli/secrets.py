@@ -13,22 +13,26 @@ Name = Annotated[str, typer.Argument(help="Files refer to it as secret://NAME.")
 
 
 @app.callback(invoke_without_command=True)
-def listing(context: typer.Context, as_json: Json = False) -> None:
+def list_secrets(context: typer.Context, as_json: Json = False) -> None:
     """List the names of secrets, or set or remove one. Values are never shown."""
     if context.invoked_subcommand:
         return
     names = Workspace.open().secrets.names()
     if as_json:
         say_json([{"name": name} for name in names])
+    elif names:
+        say("\n".join(names))
     else:
-        say("\n".join(names) or "No secrets yet. Store one with `apx secrets set NAME`.")
+        say("No secrets yet. Store one with `apx secrets set NAME`.")
 
 
 @app.command("set")
 def store(name: Name) -> None:
     """Store a value, from stdin or a hidden prompt."""
-    workspace, name = Workspace.open(), name.removeprefix("secret://")
-    workspace.secrets.set(name, value := read_secret(f"Value of {name}"))
+    workspace = Workspace.open()
+    name = name.removeprefix("secret://")
+    value = read_secret(f"Value of {name}")
+    workspace.secrets.set(name, value)
     workspace.nudge()
     say(f"Stored. Refer to it as secret://{name}")
     if len(value) < SHORTEST_MASKED:

@@ -26,7 +26,9 @@ def serve(
         from apx.daemon import serving
 
         asyncio.run(serving.serve(home, port, lambda address: say(f"Serving {home.root}. The panel is at {address}")))
-    elif (workspace := Workspace(home)).is_served:
+        return
+    workspace = Workspace(home)
+    if workspace.is_served:
         say("`apx serve` is running, and does all this already.")
     else:
         from apx.daemon.once import serve_once
@@ -35,10 +37,10 @@ def serve(
 
 
 def _log_to_stderr() -> None:
-    """apx's own lines only: those of HTTP libraries hold URLs, and a URL can hold a token."""
+    """Send only apx's own log to stderr. HTTP libraries log URLs, and a URL can hold a token."""
     import logging
 
-    class Lines(logging.Handler):
+    class StderrHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             try:
                 complain(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.format(record)}")
@@ -46,5 +48,6 @@ def _log_to_stderr() -> None:
                 return  # The log may be on the same full disk that it is reporting.
 
     logger = logging.getLogger("apx")
-    logger.handlers, logger.propagate = [Lines()], False
+    logger.handlers = [StderrHandler()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)

@@ -35,7 +35,7 @@ def install(
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
     from apx.upkeep.service import lifecycle
 
-    _show(lifecycle.install(Workspace.open(), port))
+    _echo_status(lifecycle.install(Workspace.open(), port))
 
 
 @app.command()
@@ -44,7 +44,10 @@ def uninstall() -> None:
     from apx.upkeep.service import lifecycle
 
     file = lifecycle.uninstall(Home.locate())
-    say(f"Stopped the service, and removed {file}" if file else "No service is installed for this home.")
+    if file:
+        say(f"Stopped the service, and removed {file}")
+    else:
+        say("No service is installed for this home.")
 
 
 @app.command()
@@ -53,32 +56,36 @@ def status(as_json: Json = False) -> None:
     from apx.upkeep.service import lifecycle
 
     workspace = Workspace.open()
-    standing = lifecycle.standing(workspace)
+    service_status = lifecycle.standing(workspace)
     if not as_json:
-        _show(standing)
+        _echo_status(service_status)
         return
-    definition = standing.definition
+    definition = service_status.definition
     say_json(
         {
-            "name": standing.name,
+            "name": service_status.name,
             "installed": bool(definition),
-            "state": standing.state,
+            "state": service_status.state,
             "serving": workspace.is_served,
-            "file": str(standing.file),
-            "logs": standing.logs,
-            "port": definition and definition.port,
-            "path": definition and definition.env.get("PATH"),
-            "cautions": standing.cautions,
+            "file": str(service_status.file),
+            "logs": service_status.logs,
+            "port": definition.port if definition else None,
+            "path": definition.env.get("PATH") if definition else None,
+            "cautions": service_status.cautions,
         }
     )
 
 
-def _show(standing: "Standing") -> None:
-    if not standing.definition:
+def _echo_status(service_status: "Standing") -> None:
+    if not service_status.definition:
         say("No service is installed for this home. Install one with `apx service install`.")
         return
-    hint = " Start it with `apx service install`." if standing.state == "stopped" else ""
-    say(f"{standing.name} is ", Styled(standing.state, _STYLES.get(standing.state, "yellow")), f".{hint}")
-    say(f"  file: {standing.file}\n  log:  {standing.logs}")
-    for caution in standing.cautions:
+    hint = " Start it with `apx service install`." if service_status.state == "stopped" else ""
+    say(
+        f"{service_status.name} is ",
+        Styled(service_status.state, _STYLES.get(service_status.state, "yellow")),
+        f".{hint}",
+    )
+    say(f"  file: {service_status.file}\n  log:  {service_status.logs}")
+    for caution in service_status.cautions:
         complain(Styled(caution, "yellow"))

@@ -12,26 +12,26 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-def _flag(metavar: str, text: str) -> Any:
+def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
 @app.command()
 def setup(
-    model: Annotated[str | None, _flag("NAME", "The default model, as its provider spells it.")] = None,
+    model: Annotated[str | None, _option("NAME", "The default model, as its provider spells it.")] = None,
     provider: Annotated[
         Literal["openai", "anthropic"] | None, typer.Option(help="Default: as it is, else openai.")
     ] = None,
-    base_url: Annotated[str | None, _flag("URL", "The model's server, if not the provider's own.")] = None,
-    key_secret: Annotated[str | None, _flag("SECRET", "The secret with the model's key.")] = None,
-    telegram: Annotated[str | None, _flag("SECRET", "The secret with a Telegram bot's token.")] = None,
-    chat_id: Annotated[str | None, _flag("ID", "The Telegram chat to write to.")] = None,
-    thread_id: Annotated[int | None, _flag("ID", "A topic in that chat.")] = None,
-    apprise: Annotated[str | None, _flag("SECRET", "The secret with an Apprise URL.")] = None,
-    timezone: Annotated[str | None, _flag("ZONE", "Like Europe/Madrid.")] = None,
+    base_url: Annotated[str | None, _option("URL", "The model's server, if not the provider's own.")] = None,
+    key_secret: Annotated[str | None, _option("SECRET", "The secret with the model's key.")] = None,
+    telegram: Annotated[str | None, _option("SECRET", "The secret with a Telegram bot's token.")] = None,
+    chat_id: Annotated[str | None, _option("ID", "The Telegram chat to write to.")] = None,
+    thread_id: Annotated[int | None, _option("ID", "A topic in that chat.")] = None,
+    apprise: Annotated[str | None, _option("SECRET", "The secret with an Apprise URL.")] = None,
+    timezone: Annotated[str | None, _option("ZONE", "Like Europe/Madrid.")] = None,
     secretary: Annotated[bool, typer.Option("--secretary", help="Add the secretary's routines.")] = False,
     service: Annotated[bool, typer.Option("--service", help="Install the service.")] = False,
-    api_url: Annotated[str | None, _flag("URL", "A Telegram or WhatsApp API server of your own.")] = None,
+    api_url: Annotated[str | None, _option("URL", "A Telegram or WhatsApp API server of your own.")] = None,
 ) -> None:
     """Set up a model, a channel and the service, and try each.
 
@@ -39,18 +39,18 @@ def setup(
     """
     from apx.upkeep.setup.steps import Wishes, carry_out, interview
 
-    wishes = Wishes(
+    options = Wishes(
         model, provider, base_url, key_secret, telegram, chat_id, thread_id, apprise, timezone, secretary, service
     )
-    if wishes != Wishes():
-        carry_out(Workspace.open(), wishes, _Terminal(), api_url)
+    if options != Wishes():
+        carry_out(Workspace.open(), options, _TerminalPrompter(), api_url)
     elif sys.stdin.isatty():
-        interview(Workspace.open(), _Terminal(), api_url)
+        interview(Workspace.open(), _TerminalPrompter(), api_url)
     else:
         raise UsageError("Setup asks questions, and needs a terminal for that. In a script, see `apx setup --help`.")
 
 
-class _Terminal:
+class _TerminalPrompter:
     def heading(self, text: str) -> None:
         say("\n", Styled(text, "bold"))
 
@@ -63,8 +63,10 @@ class _Terminal:
     def ask(self, question: str, default: str | None = None, *, hidden: bool = False) -> str:
         while True:
             answer: str = typer.prompt(question, default=default, hide_input=hidden, show_default=bool(default))
-            if answer.strip() or default is not None:
-                return answer.strip() or default or ""
+            if answer.strip():
+                return answer.strip()
+            if default is not None:
+                return default
 
     def confirm(self, question: str, default: bool = True) -> bool:
         return typer.confirm(question, default=default)
@@ -72,6 +74,8 @@ class _Terminal:
     def choose(self, question: str, options: Sequence[str]) -> int:
         numbers = [str(number) for number in range(1, len(options) + 1)]
         say("\n".join(f"  {number}. {option}" for number, option in zip(numbers, options, strict=True)))
-        while (answer := self.ask(question, "1")) not in numbers:
+        while True:
+            answer = self.ask(question, "1")
+            if answer in numbers:
+                return numbers.index(answer)
             self.warn(f"Type a number from 1 to {len(options)}.")
-        return numbers.index(answer)

@@ -18,16 +18,17 @@ def status(as_json: Json = False) -> None:
     from apx.notices import inbox
 
     workspace = open_recovered()
-    ledger, notices = workspace.ledger, inbox.counts(workspace)
+    ledger = workspace.ledger
+    notices = inbox.counts(workspace)
     if not as_json:
         say_lines(_lines(workspace, notices))
         return
-    every = projects.every(ledger)
+    all_projects = projects.every(ledger)
     say_json(
         {
             "home": str(workspace.home.root),
             "serving": workspace.is_served,
-            "projects": len(every),
+            "projects": len(all_projects),
             "routines": sum(routines.counts(ledger).values()),
             "next": iso(routines.first_slot_after(ledger, 0), workspace.zone),
             "running": [
@@ -38,33 +39,36 @@ def status(as_json: Json = False) -> None:
             ],
             "notices": notices,
             "held": [
-                {"project": each.name, "reason": hold.reason}
-                for each in every
-                for hold in findings.holds(ledger, each.key)
+                {"project": project.name, "reason": hold.reason}
+                for project in all_projects
+                for hold in findings.holds(ledger, project.key)
             ],
             "problems": [
-                {"project": each.name, "file": problem.file, "line": problem.line, "message": problem.message}
-                for each in every
-                for problem in findings.problems(ledger, each.key)
+                {"project": project.name, "file": problem.file, "line": problem.line, "message": problem.message}
+                for project in all_projects
+                for problem in findings.problems(ledger, project.key)
             ],
             "config": workspace.config_trouble(),
-            "waiting": _other_troubles(workspace),
+            "waiting": _waiting_reasons(workspace),
         }
     )
 
 
 def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece]]:
-    ledger, zone, every = workspace.ledger, workspace.zone, projects.every(workspace.ledger)
-    serving = (
-        Styled("running", "green")
-        if workspace.is_served
-        else Styled("not running, so nothing runs on schedule", "yellow")
-    )
+    ledger = workspace.ledger
+    zone = workspace.zone
+    all_projects = projects.every(ledger)
+    if workspace.is_served:
+        serving = Styled("running", "green")
+    else:
+        serving = Styled("not running, so nothing runs on schedule", "yellow")
     yield ["`apx serve` is ", serving, f"  ({workspace.home.root})"]
     slot = routines.first_slot_after(ledger, 0)
-    coming = f"; the next slot is {friendly(slot, zone)}" if slot else ""
-    yield [f"{counted(sum(routines.counts(ledger).values()), 'routine')} in {counted(len(every), 'project')}{coming}."]
-    yield [f"Notices: {', '.join(f'{count:,} {state}' for state, count in notices.items() if count) or 'none'}."]
+    next_slot = f"; the next slot is {friendly(slot, zone)}" if slot else ""
+    routine_count = sum(routines.counts(ledger).values())
+    yield [f"{counted(routine_count, 'routine')} in {counted(len(all_projects), 'project')}{next_slot}."]
+    notice_counts = ", ".join(f"{count:,} {state}" for state, count in notices.items() if count)
+    yield [f"Notices: {notice_counts or 'none'}."]
     for run in runs.running(ledger):
         yield [
             Styled("Running:", "cyan"),
@@ -72,19 +76,20 @@ def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece
         ]
     for run in runs.failing(ledger):
         yield [Styled("Failing:", "red"), f" {run.project}/{run.routine}: {run.error}"]
-    for project in every:
+    for project in all_projects:
         if project.is_paused(time.time()):
             yield [Styled("Paused:", "yellow"), f" {project.name}"]
         for hold in findings.holds(ledger, project.key):
             yield [Styled("Held:", "yellow"), f" {project.name}, because {hold.reason}"]
         for problem in findings.problems(ledger, project.key):
             yield [Styled("Invalid:", "red"), f" {project.name}/{problem}"]
-    if trouble := workspace.config_trouble():
-        yield [Styled("Invalid:", "red"), f" {trouble}"]
-    for text in _other_troubles(workspace):
+    config_problem = workspace.config_trouble()
+    if config_problem:
+        yield [Styled("Invalid:", "red"), f" {config_problem}"]
+    for text in _waiting_reasons(workspace):
         yield [Styled("Waiting:", "yellow"), f" {text}"]
 
 
-def _other_troubles(workspace: Workspace) -> list[str]:
+def _waiting_reasons(workspace: Workspace) -> list[str]:
     prefixes = ("fetch:", "script:")
     return [text for prefix in prefixes for text in conditions.starting_with(workspace.ledger, prefix).values()]

@@ -19,7 +19,7 @@ app = new_app()
 
 
 def task_number(text: str) -> int:
-    """Messages write a task as #12."""
+    """Parse a task's number, which may have a leading `#` because messages write it as #12."""
     return int(text.removeprefix("#"))
 
 
@@ -44,7 +44,8 @@ def list_tasks(
     """List and change tasks and commitments. From Home, those of every project."""
     if context.invoked_subcommand:
         return
-    workspace, now = Workspace.open(), time.time()
+    workspace = Workspace.open()
+    now = time.time()
     found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)
     zone = workspace.zone
     if as_json:
@@ -79,7 +80,7 @@ def add(
         waiting=waiting,
         now=time.time(),
     )
-    _show(task, workspace.config.zone, as_json)
+    _echo_task(task, workspace.config.zone, as_json)
 
 
 @app.command()
@@ -110,14 +111,14 @@ def edit(
         project=workspace.project(project) if project else None,
         now=time.time(),
     )
-    _show(task, workspace.config.zone, as_json)
+    _echo_task(task, workspace.config.zone, as_json)
 
 
 @app.command()
 def show(task_id: Id, as_json: Json = False) -> None:
     """Show a task with its notes."""
     workspace = Workspace.open()
-    _show(store.find(workspace, task_id), workspace.zone, as_json)
+    _echo_task(store.find(workspace, task_id), workspace.zone, as_json)
 
 
 @app.command()
@@ -143,19 +144,23 @@ def _set_state(ids: list[int], state: TaskState) -> None:
     say_lines([f"#{task.id} {task.title}: {state}"] for task in changed)
 
 
-def _show(task: Task, zone: tzinfo, as_json: bool) -> None:
+def _echo_task(task: Task, zone: tzinfo, as_json: bool) -> None:
     if as_json:
         say_json(_as_json(task, zone, time.time()))
-    else:
-        say(store.describe(task._replace(notes=""), zone, time.time()), f"\n{task.notes}" if task.notes else "")
+        return
+    say(store.describe(task._replace(notes=""), zone, time.time()))
+    if task.notes:
+        say(task.notes)
 
 
 def _row(task: Task, zone: tzinfo, now: float) -> list[Cell]:
-    is_late = store.is_overdue(task, now)
-    state = ["overdue" if is_late else task.state, store.who_owes(task), "waiting on you" if task.waiting else ""]
-    words = ", ".join(filter(None, state))
-    due = store.due_in_words(task, zone)
-    return [str(task.id), task.project, one_line(task.title, 60), due, Styled(words, "red") if is_late else words]
+    is_overdue = store.is_overdue(task, now)
+    labels = ["overdue" if is_overdue else task.state, store.who_owes(task)]
+    if task.waiting:
+        labels.append("waiting on you")
+    text = ", ".join(label for label in labels if label)
+    state = Styled(text, "red") if is_overdue else text
+    return [str(task.id), task.project, one_line(task.title, 60), store.due_in_words(task, zone), state]
 
 
 def _as_json(task: Task, zone: tzinfo, now: float) -> dict[str, object]:

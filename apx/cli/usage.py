@@ -42,8 +42,17 @@ def usage(
 
 
 def _cells(label: str, rows: list[Total]) -> list[str]:
-    runs, skips, tokens = sum(row.runs for row in rows), sum(row.skips for row in rows), sum(row.tokens for row in rows)
+    runs = sum(row.runs for row in rows)
+    skips = sum(row.skips for row in rows)
+    tokens = sum(row.tokens for row in rows)
+    return [label, f"{runs:,}", f"{skips:,}", f"{tokens:,}", _format_cost(rows)]
+
+
+def _format_cost(rows: list[Total]) -> str:
     costs = [row.cost for row in rows if row.cost is not None]
-    cost = f"${sum(costs):,.4f}" if costs else "unknown" if tokens else "-"
-    is_partial = costs and any(row.tokens and row.cost is None for row in rows)
-    return [label, f"{runs:,}", f"{skips:,}", f"{tokens:,}", f"{cost} or more" if is_partial else cost]
+    has_unpriced_tokens = any(row.tokens and row.cost is None for row in rows)
+    if not costs:
+        return "unknown" if has_unpriced_tokens else "-"
+    if has_unpriced_tokens:
+        return f"${sum(costs):,.4f} or more"
+    return f"${sum(costs):,.4f}"

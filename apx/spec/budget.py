@@ -20,7 +20,7 @@ class QuietHours(NamedTuple):
         return "{:02}:{:02}-{:02}:{:02}".format(*self.start, *self.end)
 
 
-def _quiet_hours(value: Any) -> QuietHours | None:
+def _parse_quiet_hours(value: Any) -> QuietHours | None:
     if is_off(value):
         return None
     times = re.split("[-–—]| to ", str(value))
@@ -41,7 +41,7 @@ class Budget(Section):
     """The least time between two messages."""
     quiet_hours: Annotated[
         QuietHours | None,
-        PlainValidator(_quiet_hours),
+        PlainValidator(_parse_quiet_hours),
         PlainSerializer(str),
         WithJsonSchema({"anyOf": [{"type": "string"}, {"const": False}]}),
     ] = QuietHours((22, 0), (7, 30))
@@ -49,5 +49,7 @@ class Budget(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _all_off(cls, data: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, "off") if is_off(data) else data
+    def _expand_off(cls, data: Any) -> Any:
+        if is_off(data):
+            return dict.fromkeys(cls.model_fields, "off")
+        return data

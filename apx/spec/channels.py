@@ -43,10 +43,16 @@ class Apprise(Section):
     """An Apprise URL, best given as `secret://name`."""
 
 
-def _fold_type(data: Any) -> Any:
+def _lowercase_type(data: Any) -> Any:
     if not isinstance(data, dict):
         return data
-    return dict(("type", lower(value)) if key.lower() == "type" else (key, value) for key, value in data.items())
+    normalized = {}
+    for key, value in data.items():
+        if key.lower() == "type":
+            normalized["type"] = lower(value)
+        else:
+            normalized[key] = value
+    return normalized
 
 
-Channel = Annotated[Telegram | WhatsApp | Apprise, Field(discriminator="type"), BeforeValidator(_fold_type)]
+Channel = Annotated[Telegram | WhatsApp | Apprise, Field(discriminator="type"), BeforeValidator(_lowercase_type)]

@@ -57,15 +57,17 @@ class Config(Section):
         return zone_named(self.timezone)
 
     def zone_for(self, timezone: str | None) -> tzinfo:
-        """For a routine with this `timezone`."""
+        """Return the zone of a routine with this `timezone`, falling back to the config's."""
         return zone_named(timezone or self.timezone)
 
     @property
     def default_channel(self) -> str | None:
-        return self.notify or next(iter(self.channels), None)
+        if self.notify:
+            return self.notify
+        return next(iter(self.channels), None)
 
     def credentials(self) -> list[str]:
-        """Keys that are written out in this file or come from the environment, for masking."""
+        """List the credentials to redact: those written out in this file, and API keys in the environment."""
         written = [
             getattr(section, key, None)
             for section in (*self.models.values(), *self.channels.values())
@@ -88,12 +90,13 @@ def load_config(path: Path) -> Config:
 def parse_config(content: bytes, file: str) -> Config:
     document = read_document(content, file)
     config = validate(Config, document)
-    if problems := list(_loose_ends(config, document)):
+    problems = list(_reference_problems(config, document))
+    if problems:
         raise InvalidFileError(problems)
     return config
 
 
-def _loose_ends(config: Config, document: Document) -> Iterator[Problem]:
+def _reference_problems(config: Config, document: Document) -> Iterator[Problem]:
     if config.notify and config.notify not in config.channels:
         hint = did_you_mean(config.notify, config.channels) or " Add it under `channels`."
         yield document.problem(("notify",), f"There is no channel named `{config.notify}`.{hint}")

@@ -31,19 +31,21 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _fold_keys(cls, data: Any) -> Any:
+    def _lowercase_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        folded = {key.lower(): value for key, value in data.items()}
-        if len(folded) < len(data):
-            twice = next(key for key in data if key not in folded or folded[key] is not data[key])
-            raise ValueError(f"`{twice.lower()}` is set twice, in different letter case: keep one.")
-        folded.pop("$schema", None)
-        return folded
+        lowercased = {key.lower(): value for key, value in data.items()}
+        if len(lowercased) < len(data):
+            duplicate = next(key for key in data if key not in lowercased or lowercased[key] is not data[key])
+            raise ValueError(f"`{duplicate.lower()}` is set twice, in different letter case: keep one.")
+        lowercased.pop("$schema", None)
+        return lowercased
 
 
 def lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 def is_off(value: Any) -> bool:
@@ -51,7 +53,7 @@ def is_off(value: Any) -> bool:
 
 
 def one_of(*words: str) -> GetPydanticSchema:
-    """Like `Literal`, for words that are listed elsewhere."""
+    """Accept only these words, as `Literal` does, where the list of them is built at run time."""
     return GetPydanticSchema(lambda annotation, handler: core_schema.literal_schema(list(words)))
 
 
@@ -59,26 +61,29 @@ def _off_is_none(value: Any) -> Any:
     return None if is_off(value) else value
 
 
-def _listed(value: Any) -> Any:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
 
 
-def _whole_number(value: Any) -> Any:
-    is_grouped = isinstance(value, str) and re.fullmatch(r"[0-9]{1,3}([,_ ][0-9]{3})+", value)
-    return re.sub("[,_ ]", "", value) if is_grouped else value
+def _strip_digit_separators(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,3}([,_ ][0-9]{3})+", value):
+        return re.sub("[,_ ]", "", value)
+    return value
 
 
-def _not_blank(text: str) -> str:
+def _check_not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("This is empty: give it a value, or remove the key.")
     return text
 
 
-def _duration(value: Any) -> int:
+def _parse_duration(value: Any) -> int:
     return parse_duration(str(value))
 
 
-def _schedule(value: Any) -> str:
+def _parse_schedule(value: Any) -> str:
     if isinstance(value, dict):
         fields = {key.lower(): str(item) for key, item in value.items()}
         match lower(fields.pop("kind", None)), list(fields):
@@ -99,37 +104,40 @@ def _schedule(value: Any) -> str:
 
 
 @cache
-def _zone_name(name: str) -> str:
+def _canonical_zone_name(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (LookupError, ValueError, OSError):
         known = {zone.lower(): zone for zone in available_timezones()}
-        if found := known.get(name.strip().lower().replace(" ", "_")):
+        found = known.get(name.strip().lower().replace(" ", "_"))
+        if found:
             return found
         hint = did_you_mean(name, known.values()) or " Use a name like Europe/Madrid."
         raise ValueError(f"`{name}` is not a time zone.{hint}") from None
 
 
-def _secret_reference(text: str) -> str:
+def _check_secret_reference(text: str) -> str:
     if not secrets.REFERENCE.fullmatch(text):
         raise ValueError("Write this as secret://NAME, and store the value with `apx secrets set NAME`.")
     return text
 
 
-def _web_address(text: str) -> str:
+def _check_web_address(text: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]\S*", text, re.IGNORECASE) and not secrets.REFERENCE.fullmatch(text):
         raise ValueError("This is not a web address: it should start with http:// or https://.")
     return text
 
 
-def _variable_name(name: str) -> str:
+def _check_variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(f"`{name}` cannot name a variable: use letters, digits and `_`.")
     return name
 
 
-def _as_text(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value
+def _bool_to_text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value
 
 
 def _schema(*alternatives: str | dict[str, Any]) -> WithJsonSchema:
@@ -152,20 +160,22 @@ _SCHEDULE_MAP = {
 Keyword = BeforeValidator(lower)
 # The order of a map means nothing, so it must not show as a change.
 InOrder = AfterValidator(lambda mapping: dict(sorted(mapping.items())))
-Text = Annotated[str, AfterValidator(_not_blank), BeforeValidator(_as_text), _schema("string", "number", "boolean")]
-Value = Annotated[str, BeforeValidator(_as_text), _schema("string", "number", "boolean")]
+Text = Annotated[
+    str, AfterValidator(_check_not_blank), BeforeValidator(_bool_to_text), _schema("string", "number", "boolean")
+]
+Value = Annotated[str, BeforeValidator(_bool_to_text), _schema("string", "number", "boolean")]
 Switch = Annotated[bool, Keyword, _schema("boolean", {"enum": ["yes", "no", "on", "off"]})]
-Count = Annotated[int, BeforeValidator(_whole_number)]
+Count = Annotated[int, BeforeValidator(_strip_digit_separators)]
 CountOrOff = Annotated[
-    Annotated[PositiveInt, BeforeValidator(_whole_number)] | None,
+    Annotated[PositiveInt, BeforeValidator(_strip_digit_separators)] | None,
     BeforeValidator(_off_is_none),
     _schema("integer", _OFF),
 ]
-Names = Annotated[tuple[Text, ...], BeforeValidator(_listed), _schema("string", {"type": "array"})]
-Duration = Annotated[int, BeforeValidator(_duration), PlainSerializer(format_duration), _schema("string")]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_split_commas), _schema("string", {"type": "array"})]
+Duration = Annotated[int, BeforeValidator(_parse_duration), PlainSerializer(format_duration), _schema("string")]
 DurationOrOff = Annotated[Duration | None, BeforeValidator(_off_is_none), _schema("string", _OFF)]
-ScheduleText = Annotated[str, BeforeValidator(_schedule), _schema("string", _SCHEDULE_MAP)]
-ZoneName = Annotated[str, AfterValidator(_zone_name)]
-SecretReference = Annotated[str, AfterValidator(_secret_reference)]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-VariableName = Annotated[str, AfterValidator(_variable_name)]
+ScheduleText = Annotated[str, BeforeValidator(_parse_schedule), _schema("string", _SCHEDULE_MAP)]
+ZoneName = Annotated[str, AfterValidator(_canonical_zone_name)]
+SecretReference = Annotated[str, AfterValidator(_check_secret_reference)]
+WebAddress = Annotated[str, AfterValidator(_check_web_address)]
+VariableName = Annotated[str, AfterValidator(_check_variable_name)]

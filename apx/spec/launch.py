@@ -11,9 +11,9 @@ class LocalLaunch:
     args: tuple[str, ...]
     folder: str
     env: Mapping[str, str] = field(repr=False)
-    """Its own variables, with secrets filled in. The commands' allow-list is added when it starts."""
+    """The server's own variables, with secrets filled in. The commands' allow-list is added when it starts."""
     log: str | None = None
-    """A file that keeps the end of its stderr."""
+    """The path of a file that keeps the end of the server's stderr."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class RemoteLaunch:
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     transport: Literal["http", "sse"] | None = None
-    """None tries streamable HTTP, then SSE."""
+    """With None, the client tries streamable HTTP and then SSE."""
 
 
 Launch = LocalLaunch | RemoteLaunch

@@ -21,17 +21,20 @@ MANIFEST = "apx-extension.json"
 
 EventType = Literal["task.updated", "run.updated", "notification.updated", "thread.updated", "message.created"]
 
-_ENVIRONMENT = re.compile(r"\$\{(env|input):|(?<![\w.-])env:/*[A-Za-z_]", re.IGNORECASE)
+_ENV_REFERENCE = re.compile(r"\$\{(env|input):|(?<![\w.-])env:/*[A-Za-z_]", re.IGNORECASE)
 _OWN_SECRETS_ONLY = "An extension cannot read the environment: declare a secret, and write secret://NAME."
 
 
-def _shaped(pattern: str, rule: str) -> Any:
-    """Like pydantic's `pattern`, with the rule in words instead of the expression."""
+def _matching(pattern: str, rule: str) -> Any:
+    """Require a pattern, as pydantic's `pattern` does, but state the rule in words in the error."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
-            # As JSON, so that a stray space or line break can be seen.
-            shown = json.dumps(text[:60] + "…" * (len(text) > 60), ensure_ascii=False)
+            excerpt = text[:60]
+            if len(text) > 60:
+                excerpt += "…"
+            # Quoted as JSON, so that a stray space or line break can be seen.
+            shown = json.dumps(excerpt, ensure_ascii=False)
             raise ValueError(f"{shown} will not do here: {rule}.")
         return text
 
@@ -41,63 +44,65 @@ def _shaped(pattern: str, rule: str) -> Any:
     )
 
 
-def _leaves(path: str) -> bool:
+def _escapes_folder(path: str) -> bool:
     return posixpath.normpath(path).partition("/")[0] == ".."
 
 
-def _inside(path: str) -> str:
-    if path.startswith(("/", "~")) or _leaves(path):
+def _check_inside_folder(path: str) -> str:
+    if path.startswith(("/", "~")) or _escapes_folder(path):
         raise ValueError(f"`{path}` is outside the extension's folder: give a path inside it.")
     return posixpath.normpath(path)
 
 
-def _self_contained(text: str) -> str:
-    if _ENVIRONMENT.search(text):
+def _check_self_contained(text: str) -> str:
+    if _ENV_REFERENCE.search(text):
         raise ValueError(_OWN_SECRETS_ONLY)
     for word in re.split(r"""[\s=:,;'"]+""", text):
-        if _leaves(word):
-            _inside(word)
+        if _escapes_folder(word):
+            _check_inside_folder(word)
     return text
 
 
-def _argument(text: str) -> str:
-    if re.match(r"~?/", path := re.sub(r"^-[\w-]+=", "", text)):
-        _inside(path)
+def _check_argument(text: str) -> str:
+    path = re.sub(r"^-[\w-]+=", "", text)
+    if re.match(r"~?/", path):
+        _check_inside_folder(path)
     return text
 
 
-def _no_variables(text: str) -> str:
+def _check_no_variables(text: str) -> str:
     if re.search(r"\$\{\w", text):
         raise ValueError(_OWN_SECRETS_ONLY)
     return text
 
 
-def _module(path: str) -> str:
+def _check_module_path(path: str) -> str:
     if not path.endswith(".mjs"):
         raise ValueError(f"`{path}` cannot be a plugin's entry: name an `.mjs` file.")
     return path
 
 
-def _unique(items: tuple[Any, ...]) -> tuple[Any, ...]:
+def _check_unique_names(items: tuple[Any, ...]) -> tuple[Any, ...]:
     names = [item.name.casefold() for item in items]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise ValueError(f"`{twice}` is here twice: keep one, or rename it.")
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"`{name}` is here twice: keep one, or rename it.")
     return items
 
 
 Id = Annotated[
-    str, _shaped(r"[a-z0-9][a-z0-9_-]{0,19}", "use up to 20 of a-z, 0-9, `_` and `-`, and start with a-z or 0-9")
+    str, _matching(r"[a-z0-9][a-z0-9_-]{0,19}", "use up to 20 of a-z, 0-9, `_` and `-`, and start with a-z or 0-9")
 ]
-ServerName = Annotated[str, _shaped(r"[A-Za-z0-9_]{1,40}", "use up to 40 letters, digits and `_`")]
-SecretName = Annotated[str, _shaped(secrets.NAME, "use letters, digits, `_`, `.` and `-`")]
-HeaderName = Annotated[str, _shaped(r"[A-Za-z0-9_-]+", "use letters, digits, `_` and `-`")]
+ServerName = Annotated[str, _matching(r"[A-Za-z0-9_]{1,40}", "use up to 40 letters, digits and `_`")]
+SecretName = Annotated[str, _matching(secrets.NAME, "use letters, digits, `_`, `.` and `-`")]
+HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "use letters, digits, `_` and `-`")]
 Label = Annotated[
-    str, AfterValidator(str.strip), _shaped(r"\s*\S[^\r\n]{0,199}\s*", "write one line of up to 200 characters")
+    str, AfterValidator(str.strip), _matching(r"\s*\S[^\r\n]{0,199}\s*", "write one line of up to 200 characters")
 ]
-Url = Annotated[str, _shaped(r"https?://[^\s/]\S*", "write a web address that starts with http:// or https://")]
-InnerPath = Annotated[Text, AfterValidator(_inside)]
-SelfContained = AfterValidator(_self_contained)
-Setting = Annotated[Value, SelfContained, AfterValidator(_no_variables)]
+Url = Annotated[str, _matching(r"https?://[^\s/]\S*", "write a web address that starts with http:// or https://")]
+InnerPath = Annotated[Text, AfterValidator(_check_inside_folder)]
+SelfContained = AfterValidator(_check_self_contained)
+Setting = Annotated[Value, SelfContained, AfterValidator(_check_no_variables)]
 
 
 class McpServer(Section):
@@ -105,10 +110,10 @@ class McpServer(Section):
 
     command: Annotated[Text, SelfContained] | None = None
     """A program, or a file of the extension as `./name`."""
-    args: tuple[Annotated[Value, SelfContained, AfterValidator(_argument)], ...] = ()
+    args: tuple[Annotated[Value, SelfContained, AfterValidator(_check_argument)], ...] = ()
     env: dict[VariableName, Setting] = Field(default_factory=dict)
     """Text, in which `secret://name` stands for one of the extension's own secrets."""
-    url: Annotated[Url, SelfContained, AfterValidator(_no_variables)] | None = None
+    url: Annotated[Url, SelfContained, AfterValidator(_check_no_variables)] | None = None
     headers: dict[HeaderName, Setting] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -121,7 +126,7 @@ class McpServer(Section):
 
     @property
     def summary(self) -> str:
-        """All of it on one line, with its secrets still as references."""
+        """Describe the server on one line, with its secrets still as references."""
         if self.command:
             variables = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
             return " ".join([*variables, shlex.join([self.command, *self.args])])
@@ -148,7 +153,7 @@ class Secret(Section):
 class Plugin(Section):
     """Code that runs in a sandbox."""
 
-    entry: Annotated[InnerPath, AfterValidator(_module)]
+    entry: Annotated[InnerPath, AfterValidator(_check_module_path)]
     """An `.mjs` file that exports `activate`."""
     observe: tuple[Annotated[EventType, Keyword], ...] = ()
     """The events that it gets."""
@@ -169,17 +174,17 @@ class Manifest(Section):
     """A folder of skill folders."""
     mcp: dict[ServerName, McpServer] = Field(default_factory=dict)
     """MCP servers, by name."""
-    routines: Annotated[tuple[Template, ...], Field(max_length=20), AfterValidator(_unique)] = ()
-    secrets: Annotated[tuple[Secret, ...], Field(max_length=10), AfterValidator(_unique)] = ()
+    routines: Annotated[tuple[Template, ...], Field(max_length=20), AfterValidator(_check_unique_names)] = ()
+    secrets: Annotated[tuple[Secret, ...], Field(max_length=10), AfterValidator(_check_unique_names)] = ()
     plugin: Plugin | None = None
 
     def canonical(self) -> str:
-        """JSON that `Manifest.model_validate_json` reads back."""
+        """Return JSON that `Manifest.model_validate_json` reads back."""
         return self.model_dump_json(exclude_defaults=True)
 
 
 def load_manifest(content: bytes, file: str) -> tuple[Manifest, Document]:
-    """The document is for placing the problems that only the rest of the folder can reveal."""
+    """Parse a manifest. The document is returned too, to give lines to problems found in the rest of the folder."""
     document = read_document(content, file)
     if not document.data:
         raise InvalidFileError([Problem(file, 1, "This file is empty: it needs `id`, `name` and `version`.")])
@@ -187,22 +192,24 @@ def load_manifest(content: bytes, file: str) -> tuple[Manifest, Document]:
 
 
 def _undeclared_secrets(document: Document) -> Iterator[Problem]:
-    """Found apart from the model, so that a bad value elsewhere does not hide them."""
-    texts = list(_texts(document.data, ()))
+    """Find references to undeclared secrets. This runs outside the model so that a bad value does not hide them."""
+    texts = list(_walk_strings(document.data, ()))
     declared = [text for path, text in texts if path[:1] == ("secrets",) and path[2:] == ("name",)]
     for path, text in texts:
-        for name in secrets.REFERENCE.findall(text) if path[:1] == ("mcp",) else ():
+        if path[:1] != ("mcp",):
+            continue
+        for name in secrets.REFERENCE.findall(text):
             if name not in declared:
                 hint = did_you_mean(name, declared) or " Add it to `secrets`."
                 yield document.problem(path, f"`secret://{name}` is not a secret that this extension declares.{hint}")
 
 
-def _texts(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+def _walk_strings(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(data, str):
         yield path, data
     elif isinstance(data, list):
         for index, item in enumerate(data):
-            yield from _texts(item, (*path, index))
+            yield from _walk_strings(item, (*path, index))
     elif isinstance(data, dict):
         for key, item in data.items():
-            yield from _texts(item, (*path, key.lower()))
+            yield from _walk_strings(item, (*path, key.lower()))

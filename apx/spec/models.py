@@ -29,5 +29,9 @@ class Model(Section):
 
     @property
     def patience(self) -> int | None:
-        """A model that hangs must leave its fallback some of the run's time."""
-        return self.timeout or (2 * MINUTE if self.fallback else None)
+        """Return the seconds that one request may take. A model that hangs must leave its fallback some time."""
+        if self.timeout:
+            return self.timeout
+        if self.fallback:
+            return 2 * MINUTE
+        return None

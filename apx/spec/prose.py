@@ -18,27 +18,35 @@ class Prose:
     body: str
 
     def text(self, key: str) -> str:
-        """On one line; empty if it is absent."""
+        """Return a key's text on one line, or an empty string if it is absent."""
         value = self.keys.get(key)
         return " ".join(value.split()) if isinstance(value, str) else ""
 
     def names(self, key: str) -> tuple[str, ...] | None:
-        """A list, or names between commas."""
+        """Return the names under a key, which may be written as a list or with commas between them."""
         value = self.keys.get(key)
         if isinstance(value, str):
             value = value.split(",")
-        return tuple(filter(None, (str(name).strip() for name in value))) if isinstance(value, list) else None
+        if not isinstance(value, list):
+            return None
+        names = [str(name).strip() for name in value]
+        return tuple(name for name in names if name)
 
 
 def parse_prose(text: str) -> Prose:
     text = re.sub(r"\r\n?", "\n", text)
-    if not (front := _FRONT_MATTER.match(text)) or not (entries := _ENTRY.findall(textwrap.dedent(front[1]))):
+    front = _FRONT_MATTER.match(text)
+    if not front:
         return Prose({}, text.strip())
-    return Prose({key.lower(): _value(key.lower(), written) for key, written in entries}, text[front.end() :].strip())
+    entries = _ENTRY.findall(textwrap.dedent(front[1]))
+    if not entries:
+        return Prose({}, text.strip())
+    keys = {key.lower(): _parse_value(key.lower(), written) for key, written in entries}
+    return Prose(keys, text[front.end() :].strip())
 
 
-def _value(key: str, written: str) -> object:
-    """Each key is read alone, so that one which is not valid YAML costs no other, and is itself taken as plain text."""
+def _parse_value(key: str, written: str) -> object:
+    """Parse one key's value on its own. Invalid YAML is taken as plain text, and does not affect the other keys."""
     plain = re.sub(r"\n#.*", "", written).strip()
     if key == "description" and not plain.startswith(("'", '"', "|", ">")):
         return plain
@@ -46,4 +54,6 @@ def _value(key: str, written: str) -> object:
         data = read_document(f"value: {written}".encode(), "").data
     except InvalidFileError:
         return plain
-    return data.get("value") if isinstance(data, dict) else plain
+    if isinstance(data, dict):
+        return data.get("value")
+    return plain

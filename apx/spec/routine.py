@@ -35,7 +35,7 @@ from apx.system.secrets import REFERENCE
 Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
 
 _MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens")
-# Every action, with the keys that belong to it and not to all.
+# The keys that each action accepts, beyond those that every routine does.
 ACTION_KEYS: dict[str, tuple[str, ...]] = {
     "agent": (*_MODEL_KEYS, "anchor"),
     "message": ("text", "anchor"),
@@ -49,21 +49,21 @@ REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
 MISFIT_KEYS = {action: set().union(*ACTION_KEYS.values()) - set(keys) for action, keys in ACTION_KEYS.items()}
 
 
-def _inside_the_project(paths: tuple[str, ...]) -> tuple[str, ...]:
+def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
     for path in paths:
         if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
             raise ValueError(f"`{path}` is outside the project: give a path inside it, like `data/`.")
     return paths
 
 
-def _fit_to_start(command: str) -> str:
+def _check_command_length(command: str) -> str:
     if len(command.encode()) > LONGEST_COMMAND:
         raise ValueError(f"This command is too long: the limit is {LONGEST_COMMAND // 1024} KiB. Move it to a script.")
     return command
 
 
-Command = Annotated[Text, AfterValidator(_fit_to_start)]
-ProjectPaths = Annotated[Names, AfterValidator(_inside_the_project)]
+Command = Annotated[Text, AfterValidator(_check_command_length)]
+ProjectPaths = Annotated[Names, AfterValidator(_check_inside_project)]
 CatchUp = Annotated[
     Duration,
     BeforeValidator(lambda value: "1m" if is_off(value) else value),
@@ -159,16 +159,17 @@ class Routine(Section):
 
     @property
     def commands(self) -> list[str]:
-        """Everything that it can run in a shell."""
+        """List every shell command that the routine can run."""
         return [command for command in (self.pre, self.command, self.post, *self.tools.commands.values()) if command]
 
     @property
     def secrets(self) -> list[str]:
-        """The names of those that it refers to."""
-        return list(dict.fromkeys(REFERENCE.findall(" ".join((*self.env.values(), self.webhook or "")))))
+        """List the names of the secrets that the routine refers to."""
+        text = " ".join((*self.env.values(), self.webhook or ""))
+        return list(dict.fromkeys(REFERENCE.findall(text)))
 
     def canonical(self) -> str:
-        """JSON that is the same for any two files with the same meaning."""
+        """Return JSON that is the same for any two files with the same meaning."""
         return self.model_dump_json(exclude_defaults=True)
 
 
@@ -176,15 +177,16 @@ def load_routine(content: bytes, file: str) -> Routine:
     document = read_document(content, file)
     if not document.data:
         raise InvalidFileError([Problem(file, 1, "This file is empty: write a routine in it, or delete it.")])
-    return validate(Routine, document, also=_misfits(document))
+    return validate(Routine, document, also=_cross_key_problems(document))
 
 
-def _misfits(document: Document) -> Iterator[Problem]:
-    """Problems between keys. They are found apart from the model so that a bad value does not hide them."""
+def _cross_key_problems(document: Document) -> Iterator[Problem]:
+    """Find keys that do not fit together. This runs outside the model so that a bad value does not hide them."""
     if not isinstance(document.data, dict):
         return
     data = {key.lower(): value for key, value in document.data.items()}
-    action, call = lower(data.get("action", "agent")), lower(data.get("call", "always"))
+    action = lower(data.get("action", "agent"))
+    call = lower(data.get("call", "always"))
     if not isinstance(action, str) or action not in ACTION_KEYS:
         return
     for key in sorted(data.keys() & MISFIT_KEYS[action]):
@@ -192,7 +194,11 @@ def _misfits(document: Document) -> Iterator[Problem]:
         yield document.problem(
             (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."
         )
-    if (required := REQUIRED_KEY.get(action)) and required not in data:
+    required = REQUIRED_KEY.get(action)
+    if required and required not in data:
         yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
-    if "pre" not in data and call in ("fails", "succeeds", *(() if "webhook" in data else ("output", "changed"))):
+    calls_needing_pre = ["fails", "succeeds"]
+    if "webhook" not in data:
+        calls_needing_pre += ["output", "changed"]
+    if "pre" not in data and call in calls_needing_pre:
         yield document.problem(("call",), f"`call: {call}` looks at the result of `pre`: add a `pre` command.")

@@ -12,9 +12,9 @@ from apx.spec.manifest import Manifest
 from apx.spec.routine import MISFIT_KEYS, REQUIRED_KEY, Routine
 
 
-class _ForEditors(GenerateJsonSchema):
+class _EditorSchemaGenerator(GenerateJsonSchema):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """A default is in its parsed form (600 for `10m`), which an editor would offer as if it could be typed."""
+        """Omit defaults. They are in parsed form (600 for `10m`), which an editor would offer as valid input."""
         return self.generate_inner(schema["schema"])
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -22,7 +22,7 @@ class _ForEditors(GenerateJsonSchema):
 
 
 def schema_files() -> dict[str, str]:
-    """Their texts, by file name."""
+    """Return the text of each JSON Schema, by file name."""
     routine, config = _schema(Routine), _schema(Config)
     routine["allOf"] = _keys_by_action()
     config["properties"]["budget"] = {"anyOf": [config["properties"]["budget"], {"enum": ["off", False]}]}
@@ -36,7 +36,9 @@ def schema_files() -> dict[str, str]:
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
-    return {"$schema": _ForEditors.schema_dialect} | model.model_json_schema(schema_generator=_ForEditors)
+    return {"$schema": _EditorSchemaGenerator.schema_dialect} | model.model_json_schema(
+        schema_generator=_EditorSchemaGenerator
+    )
 
 
 def _keys_by_action() -> list[dict[str, Any]]:
@@ -45,8 +47,8 @@ def _keys_by_action() -> list[dict[str, Any]]:
             "if": {"properties": {"action": {"const": action}}, "required": [] if action == "agent" else ["action"]},
             "then": {
                 "required": [REQUIRED_KEY[action]] if action in REQUIRED_KEY else [],
-                "properties": dict.fromkeys(sorted(misfits), False),
+                "properties": dict.fromkeys(sorted(forbidden), False),
             },
         }
-        for action, misfits in MISFIT_KEYS.items()
+        for action, forbidden in MISFIT_KEYS.items()
     ]

@@ -19,9 +19,9 @@ from apx.system.secrets import MASKED
 FILE = ".apc/mcps.json"
 MOST_SERVERS = 100
 
-_ROOTS = ("mcpServers", "servers")
+_ROOT_KEYS = ("mcpServers", "servers")
 # Each key as clients spell it, without case or punctuation. The keys that only other clients use are ignored.
-_SPELLINGS = {
+_KEY_ALIASES = {
     **{key: key for key in ("command", "args", "env", "cwd", "url", "headers", "enabled", "disabled", "timeout")},
     **dict.fromkeys(("serverurl", "httpurl"), "url"),
     **dict.fromkeys(("type", "transport", "transporttype"), "type"),
@@ -32,8 +32,10 @@ _SPELLINGS = {
 _HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
-def _transport(value: Any) -> Any:
-    return "http" if re.fullmatch(r"streamable[-_]?http", str(value), re.IGNORECASE) else lower(value)
+def _normalize_transport(value: Any) -> Any:
+    if re.fullmatch(r"streamable[-_]?http", str(value), re.IGNORECASE):
+        return "http"
+    return lower(value)
 
 
 class Server(BaseModel):
@@ -48,7 +50,7 @@ class Server(BaseModel):
     cwd: Text | None = None
     url: Text | None = None
     headers: Annotated[dict[str, Value], InOrder] = Field(default_factory=dict)
-    type: Annotated[Literal["stdio", "http", "sse"] | None, BeforeValidator(_transport)] = None
+    type: Annotated[Literal["stdio", "http", "sse"] | None, BeforeValidator(_normalize_transport)] = None
     enabled: Switch = True
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     include_tools: Names | None = None
@@ -57,7 +59,9 @@ class Server(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_any_dialect(cls, data: Any) -> Any:
-        return _respelled(data) if isinstance(data, dict) else data
+        if isinstance(data, dict):
+            return _normalize_dialect(data)
+        return data
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -79,40 +83,52 @@ class Server(BaseModel):
 
     @property
     def seconds(self) -> float | None:
-        """Its `timeout`, which some clients give in milliseconds."""
-        return self.timeout / 1000 if self.timeout and self.timeout > HOUR else self.timeout
+        """Return `timeout` in seconds. Some clients give it in milliseconds."""
+        if self.timeout and self.timeout > HOUR:
+            return self.timeout / 1000
+        return self.timeout
 
     @property
     def commands(self) -> list[str]:
-        """What it runs, as a shell would be told."""
+        """List the server's command as a line of shell, if it has one."""
         return [self._command_line([])] if self.command else []
 
     @property
     def summary(self) -> str:
-        """All that it runs or calls, but for any credential that is written out."""
-        if self.command:
-            line = self._command_line([f"{name}={shlex.quote(_shown(name, text))}" for name, text in self.env.items()])
-            return f"{line}  (with the variables in {self.env_file})" if self.env_file else line
-        return "  ".join([str(self.url), *(f"{name}: {_shown(name, text)}" for name, text in self.headers.items())])
+        """Describe all that the server runs or calls, with any written-out credential redacted."""
+        if not self.command:
+            headers = [f"{name}: {_redact_credential(name, text)}" for name, text in self.headers.items()]
+            return "  ".join([str(self.url), *headers])
+        variables = [f"{name}={shlex.quote(_redact_credential(name, text))}" for name, text in self.env.items()]
+        line = self._command_line(variables)
+        if self.env_file:
+            line += f"  (with the variables in {self.env_file})"
+        return line
 
     def canonical(self) -> str:
-        """JSON that is the same for any two declarations with the same meaning."""
+        """Return JSON that is the same for any two declarations with the same meaning."""
         return self.model_dump_json(exclude_defaults=True)
 
     def _command_line(self, variables: list[str]) -> str:
-        words = [with_places(word, project=".", user_home="~") for word in (str(self.command), *self.args)]
-        line = " ".join([*variables, shlex.join(words)])
-        return f"cd {shlex.quote(with_places(self.cwd, project='.', user_home='~'))} && {line}" if self.cwd else line
+        argv = [with_places(word, project=".", user_home="~") for word in (str(self.command), *self.args)]
+        line = " ".join([*variables, shlex.join(argv)])
+        if not self.cwd:
+            return line
+        folder = with_places(self.cwd, project=".", user_home="~")
+        return f"cd {shlex.quote(folder)} && {line}"
 
 
 def load_servers(content: bytes, file: str) -> dict[str, Server]:
     document = read_document(content, file)
     root = root_of(document)
     declared = document.data.get(root, {})
-    servers, problems = {}, list(document.problems)
+    servers = {}
+    problems = list(document.problems)
     for name, entry in declared.items():
         try:
-            servers[name] = validate(Server, _part(document, root, name), also=_slips(document, root, name, entry))
+            servers[name] = validate(
+                Server, _server_document(document, root, name), also=_entry_problems(document, root, name, entry)
+            )
         except InvalidFileError as error:
             problems += error.problems
     if problems:
@@ -121,11 +137,11 @@ def load_servers(content: bytes, file: str) -> dict[str, Server]:
 
 
 def root_of(document: Document) -> str:
-    """The key that holds its servers, or that would."""
+    """Return the top-level key that holds the servers, or the default one if there is none yet."""
     data = document.data
     if not isinstance(data, dict):
         raise InvalidFileError([document.problem((), 'This file should hold {"mcpServers": {…}}: write that in it.')])
-    roots = [key for key in data if key.lower() in map(str.lower, _ROOTS)]
+    roots = [key for key in data if key.lower() in map(str.lower, _ROOT_KEYS)]
     if len(roots) > 1:
         problem = f"Servers are listed under both `{roots[0]}` and `{roots[1]}`: keep one list."
     elif not roots and any(isinstance(value, dict) for value in data.values()):
@@ -134,46 +150,53 @@ def root_of(document: Document) -> str:
         problem = f"`{roots[0]}` must be a map from each server's name to its settings."
     elif roots and len(data[roots[0]]) > MOST_SERVERS:
         problem = f"There are too many servers: the limit is {MOST_SERVERS}."
+    elif roots:
+        return str(roots[0])
     else:
-        return str(roots[0]) if roots else _ROOTS[0]
+        return _ROOT_KEYS[0]
     raise InvalidFileError([document.problem(tuple(roots[-1:]), problem)])
 
 
-def _respelled(data: dict[str, Any]) -> dict[str, Any]:
-    ours = {_SPELLINGS[_bare(key)]: value for key, value in data.items() if _bare(key) in _SPELLINGS}
-    if "httpurl" in map(_bare, data):
-        ours.setdefault("type", "http")
-    if not is_off(ours.pop("disabled", False)):
-        ours["enabled"] = False
-    command = ours.get("command")
-    if isinstance(command, str) and not ours.get("args") and re.match(r"[\w.-]+ +\S", command):
-        ours["command"], *ours["args"] = shlex.split(command)
-    if ours.get("command") and lower(ours.get("type")) == "stdio":
-        del ours["type"]
-    return ours
+def _normalize_dialect(data: dict[str, Any]) -> dict[str, Any]:
+    settings = {
+        _KEY_ALIASES[_normalize_key(key)]: value for key, value in data.items() if _normalize_key(key) in _KEY_ALIASES
+    }
+    if "httpurl" in map(_normalize_key, data):
+        settings.setdefault("type", "http")
+    if not is_off(settings.pop("disabled", False)):
+        settings["enabled"] = False
+    command = settings.get("command")
+    if isinstance(command, str) and not settings.get("args") and re.match(r"[\w.-]+ +\S", command):
+        settings["command"], *settings["args"] = shlex.split(command)
+    if settings.get("command") and lower(settings.get("type")) == "stdio":
+        del settings["type"]
+    return settings
 
 
-def _slips(document: Document, root: str, name: str, entry: object) -> Iterator[Problem]:
+def _entry_problems(document: Document, root: str, name: str, entry: object) -> Iterator[Problem]:
     if not name.strip() or not name.isprintable():
         yield document.problem((root, name), "This cannot name a server: use letters, digits, `-` and `_`.")
     if not isinstance(entry, dict):
         yield document.problem((root, name), f"`{name}` must be a map with a `command` or a `url`.")
         return
     for key in entry:
-        if _bare(key) not in _SPELLINGS and (close := get_close_matches(_bare(key), _SPELLINGS, 1, cutoff=0.85)):
+        if _normalize_key(key) in _KEY_ALIASES:
+            continue
+        close = get_close_matches(_normalize_key(key), _KEY_ALIASES, 1, cutoff=0.85)
+        if close:
             yield document.problem((root, name, key), f"`{key}` is not a key here. Did you mean `{close[0]}`?")
 
 
-def _part(document: Document, root: str, name: str) -> Document:
-    """One server as a document of its own, on the lines that it has in the file."""
+def _server_document(document: Document, root: str, name: str) -> Document:
+    """Return one server as a document of its own, keeping the line numbers that it has in the file."""
     entry = document.data[root][name]
     lines = {path[2:]: line for path, line in document.lines.items() if path[:2] == (root, name)}
     return Document(document.file, entry if isinstance(entry, dict) else {"command": "-"}, lines)
 
 
-def _bare(key: str) -> str:
+def _normalize_key(key: str) -> str:
     return re.sub("[-_]", "", key.lower())
 
 
-def _shown(name: str, text: str) -> str:
+def _redact_credential(name: str, text: str) -> str:
     return MASKED if is_written_credential(name, text) else text

@@ -14,7 +14,7 @@ from apx.system.text import did_you_mean, one_line
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_SHAPES = {
+_TYPE_DESCRIPTIONS = {
     "string": "text: if it starts with `[` or `{`, put it in quotes",
     "bool": "true or false",
     "int": "a whole number",
@@ -27,7 +27,7 @@ _SHAPES = {
 
 
 def validate(model: type[Model], document: Document, also: Iterable[Problem] = ()) -> Model:
-    """Raises InvalidFileError with every problem: the document's own, the model's and `also`."""
+    """Build the model, or raise InvalidFileError with every problem: the document's own, the model's and `also`."""
     errors: list[ErrorDetails] = []
     try:
         value = model.model_validate({} if document.data is None else document.data)
@@ -44,39 +44,43 @@ def validate(model: type[Model], document: Document, also: Iterable[Problem] = (
 
 def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[KeyPath, str]:
     path, kind, context = error["loc"], error["type"], error.get("ctx", {})
-    key = next((step for step in reversed(path) if isinstance(step, str)), None)
+    keys = [step for step in path if isinstance(step, str)]
+    key = keys[-1] if keys else None
     subject = f"`{key}`" if key else "The file"
     if kind == "value_error":
         return path, str(context["error"])
     if kind == "extra_forbidden":
-        known = list(_keys_beside(model, path[:-1]))
-        return path, f"`{key}` is not a key here.{did_you_mean(str(key), known) or f' Use: {_list(known)}.'}"
+        known = list(_allowed_keys(model, path[:-1]))
+        hint = did_you_mean(str(key), known) or f" Use: {_join_unique(known)}."
+        return path, f"`{key}` is not a key here.{hint}"
     if kind == "missing":
         return path, f"{subject} is missing: add it."
     if kind in ("literal_error", "enum"):
         choices = context["expected"].replace("'", "`")
         return path, f"{subject} cannot be `{one_line(str(error['input']), 40)}`: use {choices}."
     if kind == "union_tag_invalid":
-        return path, f"`{context['tag']}` is not a {context['discriminator']}: use {context['expected_tags']}.".replace(
-            "'", ""
-        )
+        message = f"`{context['tag']}` is not a {context['discriminator']}: use {context['expected_tags']}."
+        return path, message.replace("'", "")
     if kind == "union_tag_not_found":
         return path, f"{subject} needs a {context['discriminator']}.".replace("'", "`")
-    if kind.endswith(("_type", "_parsing")) and (shape := _SHAPES.get(kind.partition("_")[0])):
-        return path, f"{subject} must be {shape}."
+    expected = _TYPE_DESCRIPTIONS.get(kind.partition("_")[0])
+    if expected and kind.endswith(("_type", "_parsing")):
+        return path, f"{subject} must be {expected}."
     return path, f"{subject}: {error['msg'][0].lower()}{error['msg'][1:]}."
 
 
-def _keys_beside(annotation: Any, path: KeyPath) -> Iterator[str]:
-    """The keys of whichever models the path leads to. Steps that name no field are map keys, indexes or tags."""
+def _allowed_keys(annotation: Any, path: KeyPath) -> Iterator[str]:
+    """Yield the keys of the models that the path leads to. Steps that name no field are map keys, indexes or tags."""
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         for argument in get_args(annotation):
-            yield from _keys_beside(argument, path)
-    elif path and (field := annotation.model_fields.get(str(path[0]))) and list(_keys_beside(field.annotation, ())):
-        yield from _keys_beside(field.annotation, path[1:])
+            yield from _allowed_keys(argument, path)
+        return
+    field = annotation.model_fields.get(str(path[0])) if path else None
+    if field and list(_allowed_keys(field.annotation, ())):
+        yield from _allowed_keys(field.annotation, path[1:])
     else:
         yield from annotation.model_fields
 
 
-def _list(words: Iterable[str]) -> str:
+def _join_unique(words: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(words))

@@ -10,7 +10,7 @@ from apx.system import secrets
 from apx.system.environment import allowed_environment
 from apx.system.secrets import SHORTEST_CREDENTIAL, Secrets
 
-_PLACE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
+_FOLDER_VARIABLE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
 _REFERENCE = re.compile(
     rf"secret://(?P<secret>{secrets.NAME})"
     r"|\$\{input:(?P<input>[^}]{1,200}+)\}|\$\{(?P<place>workspaceFolder|userHome)\}"
@@ -24,32 +24,34 @@ def has_reference(text: str) -> bool:
 
 
 def is_written_credential(name: str, text: str) -> bool:
-    """Whether a variable or a header holds a credential itself, where a reference to one belongs."""
+    """Return whether a variable or a header holds a credential itself, where a reference to one belongs."""
     return bool(_CREDENTIAL.search(name)) and len(text) >= SHORTEST_CREDENTIAL and not has_reference(text)
 
 
 def with_places(text: str, *, project: str, user_home: str) -> str:
-    return _PLACE.sub(lambda match: project if match[1] == "workspaceFolder" else user_home, text)
+    return _FOLDER_VARIABLE.sub(lambda match: project if match[1] == "workspaceFolder" else user_home, text)
 
 
 @dataclass
 class Filler:
-    """Fills references in, and remembers the values that must be masked from then on."""
+    """Replaces references with their values, and remembers those that must be redacted from then on."""
 
     secrets: Secrets
     folder: Path
     private: set[str] = field(default_factory=set)
 
     def __call__(self, text: str) -> str:
-        return _REFERENCE.sub(self._value, text)
+        return _REFERENCE.sub(self._resolve, text)
 
-    def _value(self, match: re.Match[str]) -> str:
+    def _resolve(self, match: re.Match[str]) -> str:
         if match["place"]:
             return with_places(match[0], project=str(self.folder), user_home=os.path.expanduser("~"))
-        if not (name := match["variable"]):
+        name = match["variable"]
+        if not name:
             return self.secrets.get(match["secret"] or match["input"])
-        if value := os.environ.get(name):
-            # What every command is given, such as HOME, is no credential.
+        value = os.environ.get(name)
+        if value:
+            # A variable that every command is given, such as HOME, is not a credential.
             if name not in allowed_environment():
                 self.private.add(value)
             return value

@@ -13,18 +13,21 @@ from apx.spec.limits import LARGEST_FILE
 
 __all__ = ["Document", "KeyPath", "decode", "is_json", "read_document"]
 
-_CONFLICT = re.compile(r"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
 
 
 def read_document(content: bytes, file: str) -> Document:
-    """JSON if the file's name says so, else YAML. `data` is None for a file with nothing in it."""
+    """Parse a file as JSON if its name says so, else as YAML. An empty file's `data` is None."""
     text = decode(content, file)
-    if conflict := _CONFLICT.search(text):
+    conflict = _CONFLICT_MARKER.search(text)
+    if conflict:
         line = text.count("\n", 0, conflict.start()) + 1
         refuse(file, line, "This file is half merged: resolve the conflict and remove git's markers.")
     if text.startswith("```"):
         refuse(file, 1, "This was pasted with its Markdown fence: remove the two lines that start with ```.")
-    return read_json(text, file) if is_json(file) else read_yaml(text, file)
+    if is_json(file):
+        return read_json(text, file)
+    return read_yaml(text, file)
 
 
 def is_json(file: str) -> bool:

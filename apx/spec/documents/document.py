@@ -16,29 +16,29 @@ class Document:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    """Those that did not stop the reading."""
+    """The problems that did not stop the file from being parsed."""
 
     def problem(self, path: KeyPath, message: str) -> Problem:
-        """A problem at the nearest line that the path leads to."""
+        """Make a problem on the line of the key at `path`, or of the nearest key to it that the file has."""
         known: KeyPath = ()
-        lines = self._lines_in_any_case
+        lines = self._lines_by_lowercase_path
         for step in path:
-            if _folded((*known, step)) in lines:
+            if _lowercase_path((*known, step)) in lines:
                 known = (*known, step)
-        return Problem(self.file, lines.get(_folded(known), 1), message, ".".join(map(str, path)))
+        return Problem(self.file, lines.get(_lowercase_path(known), 1), message, ".".join(map(str, path)))
 
     @cached_property
-    def _lines_in_any_case(self) -> dict[tuple[str, ...], int]:
-        return {_folded(key): line for key, line in self.lines.items()}
+    def _lines_by_lowercase_path(self) -> dict[tuple[str, ...], int]:
+        return {_lowercase_path(key): line for key, line in self.lines.items()}
 
 
-def _folded(path: KeyPath) -> tuple[str, ...]:
-    return tuple(map(_folded_step, path))
+def _lowercase_path(path: KeyPath) -> tuple[str, ...]:
+    return tuple(map(_lowercase_step, path))
 
 
 @lru_cache(maxsize=256)
-def _folded_step(step: str | int) -> str:
-    """The paths below a key share one copy of it."""
+def _lowercase_step(step: str | int) -> str:
+    """Lower-case one step of a path. The cache lets all paths below a key share one copy of the string."""
     return str(step).lower()
 
 

@@ -33,13 +33,19 @@ def read_json(text: str, file: str) -> Document:
 
 
 def strict_json(text: str) -> str:
-    """The text with comments and trailing commas blanked, and everything else left at its offset."""
+    """Replace comments and trailing commas with spaces, so that everything else keeps its offset."""
     for pattern in (_JSON_COMMENT, _JSON_TRAILING_COMMA):
-        text = pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+        text = pattern.sub(_blank_unless_string, text)
     return text
 
 
+def _blank_unless_string(match: re.Match[str]) -> str:
+    if match[1]:
+        return match[1]
+    return re.sub(r"[^\n]", " ", match[0])
+
+
 def json_outline(text: str) -> str:
-    """Valid JSON as YAML of the same shape and offsets. The two differ in whitespace and in string escapes."""
+    """Turn valid JSON into YAML of the same shape and offsets. The two differ in whitespace and in string escapes."""
     plain = re.sub(r"\\(?:u[dD][89a-fA-F]..|\\)|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: "_" * len(m[0]), text)
     return plain.replace("\t", " ")

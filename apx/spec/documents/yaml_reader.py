@@ -30,7 +30,7 @@ def without_nulls(mapping: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Reader:
-    """Builds the data from the parser's events, which lets it refuse a bomb before it grows."""
+    """Builds the data from the parser's events, so that it can refuse an alias bomb before expanding it."""
 
     def __init__(self, text: str, file: str) -> None:
         self._text = text
@@ -43,12 +43,16 @@ class _Reader:
     def read(self) -> Document:
         try:
             for event in self._events:
-                if isinstance(event, yaml.NodeEvent) and (data := self._node(event, ())) is not None:
-                    if self._document.data is not None:
-                        self._stop(event, "A second document starts here: keep one to a file.")
-                    self._document.data = data
+                if not isinstance(event, yaml.NodeEvent):
+                    continue
+                data = self._node(event, ())
+                if data is None:
+                    continue
+                if self._document.data is not None:
+                    self._fail(event, "A second document starts here: keep one to a file.")
+                self._document.data = data
         except yaml.MarkedYAMLError as error:
-            self._explain(error)
+            self._fail_on_syntax_error(error)
         except yaml.reader.ReaderError as error:
             line = self._text.encode().count(b"\n", 0, error.position) + 1
             refuse(self._document.file, line, "There is a control character here: remove it, and save as UTF-8.")
@@ -63,13 +67,15 @@ class _Reader:
             return self._alias(event)
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag and not event.tag.endswith(":str"):
-            self._stop(event, _HAS_TAG)
+            self._fail(event, _HAS_TAG)
         if isinstance(event, yaml.ScalarEvent):
             value: Any = self._scalar(event, path)
         elif len(path) >= DEEPEST_NESTING:
-            self._stop(event, TOO_DEEP)
+            self._fail(event, TOO_DEEP)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(path)
         else:
-            value = self._mapping(path) if isinstance(event, yaml.MappingStartEvent) else self._list(path)
+            value = self._list(path)
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - size_before + 1
         return value
@@ -78,23 +84,35 @@ class _Reader:
         value: str = event.value
         self._size += len(value) + 1
         if "\0" in value:
-            self._stop(event, "There is a NUL character here: remove it.")
+            self._fail(event, "There is a NUL character here: remove it.")
         if event.anchor and event.anchor not in self._aliases:
-            self._note(event, "YAML reads a value that starts with `&` as an anchor: put it in quotes.")
-        if not event.style and self._has_comments and len(path) == (2 if path[:1] == ("env",) else 1):
+            self._add_problem(event, "YAML reads a value that starts with `&` as an anchor: put it in quotes.")
+        if event.style:  # Quoted and block scalars are never null, and never cut by a comment.
+            return value
+        value_depth = 2 if path[:1] == ("env",) else 1
+        if self._has_comments and len(path) == value_depth:
             self._check_comment(value, str(path[0]), event)
-        return None if not event.style and value in _NULLS else value
+        if value in _NULLS:
+            return None
+        return value
 
     def _check_comment(self, value: str, key: str, event: yaml.ScalarEvent) -> None:
-        """`text: Order #5 is late` would quietly become `Order`, and `command: echo "a #b"` would lose its end."""
+        """Report a value that a comment cuts short.
+
+        `text: Order #5 is late` would quietly become `Order`, and `command: echo "a #b"` would lose its end.
+        """
         assert event.end_mark
-        line, end = self._lines[event.end_mark.line], event.end_mark.column
+        line = self._lines[event.end_mark.line]
+        end = event.end_mark.column
+        has_open_quote = value.count('"') % 2 or value.count("'") % 2
         if key.lower() in _PROSE_KEYS:
             is_cut = _CUT_PROSE.match(line, end)
+        elif has_open_quote:
+            is_cut = _CUT_QUOTE.match(line, end)
         else:
-            is_cut = _CUT_QUOTE.match(line, end) if value.count('"') % 2 or value.count("'") % 2 else None
+            return
         if is_cut:
-            self._note(event, "YAML drops everything from ` #` on: put the value in quotes.")
+            self._add_problem(event, "YAML drops everything from ` #` on: put the value in quotes.")
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -106,34 +124,43 @@ class _Reader:
 
     def _alias(self, event: yaml.AliasEvent) -> Any:
         if event.anchor not in self._anchors:
-            self._stop(event, "YAML reads a value that starts with `*` as an alias: put it in quotes.")
+            self._fail(event, "YAML reads a value that starts with `*` as an alias: put it in quotes.")
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > LARGEST_FILE:
-            self._stop(event, f"The aliases in this file expand past the limit of {LARGEST_FILE // 1024} KiB.")
+            self._fail(event, f"The aliases in this file expand past the limit of {LARGEST_FILE // 1024} KiB.")
         return value
 
     def _list(self, path: KeyPath) -> list[Any]:
         items: list[Any] = []
-        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            self._document.lines[(*path, len(items))] = _line_of(event)
-            if (item := self._node(event, (*path, len(items)))) is not None:
+        for event in self._events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
+            item_path = (*path, len(items))
+            self._document.lines[item_path] = _line_of(event)
+            item = self._node(event, item_path)
+            if item is not None:
                 items.append(item)
         return items
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+        for event in self._events:
+            if isinstance(event, yaml.MappingEndEvent):
+                break
             if not isinstance(event, yaml.ScalarEvent):
-                self._stop(event, "YAML reads a value that starts with `{` as a map: put it in quotes.")
-            if len(key := event.value) > LONGEST_KEY:
-                self._stop(event, f"This key is too long: the limit is {LONGEST_KEY} characters.")
+                self._fail(event, "YAML reads a value that starts with `{` as a map: put it in quotes.")
+            key = event.value
+            if len(key) > LONGEST_KEY:
+                self._fail(event, f"This key is too long: the limit is {LONGEST_KEY} characters.")
             if key.startswith("\xa0"):
-                self._stop(event, NO_BREAK_SPACE)
+                self._fail(event, NO_BREAK_SPACE)
             self._size += len(key) + 1
             if key in mapping:
-                self._note(event, f"`{key}` is already set on line {self._document.lines[(*path, key)]}: keep one.")
+                self._add_problem(
+                    event, f"`{key}` is already set on line {self._document.lines[(*path, key)]}: keep one."
+                )
             self._document.lines.setdefault((*path, key), _line_of(event))
             value = self._node(next(self._events), (*path, key))
             if key == "<<" and isinstance(value, dict):
@@ -142,26 +169,29 @@ class _Reader:
                 mapping[key] = value
         return without_nulls(merged | mapping)
 
-    def _explain(self, error: yaml.MarkedYAMLError) -> NoReturn:
+    def _fail_on_syntax_error(self, error: yaml.MarkedYAMLError) -> NoReturn:
         lines = self._lines
-        places = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+        file = self._document.file
+        marked_lines = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+        index = marked_lines[0]
         if "depth" in f"{error.context} {error.problem}":
-            refuse(self._document.file, places[0] + 1, TOO_DEEP)
-        if "tab" in str(error.problem) or re.match(r" *\t", lines[places[0]]):
-            refuse(self._document.file, places[0] + 1, "YAML cannot be indented with tabs: use spaces.")
-        for place in range(places[0], -1, -1):
-            if _PASTED_SPACE.match(lines[place]):
-                refuse(self._document.file, place + 1, NO_BREAK_SPACE)
-        if _NEEDS_QUOTES.match(lines[places[0]]):
-            refuse(self._document.file, places[0] + 1, "YAML cannot read this value as it is: put it in quotes.")
-        place = places[-1] if "quoted" in str(error.context) or "simple key" in str(error.context) else places[0]
+            refuse(file, index + 1, TOO_DEEP)
+        if "tab" in str(error.problem) or re.match(r" *\t", lines[index]):
+            refuse(file, index + 1, "YAML cannot be indented with tabs: use spaces.")
+        for earlier in range(index, -1, -1):
+            if _PASTED_SPACE.match(lines[earlier]):
+                refuse(file, earlier + 1, NO_BREAK_SPACE)
+        if _NEEDS_QUOTES.match(lines[index]):
+            refuse(file, index + 1, "YAML cannot read this value as it is: put it in quotes.")
+        if "quoted" in str(error.context) or "simple key" in str(error.context):
+            index = marked_lines[-1]
         message = f"This is not valid YAML ({error.problem}): check the indentation, colons and quotes."
-        refuse(self._document.file, place + 1, message)
+        refuse(file, index + 1, message)
 
-    def _note(self, event: yaml.Event, message: str) -> None:
+    def _add_problem(self, event: yaml.Event, message: str) -> None:
         self._document.problems.append(Problem(self._document.file, _line_of(event), message))
 
-    def _stop(self, event: yaml.Event, message: str) -> NoReturn:
+    def _fail(self, event: yaml.Event, message: str) -> NoReturn:
         refuse(self._document.file, _line_of(event), message)
 
 
