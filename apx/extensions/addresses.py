@@ -15,14 +15,20 @@ _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.1
 
 
 def is_public(address: Address, own_networks: Iterable[Network]) -> bool:
-    """`own_networks` are those that this machine is on, whose addresses may well be global ones."""
+    """Return whether an address is on the public internet.
+
+    `own_networks` are the networks that this machine is on. They are not public, even if their addresses are global.
+    """
     if isinstance(address, IPv6Address):
-        if inner := address.ipv4_mapped or (IPv4Address(address.packed[-4:]) if address in _NAT64 else None):
-            return is_public(inner, own_networks)
+        if address.ipv4_mapped is not None:
+            return is_public(address.ipv4_mapped, own_networks)
+        if address in _NAT64:
+            return is_public(IPv4Address(address.packed[-4:]), own_networks)
         if address not in _GLOBAL_UNICAST or address.sixtofour or address.teredo:
             return False
-    is_listed = any(address in network for network in (*_NOT_PUBLIC, *own_networks))
-    return address.is_global and not address.is_multicast and not is_listed
+    if any(address in network for network in (*_NOT_PUBLIC, *own_networks)):
+        return False
+    return address.is_global and not address.is_multicast
 
 
 def is_public_from_here(address: Address) -> bool:
@@ -41,6 +47,10 @@ def own_networks() -> list[Network]:
 
 
 def _network(address: str, netmask: str | None) -> Network:
-    single = ip_network(address.partition("%")[0])
-    length = int(ip_network(netmask).network_address).bit_count() if netmask else 0
-    return single.supernet(new_prefix=length) if length else single
+    host_network = ip_network(address.partition("%")[0])
+    if not netmask:
+        return host_network
+    prefix_length = int(ip_network(netmask).network_address).bit_count()
+    if prefix_length == 0:
+        return host_network
+    return host_network.supernet(new_prefix=prefix_length)

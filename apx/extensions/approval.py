@@ -1,4 +1,4 @@
-"""Turning an extension on, which approves exactly the files that its copy has now, and off."""
+"""Turning extensions on and off. Turning one on approves exactly the files that its copy has now."""
 
 import json
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ class Review:
     package: Package
     stamp: str | None
     unseen: Changes | None
-    """Since `install` or `apply` last showed it. None if it is what they showed."""
+    """The changes since `install` or `apply` last showed the extension, or None if there are none."""
     unapproved: Changes | None
-    """Since it was last turned on. None if it is the same, or has never been on."""
+    """The changes since it was last turned on, or None if there are none or it has never been on."""
 
 
 def review(workspace: Workspace, extension: Installed) -> Review:
-    """If the copy is no longer what was approved, this turns it off."""
+    """Read an installed copy from disk, and turn the extension off if the copy is not what was approved."""
     copy = copy_of(workspace, extension)
     try:
         files, stamp = drift.survey(copy)
@@ -44,16 +44,23 @@ def review(workspace: Workspace, extension: Installed) -> Review:
     if extension.is_on and package.fingerprint != extension.approved:
         drift.check(workspace, extension, rehash=True)
         extension = extension._replace(is_on=False)
-    unapproved = _since(workspace, extension, extension.approved, package) if extension.approved else None
-    return Review(extension, package, stamp, _since(workspace, extension, extension.shown, package), unapproved)
+    unapproved = None
+    if extension.approved:
+        unapproved = _changes_since(workspace, extension, extension.approved, package)
+    unseen = _changes_since(workspace, extension, extension.shown, package)
+    return Review(extension, package, stamp, unseen, unapproved)
 
 
-def turn_on(workspace: Workspace, seen: Review, fingerprint: str | None = None) -> None:
-    """`fingerprint` is the one that the owner has agreed to. Without it, the copy must be what was last shown."""
-    extension, package = seen.extension, seen.package
-    _require_agreement(seen, fingerprint)
+def turn_on(workspace: Workspace, reviewed: Review, fingerprint: str | None = None) -> None:
+    """Approve the reviewed copy and turn the extension on.
+
+    `fingerprint` is the one that the owner agreed to. Without it, the copy must be the one that was last shown.
+    """
+    extension, package = reviewed.extension, reviewed.package
+    _require_agreement(reviewed, fingerprint)
     contents = copies.contents(package)
-    if unset := drift.unset_secrets(workspace, extension, contents.manifest):
+    unset = drift.unset_secrets(workspace, extension, contents.manifest)
+    if unset:
         commands = "; ".join(f"apx extensions secret {extension.address} {name}" for name in unset)
         raise ApxError(f"{extension.address} needs its secrets before it can be turned on. Set them with: {commands}")
     if package.manifest.plugin:
@@ -61,7 +68,7 @@ def turn_on(workspace: Workspace, seen: Review, fingerprint: str | None = None) 
 
         proven_sandbox()
     with workspace.ledger.transaction():
-        if not extensions.approve(workspace.ledger, extension, contents, seen.stamp):
+        if not extensions.approve(workspace.ledger, extension, contents, reviewed.stamp):
             raise ApxError(f"{extension.address} was replaced just now. Look at it again.")
         troubles.clear(workspace, extension)
     workspace.nudge()
@@ -75,39 +82,41 @@ def turn_off(workspace: Workspace, extension: Installed) -> None:
 
 
 def gaining_servers(workspace: Workspace, extension: Installed, manifest: Manifest) -> list[str]:
-    """The addresses of the routines whose agents can call its servers while it is on."""
+    """Return the addresses of the routines whose agents can call the extension's servers while it is on."""
     if not manifest.mcp:
         return []
     names = {*manifest.mcp, *(f"{extension.id}-{name}" for name in manifest.mcp)}
     return [
         routine.address
         for routine in routines.every(workspace.ledger, extension.project_key)
-        if routine.action in MODEL_ACTIONS and _may_use(json.loads(routine.spec), names)
+        if routine.action in MODEL_ACTIONS and _may_use_servers(json.loads(routine.spec), names)
     ]
 
 
-def _may_use(spec: dict[str, dict[str, list[str]]], names: set[str]) -> bool:
+def _may_use_servers(spec: dict[str, dict[str, list[str]]], names: set[str]) -> bool:
     wanted = spec.get("tools", {}).get("servers")
     return wanted is None or any(pattern.partition(".")[0] in names for pattern in wanted)
 
 
-def _require_agreement(seen: Review, fingerprint: str | None) -> None:
-    address, actual = seen.extension.address, seen.package.fingerprint
-    if fingerprint is None:
-        if seen.unseen:
+def _require_agreement(reviewed: Review, agreed: str | None) -> None:
+    address, actual = reviewed.extension.address, reviewed.package.fingerprint
+    if agreed is None:
+        if reviewed.unseen:
             raise ApxError(
                 f"The files of {address} are not the ones that you were last shown, so it is off.\n"
                 f"Approve them with: apx extensions on {address} --fingerprint {actual}"
             )
-    elif len(fingerprint) < tree.SHOWN_DIGITS:
+    elif len(agreed) < tree.SHOWN_DIGITS:
         raise ApxError(f"Give at least {tree.SHOWN_DIGITS} digits of the fingerprint.")
-    elif not actual.startswith(fingerprint.lower()):
+    elif not actual.startswith(agreed.lower()):
         raise ApxError(f"The files of {address} do not have that fingerprint. See `apx extensions show {address}`.")
 
 
-def _since(workspace: Workspace, extension: Installed, fingerprint: str | None, now: Package) -> Changes | None:
-    if fingerprint == now.fingerprint:
+def _changes_since(
+    workspace: Workspace, extension: Installed, old_fingerprint: str | None, current: Package
+) -> Changes | None:
+    if old_fingerprint == current.fingerprint:
         return None
-    before = extensions.contents_of(workspace.ledger, extension.key, fingerprint)
+    before = extensions.contents_of(workspace.ledger, extension.key, old_fingerprint)
     manifest = Manifest.model_validate_json(before.manifest) if before else None
-    return compare(manifest, drift.files_in(before), now.manifest, now.files)
+    return compare(manifest, drift.files_in(before), current.manifest, current.files)

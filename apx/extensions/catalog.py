@@ -1,4 +1,4 @@
-"""Finding installed extensions, and saying how each stands."""
+"""Finding installed extensions and reporting their status."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from apx.workspace import Workspace
 class Entry:
     id: str
     project: str | None
-    """None for one installed by command."""
+    """The project's name, or None for an extension that was installed by command."""
     address: str
     name: str
     version: str
@@ -29,7 +29,7 @@ class Entry:
 
 
 def listing(workspace: Workspace) -> list[Entry]:
-    """Copies are checked first, so that none is listed as on which could not be used."""
+    """List the installed extensions. Copies are checked first, so an unusable one is never listed as on."""
     for extension in extensions.turned_on(workspace.ledger):
         drift.check(workspace, extension)
     return [entry_of(workspace, extension) for extension in extensions.every(workspace.ledger) if not extension.removed]
@@ -53,16 +53,32 @@ def entry_of(workspace: Workspace, extension: Installed) -> Entry:
 
 
 def find(workspace: Workspace, address: str, *, removed_too: bool = False) -> Installed:
-    """By `project/id`, or by `id`: the one installed by command, else the only one, else this folder's project's."""
-    every = extensions.every(workspace.ledger)
-    found = [extension for extension in every if address in (extension.id, extension.address)]
-    found = [extension for extension in found if not extension.removed] or (found if removed_too else [])
-    found = [extension for extension in found if extension.address == address] or found
-    if len(found) > 1 and (here := workspace.project_around(Path.cwd())):
-        found = [extension for extension in found if extension.project_key == here.key] or found
-    if len(found) > 1:
-        raise ApxError(f"`{address}` is in several projects. Say which: {', '.join(e.address for e in found)}.")
-    if not found:
-        hint = did_you_mean(address, [extension.address for extension in every if not extension.removed])
+    """Find an extension by `project/id` or by `id`.
+
+    A bare id means the one installed by command, else the only match, else the one in the current folder's project.
+    """
+    installed = extensions.every(workspace.ledger)
+    matches = [extension for extension in installed if address in (extension.id, extension.address)]
+    present = [extension for extension in matches if not extension.removed]
+    if present or not removed_too:
+        matches = present
+    exact = [extension for extension in matches if extension.address == address]
+    if exact:
+        matches = exact
+    if len(matches) > 1:
+        matches = _prefer_current_project(workspace, matches)
+    if len(matches) > 1:
+        addresses = ", ".join(extension.address for extension in matches)
+        raise ApxError(f"`{address}` is in several projects. Say which: {addresses}.")
+    if not matches:
+        hint = did_you_mean(address, [extension.address for extension in installed if not extension.removed])
         raise ApxError(f"There is no extension `{address}`.{hint or ' See them with `apx extensions`.'}")
-    return found[0]
+    return matches[0]
+
+
+def _prefer_current_project(workspace: Workspace, matches: list[Installed]) -> list[Installed]:
+    project = workspace.project_around(Path.cwd())
+    if project is None:
+        return matches
+    in_current_project = [extension for extension in matches if extension.project_key == project.key]
+    return in_current_project or matches

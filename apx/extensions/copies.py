@@ -20,29 +20,29 @@ from apx.workspace import Workspace
 if TYPE_CHECKING:
     from apx.extensions.package import Package
 
-_DRAFT = "draft-"
+_DRAFT_PREFIX = "draft-"
 
 
 def install(
     workspace: Workspace, project_key: int | None, package: "Package", source: str, *, shown: bool
 ) -> Installed:
-    """Joins the caller's transaction, if there is one."""
+    """Copy a package into place and record it in the ledger, inside the caller's transaction if there is one."""
     ledger, extension_id = workspace.ledger, package.manifest.id
-    places = Places.named(workspace, project_key, extension_id)
-    places.create()
+    paths = Places.named(workspace, project_key, extension_id)
+    paths.create()
     sweep(workspace, project_key, extension_id)
     name = f"{package.fingerprint[: tree.SHOWN_DIGITS]}-{os.urandom(4).hex()}"
-    draft = places.copies / f"{_DRAFT}{name}"
+    draft = paths.copies / f"{_DRAFT_PREFIX}{name}"
     try:
         tree.copy_files(package.folder, draft, package.files)
         with ledger.transaction():
-            draft.rename(places.copies / name)
-            before = extensions.get(ledger, project_key, extension_id)
+            draft.rename(paths.copies / name)
+            previous = extensions.get(ledger, project_key, extension_id)
             installed = extensions.put(ledger, project_key, extension_id, source, name, contents(package), shown=shown)
             if shown:
                 troubles.clear(workspace, installed)
-            elif before and not installed.is_on and (before.is_on or (before.removed and before.approved)):
-                troubles.note(workspace, installed, "off", _replaced(installed))
+            elif _was_approved(previous) and not installed.is_on:
+                troubles.note(workspace, installed, "off", _replaced_message(installed))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return installed
@@ -50,25 +50,42 @@ def install(
 
 def contents(package: "Package") -> Contents:
     plugin = package.manifest.plugin
-    observe = " ".join(plugin.observe) if plugin else None
+    observe = None
+    if plugin:
+        observe = " ".join(plugin.observe)
     return Contents(package.fingerprint, package.manifest.canonical(), json.dumps(package.files), observe)
 
 
 def sweep(workspace: Workspace, project_key: int | None, extension_id: str) -> None:
-    """Delete the copies that are not in use. While a run is going they stay, as its servers may have started in one."""
-    places = Places.named(workspace, project_key, extension_id)
+    """Delete the copies that are not in use. They are kept during a run, whose servers may have started in one."""
+    paths = Places.named(workspace, project_key, extension_id)
     # The write lock keeps out an install that has named its copy and not yet committed.
     with workspace.ledger.transaction(durable=False):
         extension = extensions.get(workspace.ledger, project_key, extension_id)
-        in_use = extension.copy if extension and not extension.removed else None
+        in_use = None
+        if extension and not extension.removed:
+            in_use = extension.copy
         is_busy = bool(runs.running(workspace.ledger))
-        stale = [
-            copy
-            for copy in places.copies.glob("*")
-            if copy.name != in_use and (_is_abandoned(copy) if copy.name.startswith(_DRAFT) else not is_busy)
-        ]
+        stale = []
+        for copy in paths.copies.glob("*"):
+            if copy.name == in_use:
+                continue
+            if copy.name.startswith(_DRAFT_PREFIX):
+                if _is_abandoned(copy):
+                    stale.append(copy)
+            elif not is_busy:
+                stale.append(copy)
     for copy in stale:
         shutil.rmtree(copy, ignore_errors=True)
+
+
+def _was_approved(previous: Installed | None) -> bool:
+    """Return whether the previous version was on, or had been approved and was then removed."""
+    if previous is None:
+        return False
+    if previous.is_on:
+        return True
+    return bool(previous.removed and previous.approved)
 
 
 def _is_abandoned(draft: os.PathLike[str]) -> bool:
@@ -78,7 +95,7 @@ def _is_abandoned(draft: os.PathLike[str]) -> bool:
         return False
 
 
-def _replaced(extension: Installed) -> str:
+def _replaced_message(extension: Installed) -> str:
     return (
         f"The extension {extension.address} is off, because its files changed in the project. "
         f"Review them with `apx extensions on {extension.address}`."

@@ -6,7 +6,7 @@ from apx.extensions.package import Package
 from apx.spec.manifest import Manifest, Plugin
 from apx.system.text import as_line
 
-_FETCHER = re.compile(
+_DOWNLOADS_CODE = re.compile(
     r"""(?:^|[\s/'";&|(])(npx|pnpx|bunx|uvx|pipx|curl|wget|(?:npm|pnpm|yarn|bun) (?:dlx|exec|x|install)|pip3? install"""
     r"""|(?:docker|podman|deno|go|nix|uv|uv tool) run)(?=$|[\s'"])"""
 )
@@ -14,36 +14,46 @@ _FETCHER = re.compile(
 
 def details(package: Package) -> list[str]:
     manifest = package.manifest
-    lines = [f"skills: {', '.join(package.skills)}"] if package.skills else []
+    lines = []
+    if package.skills:
+        lines.append(f"skills: {', '.join(package.skills)}")
     if manifest.routines:
         lines.append(f"routines: {', '.join(template.name for template in manifest.routines)}")
-    return [*map(as_line, lines), *rights(manifest), *_notes(manifest)]
+    return [*map(as_line, lines), *rights(manifest), *_server_warnings(manifest)]
 
 
 def rights(manifest: Manifest) -> list[str]:
-    """One line for each, so that the lines which another version lacks are what is new."""
+    """Describe each permission in one line, so that comparing two versions' lines shows what is new."""
     lines = [f"server {name}: {server.summary}" for name, server in manifest.mcp.items()]
-    lines += [f"secret {s.name}: {s.label}{f' ({s.url})' if s.url else ''}" for s in manifest.secrets]
-    lines += _plugin_rights(manifest.plugin) if manifest.plugin else []
-    return list(map(as_line, lines))
+    for secret in manifest.secrets:
+        line = f"secret {secret.name}: {secret.label}"
+        if secret.url:
+            line += f" ({secret.url})"
+        lines.append(line)
+    if manifest.plugin:
+        lines += _plugin_permissions(manifest.plugin)
+    return [as_line(line) for line in lines]
 
 
-def _plugin_rights(plugin: Plugin) -> list[str]:
-    return [
-        f"plugin: {plugin.entry}, in a sandbox",
-        *(f"plugin observes: {event}" for event in plugin.observe),
-        *(["plugin context: reads agents' prompts, and adds text to them"] if plugin.context else []),
-        *(["plugin network: reaches any public address"] if plugin.network else []),
-    ]
+def _plugin_permissions(plugin: Plugin) -> list[str]:
+    lines = [f"plugin: {plugin.entry}, in a sandbox"]
+    lines += [f"plugin observes: {event}" for event in plugin.observe]
+    if plugin.context:
+        lines.append("plugin context: reads agents' prompts, and adds text to them")
+    if plugin.network:
+        lines.append("plugin network: reaches any public address")
+    return lines
 
 
-def _notes(manifest: Manifest) -> list[str]:
-    local = {name: server for name, server in manifest.mcp.items() if server.command}
-    notes = [
-        f"note: server {name} fetches code with `{fetcher[1]}`, and the fingerprint does not cover that code."
-        for name, server in local.items()
-        if (fetcher := _FETCHER.search(" ".join([str(server.command), *server.args])))
-    ]
-    if local:
+def _server_warnings(manifest: Manifest) -> list[str]:
+    local_servers = {name: server for name, server in manifest.mcp.items() if server.command}
+    notes = []
+    for name, server in local_servers.items():
+        match = _DOWNLOADS_CODE.search(" ".join([str(server.command), *server.args]))
+        if match:
+            notes.append(
+                f"note: server {name} fetches code with `{match[1]}`, and the fingerprint does not cover that code."
+            )
+    if local_servers:
         notes.append("note: a server that is a command runs as you, outside any sandbox.")
     return notes

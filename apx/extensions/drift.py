@@ -15,40 +15,47 @@ from apx.workspace import Workspace
 
 
 def check(workspace: Workspace, extension: Installed, *, rehash: bool = False) -> bool:
-    """Whether it may be used now. If not, it has been turned off, with an alert."""
-    fault = _changed(workspace, extension, rehash) or _lost_secrets(workspace, extension)
-    if fault:
-        withdraw(workspace, extension, fault)
-    return not fault
+    """Return whether the extension may be used now. If it may not, turn it off and raise an alert."""
+    reason = _describe_changed_copy(workspace, extension, rehash)
+    if reason is None:
+        reason = _describe_missing_secret(workspace, extension)
+    if reason is None:
+        return True
+    withdraw(workspace, extension, reason)
+    return False
 
 
-def withdraw(workspace: Workspace, extension: Installed, fault: str) -> None:
+def withdraw(workspace: Workspace, extension: Installed, reason: str) -> None:
     with workspace.ledger.transaction():
         if extensions.turn_off(workspace.ledger, extension.key, extension.generation):
-            troubles.note(workspace, extension, "off", f"The extension {extension.address} was turned off: {fault}")
+            troubles.note(workspace, extension, "off", f"The extension {extension.address} was turned off: {reason}")
     workspace.nudge()
 
 
 def survey(copy: Path) -> tuple[Files, str | None]:
-    """Everything in the copy, hashed, and a stamp that can stand in for doing so again."""
+    """Hash a copy's files. If it is safe, also return a stat digest that lets later checks skip the hashing."""
     # File times are coarse: a file written in this very tick could be written again and keep its ctime.
     os.utime(copy.parent)
     tick = copy.parent.stat().st_ctime_ns
     listing = tree.list_files(copy)
-    is_settled = all(status.st_ctime_ns < tick for status in listing.values())
-    return tree.hash_files(copy, listing), tree.stamp_of(listing.items()) if is_settled else None
+    files = tree.hash_files(copy, listing)
+    if any(status.st_ctime_ns >= tick for status in listing.values()):
+        return files, None
+    return files, tree.stamp_of(listing.items())
 
 
 def files_in(contents: Contents | None) -> Files:
-    return {path: File(*file) for path, file in json.loads(contents.files).items()} if contents else {}
+    if contents is None:
+        return {}
+    return {path: File(*file) for path, file in json.loads(contents.files).items()}
 
 
 def unset_secrets(workspace: Workspace, extension: Installed, manifest: str) -> list[str]:
-    have = Places.of(workspace, extension).secrets.names()
-    return [secret["name"] for secret in json.loads(manifest).get("secrets", []) if secret["name"] not in have]
+    stored = Places.of(workspace, extension).secrets.names()
+    return [secret["name"] for secret in json.loads(manifest).get("secrets", []) if secret["name"] not in stored]
 
 
-def _changed(workspace: Workspace, extension: Installed, rehash: bool) -> str | None:
+def _describe_changed_copy(workspace: Workspace, extension: Installed, rehash: bool) -> str | None:
     copy = copy_of(workspace, extension)
     advice = f"Restore it with `apx extensions reread {extension.address}`, then turn it on."
     try:
@@ -63,13 +70,14 @@ def _changed(workspace: Workspace, extension: Installed, rehash: bool) -> str | 
         approved = files_in(extensions.contents_of(workspace.ledger, extension.key, extension.approved))
         paths = [path for path in {*files, *approved} if files.get(path) != approved.get(path)]
         return f"its installed copy changed since you approved it ({tree.named(paths)}). {advice}"
-    # The stamp only saves time.
+    # The stored digest only saves time, so a failure to write it is harmless.
     with contextlib.suppress(LedgerError):
         extensions.restamp(workspace.ledger, extension, stamp)
     return None
 
 
-def _lost_secrets(workspace: Workspace, extension: Installed) -> str | None:
-    if unset := unset_secrets(workspace, extension, extension.manifest):
-        return f"its secret `{unset[0]}` is gone. Set it with `apx extensions secret {extension.address} {unset[0]}`."
-    return None
+def _describe_missing_secret(workspace: Workspace, extension: Installed) -> str | None:
+    unset = unset_secrets(workspace, extension, extension.manifest)
+    if not unset:
+        return None
+    return f"its secret `{unset[0]}` is gone. Set it with `apx extensions secret {extension.address} {unset[0]}`."

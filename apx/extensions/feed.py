@@ -1,4 +1,4 @@
-"""Giving a plugin the events that wait for it."""
+"""Delivering queued events to a plugin."""
 
 import contextlib
 import json
@@ -14,29 +14,36 @@ from apx.system.clock import iso
 from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
-_BATCH = 200
-_MOMENTS = {"due", "created", "touched", "slot", "started", "finished", "made", "at"}
+_EVENT_BATCH_SIZE = 200
+_TIMESTAMP_KEYS = {"due", "created", "touched", "slot", "started", "finished", "made", "at"}
 
 
-async def feed(workspace: Workspace, extension: Installed, host: Host, seconds_each: float) -> bool:
-    """False if the extension turns out to have changed. When the ledger cannot be written, the events wait."""
+async def feed(workspace: Workspace, extension: Installed, process: Host, event_timeout: float) -> bool:
+    """Deliver a plugin's queued events, and return False if its extension turns out to have changed.
+
+    If the ledger cannot be written, the events stay queued.
+    """
     with contextlib.suppress(LedgerError):
-        while batch := events.waiting(workspace.ledger, extension.key, _BATCH):
+        while batch := events.waiting(workspace.ledger, extension.key, _EVENT_BATCH_SIZE):
             if not drift.check(workspace, extension):
                 return False
             mask, zone = workspace.mask(), workspace.zone
             for event in batch:
-                if host.ended.done():
+                if process.ended.done():
                     return True
-                # Taken first, so that an event which makes the plugin crash is not tried for ever.
+                # Dequeue before sending, so that an event which crashes the plugin is not retried for ever.
                 if events.take(workspace.ledger, event.id):
-                    await host.ask("event", _payload(event, mask, zone), within=seconds_each)
+                    await process.ask("event", _event_payload(event, mask, zone), within=event_timeout)
     return True
 
 
-def _payload(event: Event, mask: Mask, zone: tzinfo) -> dict[str, object]:
-    subject = {
-        key: iso(value, zone) if key in _MOMENTS else mask(value) if isinstance(value, str) else value
-        for key, value in json.loads(event.subject).items()
-    }
-    return {"type": event.type, event.type.partition(".")[0]: subject}
+def _event_payload(event: Event, mask: Mask, zone: tzinfo) -> dict[str, object]:
+    subject = {}
+    for key, value in json.loads(event.subject).items():
+        if key in _TIMESTAMP_KEYS:
+            value = iso(value, zone)
+        elif isinstance(value, str):
+            value = mask(value)
+        subject[key] = value
+    subject_kind = event.type.partition(".")[0]
+    return {"type": event.type, subject_kind: subject}

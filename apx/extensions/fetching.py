@@ -1,4 +1,4 @@
-"""Carrying out a plugin's `api.fetch`."""
+"""The HTTP client behind a plugin's `api.fetch`."""
 
 import asyncio
 import socket
@@ -17,9 +17,17 @@ LARGEST_RESPONSE = 20 * 2**20
 MOST_REDIRECTS = 10
 TIMEOUT = 30.0
 
-_CONNECTING = 10.0
-_OURS_TO_SET = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect", "accept-encoding"}
-_CREDENTIALS = {"authorization", "proxy-authorization", "cookie"}
+_CONNECT_TIMEOUT = 10.0
+_RESERVED_HEADERS = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "expect",
+    "accept-encoding",
+}
+_CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "cookie"}
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -51,10 +59,11 @@ async def fetch(request: Request, may_reach: AddressRule) -> Response:
     try:
         async with asyncio.timeout(TIMEOUT):
             for hops in range(MOST_REDIRECTS + 1):
-                response = await _exchange(request, may_reach)
-                if request.redirect == "manual" or not (following := _redirected(request, response)):
-                    return replace(response, redirected=bool(hops))
-                request = following
+                response = await _send(request, may_reach)
+                next_request = _redirect_request(request, response)
+                if next_request is None:
+                    return replace(response, redirected=hops > 0)
+                request = next_request
     except TimeoutError:
         raise FetchError(f"The fetch took more than {TIMEOUT:.0f} seconds.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, TypeError, OverflowError) as error:
@@ -62,52 +71,65 @@ async def fetch(request: Request, may_reach: AddressRule) -> Response:
     raise FetchError(f"The fetch was redirected more than {MOST_REDIRECTS} times.")
 
 
-def _redirected(request: Request, response: Response) -> Request | None:
-    """The request that follows, by the rules of the web's `fetch`."""
+def _redirect_request(request: Request, response: Response) -> Request | None:
+    """Return the request that a redirect leads to, by the rules of the web's `fetch`, or None if there is none."""
+    if request.redirect == "manual":
+        return None
     location = dict(response.headers).get("location")
     if response.status not in (301, 302, 303, 307, 308) or not location:
         return None
     if request.redirect == "error":
         raise FetchError("The fetch was redirected.")
-    old = httpx2.URL(request.url)
-    new = old.join(location)
-    dropped = set() if (old.scheme, old.netloc) == (new.scheme, new.netloc) else _CREDENTIALS
-    if (response.status == 303 and request.method != "HEAD") or (response.status < 303 and request.method == "POST"):
-        request, dropped = replace(request, method="GET", body=b""), dropped | {"content-type"}
-    return replace(request, url=str(new), headers=tuple(h for h in request.headers if h[0].lower() not in dropped))
+    old_url = httpx2.URL(request.url)
+    new_url = old_url.join(location)
+    dropped: set[str] = set()
+    if (old_url.scheme, old_url.netloc) != (new_url.scheme, new_url.netloc):
+        dropped |= _CREDENTIAL_HEADERS
+    if _redirects_to_get(response.status, request.method):
+        request = replace(request, method="GET", body=b"")
+        dropped.add("content-type")
+    headers = tuple((name, value) for name, value in request.headers if name.lower() not in dropped)
+    return replace(request, url=str(new_url), headers=headers)
 
 
-async def _exchange(request: Request, may_reach: AddressRule) -> Response:
+def _redirects_to_get(status: int, method: str) -> bool:
+    if status == 303:
+        return method != "HEAD"
+    return status in (301, 302) and method == "POST"
+
+
+async def _send(request: Request, may_reach: AddressRule) -> Response:
     url = httpx2.URL(request.url)
     if url.scheme not in ("http", "https") or not url.host:
         raise FetchError("A plugin can fetch only http:// and https:// addresses.")
-    *others, last = await _addresses(url.raw_host.decode(), may_reach)
+    *others, last = await _resolve_allowed(url.raw_host.decode(), may_reach)
     for address in others:
         try:
-            return await _exchange_with(address, url, request)
+            return await _send_to(address, url, request)
         except (httpx2.ConnectError, httpx2.ConnectTimeout):
             continue
-    return await _exchange_with(last, url, request)
+    return await _send_to(last, url, request)
 
 
-async def _addresses(host: str, may_reach: AddressRule) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    if allowed := [str(place[0]) for *_, place in found if may_reach(ip_address(place[0]))]:
-        return allowed
-    raise FetchError(f"{host} is not a public address: a plugin cannot reach this machine or a private network.")
+async def _resolve_allowed(host: str, may_reach: AddressRule) -> list[str]:
+    resolved = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    allowed = [str(sockaddr[0]) for *_, sockaddr in resolved if may_reach(ip_address(sockaddr[0]))]
+    if not allowed:
+        raise FetchError(f"{host} is not a public address: a plugin cannot reach this machine or a private network.")
+    return allowed
 
 
-async def _exchange_with(address: str, url: httpx2.URL, request: Request) -> Response:
-    """Dials the address that was checked, never the name, which could resolve differently a second time."""
+async def _send_to(address: str, url: httpx2.URL, request: Request) -> Response:
+    """Send the request to the checked address, never to the name, which could resolve differently a second time."""
     headers = httpx2.Headers({"host": url.netloc.decode(), "accept-encoding": "identity"})
     headers["user-agent"] = f"apx/{__version__}"
-    headers.update([(name, value) for name, value in request.headers if name.lower() not in _OURS_TO_SET])
+    headers.update([(name, value) for name, value in request.headers if name.lower() not in _RESERVED_HEADERS])
     outgoing = httpx2.Request(
         request.method,
         url.copy_with(host=address),
         headers=headers,
         content=request.body or None,
-        extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": _CONNECTING}},
+        extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": _CONNECT_TIMEOUT}},
     )
     # A bare transport uses no proxy, follows no redirect and logs no URL.
     async with httpx2.AsyncHTTPTransport(verify=_trusted_authorities()) as transport:

@@ -1,4 +1,4 @@
-"""One plugin's process, and the conversation with it. Nothing that it sends is trusted."""
+"""One plugin's process, and the messages exchanged with it. Nothing that the plugin sends is trusted."""
 
 import asyncio
 import base64
@@ -16,10 +16,12 @@ from apx.extensions.logs import PluginLog
 from apx.extensions.sandbox import Cell
 from apx.system.commands import signal_group
 
-_LONGEST_MESSAGE = 2 * 2**20
-_FETCHES_AT_ONCE = 4
-# What a plugin may send unasked in one window. A message costs apx more than its bytes, so each has a least price.
-_WINDOW, _ALLOWANCE, _LEAST_PRICE = 10.0, 4 * 2**20, 1024
+_MAX_MESSAGE_BYTES = 2 * 2**20
+_CONCURRENT_FETCHES = 4
+# The rate limit on what a plugin sends unasked. A message costs apx more than its bytes, so each has a minimum cost.
+_RATE_WINDOW = 10.0
+_MAX_COST_PER_WINDOW = 4 * 2**20
+_MIN_MESSAGE_COST = 1024
 _FLOODED = "it flooded its output"
 
 
@@ -33,15 +35,16 @@ class Host:
         self._log = log
         self._may_reach = may_reach
         self._ids = itertools.count(1)
-        self._asked: dict[int, asyncio.Future[object]] = {}
+        self._pending: dict[int, asyncio.Future[object]] = {}
         self._fetches: set[asyncio.Task[None]] = set()
-        self._window, self._spent = time.monotonic(), 0
-        self._fault: str | None = None
+        self._window_start = time.monotonic()
+        self._window_cost = 0
+        self._kill_reason: str | None = None
         self.ended = asyncio.create_task(self._listen())
 
     @classmethod
     async def start(cls, cell: Cell, log: PluginLog, may_reach: AddressRule | None) -> Self:
-        """Without `may_reach` it has no network."""
+        """Start a plugin's process. If `may_reach` is None, the plugin has no network."""
         pipe = asyncio.subprocess.PIPE
         spawn = asyncio.create_subprocess_exec(
             *cell.command,
@@ -57,19 +60,20 @@ class Host:
         try:
             return cls(await asyncio.shield(spawning), log, may_reach)
         except asyncio.CancelledError:
-            # Cancelled halfway, asyncio kills bubblewrap alone, and then waits for ever on the pipes that Node holds.
+            # If a spawn is cancelled halfway, asyncio kills only bubblewrap, then waits for ever on Node's pipes.
             await cls(await spawning, log, may_reach).aclose()
             raise
 
     async def ask(self, question: str, about: object = None, *, within: float | None = None) -> object:
-        """A plugin that does not answer `within` seconds is ended."""
-        number = next(self._ids)
-        answer = self._asked[number] = asyncio.get_running_loop().create_future()
+        """Send a request and return its answer. A plugin that does not answer `within` seconds is killed."""
+        request_id = next(self._ids)
+        answer: asyncio.Future[object] = asyncio.get_running_loop().create_future()
+        self._pending[request_id] = answer
         try:
-            self._send({"ask": question, "id": number, "about": about})
+            self._send({"ask": question, "id": request_id, "about": about})
             await asyncio.wait([answer, self.ended], timeout=within, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            del self._asked[number]
+            del self._pending[request_id]
         if answer.done():
             return answer.result()
         self._kill(f"it did not answer for {within or 0:g} seconds")
@@ -86,53 +90,53 @@ class Host:
             task.cancel()
         await asyncio.gather(*self._fetches, return_exceptions=True)
         self._log.flush()
-        return self._fault or f"it exited with code {code}"
+        return self._kill_reason or f"it exited with code {code}"
 
     async def _read_log(self) -> None:
         assert self._process.stderr
         while chunk := await self._process.stderr.read(65536):
-            if self._can_afford(len(chunk)):
+            if self._within_rate_limit(len(chunk)):
                 self._log.add(chunk)
 
     async def _read_messages(self) -> None:
         assert self._process.stdout
-        unfinished = b""
+        partial_line = b""
         while chunk := await self._process.stdout.read(65536):
-            *lines, unfinished = (unfinished + chunk).split(b"\n")
-            self._can_afford(len(lines))
-            for line in filter(None, lines):
-                if not self._fault:
+            *lines, partial_line = (partial_line + chunk).split(b"\n")
+            self._within_rate_limit(len(lines))
+            for line in lines:
+                if line and not self._kill_reason:
                     self._receive(line)
-            if len(unfinished) > _LONGEST_MESSAGE:
+            if len(partial_line) > _MAX_MESSAGE_BYTES:
                 self._kill(_FLOODED)
-                unfinished = b""
+                partial_line = b""
 
     def _receive(self, line: bytes) -> None:
         message: Any = None
         with contextlib.suppress(ValueError, RecursionError):
             message = json.loads(line)
         match message:
-            case {"answer": int(number)} if number in self._asked and not self._asked[number].done():
-                self._asked[number].set_result(message.get("value"))
+            case {"answer": int(request_id)} if request_id in self._pending and not self._pending[request_id].done():
+                self._pending[request_id].set_result(message.get("value"))
             case {"answer": int()}:
-                self._can_afford(max(len(line), _LEAST_PRICE))
-            case {"fetch": int(number)} if len(self._fetches) <= 2 * _FETCHES_AT_ONCE:
-                if self._can_afford(max(len(line) // 16, _LEAST_PRICE)):
-                    self._in_background(self._fetch(number, message))
-            case _ if self._can_afford(max(len(line), _LEAST_PRICE)):
+                self._within_rate_limit(max(len(line), _MIN_MESSAGE_COST))
+            case {"fetch": int(request_id)} if len(self._fetches) <= 2 * _CONCURRENT_FETCHES:
+                if self._within_rate_limit(max(len(line) // 16, _MIN_MESSAGE_COST)):
+                    self._start_fetch_task(self._fetch(request_id, message))
+            case _ if self._within_rate_limit(max(len(line), _MIN_MESSAGE_COST)):
                 self._log.add(line + b"\n")
 
-    async def _fetch(self, number: int, message: dict[str, Any]) -> None:
+    async def _fetch(self, request_id: int, message: dict[str, Any]) -> None:
         try:
-            self._send({"fetched": number, **await _carry_out(message, self._may_reach)})
+            self._send({"fetched": request_id, **await _perform_fetch(message, self._may_reach)})
         except ApxError as error:
-            self._send({"fetched": number, "error": str(error)})
+            self._send({"fetched": request_id, "error": str(error)})
         assert self._process.stdin
         # A plugin that does not read its responses must not make them pile up here.
         with contextlib.suppress(ConnectionError):
             await self._process.stdin.drain()
 
-    def _in_background(self, work: Coroutine[None, None, None]) -> None:
+    def _start_fetch_task(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._fetches.add(task)
         task.add_done_callback(self._fetches.discard)
@@ -142,24 +146,29 @@ class Host:
         if not self._process.stdin.is_closing():
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
 
-    def _can_afford(self, price: int) -> bool:
-        if (now := time.monotonic()) > self._window + _WINDOW:
-            self._window, self._spent = now, 0
-        self._spent += price
-        if self._spent > _ALLOWANCE:
+    def _within_rate_limit(self, cost: int) -> bool:
+        """Count a cost against the rate limit, and kill the plugin if that exceeds the limit."""
+        now = time.monotonic()
+        if now > self._window_start + _RATE_WINDOW:
+            self._window_start = now
+            self._window_cost = 0
+        self._window_cost += cost
+        if self._window_cost > _MAX_COST_PER_WINDOW:
             self._kill(_FLOODED)
-        return self._spent <= _ALLOWANCE
+            return False
+        return True
 
-    def _kill(self, fault: str) -> None:
+    def _kill(self, reason: str) -> None:
         if self._process.returncode is None:
-            self._fault = self._fault or fault
+            if not self._kill_reason:
+                self._kill_reason = reason
             signal_group(self._process.pid, signal.SIGKILL)
-        # A host that was caught before its life was tied to bubblewrap's ends at this instead.
+        # Node survives the kill if it was not yet set to die with bubblewrap. It then exits when its stdin closes.
         assert self._process.stdin
         self._process.stdin.close()
 
 
-async def _carry_out(message: dict[str, Any], may_reach: AddressRule | None) -> dict[str, object]:
+async def _perform_fetch(message: dict[str, Any], may_reach: AddressRule | None) -> dict[str, object]:
     if may_reach is None:
         raise ApxError('`api.fetch` needs `"network": true` in the manifest.')
     from apx.extensions import fetching

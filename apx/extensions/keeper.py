@@ -1,4 +1,4 @@
-"""Keeping one extension's plugin running, and feeding it events."""
+"""Keeping one extension's plugin running, and delivering its events."""
 
 import asyncio
 import contextlib
@@ -16,12 +16,15 @@ from apx.ledger.extensions import Installed
 from apx.spec.manifest import Manifest
 from apx.workspace import Workspace
 
-# Triggers cannot nudge, so while a plugin observes, its queue is also looked at this often.
-_GLANCE = 1.0
+# SQLite triggers cannot wake the daemon, so the queue of a plugin that observes events is also polled this often.
+_EVENT_POLL_INTERVAL = 1.0
 
 
 class Keeper:
-    """A resident one feeds events and restarts its plugin. Any other starts it once, to be asked for context."""
+    """Runs one extension's plugin.
+
+    A resident supervisor delivers events and restarts the plugin. Any other starts it once, to ask it for context.
+    """
 
     def __init__(self, workspace: Workspace, extension: Installed, limits: Limits, *, resident: bool) -> None:
         self.extension = extension
@@ -31,11 +34,11 @@ class Keeper:
         self._manifest = Manifest.model_validate_json(extension.manifest)
         assert self._manifest.plugin
         self._plugin = self._manifest.plugin
-        self._places = Places.of(workspace, extension)
-        self._log = PluginLog(self._places.logs / "plugin.log", workspace.mask(), workspace.zone)
-        self._host: asyncio.Future[Host | None] = asyncio.get_running_loop().create_future()
+        self._paths = Places.of(workspace, extension)
+        self._log = PluginLog(self._paths.logs / "plugin.log", workspace.mask(), workspace.zone)
+        self._process: asyncio.Future[Host | None] = asyncio.get_running_loop().create_future()
         self._woken = asyncio.Event()
-        self._task = asyncio.create_task(self._keep())
+        self._task = asyncio.create_task(self._supervise())
 
     def wake(self) -> None:
         self._woken.set()
@@ -44,93 +47,109 @@ class Keeper:
         self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def context(self, about: dict[str, object], asked: float) -> str:
-        """Empty if it has nothing to say, or does not say it in time. `asked` is on the loop's clock."""
+    async def context(self, about: dict[str, object], asked_at: float) -> str:
+        """Ask the plugin for a run's context. The result is empty if it has none, or does not answer in time.
+
+        The timeout counts from `asked_at`, a time on the event loop's clock.
+        """
         try:
-            async with asyncio.timeout_at(asked + self._limits.context):
-                host = await asyncio.shield(self._host)
-                text = await host.ask("context", about) if host else ""
+            async with asyncio.timeout_at(asked_at + self._limits.context):
+                process = await asyncio.shield(self._process)
+                if process is None:
+                    return ""
+                text = await process.ask("context", about)
         except TimeoutError:
             self._log.remark(f"Its context was left out: it took more than {self._limits.context:g} seconds.")
             return ""
         except PluginError:
             return ""
-        if isinstance(text, str) and len(text) > LONGEST_CONTEXT:
+        if not isinstance(text, str):
+            return ""
+        if len(text) > LONGEST_CONTEXT:
             self._log.remark(f"Its context was left out: it is longer than {LONGEST_CONTEXT:,} characters.")
             return ""
-        return text.encode(errors="replace").decode().strip() if isinstance(text, str) else ""
+        return text.encode(errors="replace").decode().strip()
 
-    async def _keep(self) -> None:
+    async def _supervise(self) -> None:
         failures: list[float] = []
         try:
-            while fault := await self._run_once():
-                self._log.remark(f"The plugin ended: {fault}.")
-                failures = [*(at for at in failures if at > time.monotonic() - RESTART_WINDOW), time.monotonic()]
+            while True:
+                reason = await self._run_once()
+                if not reason:
+                    return
+                self._log.remark(f"The plugin ended: {reason}.")
+                now = time.monotonic()
+                failures = [failed_at for failed_at in failures if failed_at > now - RESTART_WINDOW]
+                failures.append(now)
                 if not self._resident:
                     return
                 if len(failures) > MOST_RESTARTS:
-                    self._give_up(fault)
+                    self._give_up(reason)
                     return
                 await asyncio.sleep(self._limits.restart)
         finally:
-            self._offer(None)
+            self._publish(None)
 
     async def _run_once(self) -> str | None:
-        """Why it ended; None if its extension has been turned off."""
+        """Run the plugin until it ends. Return why it ended, or None if its extension was turned off."""
         try:
             sandbox = await asyncio.to_thread(proven_sandbox)
             if not drift.check(self._workspace, self.extension):
                 return None
-            self._places.create()
-            with sandbox.cell("host.mjs", self._places.copies / self.extension.copy, self._places.data) as cell:
-                setup = self._setup(cell.folder, cell.data)
-                host = await Host.start(cell, self._log, self._limits.may_reach if self._plugin.network else None)
-            async with contextlib.aclosing(host):
+            self._paths.create()
+            with sandbox.cell("host.mjs", self._paths.copies / self.extension.copy, self._paths.data) as cell:
+                activation = self._activation_payload(cell.folder, cell.data)
+                may_reach = self._limits.may_reach if self._plugin.network else None
+                process = await Host.start(cell, self._log, may_reach)
+            async with contextlib.aclosing(process):
                 # Until Node is up, killing bubblewrap may miss it, so none of the plugin's code is loaded before then.
-                await host.ask("ping", within=self._limits.work)
-                await host.ask("activate", setup, within=self._limits.work)
-                self._offer(host)
-                await self._tend(host)
+                await process.ask("ping", within=self._limits.work)
+                await process.ask("activate", activation, within=self._limits.work)
+                self._publish(process)
+                await self._monitor(process)
         except (ApxError, OSError) as error:
-            self._offer(None)
+            self._publish(None)
             return str(error).rstrip(".")
         return None
 
-    def _setup(self, folder: str, data: str) -> dict[str, object]:
+    def _activation_payload(self, folder: str, data: str) -> dict[str, object]:
         return {
             "entry": f"{folder}/{self._plugin.entry}",
             "dataDir": data,
-            "secrets": {secret.name: self._places.secrets.get(secret.name) for secret in self._manifest.secrets},
+            "secrets": {secret.name: self._paths.secrets.get(secret.name) for secret in self._manifest.secrets},
             "observe": self._plugin.observe,
             "context": self._plugin.context,
         }
 
-    def _offer(self, host: Host | None) -> None:
-        """Only the first start is waited for: between restarts, runs go on without the plugin."""
-        if self._host.done():
-            self._host = asyncio.get_running_loop().create_future()
-        self._host.set_result(host)
+    def _publish(self, process: Host | None) -> None:
+        """Make the process available to runs. They wait only for the first start, and skip it between restarts."""
+        if self._process.done():
+            self._process = asyncio.get_running_loop().create_future()
+        self._process.set_result(process)
 
-    async def _tend(self, host: Host) -> None:
+    async def _monitor(self, process: Host) -> None:
         observes = self._resident and self._plugin.observe
-        pulse_at = time.monotonic() + self._limits.pulse
-        host.ended.add_done_callback(lambda _: self.wake())
+        wait_timeout = self._limits.pulse
+        if observes:
+            wait_timeout = min(_EVENT_POLL_INTERVAL, wait_timeout)
+        next_ping = time.monotonic() + self._limits.pulse
+        process.ended.add_done_callback(lambda _: self.wake())
         while True:
             self._woken.clear()
-            if observes and not await feed(self._workspace, self.extension, host, self._limits.work):
+            if observes and not await feed(self._workspace, self.extension, process, self._limits.work):
                 return
-            if host.ended.done() or time.monotonic() >= pulse_at:
-                await host.ask("ping", within=self._limits.pulse)
-                pulse_at = time.monotonic() + self._limits.pulse
+            if process.ended.done() or time.monotonic() >= next_ping:
+                await process.ask("ping", within=self._limits.pulse)
+                next_ping = time.monotonic() + self._limits.pulse
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(min(_GLANCE, self._limits.pulse) if observes else self._limits.pulse):
+                async with asyncio.timeout(wait_timeout):
                     await self._woken.wait()
 
-    def _give_up(self, fault: str) -> None:
+    def _give_up(self, reason: str) -> None:
         address = self.extension.address
         self._log.remark("It will not be started again.")
         text = (
-            f"The plugin of {address} was stopped after {MOST_RESTARTS} restarts in five minutes: {fault}. "
+            f"The plugin of {address} was stopped after {MOST_RESTARTS} restarts in five minutes: {reason}. "
             f"See `apx extensions logs {address}`, and start it again with `apx extensions on {address}`."
         )
         with contextlib.suppress(LedgerError):

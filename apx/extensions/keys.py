@@ -10,27 +10,34 @@ from apx.workspace import Workspace
 
 def declared(extension: Installed, name: str) -> Secret:
     secrets = {secret.name: secret for secret in Manifest.model_validate_json(extension.manifest).secrets}
-    if name not in secrets:
-        known = f"It declares: {', '.join(secrets)}." if secrets else "It needs none."
-        raise ApxError(f"{extension.address} declares no secret named `{name}`. {known}")
-    return secrets[name]
+    if name in secrets:
+        return secrets[name]
+    hint = "It needs none."
+    if secrets:
+        hint = f"It declares: {', '.join(secrets)}."
+    raise ApxError(f"{extension.address} declares no secret named `{name}`. {hint}")
 
 
 def set_key(workspace: Workspace, extension: Installed, name: str, value: str) -> None:
-    """Its plugin restarts with the new value."""
+    """Store a secret's value, and restart the extension's plugin with it."""
     Places.of(workspace, extension).secrets.set(declared(extension, name).name, value)
     extensions.restart(workspace.ledger, extension.key)
     workspace.nudge()
 
 
 def clear_key(workspace: Workspace, extension: Installed, name: str) -> bool:
-    """Whether that turned the extension off. A secret that only an earlier version declared can be cleared too."""
+    """Delete a secret's value, and return whether that turned the extension off.
+
+    A secret that only an earlier version declared can be cleared too.
+    """
     secrets = Places.of(workspace, extension).secrets
     is_needed = any(secret.name == name for secret in Manifest.model_validate_json(extension.manifest).secrets)
     if name in secrets.names():
         secrets.remove(name)
     else:
-        declared(extension, name)
-    was_on = is_needed and extensions.turn_off(workspace.ledger, extension.key)
+        declared(extension, name)  # This raises if the name is unknown.
+    was_on = False
+    if is_needed:
+        was_on = extensions.turn_off(workspace.ledger, extension.key)
     workspace.nudge()
     return was_on

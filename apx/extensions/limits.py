@@ -1,4 +1,4 @@
-"""What plugins are held to."""
+"""The limits on plugins."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,14 @@ RESTART_WINDOW = 300.0
 
 @dataclass(frozen=True)
 class Limits:
-    """Times are in seconds."""
+    """A plugin's timeouts, in seconds, and the rule for which addresses it may reach."""
 
     context: float = 2.0
-    """For a run's context, starting the plugin included."""
+    """The timeout for a run's context, including the time to start the plugin."""
     work: float = 60.0
-    """For `activate`, and for the listeners of one event."""
+    """The timeout for `activate`, and for the listeners of one event."""
     pulse: float = 15.0
-    """How often a plugin is asked for a sign of life, and how long it has to give one."""
+    """How often a plugin is pinged, and how long it has to answer."""
     restart: float = 1.0
     """The pause before a restart."""
     may_reach: AddressRule = is_public_from_here

@@ -1,4 +1,4 @@
-"""The end of what an extension's servers and plugin have printed."""
+"""The most recent output of an extension's servers and plugin."""
 
 import contextlib
 import time
@@ -16,40 +16,45 @@ KEPT = 256 * 1024
 
 
 def logs_of(workspace: Workspace, extension: Installed) -> dict[str, str]:
-    """By `plugin` or `server-NAME`."""
+    """Return the redacted text of each log that is not empty, keyed by `plugin` or `server-NAME`."""
     mask = workspace.mask()
     files = sorted(Places.of(workspace, extension).logs.glob("*.log"))
-    return {file.stem: mask(text) for file in files if (text := file.read_bytes().decode(errors="replace"))}
+    logs = {}
+    for file in files:
+        text = file.read_bytes().decode(errors="replace")
+        if text:
+            logs[file.stem] = mask(text)
+    return logs
 
 
 class PluginLog:
-    """Masked, and bounded on disk and in memory."""
+    """A plugin's log file, with secrets redacted and its size bounded on disk and in memory."""
 
     def __init__(self, file: Path, mask: Mask, zone: tzinfo) -> None:
         self._file = file
         self._mask = mask
         self._zone = zone
-        self._unfinished = b""
+        self._partial_line = b""
 
     def remark(self, text: str) -> None:
-        """A line of apx's own."""
+        """Write a line that comes from apx and not from the plugin."""
         self._write(f"apx: {text}")
 
     def add(self, output: bytes) -> None:
-        """Only whole lines are written, as the mask would not know half of a secret."""
-        lines, newline, self._unfinished = (self._unfinished + output).rpartition(b"\n")
+        """Append the plugin's output. Only whole lines are written, since half of a secret would not be redacted."""
+        lines, newline, self._partial_line = (self._partial_line + output).rpartition(b"\n")
         if newline:
             self._write(lines.decode(errors="replace"))
-        if len(self._unfinished) > KEPT:
-            self._unfinished = "[… a long line left out …]".encode()
+        if len(self._partial_line) > KEPT:
+            self._partial_line = "[… a long line left out …]".encode()
 
     def flush(self) -> None:
-        if self._unfinished:
+        if self._partial_line:
             self.add(b"\n")
 
     def _write(self, text: str) -> None:
-        stamp = f"{iso(time.time(), self._zone)}  "
-        entry = stamp + self._mask(text).replace("\n", f"\n{stamp}") + "\n"
+        timestamp = f"{iso(time.time(), self._zone)}  "
+        entry = timestamp + self._mask(text).replace("\n", f"\n{timestamp}") + "\n"
         # A full disk, or an extension removed meanwhile, is no reason to disturb a run.
         with contextlib.suppress(OSError):
             with self._file.open("ab") as file:

@@ -36,38 +36,41 @@ class Node:
         return self.version >= (OLDEST_WITH_PERMISSIONS,)
 
     def command(self, script: str, readable: list[str], writable: str) -> list[str]:
-        permissions = self._permissions(readable, writable) if self.has_permissions else []
-        return [self.program, *permissions, "--no-addons", f"--max-old-space-size={HEAP_MIB}", "--no-warnings", script]
+        command = [self.program]
+        if self.has_permissions:
+            command += self._permission_flags(readable, writable)
+        return [*command, "--no-addons", f"--max-old-space-size={HEAP_MIB}", "--no-warnings", script]
 
-    def _permissions(self, readable: list[str], writable: str) -> list[str]:
+    def _permission_flags(self, readable: list[str], writable: str) -> list[str]:
         is_stable = self.version >= (23, 5) or (22, 13) <= self.version < (23,)
-        return [
-            "--permission" if is_stable else "--experimental-permission",
+        flags = ["--permission" if is_stable else "--experimental-permission"]
+        if self.version >= (22, 5):
             # `node:sqlite` opens files without asking the permission model.
-            *(["--no-experimental-sqlite"] if self.version >= (22, 5) else []),
-            *(f"--allow-fs-read={folder}" for folder in (*readable, writable)),
-            f"--allow-fs-write={writable}",
-        ]
+            flags.append("--no-experimental-sqlite")
+        flags += [f"--allow-fs-read={folder}" for folder in (*readable, writable)]
+        flags.append(f"--allow-fs-write={writable}")
+        return flags
 
 
 def find_node() -> Node:
-    """Node is asked where it is, since what is on PATH may be a version manager's script."""
-    if not (found := shutil.which("node")):
+    """Find Node and ask it for its real path, since what is on PATH may be a version manager's script."""
+    launcher = shutil.which("node")
+    if not launcher:
         raise SandboxError(f"Plugins need Node, which is not on PATH. {INSTALL}")
     try:
-        done = subprocess.run(
-            [found, RUNTIME / "about.cjs"],
+        result = subprocess.run(
+            [launcher, RUNTIME / "about.cjs"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             cwd="/",
             env=allowed_environment(),
             timeout=30,
         )
-        about = json.loads(done.stdout)
+        info = json.loads(result.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        raise SandboxError(f"{found} does not work as Node. {INSTALL}") from None
-    version = tuple(map(int, about["version"].split(".")[:2]))
+        raise SandboxError(f"{launcher} does not work as Node. {INSTALL}") from None
+    version = tuple(map(int, info["version"].split(".")[:2]))
     if version < (OLDEST,):
-        raise SandboxError(f"Node {about['version']} is too old for plugins. {INSTALL}")
-    parts = tuple(sorted(set(about["parts"])))
-    return Node(about["program"], version, about["architecture"], parts, about["reserved_kib"])
+        raise SandboxError(f"Node {info['version']} is too old for plugins. {INSTALL}")
+    parts = tuple(sorted(set(info["parts"])))
+    return Node(info["program"], version, info["architecture"], parts, info["reserved_kib"])

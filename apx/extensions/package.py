@@ -33,17 +33,22 @@ class Package:
         if self.manifest.skills is None:
             return []
         prefix = "" if self.manifest.skills == "." else f"{self.manifest.skills}/"
-        skill = re.compile(rf"{re.escape(prefix)}([^/]+)/(?i:SKILL\.md)")
-        return sorted(match[1] for path in self.files if (match := skill.fullmatch(path)))
+        skill_pattern = re.compile(rf"{re.escape(prefix)}([^/]+)/(?i:SKILL\.md)")
+        matches = [skill_pattern.fullmatch(path) for path in self.files]
+        return sorted(match[1] for match in matches if match)
 
 
 def read_package(folder: Path, called: str, files: Files | None = None) -> Package:
-    """Raises InvalidFileError, whose problems name the folder as `called`. `files` spares hashing them again."""
+    """Read and validate an extension's folder, or raise InvalidFileError.
+
+    Problems name the folder as `called`. Pass `files` if they are already hashed.
+    """
     file = f"{called}/{MANIFEST}"
     try:
         content = read_at_most(folder / MANIFEST, LARGEST_FILE)
         manifest, document = load_manifest(content, file)
-        files = files or tree.hash_files(folder, tree.list_files(folder, tree.is_left_out))
+        if not files:
+            files = tree.hash_files(folder, tree.list_files(folder, tree.is_left_out))
         if MANIFEST not in files or files[MANIFEST].sha256 != hashlib.sha256(content).hexdigest():
             raise TreeError("This file changed while it was being read, or its name is not in lower case.")
     except TreeError as error:
@@ -52,18 +57,21 @@ def read_package(folder: Path, called: str, files: Files | None = None) -> Packa
         name = tree.named([os.path.relpath(error.filename or folder, folder)])
         raise InvalidFileError([Problem(file, 1, f"{name} cannot be read: {error.strerror}.")]) from None
     package = Package(folder, manifest, files)
-    if problems := [document.problem(path, message) for path, message in _lacking(package)]:
+    problems = [document.problem(path, message) for path, message in _file_problems(package)]
+    if problems:
         raise InvalidFileError(problems)
     return package
 
 
 def own_program(server: McpServer) -> str | None:
-    """The file of the extension that is the server's command, if the command is not a program of the machine."""
+    """Return the extension's file that is the server's command, or None if the command is not one of its files."""
     command = server.command or ""
-    return posixpath.normpath(command) if "/" in command and not command.startswith("/") else None
+    if "/" not in command or command.startswith("/"):
+        return None
+    return posixpath.normpath(command)
 
 
-def _lacking(package: Package) -> Iterator[tuple[KeyPath, str]]:
+def _file_problems(package: Package) -> Iterator[tuple[KeyPath, str]]:
     manifest, files = package.manifest, package.files
     if manifest.skills and not package.skills:
         yield (
@@ -71,22 +79,26 @@ def _lacking(package: Package) -> Iterator[tuple[KeyPath, str]]:
             f"`{manifest.skills}` holds no skill: add `{manifest.skills}/NAME/SKILL.md`, or remove the key.",
         )
     if manifest.plugin and manifest.plugin.entry not in files:
-        yield ("plugin", "entry"), _absent(manifest.plugin.entry)
+        yield ("plugin", "entry"), _missing_file_message(manifest.plugin.entry)
     for name, server in manifest.mcp.items():
-        if (program := own_program(server)) and program not in files:
-            yield ("mcp", name, "command"), _absent(program)
+        program = own_program(server)
+        if program and program not in files:
+            yield ("mcp", name, "command"), _missing_file_message(program)
         elif program and not files[program].executable:
             yield ("mcp", name, "command"), f"`{program}` is not executable: run `chmod +x` on it."
         for index, argument in enumerate(server.args):
-            if re.fullmatch(r"\./\S*", argument) and not _holds(files, path := posixpath.normpath(argument)):
-                yield ("mcp", name, "args", index), _absent(path)
+            if not re.fullmatch(r"\./\S*", argument):
+                continue
+            path = posixpath.normpath(argument)
+            if not _contains_path(files, path):
+                yield ("mcp", name, "args", index), _missing_file_message(path)
 
 
-def _holds(files: Files, path: str) -> bool:
+def _contains_path(files: Files, path: str) -> bool:
     return path == "." or path in files or any(other.startswith(f"{path}/") for other in files)
 
 
-def _absent(path: str) -> str:
-    if any(tree.is_left_out(str(place)) for place in (Path(path), *Path(path).parents)):
+def _missing_file_message(path: str) -> str:
+    if any(tree.is_left_out(str(candidate)) for candidate in (Path(path), *Path(path).parents)):
         return f"`{path}` is among the files that installing leaves out: name one that is copied."
     return f"`{path}` is not in the extension's folder: add the file, or correct the path."

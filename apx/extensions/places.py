@@ -1,4 +1,4 @@
-"""Where an extension's copy, data, logs and secrets are kept. Two with the same id share none of them."""
+"""Where an extension's copy, data, logs and secrets are kept. Two extensions with the same id share none of them."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 
 class Plugins:
-    """`apx serve` has a resident one. Any other starts a plugin only when a run wants its context."""
+    """The running plugins. A resident pool (`apx serve`) keeps them up; any other starts one only for its context."""
 
     def __init__(self, workspace: Workspace, *, resident: bool, limits: "Limits | None" = None) -> None:
         self._workspace = workspace
         self._resident = resident
         self._limits = limits
-        self._keepers: dict[tuple[int, int], Keeper] = {}
+        self._supervisors: dict[tuple[int, int], Keeper] = {}
         self._has_started = False
 
     async def step(self) -> float | None:
@@ -32,28 +32,33 @@ class Plugins:
         if not self._has_started:
             self._check_all()
             self._has_started = True
-        wanted = {_identity(e): e for e in extensions.turned_on(self._workspace.ledger) if e.observe is not None}
-        await self._stop(self._keepers.keys() - wanted.keys())
+        turned_on = extensions.turned_on(self._workspace.ledger)
+        wanted = {_identity(extension): extension for extension in turned_on if extension.observe is not None}
+        await self._stop(self._supervisors.keys() - wanted.keys())
         for extension in wanted.values():
-            self._keeper(extension).wake()
+            self._supervisor_for(extension).wake()
         return None
 
     async def context(self, project: Project, *, thread: int, agent: str, text: str) -> list[tuple[str, str]]:
-        """Each plugin's text for this run, after its extension's id. All of them share one deadline."""
+        """Return each plugin's context for this run, as (extension id, text). All plugins share one deadline."""
         started = asyncio.get_running_loop().time()
         serving = extensions.serving(self._workspace.ledger, project.key)
-        givers = [e for e in serving if _gives_context(e) and drift.check(self._workspace, e)]
-        if not givers:
+        providers = [
+            extension for extension in serving if _gives_context(extension) and drift.check(self._workspace, extension)
+        ]
+        if not providers:
             return []
         mask = self._workspace.mask()
         about: dict[str, object] = {"thread": thread, "agent": agent, "text": mask(text), "project": project.name}
-        texts = await asyncio.gather(*(self._keeper(extension).context(about, started) for extension in givers))
-        return [(extension.id, mask(said)) for extension, said in zip(givers, texts, strict=True) if said]
+        answers = await asyncio.gather(
+            *(self._supervisor_for(extension).context(about, started) for extension in providers)
+        )
+        return [(extension.id, mask(answer)) for extension, answer in zip(providers, answers, strict=True) if answer]
 
     async def close(self) -> None:
-        """A `step` that comes later starts nothing."""
+        """Stop every plugin. A later `step` starts nothing."""
         self._resident = False
-        await self._stop(set(self._keepers))
+        await self._stop(set(self._supervisors))
 
     def _check_all(self) -> None:
         for extension in extensions.every(self._workspace.ledger):
@@ -62,17 +67,18 @@ class Plugins:
             if extension.is_on:
                 drift.check(self._workspace, extension, rehash=True)
 
-    def _keeper(self, extension: Installed) -> "Keeper":
+    def _supervisor_for(self, extension: Installed) -> "Keeper":
         from apx.extensions.keeper import Keeper
         from apx.extensions.limits import Limits
 
-        if (identity := _identity(extension)) not in self._keepers:
+        identity = _identity(extension)
+        if identity not in self._supervisors:
             limits = self._limits or Limits()
-            self._keepers[identity] = Keeper(self._workspace, extension, limits, resident=self._resident)
-        return self._keepers[identity]
+            self._supervisors[identity] = Keeper(self._workspace, extension, limits, resident=self._resident)
+        return self._supervisors[identity]
 
     async def _stop(self, identities: set[tuple[int, int]]) -> None:
-        await asyncio.gather(*[self._keepers.pop(identity).close() for identity in identities])
+        await asyncio.gather(*[self._supervisors.pop(identity).close() for identity in identities])
 
 
 def _identity(extension: Installed) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Trying the sandbox before any plugin is trusted to it."""
+"""Testing the sandbox before any plugin runs in it."""
 
 import json
 import os
@@ -13,28 +13,35 @@ from apx.extensions.node import UPGRADE, SandboxError
 from apx.extensions.sandbox import Sandbox, find_sandbox
 from apx.system.text import one_line
 
-_NAMESPACES = (
+_NAMESPACES_HINT = (
     " bubblewrap needs user namespaces: a container must allow them, and on Ubuntu so must an AppArmor profile for it."
 )
-_one_at_a_time = threading.Lock()
+_lock = threading.Lock()
 _proven: dict[Sandbox, list[object]] = {}
 
 
 def proven_sandbox() -> Sandbox:
-    """Raises SandboxError, which says what to install. A proof stands until one of the programs in it changes."""
-    with _one_at_a_time:
-        if known := next((sandbox for sandbox, marks in _proven.items() if marks == _marks(sandbox)), None):
-            return known
+    """Return a sandbox that has passed the self-test, or raise a SandboxError that says what to install.
+
+    The result is cached until one of the sandbox's programs changes.
+    """
+    with _lock:
+        for sandbox, ctimes in _proven.items():
+            if ctimes == _program_ctimes(sandbox):
+                return sandbox
         sandbox = find_sandbox()
-        if able := escapes_from(sandbox):
-            fix = "" if sandbox.node.has_permissions else f" {UPGRADE}"
-            raise SandboxError(f"The sandbox for plugins does not hold here: code in it could {', '.join(able)}.{fix}")
-        _proven[sandbox] = _marks(sandbox)
+        escapes = escapes_from(sandbox)
+        if escapes:
+            message = f"The sandbox for plugins does not hold here: code in it could {', '.join(escapes)}."
+            if not sandbox.node.has_permissions:
+                message += f" {UPGRADE}"
+            raise SandboxError(message)
+        _proven[sandbox] = _program_ctimes(sandbox)
         return sandbox
 
 
 def sandbox_problem() -> str | None:
-    """Why plugins cannot run on this machine, and the fix."""
+    """Return why plugins cannot run on this machine and how to fix it, or None if they can."""
     try:
         proven_sandbox()
     except SandboxError as error:
@@ -43,7 +50,7 @@ def sandbox_problem() -> str | None:
 
 
 def escapes_from(sandbox: Sandbox) -> list[str]:
-    """What a script in it could do that a plugin must not."""
+    """Run a probe script in the sandbox, and list what it could do that a plugin must not."""
     with tempfile.TemporaryDirectory(prefix="apx-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
         folder, data, outside = (Path(scratch).resolve() / name for name in ("folder", "data", "outside"))
         folder.mkdir()
@@ -53,23 +60,32 @@ def escapes_from(sandbox: Sandbox) -> list[str]:
         with sandbox.cell("probe.mjs", folder, data) as cell:
             targets = {"folder": cell.folder, "data": cell.data, "outside": str(outside)}
             targets |= {"port": str(listener.getsockname()[1]), "pid": str(os.getpid())}
-            return _verdict([*cell.command, json.dumps(targets)], cell.descriptors)
+            return _run_probe([*cell.command, json.dumps(targets)], cell.descriptors)
 
 
-def _marks(sandbox: Sandbox) -> list[object]:
-    programs = [*map(shutil.which, ("node", "bwrap")), sandbox.node.program, *sandbox.node.parts]
-    return [(path, os.path.exists(path) and os.stat(path).st_ctime_ns) for path in programs if path]
+def _program_ctimes(sandbox: Sandbox) -> list[object]:
+    programs = [shutil.which("node"), shutil.which("bwrap"), sandbox.node.program, *sandbox.node.parts]
+    ctimes: list[object] = []
+    for path in programs:
+        if not path:
+            continue
+        ctime = os.stat(path).st_ctime_ns if os.path.exists(path) else None
+        ctimes.append((path, ctime))
+    return ctimes
 
 
-def _verdict(command: list[str], descriptors: tuple[int, ...]) -> list[str]:
+def _run_probe(command: list[str], descriptors: tuple[int, ...]) -> list[str]:
     try:
-        done = subprocess.run(
+        result = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, env={}, cwd="/", pass_fds=descriptors, timeout=30
         )
     except subprocess.TimeoutExpired:
         raise SandboxError("The sandbox for plugins did not start within 30 seconds.") from None
-    verdict = done.stdout.rpartition(b"\n")[2]
-    if done.returncode or not verdict:
-        reason = one_line(done.stderr.decode(errors="replace"), 300).rstrip(".") or f"exit code {done.returncode}"
-        raise SandboxError(f"The sandbox for plugins cannot be set up: {reason}.{_NAMESPACES * ('bwrap' in reason)}")
-    return list(json.loads(verdict))
+    last_line = result.stdout.rpartition(b"\n")[2]
+    if result.returncode or not last_line:
+        reason = one_line(result.stderr.decode(errors="replace"), 300).rstrip(".") or f"exit code {result.returncode}"
+        message = f"The sandbox for plugins cannot be set up: {reason}."
+        if "bwrap" in reason:
+            message += _NAMESPACES_HINT
+        raise SandboxError(message)
+    return list(json.loads(last_line))

@@ -21,7 +21,7 @@ MEMORY_MIB = 512
 LARGEST_FILE_MIB = 512
 
 # What a distribution's Node may need, besides the parts that it can name.
-_SHARED = ("/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
+_SYSTEM_NODE_PATHS = ("/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
 
 
 class Cell(NamedTuple):
@@ -38,7 +38,7 @@ class Sandbox(Protocol):
     def node(self) -> Node: ...
 
     def cell(self, script: str, folder: Path, data: Path) -> contextlib.AbstractContextManager[Cell]:
-        """Start the command inside the `with`, with an empty environment."""
+        """Build the sandboxed command for a script. Start it inside the `with`, with an empty environment."""
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,25 @@ class Bubblewrap:
 
     @contextlib.contextmanager
     def cell(self, script: str, folder: Path, data: Path) -> Iterator[Cell]:
-        rules, writer = os.pipe()
+        filter_fd, writer = os.pipe()
         with open(writer, "wb") as pipe:
             pipe.write(seccomp.program(self.node.architecture))
-        own = (*_SHARED, self.node.program, *self.node.parts)
+        node_paths = (*_SYSTEM_NODE_PATHS, self.node.program, *self.node.parts)
         command = [
-            *_limited(self.node),
+            *_ulimit_prefix(self.node),
             *(self.program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-            *("--clearenv", "--hostname", "plugin", "--seccomp", str(rules)),
-            *(word for path in own for word in ("--ro-bind-try", path, path)),
-            # There is no /dev or /proc, which tell of the machine. The loader needs this link to find Node's libraries.
+            *("--clearenv", "--hostname", "plugin", "--seccomp", str(filter_fd)),
+            *(argument for path in node_paths for argument in ("--ro-bind-try", path, path)),
+            # /dev and /proc would expose the machine. The loader needs this one link to find Node's libraries.
             *("--symlink", self.node.program, "/proc/self/exe"),
             *("--ro-bind", str(RUNTIME), "/apx", "--ro-bind", str(folder), "/extension", "--bind", str(data), "/data"),
             *("--remount-ro", "/", "--chdir", "/"),
             *self.node.command(f"/apx/{script}", ["/apx", "/extension"], "/data"),
         ]
         try:
-            yield Cell(command, (rules,), "/extension", "/data")
+            yield Cell(command, (filter_fd,), "/extension", "/data")
         finally:
-            os.close(rules)
+            os.close(filter_fd)
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,8 @@ class Seatbelt:
     @contextlib.contextmanager
     def cell(self, script: str, folder: Path, data: Path) -> Iterator[Cell]:
         node = self.node.command(str(RUNTIME / script), [str(RUNTIME), str(folder)], str(data))
-        yield Cell(
-            [*_limited(self.node), self.program, "-p", self.profile(folder, data), *node], (), str(folder), str(data)
-        )
+        command = [*_ulimit_prefix(self.node), self.program, "-p", self.profile(folder, data), *node]
+        yield Cell(command, (), str(folder), str(data))
 
     def profile(self, folder: Path, data: Path) -> str:
         readable = [*map(str, (RUNTIME, folder, data)), self.node.program, *map(os.path.realpath, self.node.parts)]
@@ -95,22 +94,31 @@ class Seatbelt:
 
 
 def find_sandbox() -> Sandbox:
-    """One that has not been tried yet: see `proof.proven_sandbox`."""
+    """Find this platform's sandbox, without running the self-test that plugins require."""
     if sys.platform == "darwin":
-        if not (program := shutil.which("sandbox-exec")):
+        program = shutil.which("sandbox-exec")
+        if not program:
             raise SandboxError("Plugins need macOS's `sandbox-exec`, which is not on PATH. Add /usr/bin to it.")
-        if not (node := find_node()).has_permissions:
+        node = find_node()
+        if not node.has_permissions:
             raise SandboxError(f"On macOS, plugins need Node's permission model, which this Node lacks. {UPGRADE}")
         return Seatbelt(program, node)
-    if not (program := shutil.which("bwrap")):
-        also = "" if shutil.which("node") else f" {INSTALL}"
-        raise SandboxError(f"Plugins need `bwrap`, which is not on PATH. Install the `bubblewrap` package.{also}")
+    program = shutil.which("bwrap")
+    if not program:
+        message = "Plugins need `bwrap`, which is not on PATH. Install the `bubblewrap` package."
+        if not shutil.which("node"):
+            message += f" {INSTALL}"
+        raise SandboxError(message)
     return Bubblewrap(program, find_node())
 
 
-def _limited(node: Node) -> list[str]:
-    """Node's own cap is on its heap alone, which buffers are not part of. Only Linux enforces `ulimit -d`."""
-    kib, blocks = node.reserved_kib + MEMORY_MIB * 1024, LARGEST_FILE_MIB * 2048
+def _ulimit_prefix(node: Node) -> list[str]:
+    """Return a command prefix that limits core dumps, memory and file size.
+
+    Node's own limit covers only its heap, which buffers are not part of. Only Linux enforces `ulimit -d`.
+    """
+    kib = node.reserved_kib + MEMORY_MIB * 1024
+    blocks = LARGEST_FILE_MIB * 2048
     return ["/bin/sh", "-c", f'{{ ulimit -c 0; ulimit -d {kib}; ulimit -f {blocks}; }} 2>/dev/null; exec "$@"', "sh"]
 
 

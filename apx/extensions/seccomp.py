@@ -7,9 +7,9 @@ that lies in its data folder, and on a Node with no permission model it is all t
 import errno
 import struct
 
-# By Node's name for it: its AUDIT_ARCH, and its column in `_CALLS`.
+# Maps Node's name for an architecture to its AUDIT_ARCH value and its column in `_SYSCALLS`.
 _ARCHITECTURES = {"x64": (0xC000003E, 0), "arm64": (0xC00000B7, 1), "arm": (0x40000028, 2)}
-_CALLS = {
+_SYSCALLS = {
     "fork": (57, None, 2),
     "vfork": (58, None, 190),
     "clone": (56, 220, 120),
@@ -37,22 +37,22 @@ _X32, _CLONE_THREAD = 0x40000000, 0x00010000
 
 
 def program(architecture: str) -> bytes:
-    """Classic BPF, as `bwrap --seccomp` reads it. On an architecture that is not listed it allows everything."""
+    """Build the filter as classic BPF for `bwrap --seccomp`. On an unlisted architecture it allows everything."""
     allow, refuse = _instruction(_RETURN, _ALLOW), _instruction(_RETURN, _FAIL_WITH | errno.EPERM)
     if architecture not in _ARCHITECTURES:
         return allow
     audit_arch, column = _ARCHITECTURES[architecture]
     special = {
         "clone": _instruction(_LOAD, _FIRST_ARGUMENT) + _when(_IF_ANY_BIT, _CLONE_THREAD, allow) + refuse,
-        # A filter cannot see its flags. Told that there is no such call, the C library makes threads with `clone`.
+        # A filter cannot read clone3's flags. On ENOSYS, the C library falls back to `clone` to make threads.
         "clone3": _instruction(_RETURN, _FAIL_WITH | errno.ENOSYS),
     }
-    calls = b"".join(
-        _when(_IF_EQUAL, number, special.get(name, refuse))
-        for name, numbers in _CALLS.items()
-        if (number := numbers[column]) is not None
-    )
-    # The other conventions that a processor offers number their calls differently, so they are refused whole.
+    calls = b""
+    for name, numbers in _SYSCALLS.items():
+        number = numbers[column]
+        if number is not None:
+            calls += _when(_IF_EQUAL, number, special.get(name, refuse))
+    # A processor's other ABIs number their system calls differently, so all of their calls are refused.
     native = _instruction(_LOAD, _NUMBER) + _when(_IF_ANY_BIT, _X32, refuse) + calls + allow
     return _instruction(_LOAD, _ARCHITECTURE) + _when(_IF_EQUAL, audit_arch, native) + refuse
 

@@ -18,36 +18,47 @@ from apx.workspace import Workspace
 class Supply:
     id: str
     skills: Path | None
-    """A folder of skill folders."""
+    """The folder that holds one folder for each skill."""
     servers: dict[str, Launch]
 
 
 def for_run(workspace: Workspace, project: Project) -> list[Supply]:
-    """From those that are on and serve this project. One whose copy has changed is turned off instead."""
+    """Return the skills and servers of the extensions that are on and serve this project.
+
+    An extension whose copy has changed is turned off and left out.
+    """
     serving = extensions.serving(workspace.ledger, project.key)
-    return [_supply(workspace, extension) for extension in serving if drift.check(workspace, extension)]
+    return [_resources_of(workspace, extension) for extension in serving if drift.check(workspace, extension)]
 
 
-def _supply(workspace: Workspace, extension: Installed) -> Supply:
-    # It was validated when it was installed, and building the model again would take as long as the check.
+def _resources_of(workspace: Workspace, extension: Installed) -> Supply:
+    # The manifest was validated at install, and building its model again would take as long as the integrity check.
     manifest = json.loads(extension.manifest)
-    places = Places.of(workspace, extension)
-    places.create()
-    copy = places.copies / extension.copy
-    servers = {name: _launch(name, server, places, copy) for name, server in manifest.get("mcp", {}).items()}
-    return Supply(extension.id, copy / manifest["skills"] if "skills" in manifest else None, servers)
+    paths = Places.of(workspace, extension)
+    paths.create()
+    copy = paths.copies / extension.copy
+    servers = {name: _launch(name, server, paths, copy) for name, server in manifest.get("mcp", {}).items()}
+    skills = None
+    if "skills" in manifest:
+        skills = copy / manifest["skills"]
+    return Supply(extension.id, skills, servers)
 
 
-def _launch(name: str, server: dict[str, Any], places: Places, copy: Path) -> Launch:
-    fill = places.secrets.resolve
+def _launch(name: str, server: dict[str, Any], paths: Places, copy: Path) -> Launch:
+    resolve = paths.secrets.resolve
     if "url" in server:
-        return RemoteLaunch(fill(server["url"]), {key: fill(text) for key, text in server.get("headers", {}).items()})
-    command, env = server["command"], {key: fill(text) for key, text in server.get("env", {}).items()}
+        return RemoteLaunch(
+            resolve(server["url"]), {key: resolve(text) for key, text in server.get("headers", {}).items()}
+        )
+    command = server["command"]
+    if "/" in command:
+        command = str(copy / command)
+    env = {key: resolve(text) for key, text in server.get("env", {}).items()}
     return LocalLaunch(
-        command=str(copy / command) if "/" in command else command,
-        args=tuple(map(fill, server.get("args", ()))),
+        command=command,
+        args=tuple(map(resolve, server.get("args", ()))),
         folder=str(copy),
         # Bytecode written into the copy would count as a change to it.
-        env=env | {"APX_DATA_DIR": str(places.data), "PYTHONDONTWRITEBYTECODE": "1"},
-        log=str(places.logs / f"server-{name}.log"),
+        env=env | {"APX_DATA_DIR": str(paths.data), "PYTHONDONTWRITEBYTECODE": "1"},
+        log=str(paths.logs / f"server-{name}.log"),
     )

@@ -10,20 +10,30 @@ from apx.workspace import Workspace
 
 
 def keys_of(extension: Installed, name: str, *, anchor: bool = False, called: str | None = None) -> dict[str, object]:
-    """The routine is off. `name` is the template's, in any letter case and with any punctuation."""
+    """Return the keys of a routine, turned off, from the template `name`, ignoring its case and punctuation."""
     templates = Manifest.model_validate_json(extension.manifest).routines
-    found = [template for template in templates if template.name.casefold() == name.strip().casefold()]
-    found = found or [template for template in templates if _words(template.name) == _words(name)]
-    if not found:
-        known = f"It has: {', '.join(template.name for template in templates)}." if templates else "It has none."
-        raise ApxError(f"{extension.address} has no routine named `{name}`. {known}")
-    template = found[0]
-    keys = {"name": called or template.name, "enabled": False, "schedule": template.schedule, "prompt": template.prompt}
-    return keys | ({"anchor": True} if anchor else {})
+    matches = [template for template in templates if template.name.casefold() == name.strip().casefold()]
+    if not matches:
+        matches = [template for template in templates if _words(template.name) == _words(name)]
+    if not matches:
+        hint = "It has none."
+        if templates:
+            hint = f"It has: {', '.join(template.name for template in templates)}."
+        raise ApxError(f"{extension.address} has no routine named `{name}`. {hint}")
+    template = matches[0]
+    keys: dict[str, object] = {
+        "name": called or template.name,
+        "enabled": False,
+        "schedule": template.schedule,
+        "prompt": template.prompt,
+    }
+    if anchor:
+        keys["anchor"] = True
+    return keys
 
 
 def project_for(workspace: Workspace, extension: Installed, name: str | None) -> Project:
-    """Where the routine goes: a project that the extension serves."""
+    """Return the project to add the routine to, which must be one that the extension serves."""
     project = workspace.project(name or extension.project)
     if extension.project_key not in (None, project.key):
         raise ApxError(f"{extension.address} serves only the project {extension.project}: add the routine there.")

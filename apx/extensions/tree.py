@@ -13,8 +13,8 @@ from apx.system.text import as_line
 MOST_FILES = 20_000
 MOST_BYTES = 200 * 2**20
 SHOWN_DIGITS = 16
-_CHUNK = 64 * 1024
-_MOST_NAMED = 10
+_CHUNK_SIZE = 64 * 1024
+_MAX_PATHS_SHOWN = 10
 
 
 class TreeError(ApxError):
@@ -40,7 +40,7 @@ def is_left_out(path: str) -> bool:
 
 
 def list_files(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Listing:
-    """By relative path. Links, special files and a tree past the limits are refused."""
+    """Return each file's stat by relative path. Links, special files and a tree past the limits are refused."""
     listing: dict[str, os.stat_result] = {}
     irregular, size = [], 0
     for path, status in walk(folder, leave_out):
@@ -57,47 +57,62 @@ def list_files(folder: Path, leave_out: Callable[[str], bool] | None = None) -> 
 
 
 def require_within_limits(count: int, size: int, last_path: str) -> None:
-    if count > MOST_FILES or size > MOST_BYTES:
-        limit = f"{MOST_FILES:,} files" if count > MOST_FILES else f"{MOST_BYTES >> 20} MiB"
-        raise TreeError(f"An extension may hold {limit}, and this one passes that at {named([last_path])}.")
+    if count > MOST_FILES:
+        limit = f"{MOST_FILES:,} files"
+    elif size > MOST_BYTES:
+        limit = f"{MOST_BYTES >> 20} MiB"
+    else:
+        return
+    raise TreeError(f"An extension may hold {limit}, and this one passes that at {named([last_path])}.")
 
 
 def hash_files(folder: Path, listing: Listing) -> Files:
-    return {
-        path: File(bool(status.st_mode & stat.S_IXUSR), _read(f"{folder}/{path}")) for path, status in listing.items()
-    }
+    files = {}
+    for path, status in listing.items():
+        executable = bool(status.st_mode & stat.S_IXUSR)
+        files[path] = File(executable, _hash_file(f"{folder}/{path}"))
+    return files
 
 
 def copy_files(source: Path, target: Path, files: Files) -> None:
-    """What lands in `target` is what was hashed, or this raises."""
+    """Copy the files to `target`, and raise TreeError if one no longer matches its hash."""
     for folder in sorted({path.rpartition("/")[0] for path in files}):
         os.makedirs(f"{target}/{folder}", exist_ok=True)
     for path, file in files.items():
-        with open(f"{target}/{path}", "xb", buffering=_CHUNK) as copy:
+        with open(f"{target}/{path}", "xb", buffering=_CHUNK_SIZE) as copy:
             os.fchmod(copy.fileno(), 0o755 if file.executable else 0o644)
-            if _read(f"{source}/{path}", copy.write) != file.sha256:
+            if _hash_file(f"{source}/{path}", copy.write) != file.sha256:
                 raise TreeError(f"{named([path])} changed while it was being copied. Try again.")
 
 
 def fingerprint_of(files: Files) -> str:
-    """No path holds a NUL and the other fields have fixed lengths, so two trees never share an encoding."""
-    records = [b"%s\0%d%s" % (os.fsencode(path), run, sha256.encode()) for path, (run, sha256) in files.items()]
+    """Hash the paths, executable bits and content hashes of a tree into one fingerprint.
+
+    No path holds a NUL and the other fields have fixed lengths, so two trees never share an encoding.
+    """
+    records = [
+        b"%s\0%d%s" % (os.fsencode(path), executable, sha256.encode()) for path, (executable, sha256) in files.items()
+    ]
     return hashlib.sha256(b"apx extension 1\0" + b"".join(sorted(records))).hexdigest()
 
 
 def stamp_of(listed: Iterable[tuple[str, os.stat_result]]) -> str:
-    """A digest that any write changes, since no program can set a file's ctime."""
-    marks = [f"{path}\0{s.st_ino} {s.st_size} {s.st_ctime_ns} {s.st_mode}" for path, s in listed]
-    return hashlib.sha256(os.fsencode("\0".join(marks))).hexdigest()
+    """Digest the files' metadata. Any write changes the digest, since no program can set a file's ctime."""
+    records = [
+        f"{path}\0{status.st_ino} {status.st_size} {status.st_ctime_ns} {status.st_mode}" for path, status in listed
+    ]
+    return hashlib.sha256(os.fsencode("\0".join(records))).hexdigest()
 
 
 def named(paths: list[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return as_line(", ".join(sorted(paths)[:_MOST_NAMED])) + more
+    text = as_line(", ".join(sorted(paths)[:_MAX_PATHS_SHOWN]))
+    if len(paths) > _MAX_PATHS_SHOWN:
+        text += f" and {len(paths) - _MAX_PATHS_SHOWN:,} more"
+    return text
 
 
 def walk(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything but folders. No link is followed."""
+    """Yield the relative path and stat of everything but folders, without following links."""
     prefixes = [""]
     while prefixes:
         prefix = prefixes.pop()
@@ -116,14 +131,17 @@ def walk(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Iterat
             os.close(descriptor)
 
 
-def _read(path: str, keep: Callable[[bytes], object] = len) -> str:
-    """Its SHA-256. The flags hold even if a link or a pipe has taken the file's place since it was listed."""
+def _hash_file(path: str, on_chunk: Callable[[bytes], object] = len) -> str:
+    """Return a file's SHA-256, and pass each chunk to `on_chunk`.
+
+    The open flags keep this safe even if a link or a pipe has replaced the file since it was listed.
+    """
     digest = hashlib.sha256()
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        while chunk := os.read(descriptor, _CHUNK):
+        while chunk := os.read(descriptor, _CHUNK_SIZE):
             digest.update(chunk)
-            keep(chunk)
+            on_chunk(chunk)
     finally:
         os.close(descriptor)
     return digest.hexdigest()

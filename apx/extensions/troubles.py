@@ -11,17 +11,17 @@ Kind = Literal["off", "plugin"]
 
 
 def note(workspace: Workspace, extension: Installed, kind: Kind, text: str) -> None:
-    conditions.note(workspace.ledger, _prefix(extension) + kind, text, time.time())
+    conditions.note(workspace.ledger, _condition_prefix(extension) + kind, text, time.time())
 
 
 def clear(workspace: Workspace, extension: Installed, kind: Kind | Literal[""] = "") -> None:
-    for key in conditions.starting_with(workspace.ledger, _prefix(extension) + kind):
+    for key in conditions.starting_with(workspace.ledger, _condition_prefix(extension) + kind):
         conditions.clear(workspace.ledger, key)
 
 
 def of(workspace: Workspace, extension: Installed) -> list[str]:
-    return list(conditions.starting_with(workspace.ledger, _prefix(extension)).values())
+    return list(conditions.starting_with(workspace.ledger, _condition_prefix(extension)).values())
 
 
-def _prefix(extension: Installed) -> str:
+def _condition_prefix(extension: Installed) -> str:
     return f"extension:{extension.key}:"

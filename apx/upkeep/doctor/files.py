@@ -12,37 +12,45 @@ from apx.system.text import counted
 from apx.upkeep.doctor.findings import Verdict, broken, ok, warning
 from apx.workspace import Workspace
 
-_MOST_PROBLEMS = 5
-_MEND_THE_FETCH = "Check the remote and your git credentials, then run `apx apply`."
+_MAX_PROBLEMS_SHOWN = 5
+_FETCH_FIX = "Check the remote and your git credentials, then run `apx apply`."
 
 
 def files(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
     for project in projects.every(workspace.ledger):
         try:
-            troubles = _troubles(workspace, project, offline)
+            problems = _project_problems(workspace, project, offline)
         except (ApxError, OSError) as error:
-            troubles = [
-                broken(f"{project.name} cannot be read: {error} Mend that, or run `apx projects rm {project.name}`.")
-            ]
-        yield from troubles or [ok(f"{project.name} is applied as its files stand.")]
+            yield broken(f"{project.name} cannot be read: {error} Mend that, or run `apx projects rm {project.name}`.")
+            continue
+        if problems:
+            yield from problems
+        else:
+            yield ok(f"{project.name} is applied as its files stand.")
 
 
-def _troubles(workspace: Workspace, project: Project, offline: bool) -> list[Verdict]:
+def _project_problems(workspace: Workspace, project: Project, offline: bool) -> list[Verdict]:
     # This shell may reach a remote that `apx serve` cannot, so a failure on record counts either way.
-    fetching = conditions.text_of(workspace.ledger, f"fetch:{project.key}")
+    fetch_error = conditions.text_of(workspace.ledger, f"fetch:{project.key}")
     try:
-        look = survey(workspace, project) if offline else survey_latest(workspace, project)
+        project_diff = survey(workspace, project) if offline else survey_latest(workspace, project)
     except GitError as error:
-        look, fetching = survey(workspace, project), f"{project.name}: its remote cannot be fetched. {error}"
-    return [*_in_the_plan(look), *([warning(f"{fetching}\n{_MEND_THE_FETCH}")] if fetching else ())]
+        project_diff = survey(workspace, project)
+        fetch_error = f"{project.name}: its remote cannot be fetched. {error}"
+    problems = list(_plan_problems(project_diff))
+    if fetch_error:
+        problems.append(warning(f"{fetch_error}\n{_FETCH_FIX}"))
+    return problems
 
 
-def _in_the_plan(look: Survey) -> Iterator[Verdict]:
-    name, problems = look.project.name, look.reading.problems
-    yield from (broken(f"{name}/{problem}") for problem in problems[:_MOST_PROBLEMS])
-    if (rest := len(problems) - _MOST_PROBLEMS) > 0:
+def _plan_problems(project_diff: Survey) -> Iterator[Verdict]:
+    name, problems = project_diff.project.name, project_diff.reading.problems
+    for problem in problems[:_MAX_PROBLEMS_SHOWN]:
+        yield broken(f"{name}/{problem}")
+    rest = len(problems) - _MAX_PROBLEMS_SHOWN
+    if rest > 0:
         yield broken(f"{name} has {counted(rest, 'more problem')}. `apx diff {name}` lists them all.")
-    for hold in look.holds:
+    for hold in project_diff.holds:
         yield warning(f"Changes to {name} are held, because {hold.reason}. {way_out(hold)}")
-    if look.changes and not look.holds:
-        yield warning(f"{name} has {counted(len(look.changes), 'change')} to apply. Run `apx apply {name}`.")
+    if project_diff.changes and not project_diff.holds:
+        yield warning(f"{name} has {counted(len(project_diff.changes), 'change')} to apply. Run `apx apply {name}`.")

@@ -1,11 +1,11 @@
-"""What a check finds."""
+"""The results of the doctor's checks."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 from apx.system.text import counted
 
-_MOST_NAMED = 3
+_MAX_NAMES_SHOWN = 3
 
 
 class Level(StrEnum):
@@ -14,13 +14,13 @@ class Level(StrEnum):
     """It works, but perhaps not as the owner expects."""
     BROKEN = "broken"
     SKIPPED = "skipped"
-    """It cannot be checked until something else is mended."""
+    """The check cannot run until something else is fixed."""
 
 
 class Verdict(NamedTuple):
     level: Level
     message: str
-    """For a warning or something broken, it ends with the fix."""
+    """The text to show. For a warning or something broken, it ends with the fix."""
 
 
 class Finding(NamedTuple):
@@ -42,6 +42,9 @@ def broken(message: str) -> Verdict:
 
 
 def some_of(names: list[str]) -> str:
-    """Thousands of routines may share one trouble."""
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {counted(rest, 'other')}" if rest > 0 else "")
+    """Join the first few names and count the rest, since thousands of routines may share one problem."""
+    text = ", ".join(names[:_MAX_NAMES_SHOWN])
+    rest = len(names) - _MAX_NAMES_SHOWN
+    if rest > 0:
+        text += f" and {counted(rest, 'other')}"
+    return text

@@ -21,78 +21,88 @@ from apx.upkeep.doctor.programs import file_trouble, not_on, programs_needed
 from apx.upkeep.service import lifecycle
 from apx.workspace import Workspace
 
-Troubles = dict[str, list[str]]
-"""Each trouble, with the routines and servers that have it."""
+_NamesByProblem = dict[str, list[str]]
+"""Maps each problem to the names of the routines and servers that have it."""
 
 
-class _User(NamedTuple):
-    """A routine or a server."""
+class _Dependent(NamedTuple):
+    """A routine or a server, with the commands that it runs and the requirements that it lacks."""
 
     name: str
     project: Project
     commands: list[str]
     has_own_path: bool
-    lacks: list[str]
+    missing: list[str]
 
 
 def needs(workspace: Workspace) -> Iterator[Verdict]:
-    users = [
-        user
-        for project in projects.every(workspace.ledger)
-        for user in (*_routines(workspace, project), *_servers(workspace, project))
-    ]
-    troubles = _command_troubles(workspace, users)
-    for user in users:
-        for lack in user.lacks:
-            troubles[lack].append(user.name)
-    yield from (broken(f"{some_of(names)}: {trouble}") for trouble, names in troubles.items())
-    if not troubles:
+    dependents: list[_Dependent] = []
+    for project in projects.every(workspace.ledger):
+        dependents += _routine_dependents(workspace, project)
+        dependents += _server_dependents(workspace, project)
+    problems = _command_problems(workspace, dependents)
+    for dependent in dependents:
+        for problem in dependent.missing:
+            problems[problem].append(dependent.name)
+    for problem, names in problems.items():
+        yield broken(f"{some_of(names)}: {problem}")
+    if not problems:
         yield ok("Those that are on here lack no program, secret, agent, model, server or channel.")
 
 
-def _routines(workspace: Workspace, project: Project) -> Iterator[_User]:
-    notes = Notes(workspace, project, time.time())
+def _routine_dependents(workspace: Workspace, project: Project) -> Iterator[_Dependent]:
+    linter = Notes(workspace, project, time.time())
     for routine in routines.every(workspace.ledger, project.key):
         if routine.enabled and is_for_this_machine(routine, workspace.config):
             spec = Routine.model_validate_json(routine.spec)
-            yield _User(routine.address, project, spec.commands, "PATH" in spec.env, notes.missing(spec))
+            yield _Dependent(routine.address, project, spec.commands, "PATH" in spec.env, linter.missing(spec))
 
 
-def _servers(workspace: Workspace, project: Project) -> Iterator[_User]:
+def _server_dependents(workspace: Workspace, project: Project) -> Iterator[_Dependent]:
     for name, source in servers.sources_of(workspace, project, ()).items():
-        if isinstance(server := source.server, Server) and server.enabled:
-            lacks = []
-            try:
-                servers.launch_of(source, Filler(workspace.secrets, project.folder))
-            except ApxError as error:
-                lacks.append(str(error))
-            yield _User(f"the server `{name}` of {project.name}", project, server.commands, "PATH" in server.env, lacks)
+        server = source.server
+        if not isinstance(server, Server) or not server.enabled:
+            continue
+        missing = []
+        try:
+            servers.launch_of(source, Filler(workspace.secrets, project.folder))
+        except ApxError as error:
+            missing.append(str(error))
+        label = f"the server `{name}` of {project.name}"
+        yield _Dependent(label, project, server.commands, "PATH" in server.env, missing)
 
 
-def _command_troubles(workspace: Workspace, users: list[_User]) -> Troubles:
-    programs_in, trouble_with = cache(lambda command: list(programs_needed(command))), cache(file_trouble)
-    troubles: Troubles = defaultdict(list)
-    by_name: dict[str, list[str]] = defaultdict(list)
-    for user in users:
-        for program in dict.fromkeys(program for command in user.commands for program in programs_in(command)):
-            if "/" not in program and not user.has_own_path:
-                by_name[program].append(user.name)
-            elif "/" in program and (trouble := trouble_with(user.project.folder, program)):
-                troubles[trouble].append(user.name)
-    for program, trouble in _path_troubles(workspace, list(by_name)):
-        troubles[trouble] = by_name[program]
-    return troubles
+def _command_problems(workspace: Workspace, dependents: list[_Dependent]) -> _NamesByProblem:
+    cached_programs = cache(lambda command: list(programs_needed(command)))
+    cached_file_problem = cache(file_trouble)
+    problems: _NamesByProblem = defaultdict(list)
+    needed_on_path: dict[str, list[str]] = defaultdict(list)
+    for dependent in dependents:
+        programs = [program for command in dependent.commands for program in cached_programs(command)]
+        for program in dict.fromkeys(programs):
+            if "/" in program:
+                problem = cached_file_problem(dependent.project.folder, program)
+                if problem:
+                    problems[problem].append(dependent.name)
+            elif not dependent.has_own_path:
+                needed_on_path[program].append(dependent.name)
+    for program, problem in _path_problems(workspace, list(needed_on_path)):
+        problems[problem] = needed_on_path[program]
+    return problems
 
 
-def _path_troubles(workspace: Workspace, names: list[str]) -> Iterator[tuple[str, str]]:
-    """The service's PATH is the one that counts, if there is a service."""
-    here = not_on(os.environ.get("PATH", os.defpath), names)
+def _path_problems(workspace: Workspace, names: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each program that is not on PATH, with its problem. If there is a service, its PATH is the one used."""
+    missing_in_shell = not_on(os.environ.get("PATH", os.defpath), names)
     try:
         service = lifecycle.installed(workspace.home)
     except ApxError:
         service = None  # The check of the service reports it.
-    for name in sorted(not_on(service.env.get("PATH", os.defpath), names) if service else here):
-        if name in here:
+    missing = missing_in_shell
+    if service:
+        missing = not_on(service.env.get("PATH", os.defpath), names)
+    for name in sorted(missing):
+        if name in missing_in_shell:
             yield name, f"`{name}` is not on PATH. Install it, or give its full path."
         else:
             yield name, f"`{name}` is on this shell's PATH, but not the service's. Run `apx service install` again."

@@ -11,39 +11,47 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _REDIRECTION = re.compile(r"\d*[<>][<>&|]*")
-_TOKEN = re.compile(rf"""#[^\n]*|{_REDIRECTION.pattern}|(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s<>;&|()])+|[;&|(\n]""")
+_PROGRAM_SCAN_TOKEN = re.compile(
+    rf"""#[^\n]*|{_REDIRECTION.pattern}|(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s<>;&|()])+|[;&|(\n]"""
+)
 _SEPARATORS = frozenset(";&|\n")
-_TOO_INTRICATE = re.compile(r"^\($|^\d*<<|^\[\[$|`|\$\(|\$\{[^}]*$")
-_BEFORE_A_PROGRAM = re.compile(r"(?!PATH=)\w+=.*|if|then|elif|else|while|until|do|exec|time|!|\{", re.DOTALL)
-# These move, define commands, or test whether one is there.
-_CHANGES_THE_REST = re.compile(r"PATH=.*|cd|pushd|\.|source|eval|export|alias|function|case|command|which|type|hash")
-_NOT_FOUND = 'while read -r name; do command -v -- "$name" >/dev/null || printf "%s\\n" "$name"; done'
+_UNSUPPORTED_SYNTAX = re.compile(r"^\($|^\d*<<|^\[\[$|`|\$\(|\$\{[^}]*$")
+_KEYWORD_OR_ASSIGNMENT = re.compile(r"(?!PATH=)\w+=.*|if|then|elif|else|while|until|do|exec|time|!|\{", re.DOTALL)
+# These change the directory or PATH, define commands, or test whether a command exists.
+_AFFECTS_LATER_COMMANDS = re.compile(
+    r"PATH=.*|cd|pushd|\.|source|eval|export|alias|function|case|command|which|type|hash"
+)
+_PRINT_MISSING_SCRIPT = 'while read -r name; do command -v -- "$name" >/dev/null || printf "%s\\n" "$name"; done'
 
 
 def programs_needed(command: str) -> Iterator[str]:
-    """The first word of each simple command. A path counts only in the first, since one command may make the next."""
-    tokens = [token for token in _TOKEN.findall(command.replace("\\\n", "")) if not token.startswith("#")]
-    is_program = is_first = True
-    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
-        if _TOO_INTRICATE.search(token) or after == "(":
+    """Yield the program that each simple command starts.
+
+    A program given by path counts only in the first command, since one command may create the file that the next runs.
+    """
+    tokens = [token for token in _PROGRAM_SCAN_TOKEN.findall(command.replace("\\\n", "")) if not token.startswith("#")]
+    expects_program = is_first = True
+    for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if _UNSUPPORTED_SYNTAX.search(token) or following == "(":
             return
         if token in _SEPARATORS:
-            is_program = True
-        elif is_program and not _is_passed_over(before, token):
-            if _CHANGES_THE_REST.fullmatch(token):
+            expects_program = True
+        elif expects_program and not _precedes_program(previous, token):
+            if _AFFECTS_LATER_COMMANDS.fullmatch(token):
                 return
-            if (name := _literal(token)) and (is_first or "/" not in name):
+            name = _literal_word(token)
+            if name and (is_first or "/" not in name):
                 yield name
-            is_program = is_first = False
+            expects_program = is_first = False
 
 
 def not_on(path: str, names: Iterable[str]) -> set[str]:
-    """Those that the shell neither has built in nor finds on this PATH."""
-    asked = "".join(f"{name}\n" for name in names)
-    done = subprocess.run(
-        ["/bin/sh", "-c", _NOT_FOUND], input=asked, env={"PATH": path}, capture_output=True, text=True
+    """Return the names that are neither shell builtins nor programs on this PATH."""
+    name_lines = "".join(f"{name}\n" for name in names)
+    result = subprocess.run(
+        ["/bin/sh", "-c", _PRINT_MISSING_SCRIPT], input=name_lines, env={"PATH": path}, capture_output=True, text=True
     )
-    return set(done.stdout.splitlines())
+    return set(result.stdout.splitlines())
 
 
 def file_trouble(folder: Path, program: str) -> str | None:
@@ -55,14 +63,19 @@ def file_trouble(folder: Path, program: str) -> str | None:
     return None
 
 
-def _is_passed_over(before: str, token: str) -> bool:
-    return bool(_REDIRECTION.fullmatch(before) or _REDIRECTION.fullmatch(token) or _BEFORE_A_PROGRAM.fullmatch(token))
+def _precedes_program(previous: str, token: str) -> bool:
+    """Return whether a token comes before the program: a redirection or its target, an assignment or a keyword."""
+    if _REDIRECTION.fullmatch(previous) or _REDIRECTION.fullmatch(token):
+        return True
+    return bool(_KEYWORD_OR_ASSIGNMENT.fullmatch(token))
 
 
-def _literal(token: str) -> str | None:
-    """None if only the shell can tell what it stands for."""
+def _literal_word(token: str) -> str | None:
+    """Return a token without its quotes, or None if only the shell can tell what it expands to."""
     try:
         (word,) = shlex.split(token)
     except ValueError:
         return None
-    return word if word.isprintable() and not re.search(r"^-|[$*?\[{}]", word) else None
+    if not word.isprintable() or re.search(r"^-|[$*?\[{}]", word):
+        return None
+    return word

@@ -1,4 +1,4 @@
-"""Making every check that can be made, whatever is broken."""
+"""Running every check that can run, whatever else is broken."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -17,27 +17,33 @@ from apx.workspace import Workspace
 
 class _Check(NamedTuple):
     subject: str
-    look: Callable[[Workspace], Iterator[Verdict]]
-    after: tuple[str, ...] = ()
-    """The subjects that it cannot do without."""
+    run: Callable[[Workspace], Iterator[Verdict]]
+    requires: tuple[str, ...] = ()
+    """The subjects whose failure makes this check impossible."""
 
 
 def examine(workspace: Workspace, *, offline: bool = False) -> Iterator[Finding]:
-    """It sends no message and runs no routine. Unless `offline`, it tries each model, remote and MCP server."""
-    mask, failed, reported = _mask(workspace), set[str](), set[str]()
+    """Run the checks, which send no message and run no routine.
+
+    Unless `offline` is set, they try each model, remote and MCP server.
+    """
+    mask = _best_effort_redactor(workspace)
+    failed: set[str] = set()
+    reported: set[str] = set()
     for check in _checks(offline):
-        if lacking := [subject for subject in check.after if subject in failed]:
+        blockers = [subject for subject in check.requires if subject in failed]
+        if blockers:
             if check.subject not in reported:
-                yield Finding(check.subject, Level.SKIPPED, f"Mend the {' and the '.join(lacking)} first.")
+                yield Finding(check.subject, Level.SKIPPED, f"Mend the {' and the '.join(blockers)} first.")
             reported.add(check.subject)
             continue
         reported.add(check.subject)
         try:
-            for level, message in check.look(workspace):
+            for level, message in check.run(workspace):
                 yield Finding(check.subject, level, mask(message))
         except (ApxError, OSError) as error:
             failed.add(check.subject)
-            yield Finding(check.subject, Level.BROKEN, mask(_explained(error)))
+            yield Finding(check.subject, Level.BROKEN, mask(_describe_error(error)))
 
 
 def _checks(offline: bool) -> list[_Check]:
@@ -58,14 +64,14 @@ def _checks(offline: bool) -> list[_Check]:
     ]
 
 
-def _explained(error: ApxError | OSError) -> str:
+def _describe_error(error: ApxError | OSError) -> str:
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'}: {error.strerror}. Check that it is there, and that it is yours."
     return str(error)
 
 
-def _mask(workspace: Workspace) -> Mask:
-    """Of as much as can be read."""
+def _best_effort_redactor(workspace: Workspace) -> Mask:
+    """Build a redactor from as many of the secrets as can be read."""
     mask = Mask(())
     with contextlib.suppress(ApxError, OSError):
         mask = Mask(workspace.secrets.values())

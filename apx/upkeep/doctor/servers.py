@@ -14,26 +14,30 @@ from apx.workspace import Workspace
 
 
 def servers(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
-    judge = _as_last_seen if offline else _started
     for project in projects.every(workspace.ledger):
         for name, source in sources_at_rest(workspace, project).items():
-            if source.enabled:
-                yield judge(workspace, project, name)
+            if not source.enabled:
+                continue
+            if offline:
+                yield _check_server_offline(workspace, project, name)
+            else:
+                yield _check_server_starts(workspace, project, name)
 
 
-def _started(workspace: Workspace, project: Project, name: str) -> Verdict:
+def _check_server_starts(workspace: Workspace, project: Project, name: str) -> Verdict:
     try:
         tools = asyncio.run(tools_of(workspace, project, name))
     except ApxError as error:
-        return broken(f"{project.name}: {error}\n{_fix(project, name)}")
+        return broken(f"{project.name}: {error}\n{_server_fix(project, name)}")
     return ok(f"`{name}` of {project.name} starts, and has {counted(len(tools), 'tool')}.")
 
 
-def _as_last_seen(workspace: Workspace, project: Project, name: str) -> Verdict:
-    if trouble := conditions.text_of(workspace.ledger, f"server:{project.key}:{name}"):
-        return warning(f"{trouble}\n{_fix(project, name)}")
+def _check_server_offline(workspace: Workspace, project: Project, name: str) -> Verdict:
+    problem = conditions.text_of(workspace.ledger, f"server:{project.key}:{name}")
+    if problem:
+        return warning(f"{problem}\n{_server_fix(project, name)}")
     return ok(f"`{name}` of {project.name} is on, and was not started.")
 
 
-def _fix(project: Project, name: str) -> str:
+def _server_fix(project: Project, name: str) -> str:
     return f"Mend it, then run `apx mcps test {name} --project {project.name}`."

@@ -16,8 +16,8 @@ from apx.workspace import Workspace
 
 def config(workspace: Workspace) -> Iterator[Verdict]:
     loaded, file = workspace.config, workspace.home.config_file
-    found = f"{file} is valid" if file.exists() else f"There is no {file}, so the defaults hold"
-    yield ok(f"{found}. This machine is `{loaded.machine}`, in {loaded.zone}.")
+    summary = f"{file} is valid" if file.exists() else f"There is no {file}, so the defaults hold"
+    yield ok(f"{summary}. This machine is `{loaded.machine}`, in {loaded.zone}.")
 
 
 def models(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
@@ -25,19 +25,25 @@ def models(workspace: Workspace, *, offline: bool) -> Iterator[Verdict]:
     if not configured:
         yield warning("None is set, so no agent can run. Add one with `apx setup`.")
     elif offline:
-        yield from (_as_written(workspace, label) for label in configured)
+        yield from (_check_model_offline(workspace, label) for label in configured)
     else:
-        for label, trouble in model_troubles(workspace, list(configured)).items():
-            yield broken(_with_fix(trouble)) if trouble else ok(f"`{label}` ({configured[label].name}) answers.")
+        for label, problem in model_troubles(workspace, list(configured)).items():
+            if problem:
+                yield broken(_with_fix(problem))
+            else:
+                yield ok(f"`{label}` ({configured[label].name}) answers.")
 
 
 def channel_setup(workspace: Workspace) -> Iterator[Verdict]:
     if not workspace.config.channels:
         yield warning("None is set, so notices stay in `apx inbox`. Add one with `apx setup`.")
     for name, section in workspace.config.channels.items():
-        if problem := channels.missing(workspace, name):
+        problem = channels.missing(workspace, name)
+        if problem:
             yield broken(problem)
-        elif caution := channels.transport_for(section, workspace.secrets).caution:
+            continue
+        caution = channels.transport_for(section, workspace.secrets).caution
+        if caution:
             yield warning(f"`{name}`: {caution}")
         else:
             yield ok(f"`{name}` ({section.type}) is set up. `apx channels test {name}` sends it a message.")
@@ -48,9 +54,10 @@ def deliveries(workspace: Workspace) -> Iterator[Verdict]:
         if name in workspace.config.channels:
             yield broken(f"Sending to `{name}` fails: {outage.reason}. Mend it, then run `apx channels test {name}`.")
     counts = inbox.counts(workspace)
-    if doubtful := counts.get("failed", 0) + counts.get("unknown", 0):
+    unconfirmed = counts.get("failed", 0) + counts.get("unknown", 0)
+    if unconfirmed:
         yield warning(
-            f"{counted(doubtful, 'notice')} may not have arrived. See `apx inbox`, and `apx inbox resend ID`."
+            f"{counted(unconfirmed, 'notice')} may not have arrived. See `apx inbox`, and `apx inbox resend ID`."
         )
 
 
@@ -75,7 +82,7 @@ def secrets(workspace: Workspace) -> Iterator[Verdict]:
     yield ok(f"{counted(len(workspace.secrets.values()), 'secret')} stored.")
 
 
-def _as_written(workspace: Workspace, label: str) -> Verdict:
+def _check_model_offline(workspace: Workspace, label: str) -> Verdict:
     try:
         target = endpoint(workspace.config, label, Filler(workspace.secrets, workspace.home.project))
     except ApxError as error:
@@ -83,6 +90,7 @@ def _as_written(workspace: Workspace, label: str) -> Verdict:
     return ok(f"`{label}` ({target.name}) is set up, and was not called.")
 
 
-def _with_fix(trouble: str) -> str:
-    has_fix = "config.yaml" in trouble or "apx secrets" in trouble
-    return trouble if has_fix else f"{trouble} Check its server and your account there, or change it with `apx setup`."
+def _with_fix(problem: str) -> str:
+    if "config.yaml" in problem or "apx secrets" in problem:
+        return problem
+    return f"{problem} Check its server and your account there, or change it with `apx setup`."
