@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class ApxError(Exception):
-    """Its message says what went wrong and what to do, in a line or two."""
+    """A failure whose message says what went wrong and what to do, in a line or two."""
 
     exit_code = 1
 
@@ -37,7 +37,7 @@ class Problem(NamedTuple):
 
 
 class InvalidFileError(ApxError):
-    """Carries every problem that was found, not just the first."""
+    """A file is invalid. The error carries every problem that was found, not just the first."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(set(problems))

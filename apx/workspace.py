@@ -25,24 +25,25 @@ T = TypeVar("T")
 
 
 class Workspace:
-    """For one thread, like its ledger."""
+    """An open `APX_HOME`. Like its ledger, it may be used from one thread only."""
 
     def __init__(self, home: Home, patience: float = 15.0) -> None:
         self.home = home
         self.secrets = Secrets(home.state / "secrets")
-        self._patience = patience
+        self._busy_timeout = patience
 
     @classmethod
     def open(cls) -> Self:
         return cls(Home.open())
 
     def close(self) -> None:
-        if ledger := self.__dict__.pop("ledger", None):
+        ledger = self.__dict__.pop("ledger", None)
+        if ledger:
             ledger.close()
 
     @cached_property
     def ledger(self) -> Ledger:
-        ledger = Ledger(self.home.ledger_file, self._patience)
+        ledger = Ledger(self.home.ledger_file, self._busy_timeout)
         home = projects.named(ledger, HOME_PROJECT)
         if not home or home.folder != self.home.project:
             with ledger.transaction():
@@ -51,12 +52,13 @@ class Workspace:
 
     @cached_property
     def config(self) -> "Config":
-        """`apx serve` assigns to this when the file changes."""
+        """The config, loaded on first use. `apx serve` assigns to this when the file changes."""
         from apx.spec.config import load_config
 
         return load_config(self.home.config_file)
 
     def config_trouble(self) -> str | None:
+        """Say why the config cannot be loaded, or return None if it can."""
         try:
             _ = self.config
         except InvalidFileError as error:
@@ -64,7 +66,7 @@ class Workspace:
         return None
 
     def tolerate_broken_config(self) -> None:
-        """For stopping things: slots are then planned in the zone, and for the machine, that they last were."""
+        """Fall back on the last zone and machine name if the config is broken, so that things can still be stopped."""
         from apx.spec.config import Config
 
         if self.config_trouble():
@@ -73,11 +75,11 @@ class Workspace:
 
     @property
     def zone(self) -> tzinfo:
-        """For showing times. It is the zone that slots were last planned in, so a listing need not parse the config."""
+        """The zone for showing times. Slots were last planned in it, so a listing need not parse the config."""
         return zone_named(settings.get(self.ledger, "timezone"))
 
     def mask(self) -> Mask:
-        """It reads every secret: keep it for the length of a run or a batch."""
+        """Build a redactor for all secrets. This reads every one, so keep it for the length of a run or a batch."""
         return Mask([*self.secrets.values(), *self.config.credentials()])
 
     @property
@@ -85,7 +87,7 @@ class Workspace:
         return presence.is_alive(self.home, presence.SERVE)
 
     def nudge(self) -> bool:
-        """Tell `apx serve` that the ledger has changed. False if none is running."""
+        """Tell `apx serve` that the ledger has changed. Return False if it is not running."""
         return presence.nudge(self.home)
 
     async def aside(self, work: Callable[["Workspace"], T]) -> T:
@@ -102,52 +104,62 @@ class Workspace:
         return await in_thread(work_and_close)
 
     def project(self, name: str | None = None) -> Project:
-        """The project with this name; without one, the registered project around the current folder, else Home."""
+        """Find a project by name. With no name, take the one around the current folder, or else Home."""
         if name is None:
             return self.project_around(Path.cwd()) or self.project(HOME_PROJECT)
-        if project := projects.named(self.ledger, name):
+        project = projects.named(self.ledger, name)
+        if project:
             return project
         hint = did_you_mean(name, (project.name for project in projects.every(self.ledger)))
         raise ApxError(f"There is no project named `{name}`.{hint or ' Register one with `apx apply DIR`.'}")
 
     def project_around(self, folder: Path) -> Project | None:
-        """Another worktree of a project's repository counts as that project."""
+        """Find the project that holds this folder. Another worktree of its repository counts as that project."""
         registered = projects.every(self.ledger)
         for place in (folder, *folder.parents):
-            if found := next((project for project in registered if project.folder == place), None):
-                return found
+            for project in registered:
+                if project.folder == place:
+                    return project
             if (place / ".apc").is_dir():
                 from apx.system import git
 
                 checkout = git.look(place)
-                return next(
-                    (project for project in registered if checkout and project.identity == checkout.identity), None
-                )
+                for project in registered:
+                    if checkout and project.identity == checkout.identity:
+                        return project
+                return None
         return None
 
     def routine(self, address: str, *, removed_too: bool = False) -> Applied:
-        """By `id` or `project/id`. An id that several projects have means the one around the current folder."""
+        """Find a routine by `id` or `project/id`. An id in several projects means the one around this folder."""
         import unicodedata
 
         project, _, routine_id = unicodedata.normalize("NFC", address).rpartition("/")
-        found = [routine for routine in routines.with_id(self.ledger, routine_id) if project in ("", routine.project)]
-        found = [routine for routine in found if not routine.removed] or (found if removed_too else [])
-        if len(found) > 1 and (here := self.project_around(Path.cwd())):
-            found = [routine for routine in found if routine.project_key == here.key] or found
-        if len(found) > 1:
-            raise ApxError(f"`{address}` is in several projects. Say which: {', '.join(r.address for r in found)}.")
-        if not found:
+        matches = [routine for routine in routines.with_id(self.ledger, routine_id) if project in ("", routine.project)]
+        live = [routine for routine in matches if not routine.removed]
+        if live or not removed_too:
+            matches = live
+        if len(matches) > 1:
+            here = self.project_around(Path.cwd())
+            nearby = [routine for routine in matches if here and routine.project_key == here.key]
+            if nearby:
+                matches = nearby
+        if len(matches) > 1:
+            raise ApxError(f"`{address}` is in several projects. Say which: {', '.join(r.address for r in matches)}.")
+        if not matches:
             hint = did_you_mean(routine_id, set(routines.ids(self.ledger)) - {routine_id})
             raise ApxError(f"There is no routine `{address}`.{hint or ' If its file is new, run `apx apply`.'}")
-        return found[0]
+        return matches[0]
 
     def run(self, run_id: int) -> RunRecord:
-        if run := runs.get(self.ledger, run_id):
+        run = runs.get(self.ledger, run_id)
+        if run:
             return run
         raise ApxError(f"There is no run {run_id}. `apx runs` lists the latest.")
 
     def orphans(self, but_not_owner: str = "") -> list[RunRecord]:
-        """Unfinished runs whose process has died."""
+        """List the unfinished runs whose process has died."""
         running = runs.running(self.ledger, but_not_owner)
-        dead = {owner for owner in {run.owner for run in running} if not presence.is_alive(self.home, owner or "")}
+        owners = {run.owner for run in running}
+        dead = {owner for owner in owners if not presence.is_alive(self.home, owner or "")}
         return [run for run in running if run.owner in dead]

@@ -17,96 +17,117 @@ from apx.system import git
 from apx.workspace import Workspace
 
 # An editor that saves by renaming takes the file away for a moment, and git moves HEAD a moment after its files.
-_A_MOMENT = 0.25
+_RECHECK_DELAY = 0.25
 
 
 def apply(
     workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
 ) -> Survey:
-    """The owner's approval. With `reviewed`, a survey's token, any other plan is refused."""
+    """Apply a project with the owner's approval. If `reviewed` is a plan's hash, any other plan is refused."""
     with remotes.at_tip(workspace, project) as tip, reconciling(workspace):
-        found = survey(workspace, tip)
-        if hold := found.hold(HoldKind.GIT) or (None if force else found.hold(HoldKind.REMOVAL)):
+        diff = survey(workspace, tip)
+        hold = diff.hold(HoldKind.GIT)
+        if hold is None and not force:
+            hold = diff.hold(HoldKind.REMOVAL)
+        if hold:
             raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{way_out(hold)}")
-        if reviewed not in (None, found.token):
+        if reviewed not in (None, diff.token):
             raise ApxError("The files have changed since this plan was shown. Review it again.")
-        _commit(workspace, found, via)
-    return found._replace(holds=[])
+        _record_applied(workspace, diff, via)
+    return diff._replace(holds=[])
 
 
 def apply_unattended(workspace: Workspace, project: Project) -> None:
-    """What `apx serve` does when the files may have changed."""
+    """Apply a project's changes, or record why they are held. `apx serve` calls this when files may have changed."""
     with reconciling(workspace):
         current = projects.named(workspace.ledger, project.name)
-        # The owner may have moved it to another branch while this one was being fetched.
-        if current is None or (current.remote and (current.remote, current.branch) != (project.remote, project.branch)):
+        if current is None:
             return
-        project = replace(current, folder=project.folder, revision=project.revision) if current.remote else current
-        if project == current and _is_settled(workspace, project):
-            return
-        found = survey(workspace, project)
-        if not project.remote and _may_be_passing(found):
-            time.sleep(_A_MOMENT)
-            found = survey(workspace, project)
-        if holds := [*found.holds, *_unknown_branch(found)]:
-            _hold(workspace, found, holds)
+        if current.remote:
+            # The owner may have moved it to another branch while this one was being fetched.
+            if (current.remote, current.branch) != (project.remote, project.branch):
+                return
+            project = replace(current, folder=project.folder, revision=project.revision)
         else:
-            _commit(workspace, found, Via.COMMIT if project.remote else Via.WATCHER)
+            project = current
+        if project == current and _is_up_to_date(workspace, project):
+            return
+        diff = survey(workspace, project)
+        if not project.remote and _may_be_transient(diff):
+            time.sleep(_RECHECK_DELAY)
+            diff = survey(workspace, project)
+        holds = [*diff.holds, *_unknown_branch_holds(diff)]
+        if holds:
+            _record_held(workspace, diff, holds)
+        elif project.remote:
+            _record_applied(workspace, diff, Via.COMMIT)
+        else:
+            _record_applied(workspace, diff, Via.WATCHER)
 
 
-def _commit(workspace: Workspace, found: Survey, via: Via) -> None:
-    project, ledger = found.project, workspace.ledger
-    if found.checkout and not project.remote:
-        identity = project.identity if project.is_home else found.checkout.identity
-        project = replace(project, branch=found.checkout.position, identity=identity)
+def _record_applied(workspace: Workspace, diff: Survey, via: Via) -> None:
+    project, ledger = diff.project, workspace.ledger
+    if diff.checkout and not project.remote:
+        project = replace(project, branch=diff.checkout.position)
+        if not project.is_home:
+            project = replace(project, identity=diff.checkout.identity)
     source, now = source_of(project, via), time.time()
     with ledger.transaction():
-        project = record_state(workspace, found._replace(project=project), source, now)
-        record_problems(ledger, project, found.reading.problems, now)
+        project = record_state(workspace, diff._replace(project=project), source, now)
+        record_problems(ledger, project, diff.reading.problems, now)
         record_holds(ledger, project, [], now)
     workspace.nudge()
 
 
-def _hold(workspace: Workspace, found: Survey, holds: list[Hold]) -> None:
-    project, ledger = found.project, workspace.ledger
-    before = findings.holds(ledger, project.key)
-    if git_holds := [hold for hold in holds if hold.kind is HoldKind.GIT]:
-        # What is missing or broken on another branch is no news.
+def _record_held(workspace: Workspace, diff: Survey, holds: list[Hold]) -> None:
+    project, ledger = diff.project, workspace.ledger
+    old_holds = findings.holds(ledger, project.key)
+    old_problems = findings.problems(ledger, project.key)
+    problems = diff.reading.problems
+    git_holds = [hold for hold in holds if hold.kind is HoldKind.GIT]
+    if git_holds:
+        # Files that are missing or broken on another branch are not worth reporting.
         holds = git_holds
-    # An agent's hold goes on record when its run ends, and comes off only through `apply`.
+        problems = old_problems
+    # An agent's hold is recorded when its run ends, and is cleared only by `apply`.
     holds = [hold for hold in holds if hold.kind is not HoldKind.AGENT]
-    holds += [hold for hold in before if hold.kind is HoldKind.AGENT]
-    problems = findings.problems(ledger, project.key)
-    if sorted(holds) != before or not (git_holds or problems == found.reading.problems):
-        with ledger.transaction():
-            record_holds(ledger, project, holds, time.time())
-            record_problems(ledger, project, problems if git_holds else found.reading.problems, time.time())
-        workspace.nudge()
+    holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
+    if sorted(holds) == old_holds and problems == old_problems:
+        return
+    with ledger.transaction():
+        record_holds(ledger, project, holds, time.time())
+        record_problems(ledger, project, problems, time.time())
+    workspace.nudge()
 
 
-def _is_settled(workspace: Workspace, project: Project) -> bool:
-    """Most looks find nothing new, and need not ask git."""
-    if findings.holds(workspace.ledger, project.key) or (not project.branch and git.is_in_repository(project.folder)):
+def _is_up_to_date(workspace: Workspace, project: Project) -> bool:
+    """Say whether the ledger already matches the files. Most scans find nothing new, and need not ask git."""
+    if findings.holds(workspace.ledger, project.key):
+        return False
+    if not project.branch and git.is_in_repository(project.folder):
         return False
     applied = applied_state(workspace, project)
     reading = read_files(workspace, project, applied)
     return reading.state == applied and reading.problems == findings.problems(workspace.ledger, project.key)
 
 
-def _may_be_passing(found: Survey) -> bool:
-    if found.holds or not found.changes:
+def _may_be_transient(diff: Survey) -> bool:
+    """Say whether the changes may come from a save or a git operation that has not finished yet."""
+    if diff.holds or not diff.changes:
         return False
-    if any(change.op is Op.REMOVE for change in found.changes):
+    if any(change.op is Op.REMOVE for change in diff.changes):
         return True
-    index = found.checkout.index if found.checkout else ""
-    return os.path.exists(index) and abs(time.time() - os.path.getmtime(index)) < _A_MOMENT
+    if diff.checkout is None:
+        return False
+    index = diff.checkout.index
+    return os.path.exists(index) and abs(time.time() - os.path.getmtime(index)) < _RECHECK_DELAY
 
 
-def _unknown_branch(found: Survey) -> list[Hold]:
+def _unknown_branch_holds(diff: Survey) -> list[Hold]:
     """A project that became a repository after its first apply takes the branch it is on, unless that is in doubt."""
-    project = found.project
-    if project.branch or not found.checkout or not found.changes:
+    project = diff.project
+    if project.branch or not diff.checkout or not diff.changes:
         return []
-    if found.checkout.branch and len(git.git(project.folder, "for-each-ref", "refs/heads").splitlines()) <= 1:
+    if diff.checkout.branch and len(git.git(project.folder, "for-each-ref", "refs/heads").splitlines()) <= 1:
         return []
     return [Hold(HoldKind.GIT, "it has become a git repository, and has not been applied on any of its branches")]

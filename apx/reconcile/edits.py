@@ -39,13 +39,13 @@ from apx.system import git, scripts
 from apx.system.files import write_atomically
 from apx.workspace import Workspace
 
-_LONGEST_ID = 60
+_MAX_ID_LENGTH = 60
 
 
 @dataclass(frozen=True)
 class RoutineFile:
     path: str
-    """From the project's folder."""
+    """The path is relative to the project's folder."""
     content: bytes
 
     @property
@@ -54,12 +54,10 @@ class RoutineFile:
 
 
 def id_for(name: str) -> str:
-    """A file's name for a routine that a person has named."""
-    if not (
-        routine_id := re.sub(r"[^\w]+", "-", unicodedata.normalize("NFC", name).lower())
-        .strip("-")[:_LONGEST_ID]
-        .strip("-")
-    ):
+    """Turn the name that a person gave a routine into its id, which is also its file's name."""
+    slug = re.sub(r"[^\w]+", "-", unicodedata.normalize("NFC", name).lower()).strip("-")
+    routine_id = slug[:_MAX_ID_LENGTH].strip("-")
+    if not routine_id:
         raise ApxError(f"`{name}` cannot name a routine: use at least one letter or digit.")
     return routine_id
 
@@ -90,9 +88,10 @@ def add_routine(
 def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: str) -> Applied:
     routine_id = PurePosixPath(file.path).stem
     with reconciling(workspace):
-        _require_own_branch(project)
+        _require_editable(project)
         applied = applied_state(workspace, project)
-        if routine_id.casefold() in map(str.casefold, (*applied.routines, *routine_files(project.folder))):
+        taken = {name.casefold() for name in (*applied.routines, *routine_files(project.folder))}
+        if routine_id.casefold() in taken:
             raise ApxError(f"{project.name} already has a routine `{routine_id}`. Choose another name.")
         _save_routine(workspace, project, applied, routine_id, file, via)
     return workspace.routine(f"{project.name}/{routine_id}")
@@ -101,22 +100,22 @@ def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: 
 def change_routine(
     workspace: Workspace, routine: Applied, edits: Edits, *, via: str, version: str | None = None
 ) -> None:
-    """With `version`, a file that has changed since it was shown is refused."""
+    """Edit a routine's file and apply it. With `version`, a file that has changed since it was shown is refused."""
     with reconciling(workspace):
         project = workspace.project(routine.project)
-        _require_own_branch(project)
+        _require_editable(project)
         applied, file = applied_state(workspace, project), file_of(workspace, routine)
         if version not in (None, file.version):
             raise ApxError(f"{file.path} has changed since you opened it. Open it again to see how.")
         live = declare(routine.id, file.path, file.content, partial(scripts.hashes_of, project.folder))
-        _require_no_changes(plan(applied, replace(applied, routines={**applied.routines, routine.id: live})), file.path)
-        _save_routine(
-            workspace, project, applied, routine.id, replace(file, content=edit(file.content, file.path, edits)), via
-        )
+        on_disk = replace(applied, routines={**applied.routines, routine.id: live})
+        _require_no_changes(plan(applied, on_disk), file.path)
+        edited = replace(file, content=edit(file.content, file.path, edits))
+        _save_routine(workspace, project, applied, routine.id, edited, via)
 
 
 def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> None:
-    """Turning off always works, whatever state the file is in, and does only that."""
+    """Turn a routine on or off. Turning off works whatever state the file is in, and applies nothing else."""
     if on:
         # `enabled: false` that apx added comes out again; a line that the owner wrote and commented stays.
         is_bare = re.search(rb"^enabled: false\r?$", file_of(workspace, routine).content, re.MULTILINE)
@@ -124,7 +123,7 @@ def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> Non
         return
     with reconciling(workspace):
         project = workspace.project(routine.project)
-        _require_own_branch(project, to_stop=True)
+        _require_editable(project, to_stop=True)
         applied = applied_state(workspace, project)
         old = applied.routines[routine.id]
         spec = Routine.model_validate_json(old.spec).model_copy(update={"enabled": False})
@@ -141,7 +140,7 @@ def switch(workspace: Workspace, routine: Applied, on: bool, *, via: str) -> Non
 def remove_routine(workspace: Workspace, routine: Applied, *, via: str) -> None:
     with reconciling(workspace):
         project = workspace.project(routine.project)
-        _require_own_branch(project, to_stop=True)
+        _require_editable(project, to_stop=True)
         applied = applied_state(workspace, project)
         (project.folder / routine.file).unlink(missing_ok=True)
         rest = {name: other for name, other in applied.routines.items() if name != routine.id}
@@ -149,12 +148,16 @@ def remove_routine(workspace: Workspace, routine: Applied, *, via: str) -> None:
 
 
 def apply_servers(workspace: Workspace, project: Project, edit: Callable[[str], str], *, via: str) -> None:
-    """`edit` takes the text of `mcps.json`, which is empty if there is none, and gives the new text."""
+    """Edit `mcps.json` and apply it. `edit` takes its text, empty if there is no file, and returns the new text."""
     with reconciling(workspace):
-        _require_own_branch(project)
+        _require_editable(project)
         applied = applied_state(workspace, project)
-        content = read_file(project.folder, SERVERS) if (project.folder / SERVERS).exists() else b""
-        live = declare_servers(project.folder, content) if content.strip() else {}
+        content = b""
+        if (project.folder / SERVERS).exists():
+            content = read_file(project.folder, SERVERS)
+        live = {}
+        if content.strip():
+            live = declare_servers(project.folder, content)
         _require_no_changes(plan(applied, replace(applied, servers=live)), SERVERS)
         content = edit(decode(content, SERVERS)).encode()
         after = replace(applied, servers=declare_servers(project.folder, content))
@@ -179,24 +182,34 @@ def _record(workspace: Workspace, project: Project, before: State, after: State,
 
 
 def _pending_scripts(applied: State, wanted: list[str]) -> list[Change]:
-    """Those among the `wanted` hashes that something else has approved as another version."""
-    hashes = {path: digest for each in wanted for path, digest in json.loads(each).items()}
-    conflicts = [(path, old) for path, old in sorted(applied.scripts) if hashes.get(path, old) != old]
-    return [Change(Kind.SCRIPT, path, old, hashes[path]) for path, old in conflicts]
+    """List the scripts among the `wanted` hashes that something else has approved in another version."""
+    hashes: dict[str, str] = {}
+    for table in wanted:
+        hashes.update(json.loads(table))
+    return [
+        Change(Kind.SCRIPT, path, approved, hashes[path])
+        for path, approved in sorted(applied.scripts)
+        if path in hashes and hashes[path] != approved
+    ]
 
 
 def _require_no_changes(changes: list[Change], file: str) -> None:
-    if changes:
-        items = wording.in_words(changes, Reading(State(), []))
-        lines = [line for item in items for line in item.details or [f"{item.change.kind} {item.change.id} differs"]]
-        shown = "".join(f"\n    {line}" for line in lines)
-        raise ApxError(
-            f"{file} has changes that are not applied:{shown}\nApply them with `apx apply`, or undo them, first."
-        )
+    if not changes:
+        return
+    lines: list[str] = []
+    for item in wording.in_words(changes, Reading(State(), [])):
+        if item.details:
+            lines.extend(item.details)
+        else:
+            lines.append(f"{item.change.kind} {item.change.id} differs")
+    shown = "".join(f"\n    {line}" for line in lines)
+    raise ApxError(
+        f"{file} has changes that are not applied:{shown}\nApply them with `apx apply`, or undo them, first."
+    )
 
 
-def _require_own_branch(project: Project, *, to_stop: bool = False) -> None:
-    """An edit anywhere else would not last. Stopping a routine need not wait for git or for a folder that is gone."""
+def _require_editable(project: Project, *, to_stop: bool = False) -> None:
+    """Refuse an edit that would not last. Stopping a routine need not wait for git, or for a folder that is gone."""
     instead = " `apx pause` stops a routine on this machine."
     if project.remote:
         raise ApxError(f"{project.name} follows a remote: change its files there.{instead}")
@@ -205,5 +218,6 @@ def _require_own_branch(project: Project, *, to_stop: bool = False) -> None:
     checkout = git.look(project.folder)
     if checkout and to_stop:
         checkout = replace(checkout, under_way=None)
-    if hold := git_hold(project, checkout, checkout):
+    hold = git_hold(project, checkout, checkout)
+    if hold:
         raise ApxError(f"{project.name} cannot be edited now, because {hold.reason}.{instead}")

@@ -16,7 +16,7 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 FETCH_EVERY = 60
-_LONGEST_WAIT = 15
+_REFRESH_TIMEOUT = 15
 
 
 def catch_up(workspace: Workspace, key: int) -> None:
@@ -37,31 +37,35 @@ def catch_up(workspace: Workspace, key: int) -> None:
 
 
 class Follower:
-    """Each remote is fetched in a thread of its own, so that one that hangs delays no other."""
+    """Polls followed projects. Each is fetched in a thread of its own, so that one that hangs delays no other."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._fetches: dict[int, tuple[float, asyncio.Task[None]]] = {}
 
     async def step(self) -> float | None:
+        """Start the fetches that are due, and return when the next one is."""
         now = time.time()
         followed = [
             project for project in projects.every(self._workspace.ledger) if project.remote and not project.manual
         ]
         for project in followed:
             started, fetch = self._fetches.get(project.key, (0.0, None))
-            if not 0 <= now - started < FETCH_EVERY and (fetch is None or fetch.done()):
-                self._fetches[project.key] = now, asyncio.create_task(self._catch_up(project))
+            is_recent = 0 <= now - started < FETCH_EVERY
+            is_running = fetch is not None and not fetch.done()
+            if not is_recent and not is_running:
+                self._fetches[project.key] = now, asyncio.create_task(self._sync(project))
         times = (self._fetches[project.key][0] + FETCH_EVERY for project in followed)
         return min((moment for moment in times if moment > now), default=None)
 
     async def freshen(self) -> None:
-        """After downtime, before anything runs: a routine may have been reverted meanwhile."""
+        """Fetch after downtime, before anything runs, since a routine may have been reverted meanwhile."""
         await self.step()
-        if fetches := [fetch for _, fetch in self._fetches.values()]:
-            await asyncio.wait(fetches, timeout=_LONGEST_WAIT)
+        fetches = [fetch for _, fetch in self._fetches.values()]
+        if fetches:
+            await asyncio.wait(fetches, timeout=_REFRESH_TIMEOUT)
 
-    async def _catch_up(self, project: Project) -> None:
+    async def _sync(self, project: Project) -> None:
         try:
             await self._workspace.aside(lambda workspace: catch_up(workspace, project.key))
         except (ApxError, OSError) as error:

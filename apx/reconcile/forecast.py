@@ -7,28 +7,39 @@ from apx import schedule
 
 
 def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]) -> str:
-    """Like `168 → 2,016 runs a week`, from a routine's two specs. Empty when the pace stays the same."""
-    paces = [_runs_a_week(spec) for spec in (before, after) if spec]
-    if not any(paces) or paces[:1] == paces[1:]:
+    """Compare two specs of a routine, like `168 → 2,016 runs a week`. The result is empty if the rate is the same."""
+    rates = [_runs_a_week(spec) for spec in (before, after) if spec]
+    if not any(rates) or rates[:1] == rates[1:]:
         return ""
-    words = f"{' → '.join(map(_runs, paces))} {'run' if paces == [1] else 'runs'} a week"
+    noun = "run" if rates == [1] else "runs"
+    text = f"{' → '.join(map(_format_runs, rates))} {noun} a week"
     if any(recent_tokens):
-        each = sum(recent_tokens) / len(recent_tokens)
+        average = sum(recent_tokens) / len(recent_tokens)
+        tokens = " → ".join(_format_tokens(rate * average) for rate in rates)
         last = "run" if len(recent_tokens) == 1 else f"{len(recent_tokens)} runs"
-        words += f"; about {' → '.join(_rough(pace * each) for pace in paces)} tokens, from its last {last}"
-    return words
+        text += f"; about {tokens} tokens, from its last {last}"
+    return text
 
 
 def _runs_a_week(spec: str) -> float:
     keys = json.loads(spec)
-    return schedule.parse(keys.get("schedule", "manual")).runs_a_week() if keys.get("enabled", True) else 0
+    if not keys.get("enabled", True):
+        return 0
+    return schedule.parse(keys.get("schedule", "manual")).runs_a_week()
 
 
-def _runs(number: float) -> str:
-    return f"{number:,.0f}" if number >= 10 else f"{float(f'{number:.2g}'):g}"
+def _format_runs(number: float) -> str:
+    if number >= 10:
+        return f"{number:,.0f}"
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:g}"
 
 
-def _rough(number: float) -> str:
+def _format_tokens(number: float) -> str:
+    """Format a number to two significant digits, like `1.2M` or `34k`."""
     number = float(f"{number:.2g}")
-    size, suffix = next(((size, suffix) for size, suffix in ((1e6, "M"), (1e3, "k")) if number >= size), (1, ""))
-    return f"{number / size:,g}{suffix}"
+    if number >= 1e6:
+        return f"{number / 1e6:,g}M"
+    if number >= 1e3:
+        return f"{number / 1e3:,g}k"
+    return f"{number:,g}"

@@ -9,29 +9,32 @@ from apx.ledger.projects import Project
 from apx.reconcile.plan import Change, Kind, Op, State
 from apx.system.git import Checkout
 
-_FEWEST_FOR_MASS_REMOVAL = 3
+_MASS_REMOVAL_THRESHOLD = 3
 
 
 def git_hold(project: Project, before: Checkout | None, after: Checkout | None) -> Hold | None:
-    """`before` and `after` are looks at git from either side of the reading of the files."""
-    if before != after or (after and after.under_way):
-        return Hold(HoldKind.GIT, f"git is in the middle of {(after and after.under_way) or 'an operation'}")
+    """Hold changes while git is busy or on another branch. `before` and `after` bracket the reading of the files."""
+    if after and after.under_way:
+        return Hold(HoldKind.GIT, f"git is in the middle of {after.under_way}")
+    if before != after:
+        return Hold(HoldKind.GIT, "git is in the middle of an operation")
     if after and project.branch and after.position != project.branch:
         return Hold(HoldKind.GIT, f"the checkout is on {after.position}, and the project's branch is {project.branch}")
     return None
 
 
 def removal_hold(applied: State, changes: Sequence[Change], folder_is_gone: bool) -> Hold | None:
+    """Hold a plan that removes most of a project's routines, or whose `.apc` folder is gone."""
     if folder_is_gone and changes:
         return Hold(HoldKind.REMOVAL, "its .apc folder is gone")
     removed = sum(change.kind is Kind.ROUTINE and change.op is Op.REMOVE for change in changes)
-    if removed >= _FEWEST_FOR_MASS_REMOVAL and removed * 2 > len(applied.routines):
+    if removed >= _MASS_REMOVAL_THRESHOLD and removed * 2 > len(applied.routines):
         return Hold(HoldKind.REMOVAL, f"the plan removes {removed:,} of its {len(applied.routines):,} routines")
     return None
 
 
 def agent_hold(pending: Set[str], pending_before_run: Set[str], run_id: int) -> Hold | None:
-    """What apx itself edits is applied at once, so it is never pending, and needs no exemption here."""
+    """Hold changes that appeared during a run. apx's own edits are applied at once, so they need no exemption."""
     if pending <= pending_before_run:
         return None
     return Hold(
@@ -40,11 +43,12 @@ def agent_hold(pending: Set[str], pending_before_run: Set[str], run_id: int) -> 
 
 
 def pending_marks(changes: Iterable[Change], problems: Iterable[Problem]) -> frozenset[str]:
-    """A hash for each way in which the files differ from the ledger."""
-    return frozenset(hashlib.sha256(ascii(thing).encode()).hexdigest() for thing in (*changes, *problems))
+    """Return a hash for each way in which the files differ from the ledger."""
+    return frozenset(hashlib.sha256(ascii(difference).encode()).hexdigest() for difference in (*changes, *problems))
 
 
 def way_out(hold: Hold) -> str:
+    """Tell the owner how to clear a hold."""
     return {
         HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
         HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",

@@ -14,20 +14,26 @@ def as_markdown(reports: Sequence[Report]) -> str:
     for report in reports:
         if report.items or report.problems or report.holds:
             body = "\n".join(_lines(report))
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+            longest_backticks = max(map(len, re.findall("`+", body)), default=0)
+            fence = "`" * max(3, longest_backticks + 1)
             parts.append(f"{fence}diff\n{body}\n{fence}")
     return "\n\n".join(parts)
 
 
 def _lines(report: Report) -> Iterator[str]:
-    yield f"@@ {report.project}{f' ({report.where})' if report.where else ''} @@"
+    if report.where:
+        yield f"@@ {report.project} ({report.where}) @@"
+    else:
+        yield f"@@ {report.project} @@"
     for item in report.items:
-        change, pace, details = item.change, item.forecast, item.details
+        change, cost, details = item.change, item.forecast, item.details
         if change.kind is Kind.ROUTINE and change.op is not Op.CHANGE:
-            pace = forecast(change.before, change.after, ())
+            cost = forecast(change.before, change.after, ())
             details = every_key(change.after or "")
         yield f"{SIGNS[change.op]} {change.kind} {change.id}  {item.headline}".rstrip()
-        yield from (f"    {line}" for line in (*details, *([f"({pace})"] if pace else [])))
+        yield from (f"    {line}" for line in details)
+        if cost:
+            yield f"    ({cost})"
         yield from (f"    note: {note}" for note in item.notes)
     yield from (f"! {problem}" for problem in report.problems)
     yield from (f"! held: {hold.reason}" for hold in report.holds)

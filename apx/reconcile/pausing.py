@@ -9,27 +9,33 @@ from apx.workspace import Workspace
 
 
 def pause(workspace: Workspace, target: str | None, until: float, now: float) -> None:
-    """`target` is a project's name, a routine's address, or None for every project."""
-    _set(workspace, _targets(workspace, target), until, now)
+    """Pause `target`, which is a project's name, a routine's address, or None for every project."""
+    _set_paused_until(workspace, _resolve_targets(workspace, target), until, now)
 
 
 def resume(workspace: Workspace, target: str | None, now: float) -> None:
-    """Resuming a project resumes its routines too."""
-    targets = _targets(workspace, target)
-    if isinstance(one := targets[0], Applied) and workspace.project(one.project).is_paused(now):
-        raise ApxError(f"All of {one.project} is paused. Resume it with `apx resume {one.project}`.")
-    inside = [routines.every(workspace.ledger, each.key) for each in targets if isinstance(each, Project)]
-    targets += [routine for some in inside for routine in some]
-    _set(workspace, [each for each in targets if (each.paused_until or 0) > now], None, now)
+    """End the pause of `target`. Resuming a project resumes its routines too."""
+    targets = _resolve_targets(workspace, target)
+    first = targets[0]
+    if isinstance(first, Applied) and workspace.project(first.project).is_paused(now):
+        raise ApxError(f"All of {first.project} is paused. Resume it with `apx resume {first.project}`.")
+    project_keys = [each.key for each in targets if isinstance(each, Project)]
+    for key in project_keys:
+        targets.extend(routines.every(workspace.ledger, key))
+    paused = [each for each in targets if (each.paused_until or 0) > now]
+    _set_paused_until(workspace, paused, None, now)
 
 
-def _targets(workspace: Workspace, target: str | None) -> list[Project | Applied]:
+def _resolve_targets(workspace: Workspace, target: str | None) -> list[Project | Applied]:
     if target is None:
         return list(projects.every(workspace.ledger))
-    return [projects.named(workspace.ledger, target) or workspace.routine(target)]
+    project = projects.named(workspace.ledger, target)
+    if project:
+        return [project]
+    return [workspace.routine(target)]
 
 
-def _set(workspace: Workspace, targets: list[Project | Applied], until: float | None, now: float) -> None:
+def _set_paused_until(workspace: Workspace, targets: list[Project | Applied], until: float | None, now: float) -> None:
     ledger = workspace.ledger
     with ledger.transaction():
         for target in targets:

@@ -30,14 +30,13 @@ class State:
     routines: Mapping[str, DeclaredRoutine] = field(default_factory=dict)
     servers: Mapping[str, DeclaredServer] = field(default_factory=dict)
     extensions: Mapping[str, str] = field(default_factory=dict)
-    """Fingerprints, by id."""
+    """Each extension's id maps to its fingerprint."""
 
     @property
     def scripts(self) -> set[tuple[str, str]]:
         """Each script's path and hash. A path comes twice if two things approved different versions of it."""
-        tables = {thing.scripts for thing in self.routines.values()} | {
-            thing.scripts for thing in self.servers.values()
-        }
+        tables = {routine.scripts for routine in self.routines.values()}
+        tables |= {server.scripts for server in self.servers.values()}
         return {script for table in tables for script in json.loads(table).items()}
 
 
@@ -45,25 +44,31 @@ class Change(NamedTuple):
     kind: Kind
     id: str
     before: str | None
-    """Canonical JSON for a routine or a server; a hash for a script or an extension."""
+    """This and `after` are canonical JSON for a routine or a server, and a hash for a script or an extension."""
     after: str | None
 
     @property
     def op(self) -> Op:
-        return Op.ADD if self.before is None else Op.REMOVE if self.after is None else Op.CHANGE
+        if self.before is None:
+            return Op.ADD
+        if self.after is None:
+            return Op.REMOVE
+        return Op.CHANGE
 
 
 def plan(before: State, after: State) -> list[Change]:
+    """List the changes that turn one state into another: routines, then scripts, servers and extensions."""
+    script_changes = {change.id: change for change in _script_changes(before, after)}
     return [
         *_differences(Kind.ROUTINE, _specs(before.routines), _specs(after.routines)),
-        *sorted({change.id: change for change in _script_changes(before, after)}.values()),
+        *sorted(script_changes.values()),
         *_differences(Kind.SERVER, _specs(before.servers), _specs(after.servers)),
         *_differences(Kind.EXTENSION, before.extensions, after.extensions),
     ]
 
 
 def _specs(declared: Mapping[str, DeclaredRoutine | DeclaredServer]) -> dict[str, str]:
-    return {name: thing.spec for name, thing in declared.items()}
+    return {name: resource.spec for name, resource in declared.items()}
 
 
 def _differences(kind: Kind, before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
@@ -72,10 +77,12 @@ def _differences(kind: Kind, before: Mapping[str, str], after: Mapping[str, str]
 
 
 def _script_changes(before: State, after: State) -> Iterator[Change]:
-    """A script that comes or goes with the command that names it is part of that command's change."""
+    """Yield changes to scripts. One that comes or goes with the command that names it is that command's change."""
     for olds, news in ((before.routines, after.routines), (before.servers, after.servers)):
         for name, old in olds.items():
-            if (new := news.get(name)) and new.scripts != old.scripts:
-                for change in _differences(Kind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
-                    if change.op is Op.CHANGE or new.words == old.words:
-                        yield change
+            new = news.get(name)
+            if new is None or new.scripts == old.scripts:
+                continue
+            for change in _differences(Kind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
+                if change.op is Op.CHANGE or new.words == old.words:
+                    yield change

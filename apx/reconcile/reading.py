@@ -34,6 +34,8 @@ Hasher = Callable[[str], str]
 
 @dataclass(frozen=True)
 class Reading:
+    """A project as read from its folder, with the problems found in its files."""
+
     state: State
     problems: list[Problem]
     packages: "dict[str, Package]" = field(default_factory=dict)
@@ -50,9 +52,11 @@ def read_project(folder: Path, applied: State) -> Reading:
 
 
 def routine_files(folder: Path) -> dict[str, list[str]]:
-    """Paths from the project's folder, by routine id. Hidden files and editors' leftovers are not routines."""
-    files = defaultdict(list)
-    for name in os.listdir(folder / ROUTINES) if os.path.lexists(folder / ROUTINES) else ():
+    """Map each routine id to its files' relative paths. Hidden files and editors' leftovers are not routines."""
+    files: dict[str, list[str]] = defaultdict(list)
+    if not os.path.lexists(folder / ROUTINES):
+        return files
+    for name in os.listdir(folder / ROUTINES):
         stem, _, suffix = name.rpartition(".")
         if stem and suffix.lower() in _SUFFIXES and not name.startswith((".", "~$")):
             files[unicodedata.normalize("NFC", stem)].append(f"{ROUTINES}/{name}")
@@ -126,7 +130,7 @@ def _read_routines(
     for routine_id, paths in files.items():
         old = applied.routines.get(routine_id)
         try:
-            file = _the_one_file(paths)
+            file = _require_single_file(paths)
             content = read_file(folder, file)
             if not old or (old.file, old.digest) != (file, _digest(content)):
                 found[routine_id] = declare(routine_id, file, content, hashes)
@@ -134,11 +138,14 @@ def _read_routines(
         except InvalidFileError as error:
             problems += error.problems
         if old:
-            found[routine_id] = old if (now := hashes(old.words)) == old.scripts else old._replace(scripts=now)
+            current_scripts = hashes(old.words)
+            if current_scripts != old.scripts:
+                old = old._replace(scripts=current_scripts)
+            found[routine_id] = old
     return found
 
 
-def _the_one_file(paths: list[str]) -> str:
+def _require_single_file(paths: list[str]) -> str:
     if len(paths) > 1:
         first, *others = sorted(paths)
         raise InvalidFileError(Problem(other, 1, f"{first} has the same id: rename or delete one.") for other in others)
@@ -148,7 +155,7 @@ def _the_one_file(paths: list[str]) -> str:
 
 
 def _digest(content: bytes) -> str:
-    """A new version of apx may read the same bytes differently."""
+    """Hash a file together with apx's version, since a new version may read the same bytes differently."""
     return hashlib.sha256(__version__.encode() + content).hexdigest()
 
 

@@ -21,9 +21,9 @@ from apx.system.scripts import text_of
 from apx.system.secrets import Mask
 from apx.workspace import Workspace
 
-_INVALID_FOR = 10 * MINUTE
+_INVALID_ALERT_DELAY = 10 * MINUTE
 _STILL_IN_FORCE = "Its last good version, if it had one, stays in force."
-_HELD_FOR = {HoldKind.GIT: DAY, HoldKind.AGENT: 0, HoldKind.REMOVAL: 0}
+_HOLD_ALERT_DELAYS = {HoldKind.GIT: DAY, HoldKind.AGENT: 0, HoldKind.REMOVAL: 0}
 
 
 class Via(StrEnum):
@@ -44,73 +44,89 @@ class Source(NamedTuple):
 
 
 def source_of(project: Project, via: str) -> Source:
-    """It asks git, so call it before taking the ledger's write lock."""
-    revision, dirty = (project.revision, False) if project.remote else git.revision_of(project.folder)
-    author = git.git(project.folder, "log", "-1", "--format=%an", revision) if revision and not dirty else None
-    return Source(via, revision, dirty, author and author.encode(errors="replace").decode())
+    """Work out where a change came from. This asks git, so call it before taking the ledger's write lock."""
+    if project.remote:
+        revision, dirty = project.revision, False
+    else:
+        revision, dirty = git.revision_of(project.folder)
+    if not revision or dirty:
+        return Source(via, revision, dirty, None)
+    author = git.git(project.folder, "log", "-1", "--format=%an", revision)
+    return Source(via, revision, dirty, author.encode(errors="replace").decode())
 
 
-def record_state(workspace: Workspace, found: Survey, source: Source, now: float) -> Project:
+def record_state(workspace: Workspace, diff: Survey, source: Source, now: float) -> Project:
     """Make the ledger say what the files say, in one transaction."""
-    ledger, before, after, mask = workspace.ledger, found.applied, found.reading.state, workspace.mask()
-    entries = [_entry(item, found.project, source, mask, now) for item in found.items]
-    texts = {digest: text_of(found.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
+    ledger = workspace.ledger
+    before, after = diff.applied, diff.reading.state
+    mask = workspace.mask()
+    entries = [_history_entry(item, diff.project, source, mask, now) for item in diff.items]
+    texts = {digest: text_of(diff.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
     with ledger.transaction():
         script_texts.add(ledger, {digest: mask(text) for digest, text in texts.items() if text is not None})
-        project = projects.save(ledger, replace(found.project, revision=source.revision))
+        project = projects.save(ledger, replace(diff.project, revision=source.revision))
         rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
         routines.put(ledger, project.key, rewritten, now)
         routines.remove(ledger, project.key, before.routines.keys() - after.routines.keys())
         if after.servers != before.servers:
-            _record_servers(ledger, project, found)
+            _record_servers(ledger, project, diff)
         if after.extensions != before.extensions:
-            _record_extensions(workspace, project, found, shown=source.via in (Via.APPLY, Via.PANEL))
+            _record_extensions(workspace, project, diff, shown=source.via in (Via.APPLY, Via.PANEL))
         history.add(ledger, project.key, entries)
         plan_slots(workspace, now)
     return project
 
 
-def _entry(item: Item, project: Project, source: Source, mask: Mask, now: float) -> history.Entry:
-    change, details = item.change, mask("\n".join(filter(None, (item.headline, *item.details))))
+def _history_entry(item: Item, project: Project, source: Source, mask: Mask, now: float) -> history.Entry:
+    change = item.change
+    lines = [line for line in (item.headline, *item.details) if line]
+    details = mask("\n".join(lines))
     return history.Entry(now, project.name, change.op, change.kind, change.id, details, *source)
 
 
-def _record_servers(ledger: Ledger, project: Project, found: Survey) -> None:
-    servers.replace(ledger, project.key, found.reading.state.servers.values())
-    for change in found.changes:
+def _record_servers(ledger: Ledger, project: Project, diff: Survey) -> None:
+    servers.replace(ledger, project.key, diff.reading.state.servers.values())
+    for change in diff.changes:
         if change.kind is Kind.SERVER:
-            # If it still does not start, that is news again.
+            # If the changed server still does not start, the owner is alerted again.
             conditions.clear(ledger, f"server:{project.key}:{change.id}")
 
 
-def _record_extensions(workspace: Workspace, project: Project, found: Survey, *, shown: bool) -> None:
+def _record_extensions(workspace: Workspace, project: Project, diff: Survey, *, shown: bool) -> None:
     from apx.extensions import declared
 
-    for change in found.changes:
+    for change in diff.changes:
         if change.kind is Kind.EXTENSION and change.after:
-            declared.install(workspace, project, found.reading.packages[change.id], shown=shown)
+            declared.install(workspace, project, diff.reading.packages[change.id], shown=shown)
         elif change.kind is Kind.EXTENSION:
             declared.remove(workspace, project, change.id)
 
 
 def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem], now: float) -> None:
-    """A commit is finished work, so an invalid one alerts at once. A file on disk may be in the middle of an edit."""
+    """Record invalid files. A commit alerts at once; a file on disk alerts later, as it may be in mid-edit."""
     findings.set_problems(ledger, project.key, problems)
-    commit = f" at {(project.revision or '')[:7]}" if project.remote else ""
+    if project.remote:
+        commit = f" at {(project.revision or '')[:7]}"
+        alert_at = now
+    else:
+        commit = ""
+        alert_at = now + _INVALID_ALERT_DELAY
     heading = f"{project.name}{commit} has an invalid file:"
-    alerts = {
-        file + commit: "\n".join([heading, *map(str, islice(found, 5)), _STILL_IN_FORCE])
-        for file, found in groupby(problems, lambda problem: problem.file)
-    }
-    conditions.replace(ledger, f"invalid:{project.key}:", alerts, now + (0 if project.remote else _INVALID_FOR))
+    alerts = {}
+    for file, file_problems in groupby(problems, lambda problem: problem.file):
+        lines = [str(problem) for problem in islice(file_problems, 5)]
+        alerts[file + commit] = "\n".join([heading, *lines, _STILL_IN_FORCE])
+    conditions.replace(ledger, f"invalid:{project.key}:", alerts, alert_at)
 
 
 def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: float) -> None:
+    """Record a project's holds, and alert on each once it has lasted long enough for its kind."""
     findings.set_holds(ledger, project.key, holds)
-    reasons = {hold.kind: hold for hold in holds}
-    for kind, patience in _HELD_FOR.items():
-        if hold := reasons.get(kind):
+    by_kind = {hold.kind: hold for hold in holds}
+    for kind, delay in _HOLD_ALERT_DELAYS.items():
+        hold = by_kind.get(kind)
+        if hold:
             text = f"{project.name}: changes are held, because {hold.reason}. {way_out(hold)}"
-            conditions.note(ledger, f"held:{project.key}:{kind}", text, now + patience)
+            conditions.note(ledger, f"held:{project.key}:{kind}", text, now + delay)
         else:
             conditions.clear(ledger, f"held:{project.key}:{kind}")

@@ -17,38 +17,59 @@ from apx.workspace import Workspace
 
 
 def project_folder(start: Path) -> Path | None:
-    """The nearest folder at or above `start` that has an `.apc`."""
+    """Find the nearest folder at or above `start` that has an `.apc`."""
     start = start.resolve()
-    return next((place for place in (start, *start.parents) if (place / ".apc").is_dir()), None)
+    for folder in (start, *start.parents):
+        if (folder / ".apc").is_dir():
+            return folder
+    return None
 
 
 def require_project_folder(target: str | None) -> Path:
     start = Path(os.path.expanduser(target or "."))
     if not start.exists():
         raise ApxError(f"There is no folder {start}.")
-    if not (folder := project_folder(start)):
+    folder = project_folder(start)
+    if folder is None:
         raise ApxError(f"{start.resolve()} is not in a project: there is no .apc folder. Name one, or run `apx init`.")
     return folder
 
 
 def resolve(workspace: Workspace, target: str | None, path: str = "") -> list[Project]:
-    """A project that is not registered yet comes back with key 0."""
+    """Find the projects that a folder, a URL or a name means. One that is not registered yet has key 0."""
     registered = projects.every(workspace.ledger)
     if target and remotes.is_url(target):
-        draft = remotes.draft(target, path)
-        same = (p for p in registered if p.remote and remotes.draft(p.remote, p.remote_path).identity == draft.identity)
-        return [replace(next(same, draft), remote=draft.remote)]
+        return [_resolve_url(registered, target, path)]
     start = Path(os.path.expanduser(target or ".")).resolve()
     exact = [project for project in registered if project.folder == start]
-    named = [project for project in registered if project.name == target and not (start / ".apc").is_dir()]
-    if exact or named:
-        return exact or named
+    if exact:
+        return exact
+    named = [project for project in registered if project.name == target]
+    if named and not (start / ".apc").is_dir():
+        return named
     if not target and not project_folder(start):
-        return [project for project in registered if start.is_relative_to(project.folder)][:1] or registered
-    folder = require_project_folder(target)
-    identity = checkout.identity if (checkout := git.look(folder)) else str(folder)
-    known = next((p for p in registered if p.folder.resolve() == folder or p.identity == identity), None)
-    return [replace(known, folder=folder) if known else Project(0, folder.name, folder, identity)]
+        for project in registered:
+            if start.is_relative_to(project.folder):
+                return [project]
+        return registered
+    return [_resolve_folder(registered, require_project_folder(target))]
+
+
+def _resolve_url(registered: list[Project], url: str, path: str) -> Project:
+    new = remotes.draft(url, path)
+    for project in registered:
+        if project.remote and remotes.draft(project.remote, project.remote_path).identity == new.identity:
+            return replace(project, remote=new.remote)
+    return new
+
+
+def _resolve_folder(registered: list[Project], folder: Path) -> Project:
+    checkout = git.look(folder)
+    identity = checkout.identity if checkout else str(folder)
+    for project in registered:
+        if project.folder.resolve() == folder or project.identity == identity:
+            return replace(project, folder=folder)
+    return Project(0, folder.name, folder, identity)
 
 
 def with_name(workspace: Workspace, project: Project, given: str | None) -> Project:
@@ -59,23 +80,32 @@ def with_name(workspace: Workspace, project: Project, given: str | None) -> Proj
     if not name.strip() or "/" in name or not name.isprintable() or name in (".", ".."):
         raise ApxError(f"`{name}` cannot name a project. Give another with --name.")
     other = projects.named(workspace.ledger, name)
-    if not (other or given or project.key or project.remote):
+    is_new = not project.key
+    is_new_and_local = is_new and not project.remote
+    if is_new_and_local and not given and not other:
         _require_not_moved(workspace, project)
     if not other or other.key == project.key:
         return replace(project, name=name)
-    if not project.key and given and other.remote and project.remote and other.remote_path == project.remote_path:
+    both_are_remote = other.remote and project.remote
+    if is_new and given and both_are_remote and other.remote_path == project.remote_path:
         return replace(other, remote=project.remote)
-    if not (project.key or other.is_home or other.remote or project.remote or other.folder.is_dir()):
+    if is_new_and_local and not other.is_home and _is_folder_gone(other):
         return replace(other, folder=project.folder, identity=project.identity)
     place = git.without_password(other.remote) if other.remote else other.folder
     raise ApxError(f"The name `{name}` belongs to {place}. Give another with --name, or run `apx projects rm {name}`.")
 
 
+def _is_folder_gone(project: Project) -> bool:
+    return not project.remote and not project.folder.is_dir()
+
+
 def _require_not_moved(workspace: Workspace, new: Project) -> None:
-    """A project whose folder is gone keeps running, so registering it again would run everything twice."""
+    """Refuse what may be a moved project. The old one keeps running, so everything would run twice."""
     for old in projects.every(workspace.ledger):
-        is_gone = not old.remote and not old.folder.is_dir()
-        if is_gone and routines.declared(workspace.ledger, old.key).keys() & routine_files(new.folder).keys():
+        if not _is_folder_gone(old):
+            continue
+        shared_ids = routines.declared(workspace.ledger, old.key).keys() & routine_files(new.folder).keys()
+        if shared_ids:
             raise ApxError(
                 f"{old.name} has some of the same routines, and its folder, {old.folder}, is gone.\n"
                 f"If it has moved here, add `--name {old.name}`. If this is another project, add `--name {new.name}`."
@@ -83,10 +113,11 @@ def _require_not_moved(workspace: Workspace, new: Project) -> None:
 
 
 def on_branch(project: Project, branch: str) -> Project:
-    """The project moved to this branch. A local one must have it checked out."""
+    """Return the project moved to this branch. A local one must have it checked out."""
     if project.remote:
         return replace(project, branch=branch)
-    if not (checkout := git.look(project.folder)):
+    checkout = git.look(project.folder)
+    if checkout is None:
         raise ApxError(f"{project.folder} is not in a git repository, so it has no branch.")
     if branch not in (checkout.position, checkout.revision, "HEAD"):
         raise ApxError(f"The checkout is on {checkout.position}, not {branch}. Switch to {branch} first.")
@@ -94,7 +125,7 @@ def on_branch(project: Project, branch: str) -> Project:
 
 
 def forget(workspace: Workspace, project: Project, now: float) -> None:
-    """Its files and its history stay."""
+    """Remove a project from the ledger. Its files and its history stay."""
     if project.is_home:
         raise ApxError("Home is built in, and cannot be removed.")
     ledger, source = workspace.ledger, Source(Via.COMMAND, project.revision, False, None)

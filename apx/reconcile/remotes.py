@@ -21,21 +21,25 @@ from apx.system.git import GitError, git, without_password
 from apx.system.locks import turn
 from apx.workspace import Workspace
 
-_PATIENCE = 300
+_FETCH_TIMEOUT = 300
 # The owner's own hooks are for their checkouts, and a relative `core.hooksPath` would point into the commit.
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
 
 def is_url(text: str) -> bool:
-    return bool(re.match(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:", text)) or (Path(text) / "objects" / "pack").is_dir()
+    if re.match(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:", text):
+        return True
+    # A bare repository on this machine counts as a remote too.
+    return (Path(text) / "objects" / "pack").is_dir()
 
 
 def draft(url: str, path: str) -> Project:
-    """An unregistered project for this remote, not yet fetched."""
+    """Build an unregistered project for this remote, without fetching it."""
     inside = PurePosixPath(path.strip("/"))
     if ".." in inside.parts:
         raise ApxError(f"`{path}` is outside the repository: give a folder inside it.")
-    url = str(Path(url).resolve()) if Path(url).is_dir() else url
+    if Path(url).is_dir():
+        url = str(Path(url).resolve())
     bare_url = without_password(url).rstrip("/").removesuffix(".git").rstrip("/")
     name = inside.name or re.split("[/:]", bare_url)[-1]
     return Project(0, name, Path(), f"{bare_url}#{inside}", remote=url, remote_path=str(inside))
@@ -43,7 +47,7 @@ def draft(url: str, path: str) -> Project:
 
 @contextlib.contextmanager
 def at_tip(workspace: Workspace, project: Project) -> Iterator[Project]:
-    """The project as it would be at the tip of its branch, to be applied or not. A local one is given as it is."""
+    """Fetch a project and yield it at the tip of its branch, to be applied or not. A local one is yielded as is."""
     if not project.remote:
         yield project
         return
@@ -68,14 +72,16 @@ def at_tip(workspace: Workspace, project: Project) -> Iterator[Project]:
             if is_new and applied != tip:
                 shutil.rmtree(checkouts / tip)
             if applied:
-                _retire(checkouts, applied, {run.revision for run in runs.running(workspace.ledger)})
+                _prune_checkouts(checkouts, applied, {run.revision for run in runs.running(workspace.ledger)})
 
 
 def restore(project: Project) -> None:
     """Undo edits to the commit's own files, and additions to `.apc`: only commits say what runs."""
     inside = PurePosixPath(project.remote_path)
-    root = project.folder.parents[len(inside.parts) - 1] if inside.parts else project.folder
-    if not (project.revision and root.is_dir()):
+    root = project.folder
+    if inside.parts:
+        root = project.folder.parents[len(inside.parts) - 1]
+    if not project.revision or not root.is_dir():
         return
     with turn(root / ".git" / "apx-restoring"):
         _check_out(root, project.revision)
@@ -84,21 +90,25 @@ def restore(project: Project) -> None:
 
 
 def _applied_revision(workspace: Workspace, project: Project) -> str | None:
-    registered = projects.every(workspace.ledger)
-    return next((each.revision for each in registered if each.identity == project.identity), None)
+    for registered in projects.every(workspace.ledger):
+        if registered.identity == project.identity:
+            return registered.revision
+    return None
 
 
 def _fetch(checkouts: Path, current: Path, url: str, branch: str | None) -> tuple[str, str, bool]:
-    """The branch, its tip, and whether a checkout had to be made for that."""
+    """Fetch, and return the branch, its tip, and whether a new checkout had to be made."""
     with tempfile.TemporaryDirectory(dir=checkouts, prefix=".") as scratch:
         new = Path(scratch) / "checkout"
-        repository = current if current.is_dir() else new
-        if repository == new:
+        if current.is_dir():
+            repository = current
+        else:
+            repository = new
             git(checkouts, "init", "--quiet", str(new))
         branch = branch or _default_branch(repository, url)
         refspec = f"+refs/heads/{branch}:refs/apx/tip"
-        _unlock(repository, "refs/apx/tip")
-        git(repository, *_NO_HOOKS, "fetch", "--quiet", "--no-tags", "--", url, refspec, timeout=_PATIENCE)
+        _remove_stale_locks(repository, "refs/apx/tip")
+        git(repository, *_NO_HOOKS, "fetch", "--quiet", "--no-tags", "--", url, refspec, timeout=_FETCH_TIMEOUT)
         tip = git(repository, "rev-parse", "refs/apx/tip")
         is_new = not (checkouts / tip).is_dir()
         if repository not in (new, checkouts / tip):
@@ -109,7 +119,8 @@ def _fetch(checkouts: Path, current: Path, url: str, branch: str | None) -> tupl
     return branch, tip, is_new
 
 
-def _retire(checkouts: Path, applied: str, in_use: set[str | None]) -> None:
+def _prune_checkouts(checkouts: Path, applied: str, in_use: set[str | None]) -> None:
+    """Delete the checkouts that are neither applied nor in use by a run."""
     for old in checkouts.iterdir():
         if old.name not in (applied, ".lock", *in_use) and (checkouts / applied).is_dir():
             handover.finish(old, checkouts / applied)
@@ -117,19 +128,20 @@ def _retire(checkouts: Path, applied: str, in_use: set[str | None]) -> None:
 
 
 def _default_branch(repository: Path, url: str) -> str:
-    listing = git(repository, "ls-remote", "--symref", "--", url, "HEAD", timeout=_PATIENCE)
-    if not (match := re.match(r"ref: refs/heads/(\S+)", listing)):
+    listing = git(repository, "ls-remote", "--symref", "--", url, "HEAD", timeout=_FETCH_TIMEOUT)
+    match = re.match(r"ref: refs/heads/(\S+)", listing)
+    if match is None:
         raise GitError(f"{without_password(url)} has no default branch. Push a commit, or name one with --branch.")
     return match[1]
 
 
 def _check_out(root: Path, revision: str) -> None:
-    _unlock(root, "index", "HEAD")
+    _remove_stale_locks(root, "index", "HEAD")
     git(root, "update-index", "-q", "--refresh")
     git(root, *_NO_HOOKS, "checkout", "--quiet", "--force", "--detach", revision)
 
 
-def _unlock(root: Path, *files: str) -> None:
-    """apx takes turns at these, so a lock on one was left by a git that was killed, and nobody else would remove it."""
+def _remove_stale_locks(root: Path, *files: str) -> None:
+    """Remove git's lock files. apx works on these one at a time, so any lock was left by a git that was killed."""
     for file in files:
         (root / ".git" / f"{file}.lock").unlink(missing_ok=True)

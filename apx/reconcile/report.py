@@ -21,33 +21,34 @@ SIGNS = {Op.ADD: "+", Op.CHANGE: "~", Op.REMOVE: "-"}
 class Report:
     project: str
     where: str
-    """Like `main at 3e1f9a2`; empty outside git."""
+    """The position in git, like `main at 3e1f9a2`. It is empty outside a repository."""
     items: list[Item]
     problems: list[Problem]
     holds: list[Hold]
 
 
 def with_forecasts(items: Iterable[Item], recent_tokens: Callable[[str], Sequence[int]]) -> list[Item]:
-    return [
-        item._replace(forecast=forecast(change.before, change.after, recent_tokens(change.id)))
-        if (change := item.change).kind is Kind.ROUTINE and change.op is Op.CHANGE
-        else item
-        for item in items
-    ]
+    """Add a forecast of runs and tokens to each changed routine."""
+    result = []
+    for item in items:
+        change = item.change
+        if change.kind is Kind.ROUTINE and change.op is Op.CHANGE:
+            cost = forecast(change.before, change.after, recent_tokens(change.id))
+            result.append(item._replace(forecast=cost))
+        else:
+            result.append(item)
+    return result
 
 
 def report(workspace: Workspace, survey: Survey, now: float) -> Report:
-    project, checkout = survey.project, survey.checkout
+    project = survey.project
     items = with_forecasts(
         survey.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.BARS)
     )
-    where = (project.branch if project.remote else checkout.branch or "detached") if checkout else ""
-    if checkout and checkout.revision:
-        where = f"{where} at {checkout.revision[:7]}"
     return Report(
         project.name,
-        where or "",
-        _on_this_machine(workspace, survey, items, now),
+        _describe_position(survey),
+        _annotate_for_machine(workspace, survey, items, now),
         survey.reading.problems,
         survey.holds,
     )
@@ -57,25 +58,41 @@ def summary(reports: Iterable[Report], *, done: bool = False) -> str:
     counts = Counter(item.change.op for report in reports for item in report.items)
     if not counts:
         return "No changes."
-    words = ("added", "changed", "removed") if done else ("to add", "to change", "to remove")
-    return ", ".join(f"{counts[op]:,} {word}" for op, word in zip(Op, words, strict=True)) + "."
+    labels = ("added", "changed", "removed") if done else ("to add", "to change", "to remove")
+    return ", ".join(f"{counts[op]:,} {label}" for op, label in zip(Op, labels, strict=True)) + "."
 
 
-def _on_this_machine(workspace: Workspace, survey: Survey, items: list[Item], now: float) -> list[Item]:
+def _describe_position(survey: Survey) -> str:
+    checkout = survey.checkout
+    if checkout is None:
+        return ""
+    local_branch = checkout.branch or "detached"
+    branch = survey.project.branch if survey.project.remote else local_branch
+    if checkout.revision:
+        return f"{branch} at {checkout.revision[:7]}"
+    return branch or ""
+
+
+def _annotate_for_machine(workspace: Workspace, survey: Survey, items: list[Item], now: float) -> list[Item]:
+    """Add first slots and warnings for this machine, and redact secrets from the details."""
     if not items:
         return []
     from apx.reconcile.notes import Notes
     from apx.spec.routine import Routine
 
-    notes, mask, zone = Notes(workspace, survey.project, now), workspace.mask(), workspace.config.zone
+    linter = Notes(workspace, survey.project, now)
+    mask = workspace.mask()
+    zone = workspace.config.zone
 
-    def annotated(item: Item) -> Item:
-        headline, found = item.headline, []
+    def annotate(item: Item) -> Item:
+        headline, warnings = item.headline, []
         if item.change.kind is Kind.ROUTINE and item.change.after:
             spec = Routine.model_validate_json(item.change.after)
-            found = notes.on(spec)
-            if item.change.op is Op.ADD and (slot := notes.first_slot(spec)):
-                headline += f", next {friendly(slot, zone)}"
-        return item._replace(headline=headline, details=list(map(mask, item.details)), notes=found)
+            warnings = linter.on(spec)
+            if item.change.op is Op.ADD:
+                slot = linter.first_slot(spec)
+                if slot:
+                    headline += f", next {friendly(slot, zone)}"
+        return item._replace(headline=headline, details=list(map(mask, item.details)), notes=warnings)
 
-    return list(map(annotated, items))
+    return list(map(annotate, items))

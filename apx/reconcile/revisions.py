@@ -14,8 +14,8 @@ from apx.reconcile.wording import in_words
 from apx.system import scripts
 from apx.system.git import GitError, git, is_in_repository
 
-_PATHS_A_CALL = 500
-_LINK = "120000"
+_PATHS_PER_CALL = 500
+_SYMLINK_MODE = "120000"
 
 
 def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int]]) -> Report:
@@ -34,15 +34,17 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
 
 
 def _state_at(folder: Path, revision: str) -> State:
-    """Only links, `.apc` and the files that its commands name are written out, however large the repository."""
+    """Load the state at a revision. Only links, `.apc` and the files that its commands name are written out."""
     with tempfile.TemporaryDirectory() as scratch:
         tree = _Tree(folder, revision, Path(scratch).resolve())
         copy = tree.root / git(folder, "rev-parse", "--show-prefix")
         tree.write_out([copy / ".apc"])
         tree.write_out(link for link in tree.links if link.is_relative_to(os.path.realpath(copy / ".apc")))
         state = read_project(copy, State()).state
-        words = {thing.words for things in (state.routines, state.servers) for thing in things.values()}
-        tree.write_out((copy / path for each in words for path in scripts.named_paths(folder, each)), folders=False)
+        candidates = {routine.words for routine in state.routines.values()}
+        candidates |= {server.words for server in state.servers.values()}
+        named = [copy / path for each in candidates for path in scripts.named_paths(folder, each)]
+        tree.write_out(named, folders=False)
         return read_project(copy, state).state
 
 
@@ -56,17 +58,18 @@ class _Tree:
         git(self._top, "read-tree", "--no-sparse-checkout", revision, env=self._index)
         listing = git(self._top, "ls-files", "-z", "--stage", env=self._index).split("\0")
         modes = {entry.partition("\t")[2]: entry[:6] for entry in listing if entry}
-        self._files = {path for path, mode in modes.items() if mode != _LINK}
-        self._check_out(links := sorted(modes.keys() - self._files))
+        self._files = {path for path, mode in modes.items() if mode != _SYMLINK_MODE}
+        links = sorted(modes.keys() - self._files)
+        self._check_out(links)
         self.links = [self.root / link for link in links]
 
-    def write_out(self, places: Iterable[Path], *, folders: bool = True) -> None:
-        """The files that these lead to and, with `folders`, those inside them."""
-        paths = {os.path.relpath(os.path.realpath(place), self.root) for place in places}
+    def write_out(self, targets: Iterable[Path], *, folders: bool = True) -> None:
+        """Write out the files that these paths lead to and, with `folders`, the files inside them."""
+        paths = {os.path.relpath(os.path.realpath(target), self.root) for target in targets}
         inside = tuple(f"{path}/" for path in paths if folders)
         self._check_out([file for file in self._files if file in paths or file.startswith(inside)])
 
     def _check_out(self, paths: list[str]) -> None:
-        for start in range(0, len(paths), _PATHS_A_CALL):
-            some = paths[start : start + _PATHS_A_CALL]
-            git(self._top, "checkout-index", "--force", f"--prefix={self.root}/", "--", *some, env=self._index)
+        for start in range(0, len(paths), _PATHS_PER_CALL):
+            batch = paths[start : start + _PATHS_PER_CALL]
+            git(self._top, "checkout-index", "--force", f"--prefix={self.root}/", "--", *batch, env=self._index)

@@ -1,4 +1,4 @@
-"""Where a routine stands, from the ledger alone."""
+"""A routine's status, from the ledger alone."""
 
 import math
 from datetime import tzinfo
@@ -8,13 +8,18 @@ from apx.system.clock import friendly
 
 
 def next_in_words(routine: Applied, zone: tzinfo, now: float) -> str:
-    """When it runs next, or why it does not."""
+    """Say when a routine runs next, or why it does not."""
     if not routine.enabled:
         return "off"
     if routine.paused_until > now:
-        return "paused" if math.isinf(routine.paused_until) else f"paused until {friendly(routine.paused_until, zone)}"
+        if math.isinf(routine.paused_until):
+            return "paused"
+        return f"paused until {friendly(routine.paused_until, zone)}"
     if routine.next_slot is not None:
-        return friendly(routine.next_slot, zone) + (" (due)" if routine.next_slot <= now else "")
+        when = friendly(routine.next_slot, zone)
+        return f"{when} (due)" if routine.next_slot <= now else when
     if routine.schedule == "manual":
         return "on request"
-    return "not on this machine" if routine.runs_on and not routine.schedule.startswith("once") else "no more slots"
+    if routine.runs_on and not routine.schedule.startswith("once"):
+        return "not on this machine"
+    return "no more slots"

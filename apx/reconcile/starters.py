@@ -22,15 +22,16 @@ text: "Hello from apx. It is {{pre_output}}."
 
 
 def start_project(folder: Path) -> Path | None:
-    """The example's path, or None if the folder has routines already."""
+    """Write an example routine and return its path, or None if the folder has routines already."""
     if routine_files(folder):
         return None
-    write_atomically(path := folder / ROUTINES / "hello.yaml", _EXAMPLE.encode())
+    path = folder / ROUTINES / "hello.yaml"
+    write_atomically(path, _EXAMPLE.encode())
     return path
 
 
 def add_secretary(workspace: Workspace) -> list[Path]:
-    """Write and apply those of its routines that Home lacks."""
+    """Write and apply the secretary's routines that Home lacks."""
     home = workspace.project(HOME_PROJECT)
     present = routine_files(home.folder)
     missing = {name: text for name, text in secretary.ROUTINES.items() if Path(name).stem not in present}

@@ -1,4 +1,4 @@
-"""One look at a project: its files against the ledger, and what stands in the way of applying them."""
+"""Comparing a project's files with the ledger, and finding what stands in the way of applying them."""
 
 import hashlib
 from contextlib import AbstractContextManager
@@ -22,6 +22,8 @@ from apx.workspace import Workspace
 
 
 class Survey(NamedTuple):
+    """How a project's files differ from the ledger, and what holds those changes."""
+
     project: Project
     checkout: Checkout | None
     applied: State
@@ -31,13 +33,13 @@ class Survey(NamedTuple):
 
     @classmethod
     def between(cls, project: Project, before: State, after: State) -> Self:
-        """For a change that apx itself makes, and so does not find by reading the folder."""
+        """Build the diff for a change that apx itself makes, and so does not find by reading the folder."""
         reading = Reading(after, [])
         return cls(project, None, before, reading, in_words(plan(before, after), reading), [])
 
     @property
     def token(self) -> str:
-        """Equal for equal plans, so that what was reviewed can be told from what came after."""
+        """A hash that is equal for equal plans, so that what was reviewed can be told from what came after."""
         return hashlib.sha256(ascii((self.changes, sorted(self.reading.state.scripts))).encode()).hexdigest()
 
     @property
@@ -45,11 +47,14 @@ class Survey(NamedTuple):
         return [item.change for item in self.items]
 
     def hold(self, kind: HoldKind) -> Hold | None:
-        return next((hold for hold in self.holds if hold.kind is kind), None)
+        for hold in self.holds:
+            if hold.kind is kind:
+                return hold
+        return None
 
 
 def reconciling(workspace: Workspace) -> AbstractContextManager[None]:
-    """Held from a survey until its result is recorded, so that nothing is applied from a stale look."""
+    """Return the lock to hold from computing a diff until it is recorded, so that no stale diff is applied."""
     return turn(workspace.home.state / "reconcile.lock")
 
 
@@ -60,22 +65,27 @@ def applied_state(workspace: Workspace, project: Project) -> State:
 
 
 def read_files(workspace: Workspace, project: Project, applied: State) -> Reading:
-    """A problem may quote the value that is wrong, and that may be a secret's."""
+    """Load a project's files. Problems are redacted, since one may quote a wrong value that is a secret."""
     reading = read_project(project.folder, applied)
-    mask = Mask(workspace.secrets.values() if reading.problems else ())
-    return replace(reading, problems=sorted({each._replace(message=mask(each.message)) for each in reading.problems}))
+    if not reading.problems:
+        return reading
+    mask = Mask(workspace.secrets.values())
+    redacted = {problem._replace(message=mask(problem.message)) for problem in reading.problems}
+    return replace(reading, problems=sorted(redacted))
 
 
 def survey(workspace: Workspace, project: Project) -> Survey:
-    """It changes nothing."""
+    """Compare a project's files with the ledger, changing nothing."""
     applied = applied_state(workspace, project)
     before = git.look(project.folder)
     reading = read_files(workspace, project, applied)
     after = git.look(project.folder)
     changes = plan(applied, reading.state)
-    holds = [removal_hold(applied, changes, not project.remote and not (project.folder / ".apc").is_dir())]
+    folder_is_gone = not project.remote and not (project.folder / ".apc").is_dir()
+    holds = [removal_hold(applied, changes, folder_is_gone)]
     if not project.remote:
-        holds += git_hold(project, before, after), _agent_hold(workspace, project, changes, reading)
+        holds.append(git_hold(project, before, after))
+        holds.append(_agent_hold(workspace, project, changes, reading))
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
     items = [_with_script_edit(workspace, project, item) for item in in_words(changes, reading)]
@@ -83,12 +93,13 @@ def survey(workspace: Workspace, project: Project) -> Survey:
 
 
 def survey_latest(workspace: Workspace, project: Project) -> Survey:
-    """A followed project is fetched first."""
+    """Compare a project's files with the ledger, fetching them first if it follows a remote."""
     with remotes.at_tip(workspace, project) as tip:
         return survey(workspace, tip)
 
 
 def pending(workspace: Workspace, project: Project) -> frozenset[str]:
+    """Return a hash for each change or problem that is not applied yet."""
     applied = applied_state(workspace, project)
     try:
         reading = read_files(workspace, project, applied)
@@ -101,14 +112,26 @@ def _with_script_edit(workspace: Workspace, project: Project, item: Item) -> Ite
     kind, path, before, after = item.change
     if kind is not Kind.SCRIPT or not after:
         return item
-    old, new = script_texts.get(workspace.ledger, before) if before else "", text_of(project.folder / path, after)
-    return item._replace(details=script_edit(old, new and workspace.mask()(new)))
+    old_text = script_texts.get(workspace.ledger, before) if before else ""
+    new_text = text_of(project.folder / path, after)
+    if new_text:
+        mask = workspace.mask()
+        new_text = mask(new_text)
+    return item._replace(details=script_edit(old_text, new_text))
 
 
 def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: Reading) -> Hold | None:
-    """One that is on record, or one that a run still going, or not yet recovered, would leave if it ended now."""
+    """Return the recorded agent hold, or the one that an unfinished run would leave if it ended now."""
     # A guard turns into a hold in one transaction. Reading guards first means that one of the two is seen.
     guarded = guards.pending_before(workspace.ledger, project.key)
-    recorded = [hold for hold in findings.holds(workspace.ledger, project.key) if hold.kind is HoldKind.AGENT]
-    marks = pending_marks(changes, reading.problems) if guarded else frozenset()
-    return next(filter(None, (*recorded, *(agent_hold(marks, before, run) for run, before in guarded.items()))), None)
+    for recorded in findings.holds(workspace.ledger, project.key):
+        if recorded.kind is HoldKind.AGENT:
+            return recorded
+    if not guarded:
+        return None
+    marks = pending_marks(changes, reading.problems)
+    for run_id, marks_before in guarded.items():
+        hold = agent_hold(marks, marks_before, run_id)
+        if hold:
+            return hold
+    return None

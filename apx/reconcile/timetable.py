@@ -28,9 +28,13 @@ def slots_of(routine: Applied, config: "Config") -> Slots:
 
 
 def runs_here(machines: Iterable[str], machine: str) -> bool:
-    """A host name matches with or without its domain, so `laptop` is `Laptop.local`."""
+    """Say whether this machine is among those named. The domain is optional, so `laptop` matches `Laptop.local`."""
     names = {name.lower() for name in machines}
-    return not names or bool(names & {machine.lower(), machine.lower().partition(".")[0]})
+    if not names:
+        return True
+    full_name = machine.lower()
+    short_name = full_name.partition(".")[0]
+    return full_name in names or short_name in names
 
 
 def is_for_this_machine(routine: Applied, config: "Config") -> bool:
@@ -38,8 +42,10 @@ def is_for_this_machine(routine: Applied, config: "Config") -> bool:
 
 
 def next_slot(routine: Applied, config: "Config", now: float) -> float | None:
-    start = _start(routine, config, now)
-    return None if start is None else slots_of(routine, config).after(start)
+    start = _slots_start(routine, config, now)
+    if start is None:
+        return None
+    return slots_of(routine, config).after(start)
 
 
 def plan_slots(workspace: Workspace, now: float) -> None:
@@ -54,19 +60,22 @@ def plan_slots(workspace: Workspace, now: float) -> None:
     if routines.any_planned_after(ledger, now + _CLOCK_SLACK):
         with ledger.transaction():
             stale = routines.planned_after(ledger, now + _CLOCK_SLACK)
-            routines.set_next_slots(ledger, [(_planned(workspace, each, now), each.key) for each in stale], now)
+            routines.set_next_slots(ledger, [(_slot_to_plan(workspace, each, now), each.key) for each in stale], now)
 
 
-def _planned(workspace: Workspace, routine: Applied, now: float) -> float | None:
-    """A `once` that was applied in good time never just vanishes: it runs late, or is marked as missed."""
+def _slot_to_plan(workspace: Workspace, routine: Applied, now: float) -> float | None:
+    """Return the next slot to store. A `once` applied in good time never vanishes: it runs late or is marked missed."""
     config, ledger = workspace.config, workspace.ledger
     slot = next_slot(routine, config, now)
     if not isinstance(schedule.parse(routine.schedule), schedule.Once):
         return slot
-    # In another zone the same words are another moment, and it must not run for each.
+    # The same local time is another moment in another zone, and a change of zone must not run it again.
     if runs.ran_a_slot_since(ledger, routine.key, routine.since):
         return None
-    if slot or _start(routine, config, now) != now or not (passed := slots_of(routine, config).after(routine.since)):
+    if slot or _slots_start(routine, config, now) != now:
+        return slot
+    passed = slots_of(routine, config).after(routine.since)
+    if not passed:
         return slot
     if routine.next_slot:
         return passed
@@ -86,25 +95,31 @@ class Timetable(NamedTuple):
 
 
 def timetables(workspace: Workspace, start: float) -> list[Timetable]:
-    """Of the routines that have slots on this machine, from `start` on."""
-    config, alike = workspace.config, defaultdict(list)
+    """Group the routines that have slots on this machine from `start` on, by their slots."""
+    config, groups = workspace.config, defaultdict(list)
     for routine in routines.every(workspace.ledger):
-        if (first := _start(routine, config, start)) is not None:
-            since = routine.since if isinstance(schedule.parse(routine.schedule), schedule.Interval) else 0
-            alike[max(first, since + 1), since, routine.schedule, routine.timezone].append(routine)
-    return [Timetable(slots_of(some[0], config), first, some) for (first, *_), some in alike.items()]
+        first = _slots_start(routine, config, start)
+        if first is None:
+            continue
+        # Only an interval's slots depend on when the routine was applied.
+        is_interval = isinstance(schedule.parse(routine.schedule), schedule.Interval)
+        since = routine.since if is_interval else 0
+        groups[max(first, since + 1), since, routine.schedule, routine.timezone].append(routine)
+    return [Timetable(slots_of(group[0], config), first, group) for (first, *_), group in groups.items()]
 
 
 def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, Applied]]:
-    """In order, and lazily: a week of many routines is a great many slots."""
-    each = (zip(table.until(end), repeat(table.routines)) for table in timetables(workspace, start))
-    for slot, due in groupby(heapq.merge(*each, key=itemgetter(0)), itemgetter(0)):
-        together = sorted((routine for _, some in due for routine in some), key=attrgetter("project", "id"))
+    """Yield each slot and its routine in order. It is lazy, since a week of many routines is a great many slots."""
+    streams = (zip(table.until(end), repeat(table.routines)) for table in timetables(workspace, start))
+    for slot, due in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
+        together = sorted((routine for _, group in due for routine in group), key=attrgetter("project", "id"))
         yield from zip(repeat(slot), together)
 
 
-def _start(routine: Applied, config: "Config", now: float) -> float | None:
-    """The moment from which its slots count, or None if it has none on this machine."""
+def _slots_start(routine: Applied, config: "Config", now: float) -> float | None:
+    """Return the moment from which a routine's slots count, or None if it has none on this machine."""
     if routine.removed or not routine.enabled or math.isinf(routine.paused_until):
         return None
-    return max(now, routine.paused_until) if is_for_this_machine(routine, config) else None
+    if not is_for_this_machine(routine, config):
+        return None
+    return max(now, routine.paused_until)

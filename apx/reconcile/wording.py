@@ -13,11 +13,13 @@ from apx.system.secrets import MASKED
 from apx.system.text import visible
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
-_POWERS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
+_SENSITIVE_KEYS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
 _DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
 
 
 class Item(NamedTuple):
+    """A change together with the text that describes it."""
+
     change: Change
     headline: str
     details: Sequence[str]
@@ -26,29 +28,31 @@ class Item(NamedTuple):
 
 
 def in_words(changes: Iterable[Change], reading: Reading) -> list[Item]:
-    """All that can be said without this machine's ledger and config."""
-    return [_item(change, reading) for change in changes]
+    """Describe changes as far as is possible without this machine's ledger and config."""
+    return [_describe_change(change, reading) for change in changes]
 
 
 def every_key(spec: str) -> list[str]:
-    return [visible(line) for key, value in _keys(spec).items() for line in _entry(key, value).split("\n")]
+    """Format every key of a spec with its value."""
+    return _visible_lines(_format_entry(key, value) for key, value in _flat_keys(spec).items())
 
 
 def script_edit(old: str | None, new: str | None) -> list[str]:
-    """The lines that differ. Either text is None where the script is large or is not text."""
+    """List the lines that differ between two versions of a script. A version is None if it is large or not text."""
     if old is None or new is None:
         return []
     lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""))[2:]
     return [visible(f"{line[0]} {line[1:]}") for line in lines if not line.startswith("@")]
 
 
-def _item(change: Change, reading: Reading) -> Item:
+def _describe_change(change: Change, reading: Reading) -> Item:
     if change.after is None:
         return Item(change, "", ())
     if change.kind in (Kind.ROUTINE, Kind.SERVER):
-        before, after = _keys(change.before), _keys(change.after)
+        before, after = _flat_keys(change.before), _flat_keys(change.after)
         is_new_routine = change.kind is Kind.ROUTINE and not change.before
-        return Item(change, _when(after) if is_new_routine else "", _details(change, before, after))
+        headline = _describe_schedule(after) if is_new_routine else ""
+        return Item(change, headline, _details(change, before, after))
     hashes = " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
     if change.kind is Kind.SCRIPT:
         return Item(change, hashes, ())
@@ -57,25 +61,38 @@ def _item(change: Change, reading: Reading) -> Item:
     return Item(change, hashes, declared.details(reading.packages[change.id]))
 
 
-def _when(keys: dict[str, Any]) -> str:
-    return schedule.in_words(keys.get("schedule", "manual")) + ("" if keys.get("enabled", True) else ", off")
+def _describe_schedule(keys: dict[str, Any]) -> str:
+    text = schedule.in_words(keys.get("schedule", "manual"))
+    if not keys.get("enabled", True):
+        text += ", off"
+    return text
 
 
 def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    lines = list(_changed(before, after)) if change.before else []
+    if change.kind is Kind.SERVER:
+        key_names = list(after)
+    else:
+        key_names = [key for key in after if _is_sensitive(key) or key == "runs_on"]
+    if not change.before:
+        return _visible_lines(_format_entry(key, after[key]) for key in key_names)
+    entries = list(_changed_keys(before, after))
     # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
-    if not change.before or any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
-        shown = after if change.kind is Kind.SERVER else [key for key in after if _is_power(key) or key == "runs_on"]
-        lines += [_entry(key, after[key]) for key in shown if not change.before or before.get(key) == after[key]]
-    return [visible(line) for entry in lines for line in entry.split("\n")]
+    if any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
+        entries += [_format_entry(key, after[key]) for key in key_names if before.get(key) == after[key]]
+    return _visible_lines(entries)
 
 
-def _changed(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+def _visible_lines(entries: Iterable[str]) -> list[str]:
+    return [visible(line) for entry in entries for line in entry.split("\n")]
+
+
+def _changed_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
     for key in after | before:
-        old, new = (keys.get(key, _DEFAULTS.get(key)) for keys in (before, after))
+        default = _DEFAULTS.get(key)
+        old, new = before.get(key, default), after.get(key, default)
         if old == new:
             continue
-        old, new = _text(key, old), _text(key, new)
+        old, new = _format_value(key, old), _format_value(key, new)
         if any("\n" in text.strip() or len(text) > 60 for text in (old, new)):
             yield from _long_change(key, old, new)
         else:
@@ -83,37 +100,45 @@ def _changed(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
 
 
 def _long_change(key: str, old: str, new: str) -> Iterator[str]:
-    """A command is shown whole; of prose, only the lines that differ."""
-    olds, news = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
-    same = set() if _is_power(key) else set(olds) & set(news)
+    """Format a change to a long value. A command is shown whole; of prose, only the lines that differ are."""
+    old_lines, new_lines = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
+    same = set() if _is_sensitive(key) else set(old_lines) & set(new_lines)
     yield f"{key}:"
-    yield from (f"  - {line}" for line in olds if line not in same)
-    yield from (f"  + {line}" for line in news if line not in same)
+    yield from (f"  - {line}" for line in old_lines if line not in same)
+    yield from (f"  + {line}" for line in new_lines if line not in same)
 
 
-def _entry(key: str, value: Any) -> str:
-    text = _text(key, value).removesuffix("\n")
-    return f"{key}:" + "".join(f"\n  | {line}" for line in text.split("\n")) if "\n" in text else f"{key}: {text}"
+def _format_entry(key: str, value: Any) -> str:
+    text = _format_value(key, value).removesuffix("\n")
+    if "\n" not in text:
+        return f"{key}: {text}"
+    return f"{key}:" + "".join(f"\n  | {line}" for line in text.split("\n"))
 
 
-def _is_power(key: str) -> bool:
-    return key.partition(".")[0] in _POWERS
+def _is_sensitive(key: str) -> bool:
+    return key.partition(".")[0] in _SENSITIVE_KEYS
 
 
-def _text(key: str, value: Any) -> str:
+def _format_value(key: str, value: Any) -> str:
+    if value is None:
+        return "(not set)"
     if not isinstance(value, str):
-        return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False)
     # A plan ends up in CI logs and pull requests.
-    return MASKED if key.startswith(("env.", "headers.")) and is_written_credential(key, value) else value
+    if key.startswith(("env.", "headers.")) and is_written_credential(key, value):
+        return MASKED
+    return value
 
 
-def _keys(spec: str | None) -> dict[str, Any]:
-    return dict(_flattened("", json.loads(spec))) if spec else {}
+def _flat_keys(spec: str | None) -> dict[str, Any]:
+    if not spec:
+        return {}
+    return dict(_flatten("", json.loads(spec)))
 
 
-def _flattened(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in mapping.items():
         if isinstance(value, dict):
-            yield from _flattened(f"{prefix}{key}.", value)
+            yield from _flatten(f"{prefix}{key}.", value)
         else:
             yield prefix + key, value

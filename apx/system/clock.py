@@ -1,4 +1,4 @@
-"""Moments are seconds since the epoch everywhere in apx. This is where they meet people."""
+"""Parsing and formatting times. Everywhere else in apx, a moment is a number of seconds since the epoch."""
 
 from datetime import UTC, datetime, tzinfo
 from functools import cache, lru_cache
@@ -11,16 +11,16 @@ WEEK = 7 * DAY
 
 
 def zone_named(name: str | None) -> tzinfo:
-    """The zone with this IANA name, or the machine's."""
-    return ZoneInfo(name) if name else _machines_zone()
+    """Return the zone with this IANA name, or the machine's zone if there is no name."""
+    return ZoneInfo(name) if name else _local_zone()
 
 
 def forget_machines_zone() -> None:
-    _machines_zone.cache_clear()
+    _local_zone.cache_clear()
 
 
 @cache
-def _machines_zone() -> tzinfo:
+def _local_zone() -> tzinfo:
     import tzlocal
 
     try:
@@ -31,29 +31,33 @@ def _machines_zone() -> tzinfo:
 
 
 def iso(moment: float | None, zone: tzinfo) -> str | None:
-    return None if moment is None else datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
+    if moment is None:
+        return None
+    return datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
 
 
 def friendly(moment: float, zone: tzinfo) -> str:
-    """Like `Mon 4 Jan 09:00`, with the year when it is not this one."""
-    return _friendly(moment, zone, datetime.now(zone).year)
+    """Format a moment like `Mon 4 Jan 09:00`, with the year when it is not this one."""
+    return _format_cached(moment, zone, datetime.now(zone).year)
 
 
 @lru_cache(maxsize=2048)
-def _friendly(moment: float, zone: tzinfo, this_year: int) -> str:
-    """In a long list, many routines share a slot."""
+def _format_cached(moment: float, zone: tzinfo, this_year: int) -> str:
+    """Format a moment. The result is cached, since many routines in a long list share a slot."""
     local = datetime.fromtimestamp(moment, zone)
     year = "" if local.year == this_year else f" {local.year}"
     return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"
 
 
 def parse_moment(text: str, zone: tzinfo) -> float:
-    """Any ISO 8601 form; local time when it has no offset."""
+    """Parse any ISO 8601 date and time. One without an offset is taken to be in `zone`."""
     try:
         parsed = datetime.fromisoformat(text.strip().upper())
         if not 1970 <= parsed.year < 9999:
             raise ValueError
-        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).timestamp()
+        if parsed.tzinfo is None:
+            parsed = parsed.replace(tzinfo=zone)
+        return parsed.timestamp()
     except (ValueError, OverflowError):
         raise ValueError(f"`{text}` is not a date and time: write it like 2027-03-01 09:00.") from None
 

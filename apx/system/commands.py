@@ -14,17 +14,19 @@ from pathlib import Path
 
 from apx.system.output import Output
 
-# How long a process has between being asked to end and being made to.
-_LAST_WORDS = 2.0
+# How long a process has between SIGTERM and SIGKILL.
+_TERM_GRACE = 2.0
 # How long a command's children may keep its output open after it has exited.
-_STRAGGLERS = 0.5
-_DESCRIPTORS = 1024
+_DRAIN_TIMEOUT = 0.5
+_MIN_OPEN_FILES = 1024
 
 
 @dataclass(frozen=True)
 class Finished:
+    """A command's exit code and output."""
+
     exit_code: int | None
-    """None after a timeout; 128 plus the signal's number if it was killed."""
+    """The code is None after a timeout, and 128 plus the signal's number if the command was killed."""
     stdout: Output
     stderr: Output
 
@@ -38,35 +40,42 @@ async def run_command(
     stdin: bytes | None = None,
     started: Callable[[int], None] = lambda pid: None,
 ) -> Finished:
-    """The group is ended on timeout, on cancel, and when the command exits leaving a child attached to its output.
+    """Run a shell command in a new process group, and collect its output.
+
+    The group is ended on timeout, on cancel, and when the command exits leaving a child attached to its output.
 
     A child that was detached properly (`nohup server >log 2>&1 &`) lives on.
     """
     stdout, stderr = _Pipe(), _Pipe()
     try:
         process = _spawn(command, folder, env, stdin, stdout, stderr)
-        exited = _exit_of(process)
+        exited = _watch_exit(process)
         try:
             started(process.pid)
             await asyncio.wait([exited], timeout=timeout)
             in_time = exited.done()
             if in_time and not (stdout.drained.done() and stderr.drained.done()):
-                await asyncio.wait([stdout.drained, stderr.drained], timeout=_STRAGGLERS)
+                await asyncio.wait([stdout.drained, stderr.drained], timeout=_DRAIN_TIMEOUT)
         finally:
             if not (exited.done() and stdout.drained.done() and stderr.drained.done()):
-                await _end_group(process.pid, [exited, stdout.drained, stderr.drained])
+                await _terminate_group(process.pid, [exited, stdout.drained, stderr.drained])
     finally:
         stdout.close()
         stderr.close()
-    code = exited.result() if in_time else None
-    return Finished(128 - code if code and code < 0 else code, stdout.output, stderr.output)
+    if not in_time:
+        return Finished(None, stdout.output, stderr.output)
+    code = exited.result()
+    if code < 0:
+        code = 128 - code
+    return Finished(code, stdout.output, stderr.output)
 
 
 def allow_many_at_once() -> None:
-    """Each command holds three descriptors, and macOS starts a process with room for 256."""
+    """Raise the limit on open files. Each command holds three, and macOS starts a process with room for 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _DESCRIPTORS:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS if hard < 0 else min(_DESCRIPTORS, hard), hard))
+    if 0 <= soft < _MIN_OPEN_FILES:
+        wanted = _MIN_OPEN_FILES if hard < 0 else min(_MIN_OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def signal_group(leader: int, number: int) -> None:
@@ -80,21 +89,22 @@ class _Pipe:
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._our_end, self.childs_end = os.pipe()
+        self._read_end, self.write_end = os.pipe()
         self.output = Output()
         self.drained: asyncio.Future[int] = self._loop.create_future()
-        self._loop.add_reader(self._our_end, self._read)
+        self._loop.add_reader(self._read_end, self._read)
 
     def _read(self) -> None:
-        if chunk := os.read(self._our_end, 65536):
+        chunk = os.read(self._read_end, 65536)
+        if chunk:
             self.output.add(chunk)
         else:
             self.close()
 
     def close(self) -> None:
         if not self.drained.done():
-            self._loop.remove_reader(self._our_end)
-            os.close(self._our_end)
+            self._loop.remove_reader(self._read_end)
+            os.close(self._read_end)
             self.drained.set_result(self.output.size)
 
 
@@ -102,8 +112,8 @@ def _spawn(
     command: str, folder: Path, env: Mapping[str, str], stdin: bytes | None, stdout: _Pipe, stderr: _Pipe
 ) -> subprocess.Popen[bytes]:
     with contextlib.ExitStack() as stack:
-        stack.callback(os.close, stdout.childs_end)
-        stack.callback(os.close, stderr.childs_end)
+        stack.callback(os.close, stdout.write_end)
+        stack.callback(os.close, stderr.write_end)
         source = subprocess.DEVNULL
         if stdin is not None:
             file = stack.enter_context(tempfile.TemporaryFile())
@@ -115,13 +125,13 @@ def _spawn(
             cwd=folder,
             env=env,
             stdin=source,
-            stdout=stdout.childs_end,
-            stderr=stderr.childs_end,
+            stdout=stdout.write_end,
+            stderr=stderr.write_end,
             start_new_session=True,
         )
 
 
-def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
+def _watch_exit(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
     loop = asyncio.get_running_loop()
     exited: asyncio.Future[int] = loop.create_future()
     try:
@@ -140,10 +150,10 @@ def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
     return exited
 
 
-async def _end_group(leader: int, signs_of_its_end: list[asyncio.Future[int]]) -> None:
+async def _terminate_group(leader: int, exit_futures: list[asyncio.Future[int]]) -> None:
     signal_group(leader, signal.SIGTERM)
     try:
-        await asyncio.wait(signs_of_its_end, timeout=_LAST_WORDS)
+        await asyncio.wait(exit_futures, timeout=_TERM_GRACE)
     finally:
         signal_group(leader, signal.SIGKILL)
-    await asyncio.wait(signs_of_its_end, timeout=_STRAGGLERS)
+    await asyncio.wait(exit_futures, timeout=_DRAIN_TIMEOUT)

@@ -11,9 +11,11 @@ _PROXIES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
 
 
 def allowed_environment() -> dict[str, str]:
-    """An allow-list, so that no credential reaches a command that does not name it."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name in _NAMES or name.startswith(_PREFIXES) or (name.upper() in _PROXIES and "@" not in value)
-    }
+    """Return the variables on an allow-list, so that no credential reaches a command that does not name it."""
+    return {name: value for name, value in os.environ.items() if _is_allowed(name, value)}
+
+
+def _is_allowed(name: str, value: str) -> bool:
+    if name.upper() in _PROXIES:
+        return "@" not in value  # A proxy's URL may hold a password.
+    return name in _NAMES or name.startswith(_PREFIXES)

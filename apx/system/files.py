@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def read_at_most(path: str | Path, limit: int) -> bytes:
-    """Up to `limit + 1` bytes, so that the caller can tell an oversize file. A pipe or a device is refused."""
+    """Read up to `limit + 1` bytes, so that the caller can tell an oversize file. A pipe or a device is refused."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         status = os.fstat(descriptor)
@@ -19,20 +19,20 @@ def read_at_most(path: str | Path, limit: int) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Readers see the old content or the new, even after a power cut. An existing file keeps its permissions."""
+    """Write a file so that it has the old content or the new, even after a power cut. It keeps its permissions."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(16).hex()}.tmp")
+    temporary = path.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if path.exists():
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def sha256_of(path: str | Path) -> str:

@@ -30,16 +30,16 @@ class GitError(ApxError):
 
 @dataclass(frozen=True)
 class Checkout:
-    """Where a folder's repository stands."""
+    """The status of a folder's repository."""
 
     identity: str
-    """The same for this folder in every worktree of the repository."""
+    """The identity is the same for this folder in every worktree of the repository."""
     branch: str | None
-    """None when HEAD is detached."""
+    """The branch is None when HEAD is detached."""
     revision: str | None
-    """None before the first commit."""
+    """The revision is None before the first commit."""
     under_way: str | None
-    """What git is in the middle of."""
+    """This names what git is in the middle of, such as `a merge`."""
     index: str = field(compare=False)
 
     @property
@@ -49,7 +49,7 @@ class Checkout:
 
 
 def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mapping[str, str] | None = None) -> str:
-    """What it prints, less the last newline."""
+    """Run git in a folder, and return what it prints, less the last newline."""
     for name in _REPOSITORY_VARIABLES:
         os.environ.pop(name, None)
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
@@ -72,14 +72,23 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
         os.killpg(running.proc.pid, signal.SIGKILL)
         raise GitError(f"git: {arguments[0]} got no answer in {timeout:.0f} seconds.") from None
     if running.proc.returncode:
-        lines = without_password(errors.decode(errors="replace")).splitlines() or [f"{arguments[0]} failed"]
-        reason = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])
-        raise GitError(f"git: {reason.removeprefix('fatal: ')}")
+        reason = _failure_reason(arguments[0], errors.decode(errors="replace"))
+        raise GitError(f"git: {reason}")
     return os.fsdecode(output).removesuffix("\n")
 
 
+def _failure_reason(command: str, stderr: str) -> str:
+    lines = without_password(stderr).splitlines()
+    if not lines:
+        return f"{command} failed"
+    for line in lines:
+        if line.startswith(("fatal:", "error:")):
+            return line.removeprefix("fatal: ")
+    return lines[0]
+
+
 def without_password(text: str) -> str:
-    """Web URLs in it lose their user and password, either of which may be a token."""
+    """Strip the user and password, either of which may be a token, from the web URLs in a text."""
     return re.sub(r"(https?://)[^/\s]+@", r"\1", text)
 
 
@@ -88,25 +97,34 @@ def is_in_repository(folder: Path) -> bool:
 
 
 def look(folder: Path) -> Checkout | None:
-    """None outside a repository."""
+    """Return the status of a folder's repository, or None outside one."""
     if not folder.is_dir() or not is_in_repository(folder):
         return None
-    own, common, top = git(folder, "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel").split("\n")
-    # Git writes the files, drops its lock, and only then moves HEAD: so the lock is looked at first.
-    under_way = next((what for name, what in UNDER_WAY.items() if os.path.exists(f"{own}/{name}")), None)
-    if not under_way and git(folder, "ls-files", "--unmerged"):
-        under_way = "resolving a conflict"
-    identity = f"{(folder / common).resolve()}:{os.path.relpath(folder.resolve(), top)}"
+    git_dir, common_dir, top = git(
+        folder, "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel"
+    ).split("\n")
+    # Git writes the files, drops its lock, and only then moves HEAD: so the lock is checked first.
+    operation = _current_operation(folder, git_dir)
+    identity = f"{(folder / common_dir).resolve()}:{os.path.relpath(folder.resolve(), top)}"
     try:
         revision, head = git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split("\n")
     except GitError:
-        return Checkout(identity, git(folder, "branch", "--show-current"), None, under_way, f"{own}/index")
+        return Checkout(identity, git(folder, "branch", "--show-current"), None, operation, f"{git_dir}/index")
     branch = None if head == "HEAD" else head.removeprefix("refs/heads/")
-    return Checkout(identity, branch, revision, under_way, f"{own}/index")
+    return Checkout(identity, branch, revision, operation, f"{git_dir}/index")
+
+
+def _current_operation(folder: Path, git_dir: str) -> str | None:
+    for name, operation in UNDER_WAY.items():
+        if os.path.exists(f"{git_dir}/{name}"):
+            return operation
+    if git(folder, "ls-files", "--unmerged"):
+        return "resolving a conflict"
+    return None
 
 
 def revision_of(folder: Path) -> tuple[str | None, bool]:
-    """The commit, and whether the folder differs from it. A record is not worth failing for, so trouble gives None."""
+    """Return the commit, and whether the folder differs from it. This is only for the record, so errors give None."""
     if not is_in_repository(folder):
         return None, False
     try:
@@ -114,4 +132,7 @@ def revision_of(folder: Path) -> tuple[str | None, bool]:
     except GitError:
         return None, False
     revision = lines[0].removeprefix("# branch.oid ")
-    return None if revision == "(initial)" else revision, not lines[-1].startswith("#")
+    is_dirty = not lines[-1].startswith("#")
+    if revision == "(initial)":
+        return None, is_dirty
+    return revision, is_dirty

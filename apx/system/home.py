@@ -14,12 +14,12 @@ class Home:
 
     @classmethod
     def locate(cls) -> Self:
-        """The home that the environment names, whether or not it exists."""
+        """Return the home that the environment names, whether or not it exists."""
         return cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser().resolve())
 
     @classmethod
     def open(cls) -> Self:
-        """Created on first use."""
+        """Return the home that the environment names, creating it on first use."""
         home = cls.locate()
         if not home.state.is_dir():
             (home.project / ".apc" / "routines").mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,7 @@ class Home:
         return self.state / "ledger.db"
 
     def folder(self, *names: str) -> Path:
-        """A folder inside `state`, created if need be."""
+        """Return a folder inside `state`, creating it if need be."""
         folder = self.state.joinpath(*names)
         folder.mkdir(parents=True, exist_ok=True)
         return folder

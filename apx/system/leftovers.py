@@ -1,4 +1,4 @@
-"""Ending what a run left behind, and nothing else."""
+"""Killing the processes that a run left behind, and no others."""
 
 import contextlib
 import os
@@ -10,11 +10,11 @@ from apx.system.commands import signal_group
 # Every process of a run inherits this variable. Unlike a process id, its value is never reused.
 MARK = "APX_MARK"
 # How far a process's recorded start may be from the one that the system reports.
-_SAME_START = 2.0
+_START_TIME_TOLERANCE = 2.0
 
 
 def end_marked(marks: Collection[str], variable: str = MARK) -> None:
-    """Kill each process that carries one of these marks, along with the group that it leads or belongs to."""
+    """Kill each process that carries one of these tags, along with the group that it leads or belongs to."""
     import psutil
 
     for pid in psutil.pids():
@@ -28,9 +28,9 @@ def end_marked(marks: Collection[str], variable: str = MARK) -> None:
 
 
 def end_group_started_at(leader: int, started: float) -> None:
-    """For a command that cleared its environment. The start time tells it from a stranger with the same id."""
+    """Kill the group of a command that cleared its environment. The start time guards against a reused id."""
     import psutil
 
     with contextlib.suppress(psutil.Error):
-        if abs(psutil.Process(leader).create_time() - started) < _SAME_START:
+        if abs(psutil.Process(leader).create_time() - started) < _START_TIME_TOLERANCE:
             signal_group(leader, signal.SIGKILL)

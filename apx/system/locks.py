@@ -1,4 +1,4 @@
-"""Taking turns with other processes and threads."""
+"""File locks, which exclude other processes and threads."""
 
 import fcntl
 from collections.abc import Iterator
@@ -8,7 +8,10 @@ from pathlib import Path
 
 @contextmanager
 def turn(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, raises BlockingIOError if it is someone else's turn. A dead process's turn is over."""
+    """Hold an exclusive lock. Without `wait`, raise BlockingIOError if it is taken. A process's death frees it."""
+    flags = fcntl.LOCK_EX
+    if not wait:
+        flags |= fcntl.LOCK_NB
     with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, flags)
         yield

@@ -29,14 +29,15 @@ class Output:
         if not left_out:
             return mask(_decode(self._head + self._tail))
         head, tail = mask(_decode(self._head)), mask(_decode(self._tail))
-        # The cut may have gone through a secret, whose halves the mask would not know.
+        # The cut may have gone through a secret, whose halves the redactor would not recognise.
         head, tail = head[: max(0, len(head) - mask.longest)], tail[mask.longest :]
         return f"{head}\n[… about {left_out:,} bytes left out …]\n{tail}"
 
 
 def clip(text: str, limit: int = LARGEST_OUTPUT) -> str:
-    """The text, or its head and tail around a mark, in about `limit` bytes and without NULs."""
-    if len(data := text.encode(errors="replace")) <= limit:
+    """Cut a text to its head and tail around a mark if it is over about `limit` bytes, and replace its NULs."""
+    data = text.encode(errors="replace")
+    if len(data) <= limit:
         return _decode(data)
     output = Output(limit)
     output.add(data)

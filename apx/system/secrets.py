@@ -31,7 +31,7 @@ class Secrets:
     folder: Path
 
     def scope(self, name: str) -> "Secrets":
-        """A set of its own, which `secret://` references outside it cannot reach."""
+        """Return a separate set of secrets, which `secret://` references outside it cannot reach."""
         return Secrets(self.folder / f"@{name}")
 
     def names(self) -> list[str]:
@@ -55,11 +55,11 @@ class Secrets:
             raise ApxError(f"There is no secret named `{name}`.") from None
 
     def resolve(self, text: str) -> str:
-        """The text with each `secret://name` replaced by its value."""
+        """Replace each `secret://name` in a text by its value."""
         return REFERENCE.sub(lambda match: self.get(match[1]), text)
 
     def values(self) -> list[str]:
-        """Every value, those of inner scopes too."""
+        """List every secret's value, those of inner scopes too."""
         return [path.read_bytes().decode() for path in self.folder.rglob("[!.@]*")]
 
     def _path(self, name: str) -> Path:
@@ -73,7 +73,9 @@ class Mask:
 
     def __init__(self, values: Iterable[str]) -> None:
         self.values = frozenset(value for value in values if len(value) >= SHORTEST_MASKED)
-        spellings = {form for value in self.values for form in (value, json.dumps(value)[1:-1], quote(value, safe=""))}
+        spellings: set[str] = set()
+        for value in self.values:
+            spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
         self._longest_first = sorted(spellings, key=len, reverse=True)
         self.longest = max(map(len, spellings), default=0)
 

@@ -9,32 +9,38 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u20
 
 
 def visible(text: str) -> str:
-    """The text with anything that a terminal would obey written out as an escape."""
+    """Write out as an escape anything in a text that a terminal would obey."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def as_line(text: str) -> str:
-    """A stranger's text must not pass for a further line of ours."""
+    """Escape a text and its newlines, so that untrusted text cannot pass for a further line of ours."""
     return visible(text).replace("\n", "\\n")
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
-    """Each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
+    """Replace each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
     return PLACEHOLDER.sub(lambda match: values.get(match[1].lower(), match[0]), text)
 
 
 def one_line(text: str, width: int = 80) -> str:
+    """Collapse a text's whitespace, and shorten it to `width` characters."""
     line = " ".join(text[: width * 8].split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    if len(line) <= width:
+        return line
+    return line[: width - 1] + "…"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = "" if number == 1 else "s"
+    return f"{number:,} {noun}{plural}"
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing when no choice is close."""
+    """Return a sentence to append to an error, or an empty string when no choice is close."""
     from difflib import get_close_matches
 
     close = get_close_matches(word.lower(), list(choices), n=1)
-    return f" Did you mean `{close[0]}`?" if close else ""
+    if not close:
+        return ""
+    return f" Did you mean `{close[0]}`?"

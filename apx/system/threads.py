@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike `asyncio.to_thread`, it does not queue behind other work, and a hung `git fetch` cannot delay exit."""
+    """Run work in a new thread. Unlike `asyncio.to_thread`, it never queues, and a hung one cannot delay exit."""
     future: Future[T] = Future()
 
     def run() -> None:
