@@ -1,1 +1,1 @@
-"""The pages and webhooks, over the same functions that the commands call."""
+"""The web panel: pages and webhooks, built on the same functions that the commands call."""

@@ -1,4 +1,4 @@
-"""Who may see and act. Every request passes through here, so a new route is closed until it is named as open."""
+"""Authentication. Every request passes through here, so a new route needs a sign-in unless it is listed as open."""
 
 import re
 import time
@@ -14,10 +14,10 @@ from apx.panel.rendering import render_bare
 from apx.runs.webhooks import bearer_of
 from apx.system.clock import DAY
 
-# The name is what defeats DNS rebinding. The port is free, for `ssh -L`.
+# Checking the host name defeats DNS rebinding. Any port is allowed, so that `ssh -L` works.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
-_SIGNED_IN_FOR = 365 * DAY
-_HEADERS = {
+_COOKIE_LIFETIME = 365 * DAY
+_SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -34,46 +34,56 @@ def is_from_here(headers: Mapping[str, str]) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._passes = app, Passes(token)
+        self._app = app
+        self._tokens = Passes(token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith("/static/")
+        cache_control = "no-cache" if is_static else "no-store"
 
-        async def send_guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _HEADERS | {"Cache-Control": "no-cache" if is_static else "no-store"}
-                )
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS | {"Cache-Control": cache_control})
             await send(message)
 
-        await (self._intercept(Request(scope), is_static) or self._app)(scope, receive, send_guarded)
+        response = self._intercept(Request(scope), is_static)
+        if response is None:
+            await self._app(scope, receive, send_with_headers)
+        else:
+            await response(scope, receive, send_with_headers)
 
     def _intercept(self, request: Request, is_static: bool) -> Response | None:
-        path, passes, is_reading = request.scope["path"], self._passes, request.method in ("GET", "HEAD")
+        """Return the response to send in place of the app's, or None to let the request through."""
+        path = request.scope["path"]
+        tokens = self._tokens
+        is_reading = request.method in ("GET", "HEAD")
         if path == "/healthz" or path.startswith("/hooks/"):
             return None
         if not is_from_here(request.headers):
             return PlainTextResponse("The panel answers only its own pages, at 127.0.0.1 or localhost.\n", 403)
-        if is_static or matches(bearer_of(request.headers), passes.token):
+        if is_static or matches(bearer_of(request.headers), tokens.token):
             return None
-        if is_reading and passes.signs_in(request.query_params.get("token", ""), time.time()):
+        if is_reading and tokens.signs_in(request.query_params.get("token", ""), time.time()):
             return self._sign_in()
-        if not matches(request.cookies.get(passes.cookie_name, ""), passes.cookie):
-            return _signed_out(is_reading)
+        if not matches(request.cookies.get(tokens.cookie_name, ""), tokens.cookie):
+            return _unauthorized(is_reading)
         if is_reading:
-            return RedirectResponse("/", 303) if "token" in request.query_params else None
-        has_key = "origin" in request.headers and matches(request.headers.get("x-apx-key", ""), passes.key)
-        return None if has_key else _signed_out(is_reading)
+            if "token" in request.query_params:
+                return RedirectResponse("/", 303)
+            return None
+        if "origin" in request.headers and matches(request.headers.get("x-apx-key", ""), tokens.key):
+            return None
+        return _unauthorized(is_reading)
 
     def _sign_in(self) -> Response:
-        """The page's script takes the key out of the address."""
-        passes = self._passes
-        response = RedirectResponse(f"/#key={passes.key}", 303)
-        response.set_cookie(passes.cookie_name, passes.cookie, _SIGNED_IN_FOR, httponly=True, samesite="strict")
+        """Set the cookie, and redirect with the CSRF token in the address, where the page's script takes it out."""
+        tokens = self._tokens
+        response = RedirectResponse(f"/#key={tokens.key}", 303)
+        response.set_cookie(tokens.cookie_name, tokens.cookie, _COOKIE_LIFETIME, httponly=True, samesite="strict")
         return response
 
 
-def _signed_out(is_reading: bool) -> Response:
+def _unauthorized(is_reading: bool) -> Response:
     if is_reading:
         return HTMLResponse(render_bare("signed_out.html"), 401, {"WWW-Authenticate": "Bearer"})
     return PlainTextResponse("This browser is not signed in. Run `apx open`, then try again.\n", 401)

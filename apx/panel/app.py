@@ -1,4 +1,4 @@
-"""The panel's routes, put together."""
+"""The panel's ASGI application, with all of its routes."""
 
 from starlette.applications import Starlette
 from starlette.requests import Request

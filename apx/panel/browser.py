@@ -9,8 +9,9 @@ from apx.panel.passes import Passes
 
 
 def show(url: str) -> bool:
-    """False where there is no browser to show it in. One that runs in a terminal would not do."""
-    if sys.platform != "darwin" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+    """Open the panel in a browser. Return False if there is none, or only one that runs in a terminal."""
+    has_display = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    if sys.platform != "darwin" and not has_display:
         return False
-    start, _, token = url.rpartition("=")
-    return webbrowser.open(f"{start}={Passes(token).ticket(time.time())}")
+    prefix, _, token = url.rpartition("=")
+    return webbrowser.open(f"{prefix}={Passes(token).ticket(time.time())}")

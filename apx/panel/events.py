@@ -1,4 +1,4 @@
-"""Telling an open page that it is out of date. Nothing watches the ledger while no page is listening."""
+"""Server-sent events that tell an open page to refresh. The ledger is polled only while a page is listening."""
 
 import asyncio
 import time
@@ -10,9 +10,9 @@ from starlette.responses import Response, StreamingResponse
 
 from apx.panel.site import Site
 
-_LOOK_EVERY = 0.25
+_POLL_INTERVAL = 0.25
 # Pages also say things like "today" and "overdue", which change with no write.
-_AT_LEAST_EVERY = 30.0
+_MAX_REFRESH_INTERVAL = 30.0
 
 
 async def events(request: Request) -> Response:
@@ -20,11 +20,12 @@ async def events(request: Request) -> Response:
 
 
 async def _changes(site: Site) -> AsyncIterator[str]:
-    """The first comes at once, for whatever happened between the page and this stream."""
+    """Yield an event for each change. The first comes at once, to cover any change since the page was rendered."""
     with closing(site.workspace()) as workspace:
-        told = None
+        last_sent = None
         while not site.closing.is_set():
-            if (state := (workspace.ledger.change_count(), time.time() // _AT_LEAST_EVERY)) != told:
-                told = state
+            state = (workspace.ledger.change_count(), time.time() // _MAX_REFRESH_INTERVAL)
+            if state != last_sent:
+                last_sent = state
                 yield "retry: 2000\ndata: changed\n\n"
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_POLL_INTERVAL)

@@ -1,4 +1,4 @@
-"""For monitors: `/healthz`, which anyone may ask, and Prometheus's `/metrics`, which needs the token."""
+"""Endpoints for monitoring: `/healthz`, which is open, and Prometheus's `/metrics`, which needs the token."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,7 +18,9 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 async def healthz(request: Request) -> Response:
-    return PlainTextResponse("ok\n") if request.app.state.site.is_healthy() else PlainTextResponse("unhealthy\n", 503)
+    if request.app.state.site.is_healthy():
+        return PlainTextResponse("ok\n")
+    return PlainTextResponse("unhealthy\n", 503)
 
 
 async def metrics(request: Request) -> Response:
@@ -28,8 +30,10 @@ async def metrics(request: Request) -> Response:
 
 
 def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:
-    ledger, now = workspace.ledger, time.time()
-    notices, today = inbox.counts(workspace), datetime.fromtimestamp(now, workspace.config.zone).date()
+    ledger = workspace.ledger
+    now = time.time()
+    notices = inbox.counts(workspace)
+    today = datetime.fromtimestamp(now, workspace.config.zone).date()
     held = [({"project": each.name}, bool(findings.holds(ledger, each.key))) for each in projects.every(ledger)]
     yield _gauge("info", "The version of apx.", [({"version": __version__}, 1)])
     yield _gauge("healthy", "Whether every part of the daemon is working.", [({}, is_healthy)])
@@ -42,35 +46,37 @@ def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:
 
 
 def _routine_gauges(workspace: Workspace, now: float) -> Iterator[str]:
-    every = [({"project": each.project, "routine": each.id}, each) for each in routines.every(workspace.ledger)]
+    labelled = [({"project": each.project, "routine": each.id}, each) for each in routines.every(workspace.ledger)]
     failing = {run.routine_key for run in runs.failing(workspace.ledger)}
     yield _gauge(
         "routine_active",
         "Whether it is on and not paused.",
-        ((labels, each.enabled and each.paused_until <= now) for labels, each in every),
+        ((labels, each.enabled and each.paused_until <= now) for labels, each in labelled),
     )
     yield _gauge(
         "routine_failing",
         "Whether it is on and its last run failed.",
-        ((labels, each.key in failing) for labels, each in every),
+        ((labels, each.key in failing) for labels, each in labelled),
     )
     yield _gauge(
         "routine_last_success_timestamp_seconds",
         "When its last successful run started.",
-        ((labels, each.last_success) for labels, each in every if each.last_success),
+        ((labels, each.last_success) for labels, each in labelled if each.last_success),
     )
     yield _gauge(
         "routine_next_slot_timestamp_seconds",
         "When it is next due.",
-        ((labels, each.next_slot) for labels, each in every if each.next_slot),
+        ((labels, each.next_slot) for labels, each in labelled if each.next_slot),
     )
 
 
-def _gauge(name: str, meaning: str, samples: Iterable[Sample]) -> str:
-    lines = (f"apx_{name}{_labels(labels)} {value:.15g}\n" for labels, value in samples)
-    return f"# HELP apx_{name} {meaning}\n# TYPE apx_{name} gauge\n{''.join(lines)}"
+def _gauge(name: str, help_text: str, samples: Iterable[Sample]) -> str:
+    lines = (f"apx_{name}{_format_labels(labels)} {value:.15g}\n" for labels, value in samples)
+    return f"# HELP apx_{name} {help_text}\n# TYPE apx_{name} gauge\n{''.join(lines)}"
 
 
-def _labels(labels: Mapping[str, str]) -> str:
+def _format_labels(labels: Mapping[str, str]) -> str:
     pairs = ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items())
-    return pairs and f"{{{pairs}}}"
+    if not pairs:
+        return ""
+    return "{" + pairs + "}"

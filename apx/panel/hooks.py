@@ -1,4 +1,4 @@
-"""`POST /hooks/<project>/<id>`: reading a delivery within bounds. The rules are in `runs.webhooks`."""
+"""The `POST /hooks/<project>/<id>` endpoint, which reads a webhook delivery within limits of size and time."""
 
 import asyncio
 import logging
@@ -21,8 +21,8 @@ T = TypeVar("T")
 _LONGEST_UPLOAD = 60.0
 # A signature can be checked only after the body has been read, so until then a stranger can fill this much memory.
 _MOST_BYTES_ARRIVING = 4 * LARGEST_BODY
-_MOST_THREADS = 4
-_HEADERS = {
+_MAX_THREADS = 4
+_RESPONSE_HEADERS = {
     Verdict.TOO_MANY: {"Retry-After": "60"},
     Verdict.NOT_SIGNED: {"WWW-Authenticate": "Bearer"},
     # Left open, the connection would wait for the rest of the body for ever.
@@ -33,45 +33,49 @@ _HEADERS = {
 class Receiver:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._threads = asyncio.Semaphore(_MOST_THREADS)
-        self._bytes_arriving = 0
+        self._threads = asyncio.Semaphore(_MAX_THREADS)
+        self._buffered_bytes = 0
 
     async def receive(self, request: Request) -> Response:
         body = bytearray()
         try:
-            verdict = await self._judge(request, body)
+            result = await self._handle(request, body)
         except (TimeoutError, ClientDisconnect):
-            verdict = Verdict.TOO_SLOW
+            result = Verdict.TOO_SLOW
         except (ApxError, OSError) as error:
             log.error("A webhook was turned away: %s", error)
-            verdict = Verdict.NOT_RECORDED
+            result = Verdict.NOT_RECORDED
         finally:
-            self._bytes_arriving -= len(body)
-        answer = {"result": verdict.name.lower(), "message": verdict.message}
-        return JSONResponse(answer, verdict.status, _HEADERS.get(verdict))
+            self._buffered_bytes -= len(body)
+        answer = {"result": result.name.lower(), "message": result.message}
+        return JSONResponse(answer, result.status, _RESPONSE_HEADERS.get(result))
 
-    async def _judge(self, request: Request, body: bytearray) -> Verdict:
-        address, delivery = request.path_params["address"].rstrip("/"), Delivery.from_headers(request.headers)
-        hook = await self._aside(lambda workspace: webhooks.admit(workspace, address, delivery))
+    async def _handle(self, request: Request, body: bytearray) -> Verdict:
+        address = request.path_params["address"].rstrip("/")
+        delivery = Delivery.from_headers(request.headers)
+        hook = await self._in_thread(lambda workspace: webhooks.admit(workspace, address, delivery))
         if isinstance(hook, Verdict):
             return hook
-        return await self._read(request, body) or await self._aside(
+        refusal = await self._read_body(request, body)
+        if refusal is not None:
+            return refusal
+        return await self._in_thread(
             lambda workspace: webhooks.accept(workspace, hook, delivery, bytes(body), time.time())
         )
 
-    async def _read(self, request: Request, body: bytearray) -> Verdict | None:
+    async def _read_body(self, request: Request, body: bytearray) -> Verdict | None:
         if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
             return Verdict.TOO_LARGE
         async with asyncio.timeout(_LONGEST_UPLOAD):
             async for chunk in request.stream():
                 body += chunk
-                self._bytes_arriving += len(chunk)
+                self._buffered_bytes += len(chunk)
                 if len(body) > LARGEST_BODY:
                     return Verdict.TOO_LARGE
-                if self._bytes_arriving > _MOST_BYTES_ARRIVING:
+                if self._buffered_bytes > _MOST_BYTES_ARRIVING:
                     return Verdict.TOO_MANY
         return None
 
-    async def _aside(self, work: Callable[[Workspace], T]) -> T:
+    async def _in_thread(self, work: Callable[[Workspace], T]) -> T:
         async with self._threads:
             return await self._site.workspace().aside(work)

@@ -14,32 +14,33 @@ from apx.spec.config import Config
 from apx.system.home import Home
 
 _BACKLOG = 512
-_CLOSING = 3.0
+_SHUTDOWN_TIMEOUT = 3.0
 
 
 @contextlib.contextmanager
 def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: Callable[[], bool]) -> Iterator[str]:
-    """Enter it from the daemon's event loop. It yields the panel's address, with the sign-in token.
+    """Listen on the panel's port, and yield its address with the sign-in token.
 
-    The two functions are called from the panel's own threads.
+    Enter it from the daemon's event loop. `config` and `is_healthy` are called from the panel's own threads.
     """
-    loop, site = asyncio.get_running_loop(), Site(home, address.token_of(home), config, is_healthy)
+    loop = asyncio.get_running_loop()
+    site = Site(home, address.token_of(home), config, is_healthy)
     with _bind(port) as listener:
         # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=_serve, args=(site, listener), name="panel", daemon=True)
 
-        def wake() -> None:
+        def start_server() -> None:
             loop.remove_reader(listener)
             thread.start()
 
-        loop.add_reader(listener, wake)
+        loop.add_reader(listener, start_server)
         try:
             yield address.publish(home, listener.getsockname()[1])
         finally:
             site.closing.set()
             if thread.ident:
-                thread.join(_CLOSING)
+                thread.join(_SHUTDOWN_TIMEOUT)
             else:
                 loop.remove_reader(listener)
 

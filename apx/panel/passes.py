@@ -1,9 +1,9 @@
-"""What stands in for the token in places that are less private than its file."""
+"""Tokens derived from the panel's token, for use in places that are less private than its file."""
 
 import hmac
 from dataclasses import dataclass
 
-_TICKET_LASTS = 120
+_LOGIN_TOKEN_LIFETIME = 120
 
 
 @dataclass(frozen=True)
@@ -12,29 +12,35 @@ class Passes:
 
     @property
     def cookie_name(self) -> str:
-        """Browsers do not keep cookies apart by port, so each `APX_HOME` has a name of its own."""
+        """The cookie's name, which differs for each `APX_HOME` because browsers do not separate cookies by port."""
         return f"apx-{self._derive('name')[:12]}"
 
     @property
     def cookie(self) -> str:
-        """It shows pages. Any other server on this machine that the browser visits is sent it too, so it cannot act."""
+        """The cookie's value, which lets a browser read pages.
+
+        It does not allow actions, because the browser also sends it to any other server on this machine.
+        """
         return self._derive("cookie")
 
     @property
     def key(self) -> str:
-        """Needed beside the cookie to act. It is kept in the browser's storage, which is apart by port."""
+        """The CSRF token that actions need beside the cookie. It is kept in browser storage, which is per port."""
         return self._derive("key")
 
     def ticket(self, now: float) -> str:
-        """A sign-in that soon lapses, for a browser's command line, which other users can read."""
-        return self._ticket_until(str(int(now) + _TICKET_LASTS))
+        """Make a short-lived login token for a browser's command line, which other users can read."""
+        return self._login_token_for(str(int(now) + _LOGIN_TOKEN_LIFETIME))
 
     def signs_in(self, offered: str, now: float) -> bool:
-        until = offered.partition(".")[0]
-        return matches(offered, self.token) or (matches(offered, self._ticket_until(until)) and now <= int(until))
+        """Say whether `offered` is the panel's token, or a login token that has not expired."""
+        if matches(offered, self.token):
+            return True
+        expiry = offered.partition(".")[0]
+        return matches(offered, self._login_token_for(expiry)) and now <= int(expiry)
 
-    def _ticket_until(self, until: str) -> str:
-        return f"{until}.{self._derive(f'ticket {until}')}"
+    def _login_token_for(self, expiry: str) -> str:
+        return f"{expiry}.{self._derive(f'ticket {expiry}')}"
 
     def _derive(self, purpose: str) -> str:
         return hmac.new(self.token.encode(), purpose.encode(), "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""A schedule as the editor's picker holds it, and back."""
+"""Conversion between a schedule's text and the controls of the editor's schedule picker."""
 
 import re
 from dataclasses import dataclass
@@ -23,45 +23,50 @@ class Picker:
 
     @classmethod
     def showing(cls, text: str) -> Self:
-        """What the controls cannot hold exactly is shown as it is written."""
+        """Set the controls from a schedule. One that they cannot hold exactly is shown as it is written."""
         if text == "manual":
             return cls("manual")
-        if interval := re.fullmatch(r"every (\d+)([mhdw])", text):
+        interval = re.fullmatch(r"every (\d+)([mhdw])", text)
+        if interval:
             return cls("every", count=interval[1], unit=interval[2])
-        if once := re.fullmatch(r"once at (\S+) (\d\d:\d\d)", text):
+        once = re.fullmatch(r"once at (\S+) (\d\d:\d\d)", text)
+        if once:
             return cls("once", once=f"{once[1]}T{once[2]}")
-        if " at " in text and isinstance(cron := schedule.parse(text), schedule.Cron):
-            days = tuple(name for number, name in enumerate(DAY_NAMES, 1) if number % 7 in cron.weekdays)
-            return cls("days", days, text.rpartition(" ")[2])
+        if " at " in text:
+            parsed = schedule.parse(text)
+            if isinstance(parsed, schedule.Cron):
+                days = tuple(name for number, name in enumerate(DAY_NAMES, 1) if number % 7 in parsed.weekdays)
+                return cls("days", days, text.rpartition(" ")[2])
         return cls("written", written=text)
 
     @classmethod
     def sent_in(cls, form: QueryParams) -> Self:
-        typed = {name: form.get(f"schedule.{name}", "").strip() for name in cls.__dataclass_fields__ if name != "days"}
-        return cls(days=tuple(form.getlist("schedule.days")), **typed)
+        names = [name for name in cls.__dataclass_fields__ if name != "days"]
+        values = {name: form.get(f"schedule.{name}", "").strip() for name in names}
+        return cls(days=tuple(form.getlist("schedule.days")), **values)
 
     @property
     def text(self) -> str:
-        """In its canonical spelling."""
+        """The schedule that the controls describe, in its canonical spelling."""
         try:
-            return schedule.parse(self._as_typed()).text
+            return schedule.parse(self._raw_text()).text
         except ValueError as error:
             raise FieldError("schedule", str(error)) from None
 
-    def _as_typed(self) -> str:
+    def _raw_text(self) -> str:
         match self.mode:
             case "days":
-                return f"{_given(', '.join(self.days), 'at least one day')} at {_given(self.time, 'a time')}"
+                return f"{_required(', '.join(self.days), 'at least one day')} at {_required(self.time, 'a time')}"
             case "every":
-                return f"every {_given(self.count, 'how often')}{self.unit}"
+                return f"every {_required(self.count, 'how often')}{self.unit}"
             case "once":
-                return f"once at {_given(self.once, 'a date and a time')}"
+                return f"once at {_required(self.once, 'a date and a time')}"
             case "written":
-                return _given(self.written, "a schedule, like `30 8 * * 1-5`")
+                return _required(self.written, "a schedule, like `30 8 * * 1-5`")
         return "manual"
 
 
-def _given(value: str, what: str) -> str:
+def _required(value: str, what: str) -> str:
     if not value:
         raise ValueError(f"Choose {what}.")
     return value

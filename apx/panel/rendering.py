@@ -1,4 +1,4 @@
-"""Templates. Whatever text one prints is masked, has its control characters made visible, and is escaped."""
+"""Template rendering. Printed text has its secrets redacted and its control characters made visible, and is escaped."""
 
 import html
 import re
@@ -20,16 +20,16 @@ from apx.system.text import counted, one_line, visible
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
+_ALLOWED_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 
 
 def render(template: str, **values: Any) -> str:
-    """Among the values are `mask`, `zone` and `now`."""
+    """Render a template. The values must include `mask`, and `zone` and `now` if it shows times."""
     return _environment().get_template(template).render(values)
 
 
 def render_bare(template: str, **values: Any) -> str:
-    """For a page that shows nothing from the workspace."""
+    """Render a page that shows nothing from the workspace."""
     return render(template, mask=Mask([]), **values)
 
 
@@ -38,44 +38,58 @@ def fit_to_show(text: str, mask: Mask) -> str:
 
 
 def url(*segments: object, **query: object) -> str:
-    """A path in the panel. Empty query values are left out."""
-    asked = urlencode({name: value for name, value in query.items() if value}) if query else ""
-    return "/" + "/".join(quote(str(segment), errors="replace") for segment in segments) + (asked and f"?{asked}")
+    """Build a path in the panel. Empty query values are left out."""
+    path = "/" + "/".join(quote(str(segment), errors="replace") for segment in segments)
+    parameters = {name: value for name, value in query.items() if value}
+    if not parameters:
+        return path
+    return f"{path}?{urlencode(parameters)}"
 
 
 @pass_context
 def _finalize(context: Context, value: object) -> object:
-    """Markup is ours or has been through here. So `|e` in a template marks a word of ours that masking must spare."""
+    """Redact and clean each value that a template prints.
+
+    Markup is left alone, as it is apx's own or has been through here already. So `|e` in a template marks a word of
+    apx's own that must not be redacted.
+    """
     if isinstance(value, str) and not isinstance(value, Markup):
         return fit_to_show(value, context["mask"])
     return "" if value is None else value
 
 
-def _masked(shape: Callable[..., object]) -> Callable[..., object]:
-    """Masking comes first: a secret that has been cut or escaped would no longer be known."""
-    return pass_context(lambda context, text, *more: shape(fit_to_show(text, context["mask"]), *more))
+def _redacting_filter(transform: Callable[..., object]) -> Callable[..., object]:
+    """Make a filter that redacts its text first, because a secret that was cut or escaped would not be recognised."""
+
+    @pass_context
+    def apply(context: Context, text: str, *arguments: object) -> object:
+        return transform(fit_to_show(text, context["mask"]), *arguments)
+
+    return apply
 
 
-def _sentence(text: str) -> Markup:
-    """One of apx's own messages, whose backticks mark code."""
+def _render_message(text: str) -> Markup:
+    """Render one of apx's own messages as HTML, with what is in backticks as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(text)))
 
 
 @cache
-def _markdown() -> "MarkdownIt":
+def _markdown_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     class Parser(MarkdownIt):
         def validateLink(self, url: str) -> bool:  # noqa: N802
-            return bool(_LINK.match(url))
+            return bool(_ALLOWED_LINK.match(url))
 
     parser = Parser("commonmark", {"html": False, "breaks": True})
     return parser.enable(["strikethrough", "table"]).disable(["image", "reference"])
 
 
-def _prose(text: str) -> Markup:
-    """A table's alignment is an inline style, which the security policy would refuse."""
-    return Markup(re.sub(r'(<t[hd]) style="text-align:(\w+)"', r'\1 class="\2"', _markdown().render(text)))
+def _render_markdown(text: str) -> Markup:
+    """Render Markdown as HTML."""
+    rendered = _markdown_parser().render(text)
+    # A table's alignment comes as an inline style, which the content security policy would refuse.
+    return Markup(re.sub(r'(<t[hd]) style="text-align:(\w+)"', r'\1 class="\2"', rendered))
 
 
 @cache
@@ -104,10 +118,10 @@ def _environment() -> Environment:
         pace=wording.pace,
         lasted=wording.lasted,
         money=wording.money,
-        upper_first=_masked(wording.upper_first),
-        masked=_masked(str),
-        line=_masked(one_line),
-        sentence=_masked(_sentence),
-        prose=_masked(_prose),
+        upper_first=_redacting_filter(wording.upper_first),
+        masked=_redacting_filter(str),
+        line=_redacting_filter(one_line),
+        sentence=_redacting_filter(_render_message),
+        prose=_redacting_filter(_render_markdown),
     )
     return environment

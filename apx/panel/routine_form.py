@@ -1,10 +1,9 @@
-"""A routine as the editor's fields hold it, and the fewest edits that make its file say what they say.
+"""Conversion of a routine to the editor's fields, and of submitted fields to the fewest edits of its file.
 
 A field's name is the dotted key that it stands for.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import reduce
 from typing import Any
 
 from apx.errors import InvalidFileError
@@ -19,74 +18,94 @@ from apx.system.secrets import MASKED, Mask
 KeyPath = tuple[str, ...]
 
 _NESTED = {"tools": list(Tools.model_fields), "watch": list(Watch.model_fields)}
-FIELDS = [
-    name
-    for key in Routine.model_fields
-    for name in ([f"{key}.{inner}" for inner in _NESTED[key]] if key in _NESTED else [key])
-    if name != "enabled"
-]
-_SEVERAL_LINES = {"description", "pre", "prompt", "text", "command", "post"}
-_LISTS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers"}
-_NUMBERS = {"retries", "max_steps", "max_tokens"}
+
+
+def _field_names() -> Iterator[str]:
+    for key in Routine.model_fields:
+        if key in _NESTED:
+            for inner in _NESTED[key]:
+                yield f"{key}.{inner}"
+        elif key != "enabled":
+            yield key
+
+
+FIELDS = list(_field_names())
+_MULTILINE_FIELDS = {"description", "pre", "prompt", "text", "command", "post"}
+_LIST_FIELDS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers"}
+_NUMBER_FIELDS = {"retries", "max_steps", "max_tokens"}
 
 
 def actions_with(name: str) -> list[str]:
-    """The actions whose routines can have this field."""
+    """List the actions whose routines can have this field."""
     key = name.partition(".")[0]
     return [action for action, misfits in MISFIT_KEYS.items() if key not in misfits]
 
 
 def shown(spec: Routine, mask: Mask) -> dict[str, str]:
-    """Each field's text, as the browser will send it back if it is left alone. A switch that is off is empty."""
+    """Return each field's text, as the browser sends it back if it is left alone. A switch that is off is empty."""
     values = spec.model_dump(mode="json")
-    return {name: _tidy(name, _as_text(_at(values, name), mask)) for name in FIELDS}
+    return {name: _normalize(name, _as_text(_value_at(values, name), mask)) for name in FIELDS}
 
 
-def edits_for(spec: Routine, typed: Mapping[str, str], mask: Mask) -> Edits:
-    """For the fields that differ from what was shown, and the keys that a new action has no place for."""
-    before, values = shown(spec, mask), spec.model_dump(mode="json")
+def edits_for(spec: Routine, submitted: Mapping[str, str], mask: Mask) -> Edits:
+    """Return edits for the fields that differ from what was shown, and remove keys that the action cannot have."""
+    before = shown(spec, mask)
+    values = spec.model_dump(mode="json")
     edits: dict[KeyPath, Any] = {}
     for name in FIELDS:
-        path, text = tuple(name.split(".")), _tidy(name, typed[name])
-        if typed["action"] not in actions_with(name):
+        path = tuple(name.split("."))
+        text = _normalize(name, submitted[name])
+        if submitted["action"] not in actions_with(name):
             edits[path[:1]] = None
-        elif isinstance(old := _at(values, name), dict):
-            edits |= {(*path, key): value for key, value in _changed_entries(name, old, before[name], text, mask)}
+            continue
+        old = _value_at(values, name)
+        if isinstance(old, dict):
+            for key, value in _changed_entries(name, old, before[name], text, mask):
+                edits[(*path, key)] = value
         elif text != before[name]:
-            _require_no_mask(name, text, old, mask)
-            edits[path] = bool(text) if isinstance(old, bool) else _as_value(name, text)
+            _reject_placeholder(name, text, old, mask)
+            if isinstance(old, bool):
+                edits[path] = bool(text)
+            else:
+                edits[path] = _parse_value(name, text)
     return edits
 
 
 def that_matter(file: RoutineFile, edits: Edits) -> Edits:
-    """Without those that only respell a value, as `600s` does `10m`."""
+    """Drop the edits that only respell a value, such as `600s` for `10m`."""
     try:
-        before, after = (
-            load_routine(content, file.path).model_dump(mode="json")
-            for content in (file.content, edit(file.content, file.path, edits))
-        )
+        edited = edit(file.content, file.path, edits)
+        before = load_routine(file.content, file.path).model_dump(mode="json")
+        after = load_routine(edited, file.path).model_dump(mode="json")
     except InvalidFileError:
         return edits
     if before == after:
         return {}
-    return {
-        path: value
-        for path, value in edits.items()
-        if value is None or _at(before, ".".join(path)) != _at(after, ".".join(path))
-    }
+    kept = {}
+    for path, value in edits.items():
+        name = ".".join(path)
+        if value is None or _value_at(before, name) != _value_at(after, name):
+            kept[path] = value
+    return kept
 
 
 def as_keys(edits: Edits) -> dict[str, Any]:
-    """For a new file."""
+    """Turn edits into the nested keys of a new file."""
     keys: dict[str, Any] = {}
-    for (*outer, last), value in edits.items():
-        if value is not None:
-            reduce(lambda inner, key: inner.setdefault(key, {}), outer, keys)[last] = value
+    for (*parents, last), value in edits.items():
+        if value is None:
+            continue
+        mapping = keys
+        for parent in parents:
+            mapping = mapping.setdefault(parent, {})
+        mapping[last] = value
     return keys
 
 
-def _at(values: Any, name: str) -> Any:
-    return reduce(dict.get, name.split("."), values)
+def _value_at(values: Any, name: str) -> Any:
+    for key in name.split("."):
+        values = values.get(key)
+    return values
 
 
 def _as_text(value: Any, mask: Mask) -> str:
@@ -96,48 +115,56 @@ def _as_text(value: Any, mask: Mask) -> str:
         return "\n".join(f"{key}={_as_text(item, mask)}".replace("\n", "\\n") for key, item in value.items())
     if isinstance(value, list):
         return ", ".join(_as_text(item, mask) for item in value)
-    return "" if value is None else fit_to_show(str(value), mask)
+    if value is None:
+        return ""
+    return fit_to_show(str(value), mask)
 
 
-def _tidy(name: str, text: str) -> str:
-    if name in (*_SEVERAL_LINES, "env", "tools.commands"):
+def _normalize(name: str, text: str) -> str:
+    if name in (*_MULTILINE_FIELDS, "env", "tools.commands"):
         return text.rstrip()
     return text.replace("\n", " ").strip()
 
 
-def _as_value(name: str, text: str) -> Any:
+def _parse_value(name: str, text: str) -> Any:
     if len(text.encode()) > LARGEST_FILE:
         raise FieldError(name, f"This is too long: a routine's file can be {LARGEST_FILE // 1024} KiB at most.")
-    if name in _LISTS:
+    if name in _LIST_FIELDS:
         return [part.strip() for part in text.split(",") if part.strip()] or None
-    if name in _NUMBERS and text.isdecimal() and len(text) < 20:
+    if name in _NUMBER_FIELDS and text.isdecimal() and len(text) < 20:
         return int(text)
-    return f"{text}\n" if "\n" in text else text or None
+    if "\n" in text:
+        return f"{text}\n"
+    return text or None
 
 
 def _changed_entries(
     name: str, old: Mapping[str, str], before: str, after: str, mask: Mask
 ) -> Iterator[tuple[str, str | None]]:
-    was, now = _entries(name, before), _entries(name, after)
-    yield from ((key, None) for key in was if key not in now)
-    for key, value in now.items():
-        if value != was.get(key):
-            _require_no_mask(name, value, list(old.values()), mask)
+    old_entries = _parse_entries(name, before)
+    new_entries = _parse_entries(name, after)
+    for key in old_entries:
+        if key not in new_entries:
+            yield key, None
+    for key, value in new_entries.items():
+        if value != old_entries.get(key):
+            _reject_placeholder(name, value, list(old.values()), mask)
             yield key, value
 
 
-def _entries(name: str, text: str) -> dict[str, str]:
+def _parse_entries(name: str, text: str) -> dict[str, str]:
     entries = {}
     for line in filter(str.strip, text.split("\n")):
         key, equals, value = map(str.strip, line.partition("="))
-        if not equals or not key or "." in key or key in entries:
+        is_valid_name = bool(key) and "." not in key
+        if not equals or not is_valid_name or key in entries:
             raise FieldError(name, f"`{line}` is not understood: write one `NAME=value` to a line, each name once.")
         entries[key] = value
     return entries
 
 
-def _require_no_mask(name: str, text: str, old: Any, mask: Mask) -> None:
-    """Saving the mask would put its word in place of the value that it hides."""
+def _reject_placeholder(name: str, text: str, old: Any, mask: Mask) -> None:
+    """Refuse text with the redaction placeholder in it, which would be saved over the secret that it hides."""
     if MASKED in text and _as_text(old, mask) != _as_text(old, Mask([])):
         raise FieldError(
             name, f"`{MASKED}` hides a secret's value, and cannot be saved. Take it out, or edit the file."

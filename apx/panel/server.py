@@ -9,16 +9,16 @@ from apx.panel.app import build
 from apx.panel.site import Site
 from apx.system.threads import in_thread
 
-# How long the daemon's thread may wait for a page to let go of the interpreter. It waits again after each system call.
+# How long the daemon's thread may wait for a page's thread to release the GIL. It waits again after each system call.
 _SWITCH_INTERVAL = 0.0002
 
 
 def serve(site: Site, listener: socket.socket) -> None:
-    """Until the site closes."""
+    """Serve requests until the panel is told to close."""
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
-            """uvicorn's own wakes ten times a second."""
+            """Sleep until the panel closes. uvicorn's own main loop wakes ten times a second."""
             await in_thread(site.closing.wait)
 
     sys.setswitchinterval(_SWITCH_INTERVAL)

@@ -1,4 +1,4 @@
-"""What the panel knows of the daemon around it."""
+"""The state that the daemon shares with the panel."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Site:
     closing: Event = field(default_factory=Event)
 
     def workspace(self) -> Workspace:
-        """A new one, with the config that is in force. Blocking work goes through its `aside`."""
+        """Make a new workspace with the current config. Run blocking work on it in a thread."""
         workspace = Workspace(self.home)
         workspace.config = self.config()
         return workspace

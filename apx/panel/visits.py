@@ -1,4 +1,4 @@
-"""One request, as a page or an action sees it. Each runs in a thread, with a workspace of its own."""
+"""The request that a page or an action receives. Each is handled in a thread, with a workspace of its own."""
 
 import logging
 import time
@@ -24,12 +24,12 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PAGE_SIZE = 50
-_LARGEST_FORM = 1024 * 1024
-_MOST_PAGES = 10_000
+_MAX_FORM_BYTES = 1024 * 1024
+_MAX_PAGES = 10_000
 
 
 class FieldError(ApxError):
-    """It belongs beside one field of the form."""
+    """An error that is shown beside one field of a form."""
 
     def __init__(self, name: str, message: str) -> None:
         super().__init__(message)
@@ -45,7 +45,10 @@ class Slice(Generic[T]):
 
 @dataclass(frozen=True)
 class Done:
-    """What the page's script does next: say this, and go there, fill in these elements, or else refresh."""
+    """The result of an action: a message to show, then an address to open or elements to fill in.
+
+    With neither an address nor elements, the page refreshes.
+    """
 
     said: str = ""
     location: str = ""
@@ -71,11 +74,14 @@ class Visit:
     def typed(self, name: str) -> str:
         return self.form.get(name, "").replace("\r\n", "\n")
 
-    def slice(self, first: Callable[[int], Sequence[T]]) -> Slice[T]:
-        """The page that the query asks for. `first` gives at least so many items, if there are that many."""
-        asked = self.query.get("page", "")[:9]
-        number = min(max(int(asked), 1), _MOST_PAGES) if asked.isdecimal() else 1
-        items = first((end := number * PAGE_SIZE) + 1)
+    def slice(self, fetch: Callable[[int], Sequence[T]]) -> Slice[T]:
+        """Return the page of items that the query asks for. `fetch(n)` gives at least the first n, if there are n."""
+        requested = self.query.get("page", "")[:9]
+        number = 1
+        if requested.isdecimal():
+            number = min(max(int(requested), 1), _MAX_PAGES)
+        end = number * PAGE_SIZE
+        items = fetch(end + 1)
         return Slice(items[end - PAGE_SIZE : end], number, len(items) > end)
 
     def part(self, template: str, **values: Any) -> str:
@@ -87,51 +93,60 @@ class Visit:
 
 
 def page(path: str, view: Callable[[Visit], str]) -> Route:
-    def respond(visit: Visit) -> Response:
+    def respond(page_request: Visit) -> Response:
         try:
-            return HTMLResponse(view(visit))
+            return HTMLResponse(view(page_request))
         except (ApxError, OSError) as error:
             status = 503 if isinstance(error, LedgerError | OSError) else 404
-            return HTMLResponse(visit.part("trouble.html", message=str(error), troubled=()), status)
+            return HTMLResponse(page_request.part("trouble.html", message=str(error), troubled=()), status)
 
     async def endpoint(request: Request) -> Response:
-        return await _aside(request, QueryParams(), respond)
+        return await _respond_in_thread(request, QueryParams(), respond)
 
     return Route(path, endpoint)
 
 
 def action(path: str, act: Callable[[Visit], Done]) -> Route:
-    def respond(visit: Visit) -> Response:
+    def respond(page_request: Visit) -> Response:
         try:
-            done = act(visit)
+            result = act(page_request)
         except (ApxError, OSError) as error:
-            errors = [{"field": name, "message": fit_to_show(text, visit.mask)} for name, text in _by_field(error)]
+            errors = [
+                {"field": name, "message": fit_to_show(text, page_request.mask)}
+                for name, text in _errors_by_field(error)
+            ]
             return JSONResponse({"errors": errors}, 422)
-        said = fit_to_show(done.said, visit.mask)
-        return JSONResponse({"said": said, "location": done.location, "regions": done.regions})
+        message = fit_to_show(result.said, page_request.mask)
+        return JSONResponse({"said": message, "location": result.location, "regions": result.regions})
 
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         async for chunk in request.stream():
-            if len(body := body + chunk) > _LARGEST_FORM:
+            body += chunk
+            if len(body) > _MAX_FORM_BYTES:
                 return PlainTextResponse("This is too long to save: the limit for a form is 1 MiB.\n", 413)
-        return await _aside(request, QueryParams(parse_qsl(body.decode(errors="replace"), True)), respond)
+        fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+        return await _respond_in_thread(request, QueryParams(fields), respond)
 
     return Route(path, endpoint, methods=["POST"])
 
 
-async def _aside(request: Request, form: QueryParams, respond: Callable[[Visit], Response]) -> Response:
+async def _respond_in_thread(request: Request, form: QueryParams, respond: Callable[[Visit], Response]) -> Response:
     workspace: Workspace = request.app.state.site.workspace()
+
+    def handle(thread_workspace: Workspace) -> Response:
+        return respond(Visit(thread_workspace, request.path_params, request.query_params, form, time.time()))
+
     try:
-        return await workspace.aside(
-            lambda own: respond(Visit(own, request.path_params, request.query_params, form, time.time()))
-        )
+        return await workspace.aside(handle)
     except Exception:
         log.exception("%s: this is a bug in apx", request.url.path)
         return PlainTextResponse("This is a bug in apx. The log of `apx serve` says where.\n", 500)
 
 
-def _by_field(error: Exception) -> list[tuple[str, str]]:
+def _errors_by_field(error: Exception) -> list[tuple[str, str]]:
     if isinstance(error, InvalidFileError):
         return [(problem.key.lower(), problem.message) for problem in error.problems]
-    return [(error.name if isinstance(error, FieldError) else "", str(error))]
+    if isinstance(error, FieldError):
+        return [(error.name, str(error))]
+    return [("", str(error))]

@@ -1,4 +1,4 @@
-"""The panel's words for moments, schedules and amounts."""
+"""Formatting of times, schedules and amounts for the panel."""
 
 import re
 from datetime import datetime, tzinfo
@@ -17,31 +17,42 @@ OUTCOMES = {
     "missed": "Missed",
     "running": "Running",
 }
-_NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
+_RELATIVE_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 
 
 def when(moment: float, zone: tzinfo, now: float) -> str:
     local = datetime.fromtimestamp(moment, zone)
-    day = _NEAR_DAYS.get((local.date() - datetime.fromtimestamp(now, zone).date()).days)
-    return f"{day} {local:%H:%M}" if day else friendly(moment, zone)
+    today = datetime.fromtimestamp(now, zone).date()
+    day = _RELATIVE_DAYS.get((local.date() - today).days)
+    if day:
+        return f"{day} {local:%H:%M}"
+    return friendly(moment, zone)
 
 
 def pace(text: str) -> str:
-    """A schedule, with no abbreviation that a newcomer would have to learn."""
-    if interval := re.fullmatch(r"every (\d+)([mhdw])", text):
-        return f"Every {counted(int(interval[1]), UNITS[interval[2]]).removeprefix('1 ')}"
-    words = "on request only" if text == "manual" else schedule.in_words(text)
+    """Describe a schedule without any abbreviation that a newcomer would have to learn."""
+    if text == "manual":
+        return "On request only"
+    interval = re.fullmatch(r"every (\d+)([mhdw])", text)
+    if interval:
+        period = counted(int(interval[1]), UNITS[interval[2]])
+        return f"Every {period.removeprefix('1 ')}"
+    words = schedule.in_words(text)
     return upper_first(re.sub(r"\b(mon|tue|wed|thu|fri|sat|sun)\b", lambda day: day[0].title(), words))
 
 
 def lasted(seconds: float) -> str:
     if seconds < MINUTE:
         return f"{max(seconds, 0):.1f} s"
-    return f"{seconds / MINUTE:.0f} min" if seconds < 2 * HOUR else f"{seconds / HOUR:.1f} h"
+    if seconds < 2 * HOUR:
+        return f"{seconds / MINUTE:.0f} min"
+    return f"{seconds / HOUR:.1f} h"
 
 
 def money(dollars: float) -> str:
-    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+    if dollars >= 0.1:
+        return f"${dollars:,.2f}"
+    return f"${dollars:.4f}"
 
 
 def upper_first(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Looking after an installation: setting it up, keeping it running as a service, and finding what ails it."""
+"""Maintenance of an installation: setting it up, running it as a service, and diagnosing its problems."""

@@ -1,4 +1,4 @@
-"""Asking a model one short question, the way that a run would."""
+"""A connection test that asks a model one short question, the way that a run would."""
 
 import asyncio
 from dataclasses import replace
@@ -17,25 +17,25 @@ _TOOL = Offer("task_list", "List the open tasks.", {"type": "object", "propertie
 
 
 def model_troubles(workspace: Workspace, labels: list[str]) -> dict[str, str | None]:
-    """By label, why it did not answer. Each is tried once, and without its fallback."""
+    """Test each model once, without its fallback. Return its error, or None if it answered, by label."""
 
-    async def try_all() -> list[str | None]:
+    async def check_all() -> list[str | None]:
         worker = Worker(workspace)
         try:
-            return await asyncio.gather(*(_trouble(workspace, worker, label) for label in labels))
+            return await asyncio.gather(*(_check_model(workspace, worker, label) for label in labels))
         finally:
             await worker.close()
 
-    return dict(zip(labels, asyncio.run(try_all()), strict=True))
+    return dict(zip(labels, asyncio.run(check_all()), strict=True))
 
 
-async def _trouble(workspace: Workspace, worker: Worker, label: str) -> str | None:
-    fill = Filler(workspace.secrets, workspace.home.project)
+async def _check_model(workspace: Workspace, worker: Worker, label: str) -> str | None:
+    interpolator = Filler(workspace.secrets, workspace.home.project)
     try:
-        target = endpoint(workspace.config, label, fill)
+        target = endpoint(workspace.config, label, interpolator)
         target = replace(target, timeout=min(target.timeout or PATIENCE, PATIENCE))
-        with worker.line() as line:
-            await line.ask(Ask(target, "This is a connection test.", "Reply with exactly one word: OK", (_TOOL,)))
+        with worker.line() as connection:
+            await connection.ask(Ask(target, "This is a connection test.", "Reply with exactly one word: OK", (_TOOL,)))
     except ApxError as error:
-        return workspace.mask().plus(fill.private)(str(error))
+        return workspace.mask().plus(interpolator.private)(str(error))
     return None

@@ -1,1 +1,1 @@
-"""One module to a page: it gathers what the page shows, and hands its actions to the functions below."""
+"""The panel's pages, one to a module. Each gathers what it shows, and passes its actions to the layers below."""

@@ -1,9 +1,9 @@
-"""The week to come."""
+"""The agenda page, which shows the slots of the coming week."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 from operator import itemgetter
 
 from apx.ledger.routines import Applied
@@ -13,10 +13,10 @@ from apx.schedule import Cron, Interval, Schedule
 from apx.system.clock import DAY, next_midnight
 
 _DAYS = 7
-_MOST_LISTED = 25
-# One that is due more often than this would bury the others, so it is listed once, apart.
-_MOST_RUNS_A_DAY = 4
-_moment = itemgetter(0)
+_MAX_LISTED = 25
+# A routine that is due more often than this would bury the others, so it is listed once, separately.
+_MAX_RUNS_PER_DAY = 4
+_slot_time = itemgetter(0)
 
 
 @dataclass(frozen=True)
@@ -26,35 +26,41 @@ class Day:
     more: int
 
 
-def week(visit: Visit) -> str:
-    zone, frequent, slots = visit.workspace.config.zone, [], []
-    edges = list(accumulate(range(_DAYS), lambda moment, _: next_midnight(moment, zone), initial=visit.now))
-    for table in timetables(visit.workspace, visit.now):
+def agenda_page(request: Visit) -> str:
+    zone = request.workspace.config.zone
+    boundaries = [request.now]
+    for _ in range(_DAYS):
+        boundaries.append(next_midnight(boundaries[-1], zone))
+    frequent = []
+    slots = []
+    for table in timetables(request.workspace, request.now):
         if not _is_frequent(table.slots.schedule):
-            slots += [(at, table.routines) for at in table.until(edges[-1])]
-        elif any(table.until(edges[-1])):
+            slots += [(at, table.routines) for at in table.until(boundaries[-1])]
+        elif any(table.until(boundaries[-1])):
             frequent += table.routines
-    slots.sort(key=_moment)
+    slots.sort(key=_slot_time)
 
     def day(start: float, end: float) -> Day:
-        due = slots[bisect_left(slots, start, key=_moment) : bisect_left(slots, end, key=_moment)]
-        listed = list(islice(((at, routine) for at, alike in due for routine in alike), _MOST_LISTED))
-        return Day(
-            datetime.fromtimestamp(start, zone).date(), listed, sum(len(alike) for _, alike in due) - len(listed)
-        )
+        first = bisect_left(slots, start, key=_slot_time)
+        last = bisect_left(slots, end, key=_slot_time)
+        due = slots[first:last]
+        runs = ((at, routine) for at, routines in due for routine in routines)
+        listed = list(islice(runs, _MAX_LISTED))
+        total = sum(len(routines) for _, routines in due)
+        return Day(datetime.fromtimestamp(start, zone).date(), listed, total - len(listed))
 
-    return visit.show(
+    return request.show(
         "agenda.html",
-        days=[day(*span) for span in pairwise(edges)],
+        days=[day(*span) for span in pairwise(boundaries)],
         is_empty=not (slots or frequent),
-        frequent=visit.slice(lambda _: frequent),
+        frequent=request.slice(lambda _: frequent),
     )
 
 
 def _is_frequent(schedule: Schedule) -> bool:
     if isinstance(schedule, Cron):
-        return len(schedule.hours) * len(schedule.minutes) > _MOST_RUNS_A_DAY
-    return isinstance(schedule, Interval) and DAY / schedule.seconds > _MOST_RUNS_A_DAY
+        return len(schedule.hours) * len(schedule.minutes) > _MAX_RUNS_PER_DAY
+    return isinstance(schedule, Interval) and DAY / schedule.seconds > _MAX_RUNS_PER_DAY
 
 
-ROUTES = [page("/agenda", week)]
+ROUTES = [page("/agenda", agenda_page)]

@@ -1,4 +1,4 @@
-"""The plan, what holds it, Apply, and what has been applied."""
+"""The Changes page: each project's plan and holds, the Apply button, and the history of what was applied."""
 
 from dataclasses import dataclass
 
@@ -20,35 +20,41 @@ class Plan:
     trouble: str = ""
 
 
-def pending(visit: Visit) -> str:
-    ledger = visit.workspace.ledger
-    plans = [_plan_of(visit, project) for project in projects.every(ledger)]
-    return visit.show(
+def changes_page(request: Visit) -> str:
+    ledger = request.workspace.ledger
+    plans = [_plan_of(request, project) for project in projects.every(ledger)]
+    return request.show(
         "changes.html",
-        plans=[
-            plan for plan in plans if plan.report.items or plan.report.holds or plan.report.problems or plan.trouble
-        ],
-        history=visit.slice(lambda count: history.latest(ledger, count)),
+        plans=[plan for plan in plans if _has_content(plan)],
+        history=request.slice(lambda count: history.latest(ledger, count)),
         summary=summary,
         SIGNS=SIGNS,
     )
 
 
-def apply(visit: Visit) -> Done:
-    workspace = visit.workspace
-    project, force = workspace.project(visit.path["project"]), bool(visit.typed("force"))
-    applied = applying.apply(workspace, project, Via.PANEL, force=force, reviewed=visit.typed("reviewed"))
-    return Done(f"Applied {project.name}: {summary([report(workspace, applied, visit.now)], done=True)}")
+def apply(request: Visit) -> Done:
+    workspace = request.workspace
+    project = workspace.project(request.path["project"])
+    force = bool(request.typed("force"))
+    applied = applying.apply(workspace, project, Via.PANEL, force=force, reviewed=request.typed("reviewed"))
+    return Done(f"Applied {project.name}: {summary([report(workspace, applied, request.now)], done=True)}")
 
 
-def _plan_of(visit: Visit, project: Project) -> Plan:
-    """A followed project's held commit is not the one in its folder, so only then is it fetched."""
-    workspace = visit.workspace
+def _has_content(plan: Plan) -> bool:
+    return any((plan.report.items, plan.report.holds, plan.report.problems, plan.trouble))
+
+
+def _plan_of(request: Visit, project: Project) -> Plan:
+    """Compute a project's plan. A followed project is fetched only if held: that commit is not in its folder."""
+    workspace = request.workspace
     try:
-        found = (survey_latest if findings.holds(workspace.ledger, project.key) else survey)(workspace, project)
+        if findings.holds(workspace.ledger, project.key):
+            project_diff = survey_latest(workspace, project)
+        else:
+            project_diff = survey(workspace, project)
     except ApxError as error:
         return Plan(project, Report(project.name, "", [], [], []), trouble=str(error))
-    return Plan(project, report(workspace, found, visit.now), found.token)
+    return Plan(project, report(workspace, project_diff, request.now), project_diff.token)
 
 
-ROUTES = [page("/changes", pending), action("/changes/{project}/apply", apply)]
+ROUTES = [page("/changes", changes_page), action("/changes/{project}/apply", apply)]

@@ -1,4 +1,4 @@
-"""Writing a new routine, or changing one."""
+"""The editor page, for writing a new routine or changing one."""
 
 import difflib
 from dataclasses import dataclass
@@ -27,24 +27,32 @@ from apx.system.clock import friendly, zone_named
 
 @dataclass(frozen=True)
 class Draft:
-    """What saving the form would do."""
+    """The file before and after the form is saved, and the edits between the two."""
 
     before: bytes
     after: RoutineFile
     edits: Edits
 
 
-def form(visit: Visit) -> str:
-    workspace, (project, routine) = visit.workspace, _subject(visit)
+def form(request: Visit) -> str:
+    workspace = request.workspace
+    project, routine = _project_and_routine(request)
     spec = _spec_of(routine)
-    return visit.show(
+    version = ""
+    is_pending = False
+    picker = Picker()
+    if routine:
+        version = edits.file_of(workspace, routine).version
+        is_pending = edits.has_pending_edits(workspace, routine)
+        picker = Picker.showing(spec.schedule)
+    return request.show(
         "editor.html",
         project=project,
         routine=routine,
-        version=edits.file_of(workspace, routine).version if routine else "",
-        is_pending=routine and edits.has_pending_edits(workspace, routine),
-        values=routine_form.shown(spec, visit.mask),
-        picker=Picker.showing(spec.schedule) if routine else Picker(),
+        version=version,
+        is_pending=is_pending,
+        values=routine_form.shown(spec, request.mask),
+        picker=picker,
         agents=sorted(profiles.files_in(workspace.home.project) | profiles.files_in(project.folder)),
         config=workspace.config,
         actions_with=routine_form.actions_with,
@@ -53,79 +61,94 @@ def form(visit: Visit) -> str:
     )
 
 
-def preview(visit: Visit) -> Done:
-    project, routine = _subject(visit)
+def preview(request: Visit) -> Done:
+    project, routine = _project_and_routine(request)
     try:
-        file = _outline(visit, project, _draft(visit, routine, routine_id=_new_id(visit, unnamed="…")))
+        draft = _draft(request, routine, routine_id=_new_id(request, fallback="…"))
+        file = _diff_preview(request, project, draft)
     except ApxError as error:
         file = {"trouble": str(error)}
     try:
-        coming: dict[str, Any] = {"slots": _next_three(visit, routine)}
+        coming: dict[str, Any] = {"slots": _next_three_slots(request, routine)}
     except FieldError as error:
         coming = {"trouble": str(error)}
-    return Done(regions={"file": visit.part("draft.html", **file), "coming": visit.part("coming.html", **coming)})
+    return Done(regions={"file": request.part("draft.html", **file), "coming": request.part("coming.html", **coming)})
 
 
-def save(visit: Visit) -> Done:
-    workspace, (project, routine) = visit.workspace, _subject(visit)
-    draft = _draft(visit, routine, routine_id="" if routine else _new_id(visit))
+def save(request: Visit) -> Done:
+    workspace = request.workspace
+    project, routine = _project_and_routine(request)
+    draft = _draft(request, routine, routine_id="" if routine else _new_id(request))
     if routine is None:
         edits.add_file(workspace, project, draft.after, via=Via.PANEL)
     elif draft.after.content == draft.before:
         return Done("Nothing has changed.", url("routines", project.name))
     else:
-        edits.change_routine(workspace, routine, draft.edits, via=Via.PANEL, version=visit.typed("version"))
+        edits.change_routine(workspace, routine, draft.edits, via=Via.PANEL, version=request.typed("version"))
     return Done(f"Saved {draft.after.path}.", url("routines", project.name))
 
 
-def _subject(visit: Visit) -> tuple[Project, Applied | None]:
-    return visit.workspace.project(visit.path["project"]), visit.routine if "id" in visit.path else None
+def _project_and_routine(request: Visit) -> tuple[Project, Applied | None]:
+    project = request.workspace.project(request.path["project"])
+    if "id" in request.path:
+        return project, request.routine
+    return project, None
 
 
 def _spec_of(routine: Applied | None) -> Routine:
-    return Routine.model_validate_json(routine.spec) if routine else Routine()
+    if routine is None:
+        return Routine()
+    return Routine.model_validate_json(routine.spec)
 
 
-def _new_id(visit: Visit, unnamed: str | None = None) -> str:
+def _new_id(request: Visit, fallback: str | None = None) -> str:
     try:
-        return edits.id_for(visit.typed("name"))
+        return edits.id_for(request.typed("name"))
     except ApxError:
-        if unnamed:
-            return unnamed
+        if fallback:
+            return fallback
         raise FieldError("name", "Give it a name, with at least one letter or digit.") from None
 
 
-def _draft(visit: Visit, routine: Applied | None, routine_id: str) -> Draft:
-    typed = {name: visit.typed(name) for name in routine_form.FIELDS} | {"schedule": Picker.sent_in(visit.form).text}
-    wanted = routine_form.edits_for(_spec_of(routine), typed, visit.mask)
+def _draft(request: Visit, routine: Applied | None, routine_id: str) -> Draft:
+    submitted = {name: request.typed(name) for name in routine_form.FIELDS}
+    submitted["schedule"] = Picker.sent_in(request.form).text
+    changes = routine_form.edits_for(_spec_of(routine), submitted, request.mask)
     if routine is None:
-        return Draft(b"", edits.new_file(routine_id, routine_form.as_keys(wanted)), wanted)
-    file = edits.file_of(visit.workspace, routine)
-    if file.version != visit.typed("version"):
+        return Draft(b"", edits.new_file(routine_id, routine_form.as_keys(changes)), changes)
+    file = edits.file_of(request.workspace, routine)
+    if file.version != request.typed("version"):
         raise ApxError(f"{file.path} has changed since you opened it, so this cannot be saved. Open it again.")
-    wanted = routine_form.that_matter(file, wanted)
-    return Draft(file.content, RoutineFile(file.path, edit(file.content, file.path, wanted)), wanted)
+    changes = routine_form.that_matter(file, changes)
+    return Draft(file.content, RoutineFile(file.path, edit(file.content, file.path, changes)), changes)
 
 
-def _outline(visit: Visit, project: Project, draft: Draft) -> dict[str, Any]:
+def _diff_preview(request: Visit, project: Project, draft: Draft) -> dict[str, Any]:
     path = draft.after.path
-    old, new = (visit.mask(decode(content, path)).splitlines() for content in (draft.before, draft.after.content))
-    lines = list(islice(difflib.unified_diff(old, new, n=len(old)), 3, None)) or [f" {line}" for line in old]
+    old = request.mask(decode(draft.before, path)).splitlines()
+    new = request.mask(decode(draft.after.content, path)).splitlines()
+    # The first three lines are the diff's headers.
+    lines = list(difflib.unified_diff(old, new, n=len(old)))[3:]
+    if not lines:
+        lines = [f" {line}" for line in old]
     try:
-        notes = Notes(visit.workspace, project, visit.now).on(load_routine(draft.after.content, path))
+        notes = Notes(request.workspace, project, request.now).on(load_routine(draft.after.content, path))
     except InvalidFileError:
         notes = []
     return {"path": path, "lines": lines, "is_changed": old != new, "notes": notes}
 
 
-def _next_three(visit: Visit, routine: Applied | None) -> list[str]:
-    text = Picker.sent_in(visit.form).text
+def _next_three_slots(request: Visit, routine: Applied | None) -> list[str]:
+    text = Picker.sent_in(request.form).text
+    zone_name = request.typed("timezone").strip() or request.workspace.config.timezone
     try:
-        zone = zone_named(Routine(timezone=visit.typed("timezone").strip() or visit.workspace.config.timezone).timezone)
+        zone = zone_named(Routine(timezone=zone_name).timezone)
     except ValueError:
         raise FieldError("timezone", "The time zone, under More settings, is not known.") from None
-    since = routine.since if routine and routine.schedule == text else int(visit.now)
-    slots = schedule.Slots(schedule.parse(text), zone, since).between(visit.now + 1, float("inf"))
+    since = int(request.now)
+    if routine and routine.schedule == text:
+        since = routine.since
+    slots = schedule.Slots(schedule.parse(text), zone, since).between(request.now + 1, float("inf"))
     return [friendly(slot, zone) for slot in islice(slots, 3)]
 
 

@@ -1,4 +1,4 @@
-"""Extensions: review, install, keys, the switch, and their routines."""
+"""The Extensions pages: review, install, set secrets, turn on or off, and add an extension's routines."""
 
 from apx.errors import ApxError
 from apx.extensions import approval, catalog, installing, keys, templates
@@ -12,52 +12,61 @@ from apx.reconcile import edits
 from apx.reconcile.recording import Via
 
 
-def listing(visit: Visit) -> str:
-    return visit.show("extensions.html", entries=catalog.listing(visit.workspace))
+def listing(request: Visit) -> str:
+    return request.show("extensions.html", entries=catalog.listing(request.workspace))
 
 
-def one(visit: Visit) -> str:
-    workspace, extension = visit.workspace, _named(visit)
+def extension_page(request: Visit) -> str:
+    workspace = request.workspace
+    extension = _find_extension(request)
     try:
         seen = approval.review(workspace, extension)
     except ApxError as error:
-        return visit.show("damaged.html", entry=catalog.entry_of(workspace, extension), message=str(error))
-    served = [each for each in projects.every(workspace.ledger) if extension.project_key in (None, each.key)]
-    return visit.show(
+        return request.show("damaged.html", entry=catalog.entry_of(workspace, extension), message=str(error))
+    eligible = [each for each in projects.every(workspace.ledger) if extension.project_key in (None, each.key)]
+    return request.show(
         "extension.html",
         entry=catalog.entry_of(workspace, seen.extension),
         seen=seen,
         details=details(seen.package),
         gaining=approval.gaining_servers(workspace, extension, seen.package.manifest),
-        projects=[each.name for each in served if not each.remote],
+        projects=[each.name for each in eligible if not each.remote],
         logs=logs_of(workspace, extension),
     )
 
 
-def review(visit: Visit) -> Done:
-    if not (source := visit.typed("source").strip()):
+def review(request: Visit) -> Done:
+    source = request.typed("source").strip()
+    if not source:
         raise FieldError("source", "Give the path of an extension's folder, or a git URL.")
     try:
         package = installing.inspect(source)
     except ApxError as error:
         raise FieldError("source", str(error)) from None
-    installed = {entry.address: entry.source for entry in catalog.listing(visit.workspace)}
+    installed = {entry.address: entry.source for entry in catalog.listing(request.workspace)}
     values = {"package": package, "details": details(package), "replaces": installed.get(package.manifest.id)}
-    return Done(regions={"review": visit.part("review.html", source=source, **values)})
+    return Done(regions={"review": request.part("review.html", source=source, **values)})
 
 
-def install(visit: Visit) -> Done:
-    extension, package = installing.install(visit.workspace, visit.typed("source"), reviewed=visit.typed("reviewed"))
+def install(request: Visit) -> Done:
+    extension, package = installing.install(
+        request.workspace, request.typed("source"), reviewed=request.typed("reviewed")
+    )
     return Done(f"Installed {package.manifest.name}.", url("extensions", extension.address))
 
 
-def switch(visit: Visit) -> Done:
-    """From the list there is no fingerprint, so an extension that needs a look or a key leads to its own page."""
-    workspace, extension = visit.workspace, _named(visit)
-    if not visit.typed("on"):
+def switch(request: Visit) -> Done:
+    """Turn an extension on or off.
+
+    The list page sends no fingerprint, so from there an extension that needs a review or a secret opens its own page.
+    """
+    workspace = request.workspace
+    extension = _find_extension(request)
+    if not request.typed("on"):
         approval.turn_off(workspace, extension)
         return Done(f"{extension.address} is off.")
-    seen, fingerprint = approval.review(workspace, extension), visit.typed("reviewed") or None
+    seen = approval.review(workspace, extension)
+    fingerprint = request.typed("reviewed") or None
     if catalog.entry_of(workspace, extension).unset_secrets:
         return Done("It needs its keys before it can be turned on.", url("extensions", extension.address))
     if seen.unseen and not fingerprint:
@@ -66,39 +75,46 @@ def switch(visit: Visit) -> Done:
     return Done(f"{extension.address} is on.")
 
 
-def set_key(visit: Visit) -> Done:
-    keys.set_key(visit.workspace, _named(visit), visit.query.get("name", ""), visit.typed("value").strip())
+def set_key(request: Visit) -> Done:
+    keys.set_key(
+        request.workspace, _find_extension(request), request.query.get("name", ""), request.typed("value").strip()
+    )
     return Done("The key is saved.")
 
 
-def clear_key(visit: Visit) -> Done:
-    was_on = keys.clear_key(visit.workspace, _named(visit), visit.query.get("name", ""))
-    return Done("The key is cleared, so the extension is off." if was_on else "The key is cleared.")
+def clear_key(request: Visit) -> Done:
+    was_on = keys.clear_key(request.workspace, _find_extension(request), request.query.get("name", ""))
+    if was_on:
+        return Done("The key is cleared, so the extension is off.")
+    return Done("The key is cleared.")
 
 
-def reread(visit: Visit) -> Done:
-    before = _named(visit)
-    after, _ = installing.reread(visit.workspace, before)
-    is_same = after.fingerprint == before.fingerprint
-    return Done("Read again. Its source has not changed." if is_same else "Read again. It has changed, so it is off.")
+def reread(request: Visit) -> Done:
+    before = _find_extension(request)
+    after, _ = installing.reread(request.workspace, before)
+    if after.fingerprint == before.fingerprint:
+        return Done("Read again. Its source has not changed.")
+    return Done("Read again. It has changed, so it is off.")
 
 
-def add_routine(visit: Visit) -> Done:
-    workspace, extension = visit.workspace, _named(visit)
-    called = visit.typed("name").strip()
-    template = templates.keys_of(extension, visit.typed("template"), anchor="anchor" in visit.form, called=called)
-    project = templates.project_for(workspace, extension, visit.typed("project"))
+def add_routine(request: Visit) -> Done:
+    workspace = request.workspace
+    extension = _find_extension(request)
+    name = request.typed("name").strip()
+    template = templates.keys_of(extension, request.typed("template"), anchor="anchor" in request.form, called=name)
+    project = templates.project_for(workspace, extension, request.typed("project"))
     routine = edits.add_routine(workspace, project, edits.id_for(str(template["name"])), template, via=Via.PANEL)
     return Done(f"Added {routine.name}. It is off until you turn it on.", url("routines", project.name))
 
 
-def remove(visit: Visit) -> Done:
-    installing.remove(visit.workspace, extension := _named(visit))
+def remove(request: Visit) -> Done:
+    extension = _find_extension(request)
+    installing.remove(request.workspace, extension)
     return Done(f"Removed {extension.address}, with its keys and data.", url("extensions"))
 
 
-def _named(visit: Visit) -> Installed:
-    return catalog.find(visit.workspace, visit.path["address"])
+def _find_extension(request: Visit) -> Installed:
+    return catalog.find(request.workspace, request.path["address"])
 
 
 ROUTES = [
@@ -111,5 +127,5 @@ ROUTES = [
     action("/extensions/{address:path}/reread", reread),
     action("/extensions/{address:path}/add-routine", add_routine),
     action("/extensions/{address:path}/remove", remove),
-    page("/extensions/{address:path}", one),
+    page("/extensions/{address:path}", extension_page),
 ]

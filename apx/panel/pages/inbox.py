@@ -1,4 +1,4 @@
-"""Notices, where each stands, and today's budget."""
+"""The Inbox page: notices, the delivery status of each, and today's budget."""
 
 from datetime import datetime
 from functools import partial
@@ -9,23 +9,27 @@ from apx.notices.inbox import State
 from apx.panel.visits import Done, Visit, action, page
 
 
-def listing(visit: Visit) -> str:
-    workspace, config = visit.workspace, visit.workspace.config
-    state = next((each for each in State if each == visit.query.get("state")), None)
-    return visit.show(
+def listing(request: Visit) -> str:
+    workspace = request.workspace
+    config = workspace.config
+    requested = request.query.get("state", "")
+    state = None
+    if requested in list(State):
+        state = State(requested)
+    return request.show(
         "inbox.html",
         state=state,
-        shown=visit.slice(lambda count: notices.latest(workspace.ledger, count, state)),
+        shown=request.slice(lambda count: notices.latest(workspace.ledger, count, state)),
         counts=inbox.counts(workspace),
         delivery=partial(inbox.delivery, zone=config.zone),
-        today=spending.today(workspace, visit.now),
-        tokens=usage.tokens_on(workspace.ledger, datetime.fromtimestamp(visit.now, config.zone).date()),
+        today=spending.today(workspace, request.now),
+        tokens=usage.tokens_on(workspace.ledger, datetime.fromtimestamp(request.now, config.zone).date()),
         config=config,
     )
 
 
-def resend(visit: Visit) -> Done:
-    inbox.resend(visit.workspace, [visit.path["notice"]])
+def resend(request: Visit) -> Done:
+    inbox.resend(request.workspace, [request.path["notice"]])
     return Done("It is on its way.")
 
 

@@ -1,4 +1,4 @@
-"""One routine: its runs, its file, and what can be done to it."""
+"""The page of one routine: its runs, its file, and the actions on it."""
 
 import math
 
@@ -17,65 +17,71 @@ from apx.spec.documents import decode
 from apx.spec.routine import Routine
 
 
-def details(visit: Visit) -> str:
-    workspace = visit.workspace
-    routine = workspace.routine("{project}/{id}".format_map(visit.path), removed_too=True)
-    project, spec = workspace.project(routine.project), Routine.model_validate_json(routine.spec)
-    log = visit.slice(lambda count: runs.latest(workspace.ledger, count, routine.key))
-    known = workspace.secrets.names()
-    return visit.show(
+def details(request: Visit) -> str:
+    workspace = request.workspace
+    routine = workspace.routine("{project}/{id}".format_map(request.path), removed_too=True)
+    project = workspace.project(routine.project)
+    spec = Routine.model_validate_json(routine.spec)
+    log = request.slice(lambda count: runs.latest(workspace.ledger, count, routine.key))
+    secret_names = workspace.secrets.names()
+    return request.show(
         "routine.html",
         project=project,
         routine=routine,
         spec=spec,
-        row=rows_of(visit, project, [routine])[0],
+        row=rows_of(request, project, [routine])[0],
         log=log,
         deliveries=inbox.delivery_of(workspace, [run.id for run in log.items]),
-        notes=[] if routine.removed else Notes(workspace, project, visit.now).on(spec),
-        secrets={name: name in known for name in spec.secrets},
-        text=_text_of(visit, routine),
+        notes=[] if routine.removed else Notes(workspace, project, request.now).on(spec),
+        secrets={name: name in secret_names for name in spec.secrets},
+        text=_file_text(request, routine),
     )
 
 
-def run_now(visit: Visit) -> Done:
-    on_request.ask_to_run(visit.workspace, routine := visit.routine)
+def run_now(request: Visit) -> Done:
+    routine = request.routine
+    on_request.ask_to_run(request.workspace, routine)
     return Done(f"Asked {routine.name} to run.")
 
 
-def switch(visit: Visit) -> Done:
-    routine, on = visit.routine, bool(visit.typed("on"))
-    edits.switch(visit.workspace, routine, on, via=Via.PANEL)
+def switch(request: Visit) -> Done:
+    routine = request.routine
+    on = bool(request.typed("on"))
+    edits.switch(request.workspace, routine, on, via=Via.PANEL)
     return Done(f"{routine.name} is {'on' if on else 'off'}.")
 
 
-def pause(visit: Visit) -> Done:
-    pausing.pause(visit.workspace, _target(visit), math.inf, visit.now)
+def pause(request: Visit) -> Done:
+    pausing.pause(request.workspace, _pause_target(request), math.inf, request.now)
     return Done("Paused on this machine. No file has changed.")
 
 
-def resume(visit: Visit) -> Done:
-    pausing.resume(visit.workspace, _target(visit), visit.now)
+def resume(request: Visit) -> Done:
+    pausing.resume(request.workspace, _pause_target(request), request.now)
     return Done("Resumed.")
 
 
-def remove(visit: Visit) -> Done:
-    edits.remove_routine(visit.workspace, routine := visit.routine, via=Via.PANEL)
+def remove(request: Visit) -> Done:
+    routine = request.routine
+    edits.remove_routine(request.workspace, routine, via=Via.PANEL)
     return Done(f"Deleted {routine.file}.", url("routines", routine.project))
 
 
-def set_secret(visit: Visit) -> Done:
-    visit.workspace.secrets.set(visit.path["name"], visit.typed("value").strip())
-    visit.workspace.nudge()
+def set_secret(request: Visit) -> Done:
+    request.workspace.secrets.set(request.path["name"], request.typed("value").strip())
+    request.workspace.nudge()
     return Done("The secret is saved.")
 
 
-def _target(visit: Visit) -> str:
-    return visit.routine.address if "id" in visit.path else visit.workspace.project(visit.path["project"]).name
+def _pause_target(request: Visit) -> str:
+    if "id" in request.path:
+        return request.routine.address
+    return request.workspace.project(request.path["project"]).name
 
 
-def _text_of(visit: Visit, routine: Applied) -> str | None:
+def _file_text(request: Visit, routine: Applied) -> str | None:
     try:
-        return decode(edits.file_of(visit.workspace, routine).content, routine.file)
+        return decode(edits.file_of(request.workspace, routine).content, routine.file)
     except InvalidFileError:
         return None
 

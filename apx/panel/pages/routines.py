@@ -1,4 +1,4 @@
-"""A project's routines."""
+"""The page that lists a project's routines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,48 +20,63 @@ class Row:
     running: int | None
     is_waiting: bool
     error: str | None
-    """Of its last run."""
+    """The error of its last run, if that run failed."""
     problems: list[Problem]
 
 
-def listing(visit: Visit) -> str:
-    workspace, ledger = visit.workspace, visit.workspace.ledger
-    every, counts = projects.every(ledger), routines.counts(ledger)
-    fullest = next((each for each in every if counts.get(each.key)), every[0])
-    project = workspace.project(visit.path.get("project", fullest.name))
-    applied, sought = routines.every(ledger, project.key), visit.query.get("q", "").strip().casefold()
-    failing = {run.routine_key for run in runs.failing(ledger)} & {each.key for each in applied}
-    found = [each for each in applied if sought in f"{each.id} {each.name}".casefold()] if sought else applied
-    found = [each for each in found if each.key in failing] if visit.query.get("failing") else found
-    found.sort(key=lambda each: each.name.casefold())
-    shown, files = visit.slice(lambda _: found), {each.file for each in applied}
-    return visit.show(
+def listing(request: Visit) -> str:
+    workspace = request.workspace
+    ledger = workspace.ledger
+    all_projects = projects.every(ledger)
+    counts = routines.counts(ledger)
+    with_routines = [project for project in all_projects if counts.get(project.key)]
+    default_project = (with_routines or all_projects)[0]
+    project = workspace.project(request.path.get("project", default_project.name))
+
+    applied = routines.every(ledger, project.key)
+    failing = {run.routine_key for run in runs.failing(ledger)} & {routine.key for routine in applied}
+    found = applied
+    search = request.query.get("q", "").strip().casefold()
+    if search:
+        found = [routine for routine in found if search in f"{routine.id} {routine.name}".casefold()]
+    if request.query.get("failing"):
+        found = [routine for routine in found if routine.key in failing]
+    found.sort(key=lambda routine: routine.name.casefold())
+    shown = request.slice(lambda _: found)
+
+    files = {routine.file for routine in applied}
+    errors: list[str] = []
+    for prefix in ("config", "fetch:"):
+        errors.extend(conditions.starting_with(ledger, prefix).values())
+    return request.show(
         "routines.html",
-        projects=every,
+        projects=all_projects,
         counts=counts,
         project=project,
         shown=shown,
-        rows=rows_of(visit, project, shown.items),
+        rows=rows_of(request, project, shown.items),
         failing=len(failing),
         holds=findings.holds(ledger, project.key),
         problems=[problem for problem in findings.problems(ledger, project.key) if problem.file not in files],
-        troubles=[
-            text for prefix in ("config", "fetch:") for text in conditions.starting_with(ledger, prefix).values()
-        ],
+        troubles=errors,
     )
 
 
-def rows_of(visit: Visit, project: Project, shown: Sequence[Applied]) -> list[Row]:
-    ledger, zone = visit.workspace.ledger, visit.workspace.config.zone
+def rows_of(request: Visit, project: Project, shown: Sequence[Applied]) -> list[Row]:
+    ledger = request.workspace.ledger
+    zone = request.workspace.config.zone
     running = {run.routine_key: run.id for run in runs.running(ledger)}
-    waiting, problems = requests.waiting_routines(ledger), findings.problems(ledger, project.key)
+    waiting = requests.waiting_routines(ledger)
+    problems = findings.problems(ledger, project.key)
 
     def row(routine: Applied) -> Row:
         bars = overview.bars_of(ledger, routine.key)
-        failed = runs.get(ledger, bars[-1].run_id) if bars and bars[-1].outcome == runs.Outcome.FAILED else None
+        failed = None
+        if bars and bars[-1].outcome == runs.Outcome.FAILED:
+            failed = runs.get(ledger, bars[-1].run_id)
         return Row(
             routine,
-            next_in_words(routine, zone, visit.now),
+            next_in_words(routine, zone, request.now),
             bars,
             running.get(routine.key),
             routine.key in waiting,
@@ -69,7 +84,7 @@ def rows_of(visit: Visit, project: Project, shown: Sequence[Applied]) -> list[Ro
             [problem for problem in problems if problem.file == routine.file],
         )
 
-    return list(map(row, shown))
+    return [row(routine) for routine in shown]
 
 
 ROUTES = [page("/", listing), page("/routines/{project}", listing)]

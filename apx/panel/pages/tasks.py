@@ -1,4 +1,4 @@
-"""Tasks and commitments."""
+"""The pages for tasks and commitments."""
 
 from datetime import datetime, tzinfo
 from typing import Any
@@ -12,72 +12,96 @@ from apx.tasks import store
 from apx.tasks.due import parse_due
 from apx.tasks.store import Task, TaskState
 
-_NEW = Task(0, 0, HOME_PROJECT, "")
+_BLANK_TASK = Task(0, 0, HOME_PROJECT, "")
 
 
-def listing(visit: Visit) -> str:
-    workspace, view = visit.workspace, visit.query.get("view", "")
-    commitments, is_closed = view == "commitments" or None, view == "closed"
+def listing(request: Visit) -> str:
+    workspace = request.workspace
+    view = request.query.get("view", "")
+    commitments = True if view == "commitments" else None
+    is_closed = view == "closed"
     found = store.listed(workspace, workspace.project(HOME_PROJECT), commitments=commitments, closed_too=is_closed)
     if is_closed:
-        found = sorted((task for task in found if task.state != TaskState.OPEN), key=lambda task: -task.touched)
-    return visit.show("tasks.html", view=view, shown=visit.slice(lambda _: found), store=store, **_form(visit, _NEW))
+        found = [task for task in found if task.state != TaskState.OPEN]
+        found.sort(key=lambda task: -task.touched)
+    return request.show(
+        "tasks.html",
+        view=view,
+        shown=request.slice(lambda _: found),
+        store=store,
+        **_form_context(request, _BLANK_TASK),
+    )
 
 
-def form(visit: Visit) -> str:
-    return visit.show("task.html", **_form(visit, store.find(visit.workspace, visit.path["task"])))
+def form(request: Visit) -> str:
+    return request.show("task.html", **_form_context(request, store.find(request.workspace, request.path["task"])))
 
 
-def add(visit: Visit) -> Done:
-    project = visit.workspace.project(visit.typed("project"))
-    task = store.add(visit.workspace, project, **_typed(visit), now=visit.now)
+def add(request: Visit) -> Done:
+    project = request.workspace.project(request.typed("project"))
+    task = store.add(request.workspace, project, **_submitted_values(request), now=request.now)
     return Done(f"Added {task.title}.")
 
 
-def save(visit: Visit) -> Done:
-    workspace = visit.workspace
-    task = store.find(workspace, visit.path["task"])
-    shown, name = _shown(visit, task), visit.typed("project")
-    changed = {key: value for key, value in _typed(visit).items() if value != shown[key]}
-    store.edit(
-        workspace, task.id, **changed, project=workspace.project(name) if name != task.project else None, now=visit.now
-    )
+def save(request: Visit) -> Done:
+    workspace = request.workspace
+    task = store.find(workspace, request.path["task"])
+    shown = _field_values(request, task)
+    changed = {key: value for key, value in _submitted_values(request).items() if value != shown[key]}
+    project_name = request.typed("project")
+    new_project = None
+    if project_name != task.project:
+        new_project = workspace.project(project_name)
+    store.edit(workspace, task.id, **changed, project=new_project, now=request.now)
     return Done("Saved.", url("tasks"))
 
 
-def set_state(visit: Visit) -> Done:
-    if visit.typed("state") not in list(TaskState):
+def set_state(request: Visit) -> Done:
+    if request.typed("state") not in list(TaskState):
         raise ApxError("A task is open, done or dropped.")
-    (task,) = store.set_state(visit.workspace, [visit.path["task"]], TaskState(visit.typed("state")), visit.now)
+    (task,) = store.set_state(request.workspace, [request.path["task"]], TaskState(request.typed("state")), request.now)
     return Done(f"{task.title}: {task.state}.")
 
 
-def _form(visit: Visit, task: Task) -> dict[str, Any]:
-    names = [project.name for project in projects.every(visit.workspace.ledger)]
-    return {"task": task, "values": _shown(visit, task), "projects": list(dict.fromkeys([*names, task.project]))}
+def _form_context(request: Visit, task: Task) -> dict[str, Any]:
+    names = [project.name for project in projects.every(request.workspace.ledger)]
+    return {
+        "task": task,
+        "values": _field_values(request, task),
+        "projects": list(dict.fromkeys([*names, task.project])),
+    }
 
 
-def _shown(visit: Visit, task: Task) -> dict[str, Any]:
+def _field_values(request: Visit, task: Task) -> dict[str, Any]:
     texts = {"title": task.title, "person": task.person or "", "notes": task.notes}
-    others = {"due": _due(task, visit.workspace.config.zone), "owed_by": task.owed_by, "waiting": bool(task.waiting)}
-    return {name: fit_to_show(text, visit.mask) for name, text in texts.items()} | others
+    others = {
+        "due": _format_due(task, request.workspace.config.zone),
+        "owed_by": task.owed_by,
+        "waiting": bool(task.waiting),
+    }
+    return {name: fit_to_show(text, request.mask) for name, text in texts.items()} | others
 
 
-def _due(task: Task, zone: tzinfo) -> str:
-    return task.due_day or (f"{datetime.fromtimestamp(task.due, zone):%Y-%m-%d %H:%M}" if task.due else "")
+def _format_due(task: Task, zone: tzinfo) -> str:
+    if task.due_day:
+        return task.due_day
+    if task.due:
+        return f"{datetime.fromtimestamp(task.due, zone):%Y-%m-%d %H:%M}"
+    return ""
 
 
-def _typed(visit: Visit) -> dict[str, Any]:
-    """The title and the date are tried here first, only so that a mistake can be shown beside its field."""
-    typed = {name: visit.typed(name).strip() for name in ("title", "due", "person", "notes")}
-    if not typed["title"]:
+def _submitted_values(request: Visit) -> dict[str, Any]:
+    """Read the submitted task. The title and date are checked here only to show a mistake beside its field."""
+    values = {name: request.typed(name).strip() for name in ("title", "due", "person", "notes")}
+    if not values["title"]:
         raise FieldError("title", "Say what is to be done.")
-    try:
-        if typed["due"]:
-            parse_due(typed["due"], visit.now, visit.workspace.config.zone)
-    except ValueError as error:
-        raise FieldError("due", str(error)) from None
-    return typed | {"owed_by": visit.typed("owed_by") if typed["person"] else None, "waiting": "waiting" in visit.form}
+    if values["due"]:
+        try:
+            parse_due(values["due"], request.now, request.workspace.config.zone)
+        except ValueError as error:
+            raise FieldError("due", str(error)) from None
+    owed_by = request.typed("owed_by") if values["person"] else None
+    return values | {"owed_by": owed_by, "waiting": "waiting" in request.form}
 
 
 ROUTES = [

@@ -1,1 +1,1 @@
-"""Having the system start `apx serve`, and start it again when it fails."""
+"""The system service that starts `apx serve`, and restarts it when it fails."""

@@ -1,4 +1,4 @@
-"""What the service runs and with which environment, whichever system supervises it."""
+"""The command and environment of the service, whichever system supervises it."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from apx.errors import ApxError
@@ -14,11 +14,11 @@ from apx.panel.address import DEFAULT_PORT
 from apx.system.environment import allowed_environment
 from apx.system.home import Home
 
-# These describe one login, and would be stale after it. The system gives the service its own.
-_OF_THIS_LOGIN = re.compile(r"TMPDIR|XDG_(?!\w+_(HOME|DIRS)$)\w+|LC_TERMINAL\w*")
+# These belong to one login session, and would be stale after it. The system gives the service its own.
+_LOGIN_VARIABLES = re.compile(r"TMPDIR|XDG_(?!\w+_(HOME|DIRS)$)\w+|LC_TERMINAL\w*")
 # Python may need these to find apx at all.
-_OF_THIS_PYTHON = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
-_UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
+_FORBIDDEN_CHARACTERS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,14 @@ class Definition:
 
     @property
     def port(self) -> int:
-        given = (value for flag, value in pairwise(self.command) if flag == "--port" and value.isdecimal())
-        return int(next(given, DEFAULT_PORT))
+        for flag, value in pairwise(self.command):
+            if flag == "--port" and value.isdecimal():
+                return int(value)
+        return DEFAULT_PORT
 
 
 def name_for(home: Home) -> str:
-    """Each home has a service of its own."""
+    """Return the name of a home's service. Each home has a service of its own."""
     if home.root == Path("~/.apx").expanduser().resolve():
         return "apx"
     return f"apx-{hashlib.sha256(os.fsencode(home.root)).hexdigest()[:8]}"
@@ -41,16 +43,23 @@ def name_for(home: Home) -> str:
 
 def free_port(others: Iterable[Definition]) -> int:
     taken = {other.port for other in others}
-    return next(port for port in count(DEFAULT_PORT) if port not in taken)
+    port = DEFAULT_PORT
+    while port in taken:
+        port += 1
+    return port
 
 
 def from_this_shell(home: Home, port: int) -> Definition:
-    """The file is no place for a credential, so it gets little more than what commands may see."""
-    env = {name: value for name, value in allowed_environment().items() if not _OF_THIS_LOGIN.fullmatch(name)}
-    env |= {name: os.environ[name] for name in _OF_THIS_PYTHON if name in os.environ}
+    """Define the service from the current shell's environment.
+
+    A service file must not hold credentials, so it gets little more than the variables that commands may see.
+    """
+    env = {name: value for name, value in allowed_environment().items() if not _LOGIN_VARIABLES.fullmatch(name)}
+    env |= {name: os.environ[name] for name in _PYTHON_VARIABLES if name in os.environ}
     env["APX_HOME"] = str(home.root)
     for name, value in {"The path to Python": sys.executable, **env}.items():
-        if _UNWRITABLE.search(value):
+        if _FORBIDDEN_CHARACTERS.search(value):
             raise ApxError(f"{name} holds a character that a service's file cannot: {value!a}. Change it first.")
-    # Without -P, a file in the folder where it starts could stand in for a module.
-    return Definition((sys.executable, "-P", "-m", "apx", "serve", "--port", str(port)), dict(sorted(env.items())))
+    # Without -P, a file in the working directory could shadow a module.
+    command = (sys.executable, "-P", "-m", "apx", "serve", "--port", str(port))
+    return Definition(command, dict(sorted(env.items())))

@@ -1,4 +1,4 @@
-"""A launch agent of macOS."""
+"""The service as a launchd agent on macOS."""
 
 import os
 import plistlib
@@ -12,8 +12,8 @@ from apx.system.home import Home
 from apx.upkeep.service.definition import Definition, name_for
 from apx.upkeep.service.supervisor import State, SupervisorError, control
 
-_TIME_TO_STOP = 20
-_NO_DESKTOP = "A launch agent needs you to be logged in at the Mac's desktop. Log in there, and try again."
+_STOP_TIMEOUT = 20
+_NO_DESKTOP_HINT = "A launch agent needs you to be logged in at the Mac's desktop. Log in there, and try again."
 
 
 class Launchd:
@@ -33,7 +33,7 @@ class Launchd:
                 "EnvironmentVariables": dict(definition.env),
                 "RunAtLoad": True,
                 "KeepAlive": {"SuccessfulExit": False},
-                "ExitTimeOut": _TIME_TO_STOP,
+                "ExitTimeOut": _STOP_TIMEOUT,
                 "StandardErrorPath": str(self._log),
             }
         )
@@ -53,36 +53,38 @@ class Launchd:
             control("launchctl", "enable", self._target)
             control("launchctl", "bootstrap", self._domain, str(self.file))
         except SupervisorError as error:
-            raise SupervisorError(f"{error}\n{_NO_DESKTOP}") from None
+            raise SupervisorError(f"{error}\n{_NO_DESKTOP_HINT}") from None
 
     def remove(self) -> None:
         self._unload()
         self.file.unlink()
 
     def state(self) -> State:
-        printed = self._printed() or ""
-        if re.search(r"^\tstate = running", printed, re.MULTILINE):
+        output = self._launchctl_print() or ""
+        if re.search(r"^\tstate = running", output, re.MULTILINE):
             return State.RUNNING
-        return State.FAILING if re.search(r"last exit code = [1-9]", printed) else State.STOPPED
+        if re.search(r"last exit code = [1-9]", output):
+            return State.FAILING
+        return State.STOPPED
 
     def outlive_logout(self) -> None:
-        """No launch agent does."""
+        """Do nothing, because no launch agent can run after logout."""
 
     def logout_caution(self) -> str | None:
-        """Someone at a Mac expects their programs to end with their login."""
+        """Give no warning, because Mac users expect their programs to end when they log out."""
         return None
 
     def _unload(self) -> None:
-        if self._printed() is None:
+        if self._launchctl_print() is None:
             return
         control("launchctl", "bootout", self._target)
-        # `bootout` can return while the process is still leaving, and until it has left `bootstrap` is refused.
-        deadline = time.monotonic() + 2 * _TIME_TO_STOP
-        while self._printed() is not None and time.monotonic() < deadline:
+        # `bootout` can return while the process is still exiting, and `bootstrap` is refused until it is gone.
+        deadline = time.monotonic() + 2 * _STOP_TIMEOUT
+        while self._launchctl_print() is not None and time.monotonic() < deadline:
             time.sleep(0.1)
 
-    def _printed(self) -> str | None:
-        """None when it is not loaded."""
+    def _launchctl_print(self) -> str | None:
+        """Return the output of `launchctl print`, or None if the agent is not loaded."""
         try:
             return control("launchctl", "print", self._target)
         except SupervisorError:

@@ -1,4 +1,4 @@
-"""Installing and removing a home's service, and saying how it stands."""
+"""Installing and removing a home's service, and reporting its status."""
 
 import contextlib
 import os
@@ -19,9 +19,11 @@ from apx.upkeep.service.variables import left_behind
 from apx.workspace import Workspace
 
 _SUPERVISORS: dict[str, type[Launchd | Systemd]] = {"launchctl": Launchd, "systemctl": Systemd}
-_TIME_TO_START = 60.0
-_SETTLE = 0.3
-_BY_HAND = "Another `apx serve` is running for this home. Stop it, and the service takes over within seconds."
+_START_TIMEOUT = 60.0
+_SETTLE_DELAY = 0.3
+_ALREADY_SERVING_WARNING = (
+    "Another `apx serve` is running for this home. Stop it, and the service takes over within seconds."
+)
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,35 @@ class Standing:
     logs: str
     state: State
     definition: Definition | None = None
-    """None when it is not installed."""
+    """The definition is None when the service is not installed."""
     cautions: tuple[str, ...] = ()
 
 
 def supervisor_of(home: Home) -> Supervisor | None:
-    return next((kind(home) for program, kind in _SUPERVISORS.items() if shutil.which(program)), None)
+    for program, supervisor_class in _SUPERVISORS.items():
+        if shutil.which(program):
+            return supervisor_class(home)
+    return None
 
 
 def installed(home: Home) -> Definition | None:
     supervisor = supervisor_of(home)
-    return _read(supervisor, supervisor.file) if supervisor and supervisor.file.exists() else None
+    if supervisor is None or not supervisor.file.exists():
+        return None
+    return _read_definition(supervisor, supervisor.file)
 
 
 def install(workspace: Workspace, port: int | None = None) -> Standing:
-    """Again, it takes up this shell's PATH and restarts. It returns once apx is serving."""
-    supervisor = _required(workspace.home)
-    definition = from_this_shell(workspace.home, _port_for(supervisor) if port is None else port)
+    """Install the service, and return once apx is serving. A reinstall takes this shell's PATH and restarts it."""
+    supervisor = _require_supervisor(workspace.home)
+    if port is None:
+        port = _port_for(supervisor)
+    definition = from_this_shell(workspace.home, port)
     # This reads the config and the ledger, so it also refuses what the service could not start with.
     cautions = list(left_behind(workspace, definition.env))
     was_installed = supervisor.file.exists()
     if workspace.is_served and not (was_installed and supervisor.state() is State.RUNNING):
-        cautions.append(_BY_HAND)
+        cautions.append(_ALREADY_SERVING_WARNING)
     write_atomically(supervisor.file, supervisor.render(definition), mode=0o644)
     try:
         supervisor.start()
@@ -61,13 +70,13 @@ def install(workspace: Workspace, port: int | None = None) -> Standing:
             supervisor.file.unlink()
         raise
     supervisor.outlive_logout()
-    _await_start(workspace, supervisor)
-    return _standing(workspace, supervisor, definition, cautions)
+    _wait_for_start(workspace, supervisor)
+    return _build_status(workspace, supervisor, definition, cautions)
 
 
 def uninstall(home: Home) -> Path | None:
-    """The file that was removed, if there was one."""
-    supervisor = _required(home)
+    """Stop and remove the service. Return the file that was removed, if there was one."""
+    supervisor = _require_supervisor(home)
     if not supervisor.file.exists():
         return None
     supervisor.remove()
@@ -75,36 +84,42 @@ def uninstall(home: Home) -> Path | None:
 
 
 def standing(workspace: Workspace) -> Standing:
-    supervisor = _required(workspace.home)
-    if not (definition := installed(workspace.home)):
+    supervisor = _require_supervisor(workspace.home)
+    definition = installed(workspace.home)
+    if definition is None:
         return Standing(supervisor.name, supervisor.file, supervisor.logs, State.ABSENT)
     try:
         cautions = list(left_behind(workspace, definition.env))
     except ApxError as error:
         cautions = [f"The service cannot start until this is mended: {error}"]
-    return _standing(workspace, supervisor, definition, cautions)
+    return _build_status(workspace, supervisor, definition, cautions)
 
 
-def _standing(workspace: Workspace, supervisor: Supervisor, definition: Definition, cautions: list[str]) -> Standing:
-    state, program = supervisor.state(), definition.command[0]
+def _build_status(
+    workspace: Workspace, supervisor: Supervisor, definition: Definition, cautions: list[str]
+) -> Standing:
+    state = supervisor.state()
+    program = definition.command[0]
     if not os.access(program, os.X_OK):
         cautions.append(f"The service starts {program}, which is gone. Run `apx service install` again.")
     if workspace.is_served and state is State.FAILING:
-        cautions.append(_BY_HAND)
-    if caution := supervisor.logout_caution():
-        cautions.append(caution)
+        cautions.append(_ALREADY_SERVING_WARNING)
+    logout_warning = supervisor.logout_caution()
+    if logout_warning:
+        cautions.append(logout_warning)
     return Standing(
         supervisor.name, supervisor.file, supervisor.logs, state, definition, tuple(dict.fromkeys(cautions))
     )
 
 
-def _required(home: Home) -> Supervisor:
-    if supervisor := supervisor_of(home):
+def _require_supervisor(home: Home) -> Supervisor:
+    supervisor = supervisor_of(home)
+    if supervisor is not None:
         return supervisor
     raise ApxError("This machine has neither systemd nor launchd. Run `apx serve`, or `apx serve --once` from cron.")
 
 
-def _read(supervisor: Supervisor, file: Path) -> Definition:
+def _read_definition(supervisor: Supervisor, file: Path) -> Definition:
     try:
         return supervisor.parse(file.read_bytes())
     except ValueError as error:
@@ -112,26 +127,28 @@ def _read(supervisor: Supervisor, file: Path) -> Definition:
 
 
 def _port_for(supervisor: Supervisor) -> int:
-    """The one that it has, else one that no other home's service has."""
-    definitions = dict(_neighbours(supervisor))
-    return own.port if (own := definitions.get(supervisor.file)) else free_port(definitions.values())
+    """Return the service's current port, or else one that no other home's service uses."""
+    definitions = dict(_installed_definitions(supervisor))
+    if supervisor.file in definitions:
+        return definitions[supervisor.file].port
+    return free_port(definitions.values())
 
 
-def _neighbours(supervisor: Supervisor) -> Iterator[tuple[Path, Definition]]:
+def _installed_definitions(supervisor: Supervisor) -> Iterator[tuple[Path, Definition]]:
     for file in supervisor.file.parent.glob(f"apx*{supervisor.file.suffix}"):
         with contextlib.suppress(ApxError, OSError):
-            yield file, _read(supervisor, file)
+            yield file, _read_definition(supervisor, file)
 
 
-def _await_start(workspace: Workspace, supervisor: Supervisor) -> None:
-    deadline = time.monotonic() + _TIME_TO_START
+def _wait_for_start(workspace: Workspace, supervisor: Supervisor) -> None:
+    deadline = time.monotonic() + _START_TIMEOUT
     while not _stays_up(workspace):
         if supervisor.state() is State.FAILING or time.monotonic() > deadline:
             raise ApxError(f"The service is installed, but apx did not start. See why with: {supervisor.logs}")
 
 
 def _stays_up(workspace: Workspace) -> bool:
-    """One whose port is taken is there for a moment, and then gone."""
+    """Say whether apx is serving both now and a moment later. If its port is taken, it starts and soon exits."""
     was_served = workspace.is_served
-    time.sleep(_SETTLE)
+    time.sleep(_SETTLE_DELAY)
     return was_served and workspace.is_served

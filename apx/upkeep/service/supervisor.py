@@ -1,4 +1,4 @@
-"""What apx needs of systemd and of launchd."""
+"""The interface that apx needs from systemd and from launchd."""
 
 import subprocess
 from enum import StrEnum
@@ -9,7 +9,7 @@ from apx.errors import ApxError
 from apx.system.text import one_line
 from apx.upkeep.service.definition import Definition
 
-_PATIENCE = 120
+_COMMAND_TIMEOUT = 120
 
 
 class State(StrEnum):
@@ -20,11 +20,11 @@ class State(StrEnum):
 
 
 class SupervisorError(ApxError):
-    """Its command refused, or did not answer."""
+    """A command of systemd or launchd failed or timed out."""
 
 
 class Supervisor(Protocol):
-    """It is made for one home."""
+    """The system's service manager, as it applies to one home's service."""
 
     name: str
     file: Path
@@ -34,34 +34,39 @@ class Supervisor(Protocol):
     def render(self, definition: Definition) -> bytes: ...
 
     def parse(self, content: bytes) -> Definition:
-        """Raises ValueError."""
+        """Read a definition from a service file's content. Raise ValueError if it is malformed."""
 
     def start(self) -> None:
-        """From the file as it is now, whether or not it was running, and at every login from now on."""
+        """Start or restart the service from its current file, and have it start at every login."""
 
     def remove(self) -> None:
-        """Stop it, and delete the file."""
+        """Stop the service, and delete its file."""
 
     def state(self) -> State: ...
 
     def outlive_logout(self) -> None:
-        """If the system allows it."""
+        """Keep the service running after logout, if the system allows it."""
 
     def logout_caution(self) -> str | None:
-        """If it stops when its owner logs out, what to do about that."""
+        """Return a warning, with the fix, if the service stops when its owner logs out."""
 
 
 def control(*command: str) -> str:
-    """What it prints."""
+    """Run a command of the service manager, and return its output."""
     try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=_PATIENCE
+        result = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_COMMAND_TIMEOUT,
         )
     except FileNotFoundError:
         raise SupervisorError(f"`{command[0]}` is not on PATH.") from None
     except subprocess.TimeoutExpired:
-        raise SupervisorError(f"`{command[0]}` did not answer in {_PATIENCE} seconds.") from None
-    if done.returncode:
-        said = one_line(done.stderr, 300).rstrip(".") or f"exit code {done.returncode}"
-        raise SupervisorError(f"`{' '.join(command)}` failed: {said}.")
-    return done.stdout
+        raise SupervisorError(f"`{command[0]}` did not answer in {_COMMAND_TIMEOUT} seconds.") from None
+    if result.returncode:
+        reason = one_line(result.stderr, 300).rstrip(".") or f"exit code {result.returncode}"
+        raise SupervisorError(f"`{' '.join(command)}` failed: {reason}.")
+    return result.stdout

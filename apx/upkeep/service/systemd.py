@@ -1,4 +1,4 @@
-"""A user unit of systemd."""
+"""The service as a systemd user unit."""
 
 import contextlib
 import os
@@ -33,10 +33,11 @@ SyslogIdentifier=apx
 [Install]
 WantedBy=default.target
 """
-# systemd refuses a program whose path has a quote or a backslash, and cannot escape a `$` there. An argument may.
-_NOT_IN_A_PROGRAM = re.compile(r"""["'\\$]""")
+# systemd refuses a program whose path has a quote or a backslash, and cannot escape a `$` there. An argument may have
+# them, so such a path is passed to a launcher.
+_FORBIDDEN_IN_PROGRAM = re.compile(r"""["'\\$]""")
 _LAUNCHER = "/usr/bin/env"
-_NO_MANAGER = (
+_NO_MANAGER_HINT = (
     "Log in as this user directly, not through `su` or `sudo`. "
     "Where there is no systemd, as in a container, run `apx serve` yourself or `apx serve --once` from cron."
 )
@@ -50,25 +51,28 @@ class Systemd:
 
     def render(self, definition: Definition) -> bytes:
         command = definition.command
-        words = (_LAUNCHER, *command) if _NOT_IN_A_PROGRAM.search(command[0]) else command
+        if _FORBIDDEN_IN_PROGRAM.search(command[0]):
+            command = (_LAUNCHER, *command)
         return _UNIT.format(
-            command=" ".join(_quoted(word).replace("$", "$$") for word in words),
-            environment="\n".join(f"Environment={_quoted('='.join(pair))}" for pair in definition.env.items()),
+            command=" ".join(_quote(word).replace("$", "$$") for word in command),
+            environment="\n".join(f"Environment={_quote('='.join(pair))}" for pair in definition.env.items()),
         ).encode()
 
     def parse(self, content: bytes) -> Definition:
-        command = [word.replace("$$", "$") for word in _words_of("ExecStart", content)]
+        command = [word.replace("$$", "$") for word in _parse_setting("ExecStart", content)]
         if not command:
             raise ValueError("it has no ExecStart")
-        env = dict(word.split("=", 1) for word in _words_of("Environment", content))
-        return Definition(tuple(command[command[0] == _LAUNCHER :]), env)
+        env = dict(word.split("=", 1) for word in _parse_setting("Environment", content))
+        if command[0] == _LAUNCHER:
+            command = command[1:]
+        return Definition(tuple(command), env)
 
     def start(self) -> None:
         try:
             _systemctl("daemon-reload")
         except SupervisorError as error:
-            raise SupervisorError(f"{error}\n{_NO_MANAGER}") from None
-        # By its path, since systemd's own XDG_CONFIG_HOME may not be this shell's.
+            raise SupervisorError(f"{error}\n{_NO_MANAGER_HINT}") from None
+        # Enable it by path, since systemd's own XDG_CONFIG_HOME may not be this shell's.
         _systemctl("enable", str(self.file))
         _systemctl("restart", self.name)
 
@@ -78,10 +82,12 @@ class Systemd:
         _systemctl("daemon-reload")
 
     def state(self) -> State:
-        shown = _systemctl("show", "--property=ActiveState,SubState", self.name).split()
-        if "ActiveState=failed" in shown or "SubState=auto-restart" in shown:
+        properties = _systemctl("show", "--property=ActiveState,SubState", self.name).split()
+        if "ActiveState=failed" in properties or "SubState=auto-restart" in properties:
             return State.FAILING
-        return State.RUNNING if "ActiveState=active" in shown else State.STOPPED
+        if "ActiveState=active" in properties:
+            return State.RUNNING
+        return State.STOPPED
 
     def outlive_logout(self) -> None:
         with contextlib.suppress(SupervisorError):
@@ -98,10 +104,10 @@ def _systemctl(*arguments: str) -> str:
     return control("systemctl", "--user", *arguments)
 
 
-def _quoted(word: str) -> str:
+def _quote(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 
-def _words_of(setting: str, content: bytes) -> list[str]:
+def _parse_setting(setting: str, content: bytes) -> list[str]:
     lines = re.findall(rf"^{setting}=(.*)", content.decode(), re.MULTILINE)
     return [word.replace("%%", "%") for line in lines for word in shlex.split(line)]

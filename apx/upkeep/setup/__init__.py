@@ -1,1 +1,1 @@
-"""`apx setup`: a model, a channel, the secretary and the service, each tried before it is kept."""
+"""`apx setup` configures a model, a channel, the secretary and the service, and tests each before it is kept."""

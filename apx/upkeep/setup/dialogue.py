@@ -1,4 +1,4 @@
-"""How setup talks with the owner, and what its steps share."""
+"""The interface through which setup prompts the owner, and the functions that its steps share."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -17,33 +17,38 @@ class Dialogue(Protocol):
     def warn(self, text: str) -> None: ...
 
     def ask(self, question: str, default: str | None = None, *, hidden: bool = False) -> str:
-        """The answer, trimmed. Without a default, it is not empty."""
+        """Ask a question, and return the trimmed answer. Without a default, the answer is never empty."""
 
     def confirm(self, question: str, default: bool = True) -> bool: ...
 
     def choose(self, question: str, options: Sequence[str]) -> int:
-        """An index. The first is the default."""
+        """Return the index of the option that the owner picks. The first is the default."""
 
 
-def try_and_save(workspace: Workspace, entry: Entry, talk: Dialogue) -> None:
-    """One that does not work raises ApxError, and changes nothing."""
-    is_model = entry.section == "models"
-    talk.tell("Asking the model for one word…" if is_model else "Sending a test message…")
-    caution = entries.try_out(workspace, entry)
+def try_and_save(workspace: Workspace, entry: Entry, prompter: Dialogue) -> None:
+    """Test an entry, and save it. One that does not work raises ApxError, and changes nothing."""
+    if entry.section == "models":
+        progress, success, noun = "Asking the model for one word…", "It answered", "key"
+    else:
+        progress, success, noun = "Sending a test message…", "Sent", "credential"
+    prompter.tell(progress)
+    warning = entries.try_out(workspace, entry)
     secret = entries.save(workspace, entry)
-    kept = f", with its {'key' if is_model else 'credential'} in secret://{secret}" if secret else ""
-    talk.tell(f"{'It answered' if is_model else 'Sent'}. Saved as `{entry.name}`{kept}.")
-    if caution:
-        talk.warn(caution)
+    message = f"{success}. Saved as `{entry.name}`"
+    if secret:
+        message += f", with its {noun} in secret://{secret}"
+    prompter.tell(f"{message}.")
+    if warning:
+        prompter.warn(warning)
 
 
-def insist(talk: Dialogue, attempt: Callable[[], None]) -> None:
-    """Until it works, or the owner gives up."""
+def insist(prompter: Dialogue, attempt: Callable[[], None]) -> None:
+    """Repeat an attempt until it works or the owner gives up."""
     while True:
         try:
             attempt()
+            return
         except ApxError as error:
-            talk.warn(str(error))
-            if talk.confirm("Nothing was changed. Try again?"):
-                continue
-        return
+            prompter.warn(str(error))
+            if not prompter.confirm("Nothing was changed. Try again?"):
+                return

@@ -1,10 +1,9 @@
-"""A model or a channel on its way into `config.yaml`: tried first, and saved with its credential as a secret."""
+"""Edits that add a model or a channel to `config.yaml`. Each is tested first, and its credential saved as a secret."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import count
 
 from apx.agents.endpoints import DEFAULT
 from apx.errors import ApxError, InvalidFileError
@@ -22,9 +21,9 @@ from apx.workspace import Workspace
 @dataclass(frozen=True)
 class Credential:
     key: str
-    """The key of the entry that it belongs under."""
+    """The config key that the credential belongs under."""
     name: str
-    """What to call its secret, if that name is free."""
+    """The name to give its secret, if that name is free."""
     value: str = field(repr=False)
 
 
@@ -33,93 +32,117 @@ class Entry:
     section: str
     name: str
     edits: Edits
-    """Key by key, so that the entry's other keys and its comments stay."""
+    """The edits go key by key, so that the entry's other keys and its comments stay."""
     credential: Credential | None = None
 
     def with_credential_as(self, text: str) -> Edits:
-        return {**self.edits, **({(self.section, self.name, self.credential.key): text} if self.credential else {})}
+        edits = dict(self.edits)
+        if self.credential:
+            edits[self.section, self.name, self.credential.key] = text
+        return edits
 
 
 def model_entry(provider: str, name: str, base_url: str | None, key: str | Credential | None) -> Entry:
-    """The default model. `key` is a new one, or what to write for one that is stored already."""
+    """Make the entry for the default model. `key` is a new credential, or the text that refers to a stored one."""
     keys = {"provider": provider, "name": name, "base_url": base_url}
     if isinstance(key, Credential):
-        return Entry("models", DEFAULT, _under("models", DEFAULT, keys), key)
-    return Entry("models", DEFAULT, _under("models", DEFAULT, {**keys, "api_key": key}))
+        return Entry("models", DEFAULT, _entry_edits("models", DEFAULT, keys), key)
+    return Entry("models", DEFAULT, _entry_edits("models", DEFAULT, {**keys, "api_key": key}))
 
 
 def channel_entry(config: Config, kind: str, keys: Mapping[str, object], credential: Credential | None = None) -> Entry:
-    """It becomes the usual channel. It takes the place of the usual one only if that is of its type."""
-    name = config.default_channel if usual_channel(config, kind) else None
-    name = name or _first_free(kind, config.channels)
-    notify: Edits = {("notify",): name} if config.channels.keys() - {name} else {}
-    return Entry("channels", name, {**_under("channels", name, {"type": kind, **keys}), **notify}, credential)
+    """Make the entry for a new default channel. It replaces the current default only if that is of the same type."""
+    name = config.default_channel
+    if not name or usual_channel(config, kind) is None:
+        name = _unused_name(kind, config.channels)
+    edits = dict(_entry_edits("channels", name, {"type": kind, **keys}))
+    has_other_channels = any(other != name for other in config.channels)
+    if has_other_channels:
+        edits[("notify",)] = name
+    return Entry("channels", name, edits, credential)
 
 
 def usual_channel(config: Config, kind: str) -> Channel | None:
     channel = config.channels.get(config.default_channel or "")
-    return channel if channel and channel.type == kind else None
+    if channel and channel.type == kind:
+        return channel
+    return None
 
 
 def key_for(config: Config, provider: str, base_url: str | None) -> str | None:
-    """The default model's `api_key`, unless that would send it to another server than it was given for."""
-    model, own = config.models.get(DEFAULT), OWN_ADDRESSES[provider]
-    is_same = model and (model.base_url or OWN_ADDRESSES[model.provider]).rstrip("/") == (base_url or own).rstrip("/")
-    return model.api_key if model and is_same else None
+    """Return the default model's `api_key`, unless it was given for a different server than this one."""
+    model = config.models.get(DEFAULT)
+    new_url = base_url or OWN_ADDRESSES[provider]
+    if model is None:
+        return None
+    current_url = model.base_url or OWN_ADDRESSES[model.provider]
+    if current_url.rstrip("/") != new_url.rstrip("/"):
+        return None
+    return model.api_key
 
 
 def try_out(workspace: Workspace, entry: Entry) -> str | None:
-    """Ask the model or send a test message, with nothing stored. It gives any caution, or raises ApxError."""
-    _, config = _edited(workspace, entry.with_credential_as(entry.credential.value if entry.credential else ""))
+    """Ask the model or send a test message, and store nothing. Return any warning, or raise ApxError."""
+    value = entry.credential.value if entry.credential else ""
+    _, config = _edited_config(workspace, entry.with_credential_as(value))
     with closing(Workspace(workspace.home)) as trial:
         trial.config = config
         if entry.section == "channels":
             return asyncio.run(send_test(trial, entry.name))
-        if trouble := model_troubles(trial, [entry.name])[entry.name]:
-            raise ApxError(trouble)
+        error = model_troubles(trial, [entry.name])[entry.name]
+        if error:
+            raise ApxError(error)
     return None
 
 
 def save(workspace: Workspace, entry: Entry) -> str | None:
-    """The name of the secret that holds its credential."""
+    """Write an entry to the config, and return the name of the secret that holds its credential, if any."""
     credential = entry.credential
     name = _secret_name(workspace.secrets, credential) if credential else None
-    content, config = _edited(workspace, entry.with_credential_as(f"secret://{name}"))
+    content, config = _edited_config(workspace, entry.with_credential_as(f"secret://{name}"))
     if credential and name:
         workspace.secrets.set(name, credential.value)
-    _write(workspace, content, config)
+    _write_config(workspace, content, config)
     return name
 
 
 def set_timezone(workspace: Workspace, name: str) -> None:
-    _write(workspace, *_edited(workspace, {("timezone",): name}))
+    _write_config(workspace, *_edited_config(workspace, {("timezone",): name}))
 
 
-def _under(section: str, name: str, keys: Mapping[str, object]) -> Edits:
+def _entry_edits(section: str, name: str, keys: Mapping[str, object]) -> Edits:
     return {(section, name, key): value for key, value in keys.items()}
 
 
-def _first_free(name: str, taken: Mapping[str, object]) -> str:
-    return next(each for each in (f"{name}-{n}" if n > 1 else name for n in count(1)) if each not in taken)
+def _unused_name(name: str, taken: Container[str]) -> str:
+    candidate = name
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}-{number}"
+    return candidate
 
 
 def _secret_name(secrets: Secrets, credential: Credential) -> str:
-    """No secret is overwritten: another model or a routine may send it to a server that must not get this value."""
-    others = {name: value for name in secrets.names() if (value := secrets.get(name)) != credential.value}
-    return _first_free(credential.name, others)
+    """Choose a name for a credential that overwrites no other secret.
+
+    Another model or a routine may send that secret to a server that must not get this value.
+    """
+    taken = {name for name in secrets.names() if secrets.get(name) != credential.value}
+    return _unused_name(credential.name, taken)
 
 
-def _edited(workspace: Workspace, edits: Edits) -> tuple[bytes, Config]:
+def _edited_config(workspace: Workspace, edits: Edits) -> tuple[bytes, Config]:
     file = workspace.home.config_file
     content = edit(file.read_bytes() if file.exists() else b"", str(file), edits)
     try:
         return content, parse_config(content, str(file))
     except InvalidFileError as error:
-        # Its lines are those of a file that was never written.
+        # Leave out the line numbers, which refer to a file that was never written.
         raise ApxError("\n".join(f"{problem.key}: {problem.message}" for problem in error.problems)) from None
 
 
-def _write(workspace: Workspace, content: bytes, config: Config) -> None:
+def _write_config(workspace: Workspace, content: bytes, config: Config) -> None:
     write_atomically(workspace.home.config_file, content)
     workspace.config = config
     workspace.nudge()

@@ -19,7 +19,7 @@ from apx.workspace import Workspace
 
 @dataclass(frozen=True)
 class Wishes:
-    """What a script asks for, by the names of its flags. Credentials are the names of secrets."""
+    """The options of a scripted setup, named after their flags. Credentials are given as the names of secrets."""
 
     model: str | None = None
     provider: str | None = None
@@ -34,80 +34,91 @@ class Wishes:
     service: bool = False
 
 
-_NEEDS = {
-    **dict.fromkeys(("provider", "base_url", "key_secret"), "model"),
-    **dict.fromkeys(("chat_id", "thread_id"), "telegram"),
+_REQUIRED_WITH = {
+    "provider": "model",
+    "base_url": "model",
+    "key_secret": "model",
+    "chat_id": "telegram",
+    "thread_id": "telegram",
     "telegram": "chat_id",
 }
 
 
-def interview(workspace: Workspace, talk: Dialogue, api_url: str | None) -> None:
-    model, channel = ModelQuestions(workspace, talk), ChannelQuestions(workspace, talk, api_url)
-    talk.tell(f"This sets up {workspace.home.config_file}. You can stop at any point, and run it again.")
+def interview(workspace: Workspace, prompter: Dialogue, api_url: str | None) -> None:
+    model = ModelQuestions(workspace, prompter)
+    channel = ChannelQuestions(workspace, prompter, api_url)
+    prompter.tell(f"This sets up {workspace.home.config_file}. You can stop at any point, and run it again.")
     model.ask()
     channel.ask()
-    talk.heading("Schedule")
-    insist(talk, lambda: _ask_timezone(workspace, talk))
+    prompter.heading("Schedule")
+    insist(prompter, lambda: _ask_timezone(workspace, prompter))
     if not _has_secretary(workspace):
-        _offer_secretary(workspace, talk)
-    talk.heading("Service")
+        _offer_secretary(workspace, prompter)
+    prompter.heading("Service")
     try:
-        _offer_service(workspace, talk)
+        _offer_service(workspace, prompter)
     except ApxError as error:
-        talk.warn(str(error))
-    talk.heading("Next")
-    talk.tell('Try: apx routines add water "Water the plants" --action message --schedule "daily at 09:00"')
-    talk.tell("`apx routines` lists what will run, and `apx doctor` checks that it can.")
+        prompter.warn(str(error))
+    prompter.heading("Next")
+    prompter.tell('Try: apx routines add water "Water the plants" --action message --schedule "daily at 09:00"')
+    prompter.tell("`apx routines` lists what will run, and `apx doctor` checks that it can.")
 
 
-def carry_out(workspace: Workspace, wishes: Wishes, talk: Dialogue, api_url: str | None) -> None:
-    """It asks nothing, leaves alone what is not named, and stops at the first step that fails."""
-    for entry in _entries(workspace, wishes, api_url):
-        try_and_save(workspace, entry, talk)
-    if wishes.timezone:
-        entries.set_timezone(workspace, wishes.timezone)
-        talk.tell(f"Times are in {workspace.config.timezone}.")
-    if wishes.secretary:
-        _add_secretary(workspace, talk)
-    if wishes.service:
-        _install_service(workspace, talk)
+def carry_out(workspace: Workspace, options: Wishes, prompter: Dialogue, api_url: str | None) -> None:
+    """Apply the options without asking anything. Leave other settings alone, and stop at the first failure."""
+    for entry in _config_entries(workspace, options, api_url):
+        try_and_save(workspace, entry, prompter)
+    if options.timezone:
+        entries.set_timezone(workspace, options.timezone)
+        prompter.tell(f"Times are in {workspace.config.timezone}.")
+    if options.secretary:
+        _add_secretary(workspace, prompter)
+    if options.service:
+        _install_service(workspace, prompter)
 
 
-def _entries(workspace: Workspace, wishes: Wishes, api_url: str | None) -> list[Entry]:
-    _require_sense(wishes)
-    config, found = workspace.config, []
-    if wishes.model:
-        provider, base_url = _server_of(config, wishes)
-        key = _reference(workspace, "--key-secret", wishes.key_secret) or key_for(config, provider, base_url)
-        found.append(model_entry(provider, wishes.model, base_url, key))
-    if token := _reference(workspace, "--telegram", wishes.telegram):
-        keys = {"token": token, "chat_id": wishes.chat_id, "thread_id": wishes.thread_id}
-        found.append(channel_entry(config, "telegram", keys | ({"api_url": api_url} if api_url else {})))
-    if url := _reference(workspace, "--apprise", wishes.apprise):
+def _config_entries(workspace: Workspace, options: Wishes, api_url: str | None) -> list[Entry]:
+    _validate_options(options)
+    config = workspace.config
+    found = []
+    if options.model:
+        provider, base_url = _model_server(config, options)
+        key = _secret_reference(workspace, "--key-secret", options.key_secret) or key_for(config, provider, base_url)
+        found.append(model_entry(provider, options.model, base_url, key))
+    token = _secret_reference(workspace, "--telegram", options.telegram)
+    if token:
+        keys = {"token": token, "chat_id": options.chat_id, "thread_id": options.thread_id}
+        if api_url:
+            keys["api_url"] = api_url
+        found.append(channel_entry(config, "telegram", keys))
+    url = _secret_reference(workspace, "--apprise", options.apprise)
+    if url:
         found.append(channel_entry(config, "apprise", {"url": url}))
     return found
 
 
-def _server_of(config: Config, wishes: Wishes) -> tuple[str, str | None]:
-    """A new name alone must not move a local model's prompts to a provider."""
-    if (current := config.models.get(DEFAULT)) and not (wishes.provider or wishes.base_url):
+def _model_server(config: Config, options: Wishes) -> tuple[str, str | None]:
+    """Return the provider and base URL. A new model name alone must not send a local model's prompts elsewhere."""
+    current = config.models.get(DEFAULT)
+    if current and not options.provider and not options.base_url:
         return current.provider, current.base_url
-    return wishes.provider or "openai", wishes.base_url
+    return options.provider or "openai", options.base_url
 
 
-def _require_sense(wishes: Wishes) -> None:
-    for given, needed in _NEEDS.items():
-        if getattr(wishes, given) and not getattr(wishes, needed):
+def _validate_options(options: Wishes) -> None:
+    for given, needed in _REQUIRED_WITH.items():
+        if getattr(options, given) and not getattr(options, needed):
             hint = " `apx channels chats` finds it." if needed == "chat_id" else ""
             raise UsageError(f"--{given} needs --{needed}.{hint}".replace("_", "-"))
-    if wishes.telegram and wishes.apprise:
+    if options.telegram and options.apprise:
         raise UsageError("Setup sets one channel at a time: give --telegram or --apprise.")
 
 
-def _reference(workspace: Workspace, flag: str, name: str | None) -> str | None:
+def _secret_reference(workspace: Workspace, flag: str, name: str | None) -> str | None:
     if name is None:
         return None
-    if (name := name.removeprefix("secret://")) in workspace.secrets.names():
+    name = name.removeprefix("secret://")
+    if name in workspace.secrets.names():
         return f"secret://{name}"
     # What was given may be the credential itself, so it is not repeated.
     raise UsageError(
@@ -115,46 +126,50 @@ def _reference(workspace: Workspace, flag: str, name: str | None) -> str | None:
     )
 
 
-def _ask_timezone(workspace: Workspace, talk: Dialogue) -> None:
+def _ask_timezone(workspace: Workspace, prompter: Dialogue) -> None:
     current = str(workspace.config.zone)
-    if (name := talk.ask("Your time zone", current)) != current:
+    name = prompter.ask("Your time zone", current)
+    if name != current:
         entries.set_timezone(workspace, name)
 
 
 def _has_secretary(workspace: Workspace) -> bool:
-    """Someone who has deleted some of its routines does not want to be offered them again."""
+    """Say whether any secretary routine exists. Someone who deleted a few does not want them offered again."""
     present = routine_files(workspace.home.project)
     return any(name.removesuffix(".yaml") in present for name in secretary.ROUTINES)
 
 
-def _offer_secretary(workspace: Workspace, talk: Dialogue) -> None:
+def _offer_secretary(workspace: Workspace, prompter: Dialogue) -> None:
     has_model = bool(workspace.config.models)
-    talk.tell("The secretary opens and closes each weekday with a message, and tells you of tasks that come due.")
-    if talk.confirm("Add its routines?" if has_model else "It needs a model. Add its routines anyway?", has_model):
-        _add_secretary(workspace, talk)
+    prompter.tell("The secretary opens and closes each weekday with a message, and tells you of tasks that come due.")
+    question = "Add its routines?" if has_model else "It needs a model. Add its routines anyway?"
+    if prompter.confirm(question, has_model):
+        _add_secretary(workspace, prompter)
 
 
-def _add_secretary(workspace: Workspace, talk: Dialogue) -> None:
+def _add_secretary(workspace: Workspace, prompter: Dialogue) -> None:
     written = starters.add_secretary(workspace)
     if written:
-        talk.tell(f"Added {', '.join(path.stem for path in written)}. They are ordinary files in {written[0].parent}")
+        prompter.tell(
+            f"Added {', '.join(path.stem for path in written)}. They are ordinary files in {written[0].parent}"
+        )
     else:
-        talk.tell("Home has the secretary's routines already.")
+        prompter.tell("Home has the secretary's routines already.")
     if not workspace.config.models:
-        talk.warn("Opening and closing the day will fail until there is a model. Add one with `apx setup`.")
+        prompter.warn("Opening and closing the day will fail until there is a model. Add one with `apx setup`.")
 
 
-def _offer_service(workspace: Workspace, talk: Dialogue) -> None:
+def _offer_service(workspace: Workspace, prompter: Dialogue) -> None:
     if not lifecycle.supervisor_of(workspace.home):
-        talk.tell("This machine has neither systemd nor launchd. Keep `apx serve` running yourself.")
+        prompter.tell("This machine has neither systemd nor launchd. Keep `apx serve` running yourself.")
     elif lifecycle.installed(workspace.home) and workspace.is_served:
-        talk.tell("It is running, and picks up these changes by itself.")
-    elif talk.confirm("Routines run only while `apx serve` does. Keep it running, as a service?"):
-        _install_service(workspace, talk)
+        prompter.tell("It is running, and picks up these changes by itself.")
+    elif prompter.confirm("Routines run only while `apx serve` does. Keep it running, as a service?"):
+        _install_service(workspace, prompter)
 
 
-def _install_service(workspace: Workspace, talk: Dialogue) -> None:
-    standing = lifecycle.install(workspace)
-    talk.tell(f"{standing.name} is {standing.state}. `apx open` shows the panel.")
-    for caution in standing.cautions:
-        talk.warn(caution)
+def _install_service(workspace: Workspace, prompter: Dialogue) -> None:
+    status = lifecycle.install(workspace)
+    prompter.tell(f"{status.name} is {status.state}. `apx open` shows the panel.")
+    for warning in status.cautions:
+        prompter.warn(warning)
