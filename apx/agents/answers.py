@@ -1,25 +1,29 @@
-"""Telling an answer from a SKIP."""
+"""Parsing a model's final answer, and recognizing a SKIP."""
 
 import re
 
-_DRESSING = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’«»*_~#>.。![]()"
+_SKIP_DECORATION = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’«»*_~#>.。![]()"
 _CODE_BLOCK = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 
 
 def without_thinking(answer: str) -> str:
-    """Some servers leave a model's reasoning at the start of its answer."""
+    """Remove the reasoning that some servers leave at the start of a model's answer."""
     answer = answer.strip()
-    if opening := re.match(r"<(think|thinking)>", answer):
+    opening = re.match(r"<(think|thinking)>", answer)
+    if opening:
         return answer.partition(f"</{opening[1]}>")[2].strip()
-    # Where the model's template has written the opening tag for it, only the closing one is left.
+    # When the model's chat template supplies the opening tag, the answer has only the closing one.
     thinking, closing, rest = answer.partition("</think>\n")
-    return rest.strip() if closing and "<think>" not in thinking else answer
+    if closing and "<think>" not in thinking:
+        return rest.strip()
+    return answer
 
 
 def to_tell(answer: str) -> str | None:
-    """What the owner should be sent of an answer that is not empty. None for a SKIP."""
+    """Return the part of a non-empty answer to send to the owner, or None for a SKIP."""
     block = _CODE_BLOCK.fullmatch(answer)
-    if _is_skip((block[1] if block else answer).strip("-+ ")):
+    content = block[1] if block else answer
+    if _is_skip(content.strip("-+ ")):
         return None
     lines = answer.split("\n")
     while lines and (not lines[-1].strip() or _is_skip(lines[-1])):
@@ -28,4 +32,4 @@ def to_tell(answer: str) -> str | None:
 
 
 def _is_skip(text: str) -> bool:
-    return text.strip(_DRESSING).lower() == "skip"
+    return text.strip(_SKIP_DECORATION).lower() == "skip"

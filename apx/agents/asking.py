@@ -1,4 +1,4 @@
-"""Getting one reply from a model: trying again, and then its fallback."""
+"""Getting one reply from a model, with retries and fallback models."""
 
 import asyncio
 import random
@@ -16,41 +16,46 @@ TRIES = 4
 LONGEST_WAIT = 60.0
 
 
-def wait_before_retry(tries: int, retry_after: float | None) -> float | None:
-    """None when it is time to give this model up."""
-    if tries >= TRIES or (retry_after or 0) > LONGEST_WAIT:
+def wait_before_retry(attempts: int, retry_after: float | None) -> float | None:
+    """Return the seconds to wait before the next attempt, or None to give up on this model."""
+    if attempts >= TRIES:
         return None
-    # Runs that were refused together should not all come back together.
-    return 2.0 ** (tries - 1) * random.uniform(0.75, 1.25) if retry_after is None else retry_after
+    if retry_after is None:
+        # The jitter keeps runs that were refused together from retrying together.
+        return 2.0 ** (attempts - 1) * random.uniform(0.75, 1.25)
+    if retry_after > LONGEST_WAIT:
+        return None
+    return retry_after
 
 
 class Asker:
-    """Once it has moved to a fallback, it stays there for the rest of the run."""
+    """Calls a run's model. After switching to a fallback, it keeps that one for the rest of the run."""
 
     def __init__(self, run: Run, label: str) -> None:
         self._run = run
         label, *self._fallbacks = endpoints.with_fallbacks(run.config, label)
         self.endpoint = self._resolve(label)
 
-    async def reply(self, line: Line, request_to: Callable[[Endpoint], Ask]) -> Reply:
+    async def reply(self, connection: Line, build_request: Callable[[Endpoint], Ask]) -> Reply:
         while True:
             try:
-                return await self._insist(line, request_to(self.endpoint))
+                return await self._with_retries(connection, build_request(self.endpoint))
             except PassingError as error:
                 if not self._fallbacks:
                     raise
                 self._fall_back(error)
 
-    async def _insist(self, line: Line, request: Ask) -> Reply:
-        tries = 0
+    async def _with_retries(self, connection: Line, request: Ask) -> Reply:
+        attempts = 0
         while True:
             spending.require_allowance(self._run)
             self._run.called_model = True
-            tries += 1
+            attempts += 1
             try:
-                reply = await line.ask(request)
+                reply = await connection.ask(request)
             except PassingError as error:
-                if (wait := wait_before_retry(tries, error.retry_after)) is None:
+                wait = wait_before_retry(attempts, error.retry_after)
+                if wait is None:
                     raise
                 self._run.step(StepKind.NOTE, f"{error} Trying again in {wait:.0f}s.")
                 await asyncio.sleep(wait)
@@ -67,8 +72,8 @@ class Asker:
         self._run.step(StepKind.NOTE, f"{cause} Going on with its fallback, `{label}`.")
 
     def _resolve(self, label: str) -> Endpoint:
-        fill = Filler(self._run.workspace.secrets, self._run.project.folder)
-        endpoint = endpoints.endpoint(self._run.config, label, fill)
-        if fill.private:
-            self._run.mask = self._run.mask.plus(fill.private)
+        interpolate = Filler(self._run.workspace.secrets, self._run.project.folder)
+        endpoint = endpoints.endpoint(self._run.config, label, interpolate)
+        if interpolate.private:
+            self._run.mask = self._run.mask.plus(interpolate.private)
         return endpoint

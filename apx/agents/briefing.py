@@ -17,31 +17,39 @@ from apx.system.output import clip
 from apx.system.threads import in_thread
 
 NOTICES_RECALLED = 3
-_LONGEST_RECALLED = 2048
+_MAX_RECALLED_NOTICE_SIZE = 2048
 
 
 @dataclass(frozen=True)
 class Briefing:
+    """What an agent starts a run with: its tool context, its instructions and its granted servers."""
+
     desk: Desk
     instructions: str
     choices: list[Choice]
 
 
 async def brief(run: Run) -> Briefing:
-    # Each extension's files are checked on the way, and there may be thousands.
-    supplies = await run.workspace.aside(lambda workspace: supply.for_run(workspace, run.project))
-    choices = servers.choose(servers.sources_of(run.workspace, run.project, supplies), run.spec.tools.servers)
-    desk, instructions = await in_thread(lambda: _read_prose(run, [each.skills for each in supplies if each.skills]))
-    return Briefing(desk, instructions, choices)
+    """Load the run's agent, skills and instructions, and select its MCP servers."""
+    # This verifies each extension's files, and there may be thousands.
+    resources = await run.workspace.aside(lambda workspace: supply.for_run(workspace, run.project))
+    definitions = servers.sources_of(run.workspace, run.project, resources)
+    grants = servers.choose(definitions, run.spec.tools.servers)
+    extension_skills = [resource.skills for resource in resources if resource.skills]
+    context, instructions = await in_thread(lambda: _load_agent(run, extension_skills))
+    return Briefing(context, instructions, grants)
 
 
 def recalled(run: Run) -> str:
-    """It is fenced, since outside data may have had a hand in what the agent wrote."""
+    """Return the part of the prompt that holds the routine's notes and its last notices.
+
+    They are marked as untrusted, since outside data may have influenced what the agent wrote.
+    """
     if not run.spec.memory:
         return ""
     ledger, zone = run.workspace.ledger, run.config.zone
     notices = [
-        f"{friendly(made, zone)}: {clip(text, _LONGEST_RECALLED)}"
+        f"{friendly(made, zone)}: {clip(text, _MAX_RECALLED_NOTICE_SIZE)}"
         for made, text in memory.last_notices(ledger, run.routine.key, NOTICES_RECALLED)
     ]
     return prompts.paragraphs(
@@ -50,13 +58,16 @@ def recalled(run: Run) -> str:
     )
 
 
-def _read_prose(run: Run, supplied_skills: list[Path]) -> tuple[Desk, str]:
+def _load_agent(run: Run, extension_skills: list[Path]) -> tuple[Desk, str]:
     home, folder = run.workspace.home, run.project.folder
     agent = profiles.find(home, folder, run.spec.agent)
-    # An agent that is borrowed from Home brings Home's skills with it.
-    is_borrowed = agent.file and not agent.file.is_relative_to(folder / profiles.FOLDER)
-    shelf = shelf_of(home, [folder, home.project] if is_borrowed else [folder], agent.skills, supplied_skills)
+    skill_projects = [folder]
+    if agent.file and not agent.file.is_relative_to(folder / profiles.FOLDER):
+        # An agent that is defined in Home brings Home's skills with it.
+        skill_projects.append(home.project)
+    skill_set = shelf_of(home, skill_projects, agent.skills, extension_skills)
     now = datetime.fromtimestamp(time.time(), run.config.zone_for(run.spec.timezone))
     agents_md = read_instructions(home, folder / "AGENTS.md") or ""
-    instructions = prompts.instructions(agent, agents_md, profiles.memory_of(home, folder, agent), shelf.skills, now)
-    return Desk(run, agent, shelf), instructions
+    agent_memory = profiles.memory_of(home, folder, agent)
+    instructions = prompts.instructions(agent, agents_md, agent_memory, skill_set.skills, now)
+    return Desk(run, agent, skill_set), instructions

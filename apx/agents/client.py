@@ -1,4 +1,4 @@
-"""Starting the worker when a run needs it, talking to it, and letting it go when none does."""
+"""Starting the worker process on demand, sending it requests, and stopping it when it is idle."""
 
 import asyncio
 import contextlib
@@ -21,92 +21,95 @@ from apx.system.threads import in_thread
 from apx.workspace import Workspace
 
 IDLE = 30.0
-_TIME_TO_LEAVE = 5.0
+_EXIT_TIMEOUT = 5.0
 
 
 class Worker:
-    """Costs nothing until a run asks for a line."""
+    """Shares one worker process among runs, and starts it only when a run needs it."""
 
     def __init__(self, workspace: Workspace, idle: float = IDLE) -> None:
         self._workspace = workspace
-        self._idle = idle
-        self._line: Line | None = None
-        self._lives: set[asyncio.Task[None]] = set()
+        self._idle_timeout = idle
+        self._connection: Line | None = None
+        self._listeners: set[asyncio.Task[None]] = set()
         self._users = 0
-        self._timer: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
     @contextlib.contextmanager
     def line(self) -> Iterator["Line"]:
-        """The process stays for as long as any line is held. One that has died is replaced for the next run."""
-        if self._timer:
-            self._timer.cancel()
-        if not self._line or self._line.life.done():
-            self._line = Line(self._workspace)
-            self._lives.add(self._line.life)
-            self._line.life.add_done_callback(self._lives.discard)
+        """Yield a connection, and keep the process alive while any is held. A dead process is replaced."""
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if not self._connection or self._connection.life.done():
+            self._connection = Line(self._workspace)
+            self._listeners.add(self._connection.life)
+            self._connection.life.add_done_callback(self._listeners.discard)
         self._users += 1
         try:
-            yield self._line
+            yield self._connection
         finally:
             self._users -= 1
             if not self._users:
-                self._timer = asyncio.get_running_loop().call_later(self._idle, self._dismiss)
+                self._idle_timer = asyncio.get_running_loop().call_later(self._idle_timeout, self._disconnect)
 
     async def close(self) -> None:
-        self._dismiss()
-        await asyncio.gather(*self._lives)
+        self._disconnect()
+        await asyncio.gather(*self._listeners)
 
-    def _dismiss(self) -> None:
-        if self._line:
-            self._line.hang_up()
-        self._line = None
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.hang_up()
+        self._connection = None
 
 
 class Line:
-    """One worker process. It leaves when its socket closes, which the kernel sees to however this process ends."""
+    """A connection to one worker process.
+
+    The worker exits when its socket closes, which the kernel ensures however this process ends.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._errors = tempfile.TemporaryFile(dir=workspace.home.state)  # noqa: SIM115
-        with theirs:
+        self._socket, worker_socket = socket.socketpair()
+        self._stderr = tempfile.TemporaryFile(dir=workspace.home.state)  # noqa: SIM115
+        with worker_socket:
             # Without -P, a file in the current folder could stand in for a module.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "apx.worker"],
                 cwd="/",
                 env=_environment(),
-                stdin=theirs.fileno(),
+                stdin=worker_socket.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=self._errors,
+                stderr=self._stderr,
                 start_new_session=True,
             )
-        self._numbers = itertools.count()
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._request_ids = itertools.count()
+        self._pending: dict[int, asyncio.Future[Any]] = {}
         self._streams = asyncio.ensure_future(asyncio.open_connection(sock=self._socket))
-        self._epitaph = ""
+        self._exit_reason = ""
         self.life = asyncio.create_task(self._listen())
 
     async def ask(self, request: Request[Answer]) -> Answer:
-        """Cancelling this cancels the work."""
+        """Send a request and wait for its response. Cancelling the call cancels the work in the worker."""
         _, writer = await asyncio.shield(self._streams)
-        if self._epitaph:
-            raise WorkerLostError(self._epitaph)
-        number = next(self._numbers)
-        self._waiting[number] = asyncio.get_running_loop().create_future()
-        send(writer, number, request)
+        if self._exit_reason:
+            raise WorkerLostError(self._exit_reason)
+        request_id = next(self._request_ids)
+        self._pending[request_id] = asyncio.get_running_loop().create_future()
+        send(writer, request_id, request)
         try:
-            answer: Answer = await self._waiting[number]
+            response: Answer = await self._pending[request_id]
         except asyncio.CancelledError:
-            send(writer, number, None)
+            send(writer, request_id, None)
             raise
         finally:
-            del self._waiting[number]
-        if isinstance(answer, ApxError):
-            raise answer
-        return answer
+            del self._pending[request_id]
+        if isinstance(response, ApxError):
+            raise response
+        return response
 
     def tell(self, request: Request[None]) -> None:
-        """Without waiting for it to be done."""
-        self._streams.add_done_callback(lambda streams: send(streams.result()[1], next(self._numbers), request))
+        """Send a request without waiting for its response."""
+        self._streams.add_done_callback(lambda streams: send(streams.result()[1], next(self._request_ids), request))
 
     def hang_up(self) -> None:
         with contextlib.suppress(OSError):
@@ -114,35 +117,44 @@ class Line:
 
     async def _listen(self) -> None:
         reader, writer = await self._streams
-        with self._errors, contextlib.closing(writer):
+        with self._stderr, contextlib.closing(writer):
             while message := await receive(reader):
-                self._settle(*message)
-            self._epitaph = await in_thread(self._bury)
-        for number in self._waiting:
-            self._settle(number, WorkerLostError(self._epitaph))
+                self._resolve(*message)
+            self._exit_reason = await in_thread(self._reap)
+        for request_id in self._pending:
+            self._resolve(request_id, WorkerLostError(self._exit_reason))
 
-    def _settle(self, number: int, answer: object) -> None:
-        if (waiting := self._waiting.get(number)) and not waiting.done():
-            waiting.set_result(answer)
+    def _resolve(self, request_id: int, response: object) -> None:
+        future = self._pending.get(request_id)
+        if future and not future.done():
+            future.set_result(response)
 
-    def _bury(self) -> str:
+    def _reap(self) -> str:
+        """Wait for the process to exit, killing it if need be, and return a sentence on why it stopped."""
         try:
-            self.process.wait(_TIME_TO_LEAVE)
+            self.process.wait(_EXIT_TIMEOUT)
         except subprocess.TimeoutExpired:
             signal_group(self.process.pid, signal.SIGKILL)
         code = self.process.wait()
-        self._errors.seek(0)
-        last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        cause = f"killed by signal {-code}" if code < 0 else one_line(last_words, 200) or f"exit code {code}"
+        self._stderr.seek(0)
+        last_error_line = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        cause = one_line(last_error_line, 200) or f"exit code {code}"
+        if code < 0:
+            cause = f"killed by signal {-code}"
         return f"The process that calls models stopped ({cause})."
 
 
 def _environment() -> dict[str, str]:
-    """The model libraries read addresses, keys and headers from variables. They get none: only the config decides."""
+    """Return the worker's environment.
+
+    The model libraries read addresses, keys and headers from variables. These are left out, so only the config decides.
+    """
     env = allowed_environment()
     for name, value in os.environ.items():
         if name.upper().endswith("_PROXY") or name in ("PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH"):
             env[name] = value
-    if paths := list(filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep))):
+    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    paths = [path for path in python_path if os.path.isabs(path)]
+    if paths:
         env["PYTHONPATH"] = os.pathsep.join(paths)
     return env

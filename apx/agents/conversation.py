@@ -1,4 +1,4 @@
-"""The agent's loop: ask the model, carry out its tool calls, and ask again until it answers."""
+"""The agent's loop: ask the model, run its tool calls, and ask again until it answers."""
 
 import json
 from collections.abc import Iterable
@@ -21,11 +21,17 @@ from apx.system.threads import in_thread
 
 MOST_CALLS_AT_ONCE = 50
 LARGEST_ANSWER = 256 * 1024
-_GRANTS = {"write_file": "tools.write: [FOLDER/]", "fetch_url": "tools.fetch: [HOST]", "remember": "memory: true"}
+_GRANT_FOR_TOOL = {
+    "write_file": "tools.write: [FOLDER/]",
+    "fetch_url": "tools.fetch: [HOST]",
+    "remember": "memory: true",
+}
 
 
 @dataclass
 class Conversation:
+    """One run's exchange with a model, from the prompt to the final answer."""
+
     run: Run
     line: Line
     asker: Asker
@@ -39,28 +45,34 @@ class Conversation:
     failures: list[str] = field(default_factory=list)
 
     async def answer(self) -> str:
-        """The final answer, which is not empty. Everything short of one is an ApxError."""
+        """Return the model's final, non-empty answer. Any other ending raises an ApxError."""
         self.run.step(StepKind.INSTRUCTIONS, self.instructions)
         self.run.step(StepKind.PROMPT, self.prompt)
-        self.offers = await in_thread(lambda: tuple(_masked_offer(t.offer, self.run.mask) for t in self.tools.values()))
+        self.offers = await in_thread(self._redacted_definitions)
         while True:
-            reply = await self.asker.reply(self.line, self._request_to)
+            reply = await self.asker.reply(self.line, self._build_request)
             self.tokens += reply.tokens
-            text = clip(self.run.mask(without_fences(without_thinking(reply.text))), LARGEST_ANSWER)
-            problem = self._why_it_must_end(reply, text)
+            text = without_fences(without_thinking(reply.text))
+            text = clip(self.run.mask(text), LARGEST_ANSWER)
+            problem = self._failure_reason(reply, text)
             if text:
-                self.run.step(StepKind.SAID if reply.calls or problem else StepKind.ANSWER, text)
+                is_final = not reply.calls and not problem
+                self.run.step(StepKind.ANSWER if is_final else StepKind.SAID, text)
             if problem:
                 raise ApxError(problem)
             if not reply.calls:
                 return text
-            self.turns.append(Turn(reply, tuple([await self._carry_out(call) for call in reply.calls])))
+            results = [await self._call_tool(call) for call in reply.calls]
+            self.turns.append(Turn(reply, tuple(results)))
 
-    def _request_to(self, endpoint: Endpoint) -> Ask:
+    def _redacted_definitions(self) -> tuple[Offer, ...]:
+        return tuple(_redact_definition(tool.offer, self.run.mask) for tool in self.tools.values())
+
+    def _build_request(self, endpoint: Endpoint) -> Ask:
         mask = self.run.mask
         return Ask(endpoint, mask(self.instructions), mask(self.prompt), self.offers, tuple(self.turns))
 
-    def _why_it_must_end(self, reply: Reply, text: str) -> str | None:
+    def _failure_reason(self, reply: Reply, text: str) -> str | None:
         spec = self.run.spec
         if reply.cut_off:
             return f"The model's answer was cut off by {reply.cut_off}."
@@ -70,44 +82,53 @@ class Conversation:
             return f"The agent had not finished after {counted(spec.max_steps, 'step')}, its `max_steps`."
         if len(reply.calls) > MOST_CALLS_AT_ONCE:
             return f"The model made {len(reply.calls):,} tool calls at once: the limit is {MOST_CALLS_AT_ONCE}."
-        return None if text or reply.calls else "The model's answer was empty."
+        if not text and not reply.calls:
+            return "The model's answer was empty."
+        return None
 
-    async def _carry_out(self, call: Call) -> str:
+    async def _call_tool(self, call: Call) -> str:
         self.run.step(StepKind.CALL, call.arguments, call.tool)
         try:
-            if not (tool := self.tools.get(call.tool)):
-                raise ApxError(_why_absent(call.tool, self.tools))
-            result = await tool.use(_arguments(call))
+            tool = self.tools.get(call.tool)
+            if tool is None:
+                raise ApxError(_describe_missing_tool(call.tool, self.tools))
+            result = await tool.use(_parse_arguments(call))
         except WorkerLostError:
             raise
         except (ApxError, OSError) as error:
-            reason = self._cut(f"{error.strerror}." if isinstance(error, OSError) else str(error))
+            message = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+            reason = self._redact_and_truncate(message)
             self.failures.append(reason)
             self.run.step(StepKind.REFUSED, reason, call.tool)
             return f"The call failed.\n{fenced(reason)}"
         self.successes += 1
-        result = self.run.mask(result) if tool.instructs else self._cut(result)
+        if tool.instructs:
+            result = self.run.mask(result)
+            self.run.step(StepKind.RESULT, result, call.tool)
+            return result
+        result = self._redact_and_truncate(result)
         self.run.step(StepKind.RESULT, result, call.tool)
-        return result if tool.instructs else fenced(result)
+        return fenced(result)
 
-    def _cut(self, text: str) -> str:
+    def _redact_and_truncate(self, text: str) -> str:
         output = Output(LARGEST_RESULT)
         output.add(text.encode(errors="replace"))
         return output.text(self.run.mask)
 
 
-def _why_absent(name: str, offered: Iterable[str]) -> str:
-    if name in _GRANTS:
-        return f"Refused: `{name}` is not granted. The owner can allow it with `{_GRANTS[name]}`."
+def _describe_missing_tool(name: str, offered: Iterable[str]) -> str:
+    if name in _GRANT_FOR_TOOL:
+        return f"Refused: `{name}` is not granted. The owner can allow it with `{_GRANT_FOR_TOOL[name]}`."
     return (
         f"There is no tool named `{name}`.{did_you_mean(name, offered)} "
         "The owner adds tools with `tools.servers` and `tools.commands`."
     )
 
 
-def _arguments(call: Call) -> dict[str, Any]:
+def _parse_arguments(call: Call) -> dict[str, Any]:
     try:
         arguments = json.loads(call.arguments or "{}")
+        # Encoding rejects lone surrogates, which JSON escapes can produce.
         json.dumps(arguments, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         arguments = None
@@ -116,16 +137,22 @@ def _arguments(call: Call) -> dict[str, Any]:
     return arguments
 
 
-def _masked_offer(offer: Offer, mask: Mask) -> Offer:
-    return Offer(offer.name, mask(offer.description), _masked(offer.parameters, mask))
+def _redact_definition(offer: Offer, mask: Mask) -> Offer:
+    return Offer(offer.name, mask(offer.description), _redact_schema(offer.parameters, mask))
 
 
-def _masked(value: Any, mask: Mask) -> Any:
-    """A server may quote its own settings in a schema."""
-    if isinstance(value, dict):
-        return {
-            key: item if key == "type" and isinstance(item, str) else _masked(item, mask) for key, item in value.items()
-        }
+def _redact_schema(value: Any, mask: Mask) -> Any:
+    """Redact the strings in a JSON schema, where a server may quote its own settings. Type names are kept."""
+    if isinstance(value, str):
+        return mask(value)
     if isinstance(value, list):
-        return [_masked(item, mask) for item in value]
-    return mask(value) if isinstance(value, str) else value
+        return [_redact_schema(item, mask) for item in value]
+    if not isinstance(value, dict):
+        return value
+    redacted = {}
+    for key, item in value.items():
+        if key == "type" and isinstance(item, str):
+            redacted[key] = item
+        else:
+            redacted[key] = _redact_schema(item, mask)
+    return redacted

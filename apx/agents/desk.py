@@ -1,4 +1,4 @@
-"""What an agent's tools work with."""
+"""The context that an agent's tools work with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from apx.workspace import Workspace
 
 
 class Run(Protocol):
-    """The part of `runs.context.Run` that an agent needs."""
+    """The part of a run's context that an agent needs."""
 
     workspace: Workspace
     id: int
@@ -39,10 +39,12 @@ class Run(Protocol):
 
 @dataclass
 class Desk:
+    """The state that the tools of one run share."""
+
     run: Run
     agent: Agent
     shelf: Shelf
     line: Line | None = None
-    """None in a dry run, which uses no tool."""
+    """The connection to the worker. It is None in a dry run, which uses no tool."""
     notes: str | None = None
-    """What the agent has asked to remember. It is kept only if the run succeeds."""
+    """The notes that the agent has asked to remember. They are saved only if the run succeeds."""

@@ -1,4 +1,4 @@
-"""From a model's name to its address and key."""
+"""Resolving a model's name to its address and key."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from apx.spec.variables import Filler
 from apx.system.text import did_you_mean
 
 DEFAULT = "default"
-_EXAMPLE = "http://127.0.0.1:8080/v1"
-_ADDRESS = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?]\S*)?", re.IGNORECASE)
+_EXAMPLE_URL = "http://127.0.0.1:8080/v1"
+_HTTP_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?]\S*)?", re.IGNORECASE)
 
 
 def chosen(config: Config, label: str | None) -> str:
-    """The name in the config of the model that a routine or an agent asks for. An only model is the default."""
+    """Return the config's name for the model that a routine or an agent asks for. A sole model is the default."""
     if not config.models:
         raise ApxError("No model is configured. Run `apx setup`, or add `models.default` to config.yaml.")
     label = label or DEFAULT
@@ -30,33 +30,45 @@ def chosen(config: Config, label: str | None) -> str:
 
 
 def with_fallbacks(config: Config, label: str) -> list[str]:
+    """Return the model's name followed by those of its fallbacks, stopping at a cycle."""
     labels = [label]
-    while (fallback := config.models[labels[-1]].fallback) and fallback not in labels:
+    fallback = config.models[label].fallback
+    while fallback and fallback not in labels:
         labels.append(fallback)
+        fallback = config.models[fallback].fallback
     return labels
 
 
-def endpoint(config: Config, label: str, fill: Filler) -> Endpoint:
+def endpoint(config: Config, label: str, interpolate: Filler) -> Endpoint:
+    """Resolve and validate the address and the key of a configured model."""
     model = config.models[label]
-    address = fill(model.base_url or OWN_ADDRESSES[model.provider]).rstrip("/").removesuffix("/chat/completions")
-    if not _ADDRESS.fullmatch(address):
-        raise ApxError(f"The `base_url` of the model `{label}` is not a web address. Write it like {_EXAMPLE}.")
+    address = interpolate(model.base_url or OWN_ADDRESSES[model.provider])
+    address = address.rstrip("/").removesuffix("/chat/completions")
+    if not _HTTP_URL.fullmatch(address):
+        raise ApxError(f"The `base_url` of the model `{label}` is not a web address. Write it like {_EXAMPLE_URL}.")
     if model.provider == "anthropic":
-        # Its client adds `/v1` itself, while OpenAI's expects it, and people write both alike.
+        # Anthropic's client adds `/v1` itself, while OpenAI's expects it, and people write both addresses alike.
         address = address.removesuffix("/v1")
-    key = fill(model.api_key).strip() if model.api_key else _key_from_environment(label, model, address)
+    key = _resolve_key(label, model, address, interpolate)
     if not (key.isascii() and key.isprintable()):
         raise ApxError(f"The key of the model `{label}` holds a character that no key has. Set it again.")
     return Endpoint(label, model.provider, model.name, address, key, model.patience, model.max_output)
 
 
+def _resolve_key(label: str, model: Model, address: str, interpolate: Filler) -> str:
+    if model.api_key:
+        return interpolate(model.api_key).strip()
+    return _key_from_environment(label, model, address)
+
+
 def _key_from_environment(label: str, model: Model, address: str) -> str:
-    """The provider's variable holds the key to the provider's server, so no other server is sent it."""
+    """Return the key in the provider's variable, but only for the provider's own server."""
     own = urlsplit(OWN_ADDRESSES[model.provider])
     if not f"{address}/".lower().startswith(f"https://{own.netloc}/"):
         return ""
     variable = KEY_VARIABLES[model.provider]
-    if key := os.environ.get(variable, "").strip():
+    key = os.environ.get(variable, "").strip()
+    if key:
         return key
     raise ApxError(
         f"The model `{label}` has no key. Give it `api_key: secret://NAME` in config.yaml, or set {variable}."

@@ -1,4 +1,4 @@
-"""Starting a run's MCP servers, and going without those that it can spare."""
+"""Starting a run's MCP servers, and going on without optional ones that fail."""
 
 import asyncio
 import time
@@ -18,43 +18,43 @@ from apx.spec.variables import Filler
 from apx.system.threads import in_thread
 
 
-async def start_servers(run: Run, visit: Visit, choices: list[Choice]) -> tuple[list[Tool], list[str]]:
-    """Their tools, and the names of the servers that had to be left out."""
-    launches = await asyncio.gather(*(_prepare(run, choice) for choice in choices), return_exceptions=True)
+async def start_servers(run: Run, session: Visit, grants: list[Choice]) -> tuple[list[Tool], list[str]]:
+    """Start the granted servers. Return their tools, and the names of the optional servers that failed."""
+    launches = await asyncio.gather(*(_resolve_launch(run, grant) for grant in grants), return_exceptions=True)
     mask = run.mask
     if any(isinstance(launch, LocalLaunch) for launch in launches):
         await run.guard_files()
         mask = mask.plus(await in_thread(lambda: private_lines(run.project.folder, run.spec.tools.read)))
 
-    async def start(choice: Choice, launch: Launch | BaseException) -> list[Tool]:
+    async def start(grant: Choice, launch: Launch | BaseException) -> list[Tool]:
         if isinstance(launch, BaseException):
             raise launch
-        return await visit.connect(choice, launch, mask)
+        return await session.connect(grant, launch, mask)
 
-    started = await asyncio.gather(*map(start, choices, launches), return_exceptions=True)
-    tools, left_out = [], []
-    for choice, outcome in zip(choices, started, strict=True):
-        name = choice.source.name
-        trouble = f"server:{run.project.key}:{name}"
+    started = await asyncio.gather(*map(start, grants, launches), return_exceptions=True)
+    tools, failed_servers = [], []
+    for grant, outcome in zip(grants, started, strict=True):
+        name = grant.source.name
+        condition_key = f"server:{run.project.key}:{name}"
         if isinstance(outcome, list):
             tools += outcome
-            conditions.clear(run.workspace.ledger, trouble)
+            conditions.clear(run.workspace.ledger, condition_key)
         elif isinstance(outcome, WorkerLostError) or not isinstance(outcome, ApxError):
             raise outcome
-        elif choice.required:
+        elif grant.required:
             raise ApxError(f"The server `{name}` could not be used. {outcome}")
         else:
-            left_out.append(name)
+            failed_servers.append(name)
             text = run.mask(
                 f"The server `{name}` of {run.project.name} did not start, so agents go without it. {outcome}"
             )
             run.step(StepKind.NOTE, text)
-            conditions.note(run.workspace.ledger, trouble, text, time.time())
-    return tools, left_out
+            conditions.note(run.workspace.ledger, condition_key, text, time.time())
+    return tools, failed_servers
 
 
-async def _prepare(run: Run, choice: Choice) -> Launch:
-    fill = Filler(run.workspace.secrets, run.project.folder)
-    launch = await in_thread(lambda: servers.launch_of(choice.source, fill))
-    run.mask = run.mask.plus(fill.private)
+async def _resolve_launch(run: Run, grant: Choice) -> Launch:
+    interpolate = Filler(run.workspace.secrets, run.project.folder)
+    launch = await in_thread(lambda: servers.launch_of(grant.source, interpolate))
+    run.mask = run.mask.plus(interpolate.private)
     return launch

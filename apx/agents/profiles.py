@@ -18,15 +18,17 @@ HOME_AGENT = HOME_PROJECT
 
 @dataclass(frozen=True)
 class Agent:
+    """An agent's profile: its name, model, skills and instructions."""
+
     slug: str
     name: str
     description: str = ""
     model: str | None = None
     skills: tuple[str, ...] | None = None
-    """None means all."""
+    """The names of its skills, or None for all of them."""
     instructions: str = ""
     file: Path | None = None
-    """None for the built-in one."""
+    """The file that defines it, or None for the built-in agent."""
 
 
 _BUILT_IN = Agent(HOME_AGENT, "Home", "The owner's assistant.")
@@ -43,13 +45,13 @@ Be brief and concrete. Lead with what needs the owner's attention.
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """The agents that this project defines, by slug."""
+    """Return the files of the agents that a project defines, by slug."""
     files = sorted((folder / FOLDER).glob("[!.]*.[mM][dD]"))
     return {_slug(file.stem): file for file in files if file.is_file()}
 
 
 def find(home: Home, folder: Path, slug: str | None) -> Agent:
-    """The project's agent, else Home's."""
+    """Return the project's agent with this slug, or else Home's."""
     slug = _slug(slug or HOME_AGENT)
     files = files_in(home.project) | files_in(folder)
     if slug in files:
@@ -61,16 +63,24 @@ def find(home: Home, folder: Path, slug: str | None) -> Agent:
 
 
 def available(home: Home, folder: Path) -> list[Agent]:
-    """Those that a routine in this project can name."""
+    """Return the agents that a routine in this project can name."""
     files = files_in(home.project) | files_in(folder)
-    return [load(home, files[slug]) if slug in files else _BUILT_IN for slug in sorted({HOME_AGENT, *files})]
+    agents = []
+    for slug in sorted({HOME_AGENT, *files}):
+        if slug in files:
+            agents.append(load(home, files[slug]))
+        else:
+            agents.append(_BUILT_IN)
+    return agents
 
 
 def create(folder: Path, slug: str) -> Path:
-    """A file for the owner to fill in."""
-    if not re.fullmatch(r"\w[\w-]{0,59}", slug := _slug(slug)):
+    """Create an agent's file from a template, for the owner to fill in."""
+    slug = _slug(slug)
+    if not re.fullmatch(r"\w[\w-]{0,59}", slug):
         raise ApxError(f"`{slug}` cannot name an agent: use letters, digits, `-` and `_`.")
-    if existing := files_in(folder).get(slug):
+    existing = files_in(folder).get(slug)
+    if existing:
         raise ApxError(f"There is already an agent `{slug}`, in {existing}.")
     file = folder / FOLDER / f"{slug}.md"
     write_atomically(file, _TEMPLATE.format(name=slug.capitalize()).encode())
@@ -78,23 +88,26 @@ def create(folder: Path, slug: str) -> Path:
 
 
 def load(home: Home, file: Path) -> Agent:
-    prose = parse_prose(read_instructions(home, file) or "")
-    model = prose.text("model")
+    document = parse_prose(read_instructions(home, file) or "")
+    model = document.text("model")
     return Agent(
         slug=_slug(file.stem),
-        name=prose.text("name") or file.stem,
-        description=prose.text("description"),
+        name=document.text("name") or file.stem,
+        description=document.text("description"),
         model=None if model.lower() in ("", "inherit") else model,
-        skills=prose.names("skills"),
-        instructions=prose.body,
+        skills=document.names("skills"),
+        instructions=document.body,
         file=file,
     )
 
 
 def memory_of(home: Home, folder: Path, agent: Agent) -> str:
-    """Its `memory.md`, from beside its file."""
-    place = agent.file.with_suffix("") if agent.file else folder / FOLDER / agent.slug
-    return (read_instructions(home, place / "memory.md") or "").strip()
+    """Return the text of the agent's `memory.md`, which is in a folder beside the agent's file."""
+    agent_folder = folder / FOLDER / agent.slug
+    if agent.file:
+        agent_folder = agent.file.with_suffix("")
+    text = read_instructions(home, agent_folder / "memory.md") or ""
+    return text.strip()
 
 
 def _slug(name: str) -> str:

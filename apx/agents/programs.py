@@ -1,4 +1,4 @@
-"""Telling the files that a shell command runs from those that it only reads.
+"""Finding the files that a shell command runs, as opposed to those that it only reads.
 
 A script's suffix or run bit usually says so. This is for the rest, like `sh notes/today`, and it errs towards too many.
 """
@@ -17,35 +17,48 @@ _WRAPPERS = {
     *("if", "then", "elif", "else", "while", "until", "do", "!", "{"),
 }
 # These run a file that the command does not name.
-_IMPLIED = {"make": ("Makefile", "GNUmakefile"), "just": ("justfile",), "npm": ("package.json", ".npmrc")}
-_TAKES_A_PROGRAM = re.compile(r"\b(?:[gm]?awk|sed|jq|make|psql)\b[^;&|\n]*")
-_PROGRAM_OPTION = re.compile(r"""\s(?:-f|--file)[\s=]+['"]?([^\s'"]+)""")
-_TOKEN = re.compile(r"""([<>]{1,3} *)?((?:"[^"]*"|'[^']*'|[^\s'"<>;&|()`])+)|[;&|()`\n]""")
-_NO_OPERAND = re.compile(r"-.*|\w+=.*|\d[\d.]*[smh]?", re.DOTALL)
+_IMPLIED_FILES = {"make": ("Makefile", "GNUmakefile"), "just": ("justfile",), "npm": ("package.json", ".npmrc")}
+_COMMAND_WITH_PROGRAM_FILE = re.compile(r"\b(?:[gm]?awk|sed|jq|make|psql)\b[^;&|\n]*")
+_PROGRAM_FILE_OPTION = re.compile(r"""\s(?:-f|--file)[\s=]+['"]?([^\s'"]+)""")
+_WORD_OR_SEPARATOR = re.compile(r"""([<>]{1,3} *)?((?:"[^"]*"|'[^']*'|[^\s'"<>;&|()`])+)|[;&|()`\n]""")
+_NON_OPERAND = re.compile(r"-.*|\w+=.*|\d[\d.]*[smh]?", re.DOTALL)
 _SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 
 
 def programs_of(command: str) -> set[str]:
-    """Their names, without folders."""
-    programs = {name for part in _TAKES_A_PROGRAM.findall(command) for name in _PROGRAM_OPTION.findall(part)}
+    """Return the base names of the files that a command may run."""
+    programs: set[str] = set()
+    for invocation in _COMMAND_WITH_PROGRAM_FILE.findall(command):
+        programs.update(_PROGRAM_FILE_OPTION.findall(invocation))
     for words in _simple_commands(command):
-        programs |= _run_by(words, command)
+        programs |= _simple_command_files(words, command)
     for inner in _SUBSTITUTION.findall(command):
         programs |= programs_of("".join(inner))
     return set(map(os.path.basename, programs))
 
 
-def _run_by(words: list[str], command: str) -> Set[str]:
-    operands = [word for word in words if not _NO_OPERAND.fullmatch(word) and os.path.basename(word) not in _WRAPPERS]
+def _simple_command_files(words: list[str], command: str) -> Set[str]:
+    """Return the files run by one simple command, which is a part of `command`."""
+    operands = [word for word in words if _is_operand(word)]
     if not operands:
         return set()
     name = os.path.basename(operands[0])
-    if name == "eval" or (_INTERPRETER.fullmatch(name) and not operands[1:]):
+    is_interpreter = _INTERPRETER.fullmatch(name) is not None
+    if name == "eval" or (is_interpreter and len(operands) == 1):
         # Its program comes from a pipe, a redirection or a substitution, so any file in the command may be it.
         return _every_word(command)
-    if _SHELL.fullmatch(name) and any(re.fullmatch(r"-[a-z]*c", word) for word in words[: words.index(operands[1])]):
-        return programs_of(operands[1])
-    return {*operands[: 2 if _INTERPRETER.fullmatch(name) else 1], *_IMPLIED.get(name, ())}
+    if _SHELL.fullmatch(name):
+        options = words[: words.index(operands[1])]
+        if any(re.fullmatch(r"-[a-z]*c", option) for option in options):
+            return programs_of(operands[1])
+    programs = {operands[0], *_IMPLIED_FILES.get(name, ())}
+    if is_interpreter:
+        programs.add(operands[1])
+    return programs
+
+
+def _is_operand(word: str) -> bool:
+    return not _NON_OPERAND.fullmatch(word) and os.path.basename(word) not in _WRAPPERS
 
 
 @lru_cache(maxsize=1)
@@ -54,9 +67,9 @@ def _every_word(command: str) -> frozenset[str]:
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    """The words of each, without their quotes, and without redirections."""
+    """Yield the words of each simple command, without quotes or redirections."""
     words: list[str] = []
-    for redirection, word in _TOKEN.findall(f"{command};"):
+    for redirection, word in _WORD_OR_SEPARATOR.findall(f"{command};"):
         if not word:
             yield words
             words = []

@@ -16,12 +16,12 @@ from apx.spec.servers import Server
 from apx.spec.variables import with_places
 from apx.system import scripts
 
-_PATTERN = re.compile(r"[*?[]")
+_GLOB_CHARACTER = re.compile(r"[*?[]")
 
 
 @dataclass(frozen=True)
 class Runnable:
-    """An applied routine or server."""
+    """An applied routine or server, whose commands may run files."""
 
     folder: Path
     kind: type[Routine] | type[Server]
@@ -30,67 +30,99 @@ class Runnable:
 
 
 def runnables(ledger: Ledger) -> list[Runnable]:
-    """Of every project, since one project's command can name a file in another."""
+    """Return the applied routines and servers of all projects, since a command can name another project's file."""
     found = []
     for project in projects.every(ledger):
-        found += [Runnable(project.folder, Routine, r.spec, r.words) for r in routines.every(ledger, project.key)]
-        found += [
-            Runnable(project.folder, Server, s.spec, s.words) for s in servers.of_project(ledger, project.key).values()
-        ]
+        for routine in routines.every(ledger, project.key):
+            found.append(Runnable(project.folder, Routine, routine.spec, routine.words))
+        for server in servers.of_project(ledger, project.key).values():
+            found.append(Runnable(project.folder, Server, server.spec, server.words))
     return found
 
 
-def why_protected(folder: Path, asked: str, inside: str, applied: list[Runnable]) -> str | None:
-    """`inside` is where `asked` leads. This blocks, so it belongs in a thread."""
-    real = folder / inside
-    target, names = folded(str(real)), set(parts_of(folded(f"{asked}/{inside}")))
-    instructing = map(_destination, _linked({folder, *(each.folder for each in applied)}))
-    if names & {".apc", "agents.md"} or any(is_within(target, place) for place in instructing):
+def why_protected(folder: Path, requested: str, relative: str, applied: list[Runnable]) -> str | None:
+    """Return why no agent may write a path, or None if it is not protected.
+
+    `relative` is where `requested` leads within the project. This blocks, so call it in a thread.
+    """
+    real = folder / relative
+    target = folded(str(real))
+    names = set(parts_of(folded(f"{requested}/{relative}")))
+    project_folders = {folder} | {command.folder for command in applied}
+    instruction_paths = map(_canonical_path, _instruction_paths(project_folders))
+    if names & {".apc", "agents.md"} or any(is_within(target, path) for path in instruction_paths):
         return "holds routines or instructions"
     if ".gitignore" in names:
         return "decides what agents may read"
-    if is_private(asked) or is_private(inside):
+    if is_private(requested) or is_private(relative):
         return "sets variables for commands"
     if real.is_file() and real.stat().st_mode & 0o111:
         return "is a program"
-    if _is_among(target, {script for each in set(applied) for script in _scripts_of(each)}):
+    script_paths: set[str] = set()
+    for command in set(applied):
+        script_paths.update(_script_paths(command))
+    if _is_named_by(target, script_paths):
         return "is run by a routine or a server"
     return None
 
 
-def _scripts_of(runnable: Runnable) -> Iterator[str]:
-    """As words of a command, but from the root."""
-    if runnable.words == "[]":
+def _script_paths(applied: Runnable) -> Iterator[str]:
+    """Yield the paths that a routine or server may run, as shell words that do not depend on the current folder."""
+    if applied.words == "[]":
         return
-    declared = runnable.kind.model_validate_json(runnable.spec)
-    programs = {name for command in declared.commands for name in programs_of(command)}
-    for word in {*json.loads(runnable.words), *programs}:
-        if word.lower().endswith(scripts.SUFFIXES) or (os.path.basename(word) in programs and word.strip(".")):
-            yield word if word.startswith(("~", "$")) else os.path.join(runnable.folder, word)
+    declared = applied.kind.model_validate_json(applied.spec)
+    programs: set[str] = set()
+    for command in declared.commands:
+        programs |= programs_of(command)
+    for word in {*json.loads(applied.words), *programs}:
+        is_script = word.lower().endswith(scripts.SUFFIXES)
+        is_program = os.path.basename(word) in programs and word.strip(".") != ""
+        if not (is_script or is_program):
+            continue
+        if word.startswith(("~", "$")):
+            yield word
+        else:
+            yield os.path.join(applied.folder, word)
     if isinstance(declared, Server) and declared.env_file:
-        yield os.path.join(runnable.folder, with_places(declared.env_file, project=".", user_home=str(Path.home())))
+        env_file = with_places(declared.env_file, project=".", user_home=str(Path.home()))
+        yield os.path.join(applied.folder, env_file)
 
 
-def _linked(folders: Iterable[Path]) -> Iterator[str]:
-    """Instructions and routines may be links to places that look ordinary."""
+def _instruction_paths(folders: Iterable[Path]) -> Iterator[str]:
+    """Yield the paths of instructions and routines that may be links to ordinary-looking places."""
     for folder in folders:
-        yield from (f"{folder}/AGENTS.md", f"{folder}/.apc")
-        for parent, inner, files in os.walk(folder / ".apc"):
-            yield from filter(os.path.islink, (f"{parent}/{name}" for name in (*inner, *files)))
+        yield f"{folder}/AGENTS.md"
+        yield f"{folder}/.apc"
+        for parent, subfolders, files in os.walk(folder / ".apc"):
+            for name in subfolders + files:
+                path = f"{parent}/{name}"
+                if os.path.islink(path):
+                    yield path
 
 
-def _is_among(target: str, words: Iterable[str]) -> bool:
-    """`named_paths` is asked from the root, since it drops whatever lies outside its folder."""
-    suspects = [word for word in words if _may_lead_to(os.path.basename(target), word)]
-    places = (_destination(f"/{path}") for path in scripts.named_paths(Path("/"), json.dumps(suspects)))
-    return any(target == place or (_PATTERN.search(place) and fnmatchcase(target, place)) for place in places)
+def _is_named_by(target: str, words: Iterable[str]) -> bool:
+    """Return whether any of these shell words leads to the target."""
+    name = os.path.basename(target)
+    candidates = [word for word in words if _may_lead_to(name, word)]
+    # The look-up starts from the root, since it drops whatever lies outside the folder that it is given.
+    for path in scripts.named_paths(Path("/"), json.dumps(candidates)):
+        resolved = _canonical_path(f"/{path}")
+        if target == resolved:
+            return True
+        if _GLOB_CHARACTER.search(resolved) and fnmatchcase(target, resolved):
+            return True
+    return False
 
 
 def _may_lead_to(name: str, word: str) -> bool:
-    """Following every word of thousands of routines is slow, and only a link or a pattern can end in another name."""
-    is_plain = word.startswith("/") and not _PATTERN.search(word) and not os.path.islink(word)
-    return not is_plain or folded(os.path.basename(word)) == name
+    """Return whether a word could resolve to a file with this name.
+
+    Resolving every word of thousands of routines is slow, and only a link or a pattern can end in another name.
+    """
+    if not word.startswith("/") or _GLOB_CHARACTER.search(word) or os.path.islink(word):
+        return True
+    return folded(os.path.basename(word)) == name
 
 
-def _destination(path: str) -> str:
+def _canonical_path(path: str) -> str:
     return folded(os.path.realpath(path))

@@ -1,4 +1,4 @@
-"""What apx asks of its worker, and what comes back. Both ends are apx's own, so the values travel pickled."""
+"""The requests that apx sends its worker, and the responses. Both ends are apx's own, so values are pickled."""
 
 import asyncio
 import pickle
@@ -10,7 +10,7 @@ from apx.errors import ApxError
 from apx.spec.launch import Launch
 from apx.system.secrets import Mask
 
-# The variable that marks a run's local servers. The run's own mark will not do: `pre` may detach a process on purpose.
+# The variable that tags a run's local servers. The run's own tag will not do: `pre` may detach a process on purpose.
 VISIT = "APX_VISIT"
 
 Answer = TypeVar("Answer")
@@ -33,7 +33,7 @@ class Endpoint:
     """A model, ready to be called."""
 
     label: str
-    """Its name in the config."""
+    """The model's name in the config."""
     provider: str
     name: str
     base_url: str = field(repr=False)
@@ -44,7 +44,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Offer:
-    """A tool as a model is told of it."""
+    """A tool's name, description and JSON schema, as they are sent to a model."""
 
     name: str
     description: str
@@ -53,33 +53,39 @@ class Offer:
 
 @dataclass(frozen=True)
 class Call:
+    """A model's request to run a tool."""
+
     id: str
     tool: str
     arguments: str
-    """As the model wrote them, which should be JSON."""
+    """The arguments as the model wrote them, which should be JSON."""
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's response to one request."""
+
     text: str
     calls: tuple[Call, ...]
     cut_off: str | None
-    """What stopped it before its end."""
+    """What cut the reply short, if anything did."""
     tokens: int
     cost: float | None
     original: bytes
-    """The response in the model library's terms, which only the worker opens."""
+    """The model library's own response, pickled. Only the worker unpickles it."""
 
 
 @dataclass(frozen=True)
 class Turn:
+    """An earlier reply, with the results of its tool calls."""
+
     reply: Reply
     results: tuple[str, ...]
-    """One for each of its calls."""
+    """There is one result for each of the reply's calls."""
 
 
 class Request(Generic[Answer]):
-    """Its parameter is the type of the worker's answer."""
+    """A request to the worker. The type parameter is the type of the response."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class Prepare(Request[None]):
 
 @dataclass(frozen=True)
 class Ask(Request[Reply]):
+    """Get one reply from a model."""
+
     endpoint: Endpoint
     instructions: str
     prompt: str
@@ -100,17 +108,21 @@ class Ask(Request[Reply]):
 
 @dataclass(frozen=True)
 class Connect(Request[list[Offer]]):
+    """Start or connect to an MCP server, and list its tools."""
+
     visit: str
-    """Names the servers of one run, which end together."""
+    """The id shared by the servers of one run, which are closed together."""
     server: str
     launch: Launch
     timeout: float
     mask: Mask = field(repr=False)
-    """For what the server writes on stderr."""
+    """Redacts what the server writes on stderr."""
 
 
 @dataclass(frozen=True)
 class Use(Request[str]):
+    """Call a tool of a connected MCP server."""
+
     visit: str
     server: str
     tool: str
@@ -120,30 +132,37 @@ class Use(Request[str]):
 
 @dataclass(frozen=True)
 class Leave(Request[None]):
+    """Close all the MCP servers of one run."""
+
     visit: str
 
 
 @dataclass(frozen=True)
 class Page:
+    """A fetched page's text, or the address that it redirects to."""
+
     text: str = ""
     moved_to: str | None = None
 
 
 @dataclass(frozen=True)
 class Fetch(Request[Page]):
-    """One GET. A redirect is not followed, because the asker must judge where it leads."""
+    """Make one GET request. A redirect is not followed, because the caller must check where it leads."""
 
     url: str
 
 
-def send(writer: asyncio.StreamWriter, number: int, value: object) -> None:
-    """To the worker, a request, or None to cancel the one with that number. From it, an answer or an ApxError."""
-    data = pickle.dumps((number, value))
+def send(writer: asyncio.StreamWriter, request_id: int, value: object) -> None:
+    """Write one message.
+
+    apx sends a request, or None to cancel the request with that id. The worker sends a response or an ApxError.
+    """
+    data = pickle.dumps((request_id, value))
     writer.write(len(data).to_bytes(4) + data)
 
 
 async def receive(reader: asyncio.StreamReader) -> tuple[int, Any] | None:
-    """None once the other end has gone."""
+    """Read one message, or return None once the other end has closed."""
     try:
         size = int.from_bytes(await reader.readexactly(4))
         message: tuple[int, Any] = pickle.loads(await reader.readexactly(size))

@@ -1,6 +1,6 @@
 """Which of a project's files an agent may read.
 
-Paths within the project are plain text here: a search judges every file, and path objects would triple its time.
+Paths within the project are plain strings here: a search checks every file, and path objects would triple its time.
 """
 
 import os
@@ -21,9 +21,10 @@ _LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard"
 
 
 def folded(path: str) -> str:
-    """The path as the most forgiving file system reads it: without letter case, composition or invisible marks."""
+    """Normalize a path as the most lenient file system does, ignoring case, composition and invisible marks."""
     if not path.isascii():
-        path = "".join(c for c in unicodedata.normalize("NFD", path) if unicodedata.category(c) != "Cf")
+        decomposed = unicodedata.normalize("NFD", path)
+        path = "".join(char for char in decomposed if unicodedata.category(char) != "Cf")
     return path.casefold()
 
 
@@ -32,70 +33,78 @@ def parts_of(path: str) -> list[str]:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Of two full paths. A folder is within itself."""
+    """Return whether an absolute path is in an absolute folder. A folder is within itself."""
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def is_private(path: str) -> bool:
+    """Return whether any part of a path starts with `.env`, and so may hold credentials."""
     return "/.env" in folded(f"/{path}")
 
 
 def is_granted(path: str, grants: Sequence[str]) -> bool:
-    """A grant is a folder, a file or a pattern such as `reports/*.md`."""
+    """Return whether a grant covers the path. A grant is a folder, a file or a pattern such as `reports/*.md`."""
     return any(_covers(grant, path) for grant in grants)
 
 
 def grant_for(path: str) -> str:
-    """What the owner would most likely write to allow it."""
-    return f"{os.path.dirname(path)}/" if "/" in path and not is_private(path) else path
+    """Return the grant that the owner would most likely write to allow a path."""
+    if "/" in path and not is_private(path):
+        return f"{os.path.dirname(path)}/"
+    return path
 
 
 class Reach:
-    """For one tool call, since it remembers folders and what git ignores. It blocks, so it belongs in a thread."""
+    """Decides which of a project's files an agent may read.
+
+    It caches folders and what git ignores, so make one for each tool call. It blocks, so use it in a thread.
+    """
 
     def __init__(self, home: Home, folder: Path, grants: Sequence[str] = ()) -> None:
         self.folder = folder.resolve()
         self._root = str(self.folder)
         self._home = home
-        self._own = OwnFiles(home)
+        self._private_paths = OwnFiles(home)
         self._grants = grants
         self._ignored: dict[str, set[str]] = {}
-        self._real_folder = cache(_resolved)
+        self._real_folder = cache(_real_path)
         self._exists = cache(os.path.exists)
 
-    def locate(self, asked: str) -> str:
-        """Where a path leads within the project, once its links are followed. No grant reaches past this."""
-        parts = parts_of(asked)
-        if asked.startswith(("/", "~/")) or ".." in parts or "\0" in asked:
-            raise ApxError(f"Refused: `{asked}` is not a path inside the project. No grant allows `..` or a full path.")
-        real = self._follow(parts)
+    def locate(self, requested: str) -> str:
+        """Follow a path's links and return it relative to the project, refusing what no grant can allow."""
+        parts = parts_of(requested)
+        if requested.startswith(("/", "~/")) or ".." in parts or "\0" in requested:
+            raise ApxError(
+                f"Refused: `{requested}` is not a path inside the project. No grant allows `..` or a full path."
+            )
+        real = self._follow_links(parts)
         if not is_within(real, self._root):
-            raise ApxError(f"Refused: `{asked}` is a link that leads out of the project. No grant allows that.")
-        inside = real.removeprefix(self._root).lstrip("/") or "."
-        if "/.git/" in folded(f"/{asked}/{inside}/"):
-            raise ApxError(f"Refused: `{asked}` is git's own. No grant allows it.")
+            raise ApxError(f"Refused: `{requested}` is a link that leads out of the project. No grant allows that.")
+        relative = real.removeprefix(self._root).lstrip("/") or "."
+        if "/.git/" in folded(f"/{requested}/{relative}/"):
+            raise ApxError(f"Refused: `{requested}` is git's own. No grant allows it.")
         # A followed remote's checkout and an extension's skills are themselves kept in the state folder.
-        if real in self._own and self._root not in self._own:
-            raise ApxError(f"Refused: `{asked}` is apx's own. No grant allows it.")
-        return inside
+        if real in self._private_paths and self._root not in self._private_paths:
+            raise ApxError(f"Refused: `{requested}` is apx's own. No grant allows it.")
+        return relative
 
-    def readable(self, asked: str) -> str:
-        """Its real, full path."""
-        inside = self.locate(asked)
-        real = f"{self._root}/{inside}"
-        if is_granted(inside, self._grants):
+    def readable(self, requested: str) -> str:
+        """Return the real, absolute path of a file or folder that the agent may read, or raise an ApxError."""
+        relative = self.locate(requested)
+        real = f"{self._root}/{relative}"
+        if is_granted(relative, self._grants):
             return real
-        if is_private(inside) or is_private(asked):
+        if is_private(relative) or is_private(requested):
             reason = "may hold credentials"
-        elif self.is_ignored(inside) and not self._leads_to_a_grant(inside):
+        elif self.is_ignored(relative) and not self._leads_to_a_grant(relative):
             reason = "is ignored by git"
         else:
             return real
-        grant = f"{inside}/" if os.path.isdir(real) else grant_for(inside)
-        raise ApxError(f"Refused: `{asked}` {reason}. The owner can allow it with `tools.read: [{grant}]`.")
+        grant = f"{relative}/" if os.path.isdir(real) else grant_for(relative)
+        raise ApxError(f"Refused: `{requested}` {reason}. The owner can allow it with `tools.read: [{grant}]`.")
 
     def entries(self, folder: str) -> Iterator[tuple[str, str]]:
-        """What may be read directly in a folder: each entry's path in the project, and its real one."""
+        """Yield the project path and the real path of each readable entry directly in a folder."""
         parents = parts_of(folder)
         for name in sorted(os.listdir(self.readable(folder))):
             path = "/".join((*parents, name))
@@ -107,41 +116,53 @@ class Reach:
                 continue
 
     def files(self, start: str) -> Iterator[tuple[str, str]]:
-        """The same, at any depth. Links to folders are not followed, so there are no loops."""
-        ahead = [(start, self.readable(start))]
-        while ahead:
-            path, real = ahead.pop()
+        """Yield the project path and the real path of each readable file, at any depth.
+
+        Links to folders are not followed, so there are no loops.
+        """
+        stack = [(start, self.readable(start))]
+        while stack:
+            path, real = stack.pop()
             if not os.path.isdir(real):
                 yield path, real
-            elif path == start or (not (self.folder / path).is_symlink() and os.access(real, os.R_OK | os.X_OK)):
-                ahead += reversed(list(self.entries(path)))
+            elif path == start or self._can_descend(path, real):
+                stack += reversed(list(self.entries(path)))
 
-    def is_ignored(self, inside: str) -> bool:
-        """A repository inside the project has rules of its own."""
-        repository, below = self._root, ""
-        for part in parts_of(inside):
-            if below and self._exists(f"{repository}/{below}.git"):
-                repository, below = f"{repository}/{below[:-1]}", ""
-            if not self._ignored_in(repository).isdisjoint((folded(below + part), _EVERYTHING)):
+    def is_ignored(self, relative: str) -> bool:
+        """Return whether git ignores a path. A repository nested in the project has rules of its own."""
+        repository, prefix = self._root, ""
+        for part in parts_of(relative):
+            if prefix and self._exists(f"{repository}/{prefix}.git"):
+                repository, prefix = f"{repository}/{prefix[:-1]}", ""
+            ignored = self._ignored_in(repository)
+            if _EVERYTHING in ignored or folded(prefix + part) in ignored:
                 return True
-            below += f"{part}/"
+            prefix += f"{part}/"
         return False
 
-    def _follow(self, parts: list[str]) -> str:
+    def _can_descend(self, path: str, real: str) -> bool:
+        return not (self.folder / path).is_symlink() and os.access(real, os.R_OK | os.X_OK)
+
+    def _follow_links(self, parts: list[str]) -> str:
         if not parts:
             return self._root
-        path = os.path.join(self._real_folder("/".join((self._root, *parts[:-1]))), parts[-1])
-        return _resolved(path) if os.path.islink(path) else path
+        parent = self._real_folder("/".join((self._root, *parts[:-1])))
+        path = os.path.join(parent, parts[-1])
+        if os.path.islink(path):
+            return _real_path(path)
+        return path
 
-    def _leads_to_a_grant(self, inside: str) -> bool:
-        parts = parts_of(inside)
+    def _leads_to_a_grant(self, relative: str) -> bool:
+        parts = parts_of(relative)
         return any(parts_of(grant)[: len(parts)] == parts for grant in self._grants)
 
     def _ignored_in(self, repository: str) -> set[str]:
         if repository not in self._ignored:
             folder = Path(repository)
-            # A `.gitignore` counts outside a repository too, and where an outer one ignores the whole project.
-            options = () if _is_kept_in_git(folder) else (f"--git-dir={self._empty_repository()}", "--work-tree=.")
+            options = []
+            if not _is_kept_in_git(folder):
+                # A `.gitignore` counts outside a repository too, and where an outer one ignores the whole project.
+                options = [f"--git-dir={self._empty_repository()}", "--work-tree=."]
             listing = git.git(folder, *options, *_LIST_IGNORED)
             self._ignored[repository] = {folded(path.rstrip("/")) for path in listing.split("\0") if path}
         return self._ignored[repository]
@@ -154,16 +175,23 @@ class Reach:
         return place
 
 
-def _resolved(path: str) -> str:
-    """Empty where it leads nowhere: at a loop of links, `realpath` gives up and leaves later ones unfollowed."""
+def _real_path(path: str) -> str:
+    """Return the real path, or an empty string at a loop of links."""
     real = os.path.realpath(path)
-    return real if os.path.realpath(real) == real else ""
+    # At a loop, `realpath` gives up and leaves later links unfollowed.
+    if os.path.realpath(real) != real:
+        return ""
+    return real
 
 
 def _covers(grant: str, path: str) -> bool:
-    wanted = parts_of(grant)
-    parts = parts_of(path)[: len(wanted)]
-    return parts == wanted or ("*" in grant and len(parts) == len(wanted) and all(map(fnmatchcase, parts, wanted)))
+    grant_parts = parts_of(grant)
+    parts = parts_of(path)[: len(grant_parts)]
+    if parts == grant_parts:
+        return True
+    if "*" not in grant or len(parts) != len(grant_parts):
+        return False
+    return all(map(fnmatchcase, parts, grant_parts))
 
 
 def _is_kept_in_git(folder: Path) -> bool:
@@ -172,4 +200,5 @@ def _is_kept_in_git(folder: Path) -> bool:
     try:
         return (folder / ".git").exists() or not git.git(folder, "check-ignore", ".")
     except git.GitError:
-        return True  # It fails to say "not ignored". Any real trouble shows in the listing.
+        # `check-ignore` exits with an error to say "not ignored". A real error shows up in the listing.
+        return True

@@ -1,4 +1,4 @@
-"""What would stop a model run, found before a token is spent."""
+"""Finding what would stop a model run, before a token is spent."""
 
 import contextlib
 from collections.abc import Sequence
@@ -16,12 +16,12 @@ from apx.workspace import Workspace
 
 
 def has_model(workspace: Workspace, spec: Routine) -> bool:
-    """False when none is configured or asked for. One that is asked for and is not there is an error to report."""
+    """Return whether a model is configured or asked for. One that is asked for but absent fails later."""
     return bool(spec.model or workspace.config.models)
 
 
 def missing(workspace: Workspace, project: Project, spec: Routine) -> list[str]:
-    """A sentence for each thing: the agent, the model, its key, and the servers that the routine names."""
+    """Return a sentence for each missing thing: the agent, the model, its key, or a server that the routine names."""
     problems = []
     label = spec.model
     try:
@@ -38,22 +38,31 @@ def missing(workspace: Workspace, project: Project, spec: Routine) -> list[str]:
 
 
 def _server_problems(workspace: Workspace, project: Project, grants: Sequence[str]) -> list[str]:
-    """A server that will do as the file has it is no problem: the plan may be about to apply that."""
+    """Return the problems of the granted servers.
+
+    A server that works as the file defines it is no problem, since the plan may be about to apply that definition.
+    """
     if not grants:
         return []
     planned = applied = servers.sources_at_rest(workspace, project)
     with contextlib.suppress(ApxError, OSError):
         in_file = load_servers(read_at_most(project.folder / FILE, LARGEST_FILE), FILE)
         planned = applied | {name: Source(name, server) for name, server in in_file.items()}
-    fill = Filler(workspace.secrets, project.folder)
-    problems = (_server_problem(applied, grant, fill) and _server_problem(planned, grant, fill) for grant in grants)
-    return list(dict.fromkeys(filter(None, problems)))
+    interpolate = Filler(workspace.secrets, project.folder)
+    problems = []
+    for grant in grants:
+        if not _server_problem(applied, grant, interpolate):
+            continue
+        problem = _server_problem(planned, grant, interpolate)
+        if problem and problem not in problems:
+            problems.append(problem)
+    return problems
 
 
-def _server_problem(sources: dict[str, Source], grant: str, fill: Filler) -> str | None:
+def _server_problem(definitions: dict[str, Source], grant: str, interpolate: Filler) -> str | None:
     try:
-        for choice in servers.choose(sources, [grant]):
-            servers.launch_of(Source(choice.source.name, choice.source.server), fill)
+        for selected in servers.choose(definitions, [grant]):
+            servers.launch_of(Source(selected.source.name, selected.source.server), interpolate)
     except ApxError as error:
         return str(error)
     return None

@@ -1,4 +1,4 @@
-"""Which MCP servers a routine gets, and each one made ready to start."""
+"""Selecting the MCP servers that a routine gets, and resolving how to start each one."""
 
 import json
 import os
@@ -44,21 +44,30 @@ class Source:
 
     @property
     def timeout(self) -> float | None:
-        return self.server.seconds if isinstance(self.server, Server) else None
+        if isinstance(self.server, Server):
+            return self.server.seconds
+        return None
 
     @property
     def summary(self) -> str:
-        return self.server.summary if isinstance(self.server, Server) else "(from an extension)"
+        if isinstance(self.server, Server):
+            return self.server.summary
+        return "(from an extension)"
 
     def offers(self, tool: str) -> bool:
+        """Return whether the server's include and exclude lists let a tool through."""
         if not isinstance(self.server, Server):
             return True
+        if tool in self.server.exclude_tools:
+            return False
         included = self.server.include_tools
-        return tool not in self.server.exclude_tools and (included is None or tool in included)
+        return included is None or tool in included
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A server that a routine may use, with the patterns of the tools that it may call."""
+
     source: Source
     patterns: tuple[str, ...] = ("*",)
     required: bool = False
@@ -69,75 +78,84 @@ class Choice:
 
 
 def sources_of(workspace: Workspace, project: Project, supplies: Iterable[supply.Supply]) -> dict[str, Source]:
-    """An extension's server whose name is taken is known as `ID-NAME`."""
-    sources = {
+    """Return a project's servers by name. An extension's server whose name is taken is called `ID-NAME`."""
+    definitions = {
         name: Source(name, Server.model_validate_json(spec), words, hashes)
         for name, spec, words, hashes in applied_servers.of_project(workspace.ledger, project.key).values()
     }
     for supplied in supplies:
         for name, launch in supplied.servers.items():
-            known_as = f"{supplied.id}-{name}" if name in sources else name
-            sources.setdefault(known_as, Source(known_as, launch))
-    return sources
+            unique_name = f"{supplied.id}-{name}" if name in definitions else name
+            definitions.setdefault(unique_name, Source(unique_name, launch))
+    return definitions
 
 
 def sources_at_rest(workspace: Workspace, project: Project) -> dict[str, Source]:
-    """For looking at, and not for starting: no extension's copy is checked, so none gets turned off."""
-    supplies = [
-        supply.Supply(each.id, None, dict.fromkeys(json.loads(each.manifest).get("mcp", ()), RemoteLaunch("", {})))
-        for each in extensions.serving(workspace.ledger, project.key)
-    ]
+    """Return a project's servers for listing, not for starting: no extension is verified, so none gets disabled."""
+    supplies = []
+    for extension in extensions.serving(workspace.ledger, project.key):
+        names = json.loads(extension.manifest).get("mcp", ())
+        supplies.append(supply.Supply(extension.id, None, dict.fromkeys(names, RemoteLaunch("", {}))))
     return sources_of(workspace, project, supplies)
 
 
-def choose(sources: dict[str, Source], grants: Sequence[str] | None) -> list[Choice]:
-    """`grants` is the routine's `tools.servers`."""
+def choose(definitions: dict[str, Source], grants: Sequence[str] | None) -> list[Choice]:
+    """Select the servers named by `grants`, the routine's `tools.servers`. None selects every enabled server."""
     if grants is None:
-        return [Choice(source) for source in sources.values() if source.enabled]
+        return [Choice(source) for source in definitions.values() if source.enabled]
     patterns: dict[str, list[str]] = {}
     for grant in grants:
-        name = server_in(grant, sources)
-        if not sources[name].enabled:
+        name = server_in(grant, definitions)
+        if not definitions[name].enabled:
             raise ApxError(
                 f"The server `{name}` is turned off. Enable it in {FILE}, or take it out of `tools.servers`."
             )
-        patterns.setdefault(name, []).append(grant[len(name) + 1 :] or "*")
-    return [Choice(sources[name], tuple(wanted), required=True) for name, wanted in patterns.items()]
+        pattern = grant[len(name) + 1 :] or "*"
+        patterns.setdefault(name, []).append(pattern)
+    return [Choice(definitions[name], tuple(wanted), required=True) for name, wanted in patterns.items()]
 
 
-def launch_of(source: Source, fill: Filler) -> Launch:
+def launch_of(source: Source, interpolate: Filler) -> Launch:
+    """Resolve a server's variables and secrets into a command to start or an address to connect to."""
     server = source.server
     if not isinstance(server, Server):
         return server
     for name, text in (*server.env.items(), *server.headers.items()):
         if is_written_credential(name, text):
-            fill.private |= {text, text.removeprefix("Bearer ")}
+            interpolate.private |= {text, text.removeprefix("Bearer ")}
     if server.url:
-        headers = {name: fill(text) for name, text in server.headers.items()}
-        return RemoteLaunch(fill(server.url), headers, None if server.type == "stdio" else server.type)
-    scripts.require_approved(fill.folder, source.words, source.scripts)
-    env = _variables_in(_place(server.env_file, fill), fill) if server.env_file else {}
-    env |= {name: fill(text) for name, text in server.env.items()}
-    command, args = os.path.expanduser(fill(str(server.command))), tuple(map(fill, server.args))
-    return LocalLaunch(command, args, str(_place(server.cwd or ".", fill)), env)
+        headers = {name: interpolate(text) for name, text in server.headers.items()}
+        transport = None if server.type == "stdio" else server.type
+        return RemoteLaunch(interpolate(server.url), headers, transport)
+    scripts.require_approved(interpolate.folder, source.words, source.scripts)
+    env: dict[str, str] = {}
+    if server.env_file:
+        env = _read_env_file(_resolve_path(server.env_file, interpolate), interpolate)
+    env |= {name: interpolate(text) for name, text in server.env.items()}
+    command = os.path.expanduser(interpolate(str(server.command)))
+    args = tuple(interpolate(arg) for arg in server.args)
+    return LocalLaunch(command, args, str(_resolve_path(server.cwd or ".", interpolate)), env)
 
 
 def server_in(grant: str, names: Collection[str]) -> str:
-    if found := [name for name in names if f"{grant}.".startswith(f"{name}.")]:
-        return max(found, key=len)
+    """Return the server that a `SERVER` or `SERVER.TOOL` grant names. The longest matching name wins."""
+    matches = [name for name in names if f"{grant}.".startswith(f"{name}.")]
+    if matches:
+        return max(matches, key=len)
     name = grant.partition(".")[0]
-    raise ApxError(f"There is no server named `{name}`.{did_you_mean(name, names) or f' Add it to {FILE}, and apply.'}")
+    hint = did_you_mean(name, names) or f" Add it to {FILE}, and apply."
+    raise ApxError(f"There is no server named `{name}`.{hint}")
 
 
-def _place(text: str, fill: Filler) -> Path:
-    return fill.folder / os.path.expanduser(fill(text))
+def _resolve_path(text: str, interpolate: Filler) -> Path:
+    return interpolate.folder / os.path.expanduser(interpolate(text))
 
 
-def _variables_in(file: Path, fill: Filler) -> dict[str, str]:
+def _read_env_file(file: Path, interpolate: Filler) -> dict[str, str]:
     try:
         text = decode(read_at_most(file, LARGEST_FILE), str(file))
     except OSError as error:
         raise ApxError(f"Its `envFile`, {file}, cannot be read: {error.strerror}.") from None
     variables = {name: "".join(forms) for name, *forms in _ASSIGNMENT.findall(text)}
-    fill.private |= {value for value in variables.values() if len(value) >= SHORTEST_CREDENTIAL}
+    interpolate.private |= {value for value in variables.values() if len(value) >= SHORTEST_CREDENTIAL}
     return variables

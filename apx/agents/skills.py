@@ -18,69 +18,88 @@ LONGEST_DESCRIPTION = 1024
 class Skill:
     name: str
     aliases: frozenset[str]
-    """Its name and its folder's, in lower case."""
+    """The skill's name and its folder's name, in lower case."""
     description: str
     body: str
     folder: Path | None
-    """Where its other files are. None for a skill that is a single file."""
+    """The folder of the skill's other files, or None for a skill that is a single file."""
 
 
 @dataclass
 class Shelf:
+    """The skills that one agent may load."""
+
     skills: list[Skill] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """A skill that cannot be had costs the agent that skill, and not the run."""
+    """Why some skills could not be loaded. The run goes on without them."""
 
     def find(self, name: str) -> Skill | None:
+        """Return the skill with this name, or else the one with this alias."""
         name = name.strip().lower()
-        named = (skill for skill in self.skills if skill.name.lower() == name)
-        return next(named, None) or next((skill for skill in self.skills if name in skill.aliases), None)
+        for skill in self.skills:
+            if skill.name.lower() == name:
+                return skill
+        for skill in self.skills:
+            if name in skill.aliases:
+                return skill
+        return None
 
 
-def shelf_of(home: Home, own: Iterable[Path], listed: tuple[str, ...] | None, supplied: Iterable[Path]) -> Shelf:
-    """The skills of the projects in `own`, or those of them that are `listed`, and then all of the extensions'."""
-    shelf = Shelf()
-    for project in own:
-        _stock(shelf, home, project / FOLDER)
+def shelf_of(
+    home: Home, projects: Iterable[Path], listed: tuple[str, ...] | None, extension_folders: Iterable[Path]
+) -> Shelf:
+    """Load the skills of `projects`, or only those that are `listed`, and then all those of extensions."""
+    skill_set = Shelf()
+    for project in projects:
+        _add_from(skill_set, home, project / FOLDER)
     if listed is not None:
-        wanted = [shelf.find(name) for name in listed]
-        shelf.skills = [skill for skill in shelf.skills if skill in wanted]
-    for folder in supplied:
-        _stock(shelf, home, folder)
-    shelf.problems += [f"There is no skill named `{name}`." for name in listed or () if not shelf.find(name)]
-    return shelf
+        wanted = [skill_set.find(name) for name in listed]
+        skill_set.skills = [skill for skill in skill_set.skills if skill in wanted]
+    for folder in extension_folders:
+        _add_from(skill_set, home, folder)
+    for name in listed or ():
+        if not skill_set.find(name):
+            skill_set.problems.append(f"There is no skill named `{name}`.")
+    return skill_set
 
 
-def _stock(shelf: Shelf, home: Home, folder: Path) -> None:
-    taken = {skill.name.lower() for skill in shelf.skills}
-    for file, own_folder in _files_in(folder):
+def _add_from(skill_set: Shelf, home: Home, folder: Path) -> None:
+    taken = {skill.name.lower() for skill in skill_set.skills}
+    for file, own_folder in _skill_files(folder):
         try:
             skill = _load(home, file, own_folder)
         except ApxError as error:
-            shelf.problems.append(str(error))
+            skill_set.problems.append(str(error))
             continue
         if skill.name.lower() not in taken:
             taken.add(skill.name.lower())
-            shelf.skills.append(skill)
+            skill_set.skills.append(skill)
 
 
-def _files_in(folder: Path) -> Iterator[tuple[Path, Path | None]]:
+def _skill_files(folder: Path) -> Iterator[tuple[Path, Path | None]]:
+    """Yield each skill's file, with its folder if it has one."""
     for entry in sorted(folder.glob("[!.]*")):
         if entry.is_dir():
-            yield from ((file, entry) for file in sorted(entry.glob("[sS][kK][iI][lL][lL].[mM][dD]"))[:1])
+            files = sorted(entry.glob("[sS][kK][iI][lL][lL].[mM][dD]"))
+            if files:
+                yield files[0], entry
         elif entry.suffix.lower() == ".md" and entry.stem.lower() != "readme":
             yield entry, None
 
 
 def _load(home: Home, file: Path, folder: Path | None) -> Skill:
-    prose = parse_prose(read_instructions(home, file) or "")
-    place = folder.name if folder else file.stem
-    name = one_line(prose.text("name") or place, 64)
-    description = one_line(prose.text("description"), LONGEST_DESCRIPTION) or _opening(prose.body)
-    return Skill(name, frozenset({name.lower(), place.lower()}), description, prose.body, folder)
+    document = parse_prose(read_instructions(home, file) or "")
+    default_name = folder.name if folder else file.stem
+    name = one_line(document.text("name") or default_name, 64)
+    description = one_line(document.text("description"), LONGEST_DESCRIPTION) or _default_description(document.body)
+    return Skill(name, frozenset({name.lower(), default_name.lower()}), description, document.body, folder)
 
 
-def _opening(body: str) -> str:
-    """In place of a description: the first line of its text, or else its heading."""
+def _default_description(body: str) -> str:
+    """Return a stand-in for a missing description: the first line of text, or else the first heading."""
     lines = [line for line in body.split("\n", 20)[:20] if line.strip()]
-    return one_line(next((line for line in lines if not line.startswith("#")), "".join(lines[:1])).lstrip("#- "), 160)
+    if not lines:
+        return ""
+    text_lines = [line for line in lines if not line.startswith("#")]
+    first = text_lines[0] if text_lines else lines[0]
+    return one_line(first.lstrip("#- "), 160)

@@ -1,4 +1,4 @@
-"""Counting tokens as they are spent, against the day's limit."""
+"""Recording token usage, and enforcing the daily limit."""
 
 import contextlib
 import time
@@ -9,22 +9,25 @@ from apx.agents.protocol import Reply
 from apx.errors import ApxError, LedgerError
 from apx.ledger import conditions, usage
 
-_TROUBLE = "daily_tokens:"
+_CONDITION_PREFIX = "daily_tokens:"
 
 
 class OutOfTokensError(ApxError):
-    """The owner has been alerted, once for all the runs that it stops."""
+    """The daily token limit is reached. The owner is alerted once for all the runs that it stops."""
 
 
 def require_allowance(run: Run) -> None:
-    ledger, limit, today = run.workspace.ledger, run.config.daily_tokens, _today(run)
+    """Alert the owner and raise an error if today's tokens are spent."""
+    ledger = run.workspace.ledger
+    limit = run.config.daily_tokens
+    today = _today(run)
     if limit is None or usage.tokens_on(ledger, today) < limit:
         return
     text = f"Today's {limit:,} tokens are spent, so no model is called until midnight. To go on, raise `daily_tokens`."
-    trouble = f"{_TROUBLE}{today}:{limit}"
-    for past in conditions.starting_with(ledger, _TROUBLE).keys() - {trouble}:
-        conditions.clear(ledger, past)
-    conditions.note(ledger, trouble, text, time.time())
+    condition_key = f"{_CONDITION_PREFIX}{today}:{limit}"
+    for stale_key in conditions.starting_with(ledger, _CONDITION_PREFIX).keys() - {condition_key}:
+        conditions.clear(ledger, stale_key)
+    conditions.note(ledger, condition_key, text, time.time())
     raise OutOfTokensError(text)
 
 

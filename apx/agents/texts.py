@@ -12,14 +12,17 @@ class OwnFiles:
     """The config and the state folder, which no agent may see, wherever they are."""
 
     def __init__(self, home: Home) -> None:
-        self._places = tuple(f"{own.resolve()}/".casefold() for own in (home.state, home.config_file))
+        self._prefixes = tuple(f"{path.resolve()}/".casefold() for path in (home.state, home.config_file))
 
     def __contains__(self, real: str | Path) -> bool:
-        return f"{real}/".casefold().startswith(self._places)
+        return f"{real}/".casefold().startswith(self._prefixes)
 
 
 def read_instructions(home: Home, path: Path) -> str | None:
-    """None if there is no such file. A link may lead to shared markdown, but cannot put any other file in a prompt."""
+    """Return the text of an instruction file, or None if there is no such file.
+
+    A link may lead to shared markdown, but cannot put any other file in a prompt.
+    """
     if not path.is_file():
         return None
     real = path.resolve()

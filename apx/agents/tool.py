@@ -1,4 +1,4 @@
-"""A tool: what a model is told of it, and what happens when it is called."""
+"""A tool: its definition for the model, and the function that runs it."""
 
 import inspect
 import re
@@ -13,7 +13,7 @@ from apx.agents.protocol import Offer
 from apx.errors import ApxError
 
 LARGEST_RESULT = 32 * 1024
-_LONGEST_NAME = 64
+_MAX_NAME_LENGTH = 64
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 
 
@@ -21,42 +21,49 @@ _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 class Tool:
     offer: Offer
     use: Callable[[Mapping[str, Any]], Awaitable[str]]
-    """An ApxError is a refusal or a failure, which the model is told of."""
+    """Runs the tool. An ApxError is a refusal or a failure, and is reported to the model."""
     instructs: bool = False
-    """Whether its result is the owner's own instructions, and so neither fenced nor cut."""
+    """Whether the result is the owner's own instructions, and so is neither marked as untrusted nor truncated."""
 
 
-def built_in(name: str, description: str, function: Callable[..., Awaitable[str]], *, instructs: bool = False) -> Tool:
-    """The function's parameters, each a `str`, an `int` or a `bool`, are the tool's."""
+def built_in(
+    name: str, description: str, function: Callable[..., Awaitable[str]], *, trusted_result: bool = False
+) -> Tool:
+    """Make a tool from a function whose parameters are each a `str`, an `int` or a `bool`."""
     parameters = inspect.signature(function).parameters
     required = [key for key, parameter in parameters.items() if parameter.default is parameter.empty]
     properties = {key: {"type": _JSON_TYPES[parameter.annotation]} for key, parameter in parameters.items()}
 
     async def use(arguments: Mapping[str, Any]) -> str:
         given = {key: value for key, value in arguments.items() if value is not None}
-        if given.keys() - parameters.keys() or set(required) - given.keys():
+        unknown = given.keys() - parameters.keys()
+        missing = set(required) - given.keys()
+        if unknown or missing:
             takes = ", ".join(key if key in required else f"{key} (optional)" for key in parameters)
             raise ApxError(f"These are not the arguments of {name}. It takes: {takes}.")
-        return await function(**{key: _converted(key, parameters[key].annotation, given[key]) for key in given})
+        converted = {key: _convert_argument(key, parameters[key].annotation, value) for key, value in given.items()}
+        return await function(**converted)
 
-    schema = {"type": "object", "properties": properties, **({"required": required} if required else {})}
-    return Tool(Offer(name, description, schema), use, instructs)
+    schema: dict[str, Any] = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return Tool(Offer(name, description, schema), use, trusted_result)
 
 
 def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
-    """Under names that every provider accepts. Of two with one name, the first keeps it."""
+    """Index tools under names that every provider accepts. Of two with one name, the first keeps it."""
     named: dict[str, Tool] = {}
     for tool in tools:
-        name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", tool.offer.name)[:_LONGEST_NAME]
+        name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", tool.offer.name)[:_MAX_NAME_LENGTH]
         number = 1
         while name in named:
             number += 1
-            name = f"{stem[: _LONGEST_NAME - 5]}_{number}"
+            name = f"{stem[: _MAX_NAME_LENGTH - 5]}_{number}"
         named[name] = replace(tool, offer=replace(tool.offer, name=name))
     return named
 
 
-def _converted(key: str, kind: type, value: object) -> object:
+def _convert_argument(key: str, kind: type, value: object) -> object:
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError:

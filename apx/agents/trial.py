@@ -13,16 +13,17 @@ from apx.workspace import Workspace
 
 
 async def tools_of(workspace: Workspace, project: Project, name: str) -> list[Offer]:
-    """Of the applied copy. One that is turned off can be tried too."""
-    sources = servers.sources_of(workspace, project, supply.for_run(workspace, project))
-    source = sources[servers.server_in(name, sources)]
-    fill = Filler(workspace.secrets, project.folder)
-    launch = servers.launch_of(source, fill)
-    mask, worker = workspace.mask().plus(fill.private), Worker(workspace)
+    """Start a server from its applied definition, even a disabled one, and return its tools."""
+    definitions = servers.sources_of(workspace, project, supply.for_run(workspace, project))
+    source = definitions[servers.server_in(name, definitions)]
+    interpolate = Filler(workspace.secrets, project.folder)
+    launch = servers.launch_of(source, interpolate)
+    mask = workspace.mask().plus(interpolate.private)
+    worker = Worker(workspace)
     try:
-        with worker.line() as line:
-            async with visiting(line, "trial") as visit:
-                tools = await visit.connect(Choice(source), launch, mask)
+        with worker.line() as connection:
+            async with visiting(connection, "trial") as session:
+                tools = await session.connect(Choice(source), launch, mask)
     except ApxError as error:
         raise ApxError(mask(f"The server `{source.name}` did not start. {error}")) from None
     finally:

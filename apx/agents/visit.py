@@ -22,53 +22,59 @@ from apx.system.threads import in_thread
 # Each is long enough for `npx` to download a server, and short enough to leave the run some time.
 TIME_TO_START = 2 * MINUTE
 TIME_TO_ANSWER = 2 * MINUTE
-_TIME_TO_LEAVE = 10.0
+_CLOSE_TIMEOUT = 10.0
 
 
 @dataclass
 class Visit:
+    """The MCP servers of one run, which are closed together."""
+
     line: Line
     mark: str
     id: str = field(default_factory=lambda: os.urandom(8).hex())
     has_begun: bool = False
 
-    async def connect(self, choice: Choice, launch: Launch, mask: Mask) -> list[Tool]:
-        """Start the server, and return those of its tools that were chosen."""
-        source = choice.source
+    async def connect(self, grant: Choice, launch: Launch, mask: Mask) -> list[Tool]:
+        """Start the server, and return those of its tools that are granted."""
+        source = grant.source
         if isinstance(launch, LocalLaunch):
             launch = replace(launch, env={**allowed_environment(), **launch.env, MARK: self.mark, VISIT: self.id})
         self.has_begun = True
-        offers = await self.line.ask(Connect(self.id, source.name, launch, source.timeout or TIME_TO_START, mask))
-        chosen = [offer for offer in offers if choice.wants(offer.name)]
-        if not chosen and choice.patterns != ("*",):
-            has = ", ".join(offer.name for offer in offers if source.offers(offer.name))
-            raise ApxError(f"None of its tools matches `{'`, `'.join(choice.patterns)}`. It has: {has}.")
-        return [self._tool(source.name, offer, source.timeout or TIME_TO_ANSWER, mask) for offer in chosen]
+        start_timeout = source.timeout or TIME_TO_START
+        definitions = await self.line.ask(Connect(self.id, source.name, launch, start_timeout, mask))
+        granted = [definition for definition in definitions if grant.wants(definition.name)]
+        if not granted and grant.patterns != ("*",):
+            patterns = "`, `".join(grant.patterns)
+            available = ", ".join(definition.name for definition in definitions if source.offers(definition.name))
+            raise ApxError(f"None of its tools matches `{patterns}`. It has: {available}.")
+        call_timeout = source.timeout or TIME_TO_ANSWER
+        return [self._make_tool(source.name, definition, call_timeout, mask) for definition in granted]
 
-    def _tool(self, server: str, offer: Offer, timeout: float, mask: Mask) -> Tool:
+    def _make_tool(self, server: str, definition: Offer, timeout: float, mask: Mask) -> Tool:
         async def use(arguments: Mapping[str, Any]) -> str:
-            result = await self.line.ask(Use(self.id, server, offer.name, arguments, timeout))
+            result = await self.line.ask(Use(self.id, server, definition.name, arguments, timeout))
             return await in_thread(lambda: mask(result))
 
-        return Tool(replace(offer, name=f"{server}__{offer.name}"), use)
+        return Tool(replace(definition, name=f"{server}__{definition.name}"), use)
 
     async def leave(self) -> None:
         try:
-            await asyncio.wait_for(self.line.ask(Leave(self.id)), _TIME_TO_LEAVE)
+            await asyncio.wait_for(self.line.ask(Leave(self.id)), _CLOSE_TIMEOUT)
         except (WorkerLostError, TimeoutError):
             await in_thread(lambda: end_marked([self.id], VISIT))
 
 
 @contextlib.asynccontextmanager
 async def visiting(line: Line, mark: str) -> AsyncIterator[Visit]:
-    visit = Visit(line, mark)
+    """Yield a session, and close its servers afterwards even if the run is cancelled."""
+    session = Visit(line, mark)
     try:
-        yield visit
+        yield session
     finally:
-        if visit.has_begun:
-            leaving = asyncio.ensure_future(visit.leave())
+        if session.has_begun:
+            closing = asyncio.ensure_future(session.leave())
             try:
-                await asyncio.shield(leaving)
+                await asyncio.shield(closing)
             finally:
                 # The files are compared once the run has ended, so a cancel must not let it end before its servers.
-                await leaving
+                await closing

@@ -1,4 +1,4 @@
-"""Answers apx's requests, side by side, on the socket that is its stdin, and leaves when that closes."""
+"""Serves apx's requests concurrently on the socket that is its stdin, and exits when that closes."""
 
 import asyncio
 import logging
@@ -14,23 +14,24 @@ from apx.worker.loading import load
 
 async def main() -> None:
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=0))
-    working: dict[int, asyncio.Task[None]] = {}
+    in_flight: dict[int, asyncio.Task[None]] = {}
 
-    async def respond(number: int, request: object) -> None:
+    async def respond(request_id: int, request: object) -> None:
         try:
-            send(writer, number, await _answer(request))
+            send(writer, request_id, await _handle(request))
         except ApxError as error:
-            send(writer, number, error)
+            send(writer, request_id, error)
         except Exception as error:
-            send(writer, number, ApxError(f"This is a bug in apx: {error!r}"))
+            send(writer, request_id, ApxError(f"This is a bug in apx: {error!r}"))
         finally:
-            del working[number]
+            del in_flight[request_id]
 
     while message := await receive(reader):
-        number, request = message
+        request_id, request = message
         if request is not None:
-            working[number] = asyncio.create_task(respond(number, request))
-        elif task := working.get(number):
+            in_flight[request_id] = asyncio.create_task(respond(request_id, request))
+        elif request_id in in_flight:
+            task = in_flight[request_id]
             # A task that is cancelled before its first step never runs its `finally`.
             task.get_loop().call_soon(task.cancel)
     visits.end_all()
@@ -38,22 +39,25 @@ async def main() -> None:
     os._exit(0)
 
 
-async def _answer(request: object) -> object:
+async def _handle(request: object) -> object:
     match request:
         case Prepare(provider):
             await load(f"providers.{provider}")
             return None
         case Ask(endpoint):
-            model = (await load(f"providers.{endpoint.provider}")).model_at(endpoint)
-            return await (await load("chat")).ask(model, request)
+            provider_module = await load(f"providers.{endpoint.provider}")
+            model = provider_module.model_at(endpoint)
+            llm_module = await load("chat")
+            return await llm_module.ask(model, request)
         case Fetch(url):
-            return await (await load("pages")).fetch(url)
+            fetch_module = await load("pages")
+            return await fetch_module.fetch(url)
         case Connect():
             return await visits.connect(request)
         case Use():
             return await visits.use(request)
-        case Leave(visit):
-            await visits.leave(visit)
+        case Leave(session_id):
+            await visits.leave(session_id)
             return None
     raise TypeError(request)
 

@@ -1,4 +1,4 @@
-"""A session with one MCP server."""
+"""The client of one MCP server."""
 
 import asyncio
 import json
@@ -18,37 +18,41 @@ from apx.worker.limits import TOO_LARGE
 from apx.worker.process import ServerProcess
 
 MOST_TOOLS = 1000
-_TIME_TO_CLOSE = 2.0
-_APX = types.Implementation(name="apx", version=__version__)
+_CLOSE_TIMEOUT = 2.0
+_CLIENT_INFO = types.Implementation(name="apx", version=__version__)
 
 Value = TypeVar("Value")
 
 
 class Connection:
-    """The SDK must be entered and left by one task, so the session lives in a task of its own."""
+    """A client of one MCP server.
+
+    The SDK's session must be entered and exited by the same task, so it runs in a task of its own.
+    """
 
     _session: ClientSession
 
     def __init__(self, server: ServerProcess | RemoteLaunch) -> None:
         self._server = server
-        self._incidents = transports.Incidents()
+        self._http_errors = transports.Incidents()
         self._closing = asyncio.Event()
-        self._offers: asyncio.Future[list[Offer]] = asyncio.get_running_loop().create_future()
-        self._life = asyncio.create_task(self._live())
+        self._tools: asyncio.Future[list[Offer]] = asyncio.get_running_loop().create_future()
+        self._session_task = asyncio.create_task(self._run_session())
 
     async def open(self, timeout: float) -> list[Offer]:
+        """Wait for the handshake, and return the server's tools."""
         try:
-            return await self._within(timeout, asyncio.shield(self._offers))
+            return await self._with_timeout(timeout, asyncio.shield(self._tools))
         except ApxError:
-            self._life.cancel()
+            self._session_task.cancel()
             if isinstance(self._server, ServerProcess):
                 self._server.kill()
             raise
 
     async def use(self, tool: str, arguments: Mapping[str, Any], timeout: float) -> str:
-        self._incidents.clear()
-        result = await self._within(timeout, self._session.call_tool(tool, dict(arguments)))
-        text = "\n".join(map(_text_of, result.content))
+        self._http_errors.clear()
+        result = await self._with_timeout(timeout, self._session.call_tool(tool, dict(arguments)))
+        text = "\n".join(map(_content_text, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         if result.is_error:
@@ -57,66 +61,78 @@ class Connection:
 
     async def close(self) -> None:
         self._closing.set()
-        await asyncio.wait([self._life], timeout=_TIME_TO_CLOSE if self._offers.done() else 0)
-        self._life.cancel()
+        timeout = _CLOSE_TIMEOUT if self._tools.done() else 0
+        await asyncio.wait([self._session_task], timeout=timeout)
+        self._session_task.cancel()
 
-    async def _live(self) -> Exception:
-        """Returns what ended it."""
+    async def _run_session(self) -> Exception:
+        """Hold a session open over the first transport that works, and return the error that ended it."""
         failures: list[Exception] = []
-        for way in self._ways():
+        for transport in self._transports():
             try:
                 async with (
-                    way as streams,
-                    ClientSession(*streams, client_info=_APX, validate_tool_results=False) as session,
+                    transport as streams,
+                    ClientSession(*streams, client_info=_CLIENT_INFO, validate_tool_results=False) as session,
                 ):
                     self._session = session
-                    self._offers.set_result(await _greet(session))
+                    self._tools.set_result(await _handshake(session))
                     await self._closing.wait()
             except Exception as error:
                 failures.append(error)
-            if self._offers.done():
-                return failures[-1] if failures else ApxError("It has been closed.")
+            if self._tools.done():
+                if failures:
+                    return failures[-1]
+                return ApxError("It has been closed.")
         return failures[0]
 
-    def _ways(self) -> Iterator[AbstractAsyncContextManager[transports.Streams]]:
+    def _transports(self) -> Iterator[AbstractAsyncContextManager[transports.Streams]]:
         if isinstance(self._server, ServerProcess):
             yield transports.stdio(self._server)
+        elif self._server.transport:
+            yield transports.remote(self._server, self._server.transport, self._http_errors)
         else:
-            for name in [self._server.transport] if self._server.transport else ["http", "sse"]:
-                yield transports.remote(self._server, name, self._incidents)
+            yield transports.remote(self._server, "http", self._http_errors)
+            yield transports.remote(self._server, "sse", self._http_errors)
 
-    async def _within(self, timeout: float, work: Awaitable[Value]) -> Value:
-        """Its result, unless the time or the session runs out first."""
+    async def _with_timeout(self, timeout: float, work: Awaitable[Value]) -> Value:
+        """Return the result of `work`, or raise an ApxError if it fails, times out or the session ends."""
         task = asyncio.ensure_future(work)
         try:
-            await asyncio.wait([task, self._life], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-            if not task.done():
-                raise self._life.result() if self._life.done() else ApxError(f"It did not answer in {timeout:g}s.")
-            return task.result()
+            await asyncio.wait([task, self._session_task], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            if self._session_task.done():
+                raise self._session_task.result()
+            raise ApxError(f"It did not answer in {timeout:g}s.")
         except Exception as error:
-            raise await self._explain(web.cause_of(error)) from None
+            raise await self._translate_error(web.cause_of(error)) from None
         finally:
             task.cancel()
 
-    async def _explain(self, error: BaseException) -> ApxError:
+    async def _translate_error(self, error: BaseException) -> ApxError:
         if isinstance(error, ApxError):
             return error
         if isinstance(error, ValidationError):
             first = error.errors()[0]
-            return ApxError(f"What it sent is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']}).")
-        is_an_answer = isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED
-        if isinstance(self._server, ServerProcess) and not is_an_answer and (trouble := await self._server.trouble()):
-            return ApxError(trouble)
-        if self._incidents.overflowed:
+            location = ".".join(str(part) for part in first["loc"])
+            return ApxError(f"What it sent is not valid MCP ({location}: {first['msg']}).")
+        is_error_response = isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED
+        if isinstance(self._server, ServerProcess) and not is_error_response:
+            reason = await self._server.trouble()
+            if reason:
+                return ApxError(reason)
+        if self._http_errors.overflowed:
             return ApxError(TOO_LARGE)
-        if {401, 403} & set(self._incidents.statuses):
+        if {401, 403} & set(self._http_errors.statuses):
             return ApxError("It refused the credentials. Check its `headers`; apx cannot sign in with OAuth.")
-        if self._incidents.statuses and not self._offers.done():
-            return ApxError(f"It answered with status {self._incidents.statuses[0]}. Check its `url` and `type`.")
-        return ApxError(f"It failed: {str(error).rstrip('.') or type(error).__name__}.")
+        if self._http_errors.statuses and not self._tools.done():
+            return ApxError(f"It answered with status {self._http_errors.statuses[0]}. Check its `url` and `type`.")
+        detail = str(error).rstrip(".") or type(error).__name__
+        return ApxError(f"It failed: {detail}.")
 
 
-async def _greet(session: ClientSession) -> list[Offer]:
+async def _handshake(session: ClientSession) -> list[Offer]:
+    """Initialize a session, and return the server's tools."""
     try:
         await session.initialize()
     except MCPError as refusal:
@@ -127,19 +143,20 @@ async def _greet(session: ClientSession) -> list[Offer]:
             raise refusal from None
     if session.server_capabilities and session.server_capabilities.tools is None:
         return []
-    offers: list[Offer] = []
-    cursor = None
-    while len(offers) <= MOST_TOOLS:
-        page = await session.list_tools(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
-        offers += [
-            Offer(tool.name, tool.description or "", {"properties": {}, **tool.input_schema}) for tool in page.tools
-        ]
-        if not (cursor := page.next_cursor) and len(offers) <= MOST_TOOLS:
-            return offers
-    raise ApxError(f"It offers more than {MOST_TOOLS:,} tools, which is the limit.")
+    definitions: list[Offer] = []
+    params: types.PaginatedRequestParams | None = None
+    while True:
+        page = await session.list_tools(params=params)
+        for tool in page.tools:
+            definitions.append(Offer(tool.name, tool.description or "", {"properties": {}, **tool.input_schema}))
+        if len(definitions) > MOST_TOOLS:
+            raise ApxError(f"It offers more than {MOST_TOOLS:,} tools, which is the limit.")
+        if not page.next_cursor:
+            return definitions
+        params = types.PaginatedRequestParams(cursor=page.next_cursor)
 
 
-def _text_of(block: types.ContentBlock) -> str:
+def _content_text(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
             return text

@@ -6,20 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from types import ModuleType
 
-# One thread: two that import the same packages in different orders would see them half made.
+# One thread: two that import the same packages in different orders would see them partly initialized.
 _importer = ThreadPoolExecutor(1)
 _modules: dict[str, asyncio.Future[ModuleType]] = {}
 
 
 async def load(name: str) -> ModuleType:
-    """A module of this package."""
+    """Import a module of this package in a background thread, once."""
     if name not in _modules:
         _modules[name] = asyncio.get_running_loop().run_in_executor(_importer, _import, name)
     return await asyncio.shield(_modules[name])
 
 
 def _import(name: str) -> ModuleType:
-    # An import makes a great many objects and no garbage, so looking for some only slows it, then and ever after.
+    # An import creates many objects and no garbage. Collecting would slow it, and scanning them would slow later work.
     gc.disable()
     try:
         return import_module(f"{__package__}.{name}")

@@ -15,9 +15,9 @@ from apx.system.output import Output
 from apx.system.secrets import Mask
 from apx.worker.limits import LARGEST_MESSAGE, TOO_LARGE
 
-# How long it has after its input is closed, and again after it is asked to end.
-_LAST_WORDS = 0.5
-_LINES_QUOTED = 5
+# The seconds that a server has to exit after its stdin is closed, and again after SIGTERM.
+_GRACE_PERIOD = 0.5
+_STDERR_LINES_QUOTED = 5
 
 
 class ServerProcess(SubprocessStreamProtocol):
@@ -27,7 +27,7 @@ class ServerProcess(SubprocessStreamProtocol):
         super().__init__(LARGEST_MESSAGE, asyncio.get_running_loop())
         self._launch = launch
         self._mask = mask
-        self._errors = Output()
+        self._stderr_buffer = Output()
         self._exited = asyncio.Event()
         self._overflowed = False
 
@@ -43,7 +43,7 @@ class ServerProcess(SubprocessStreamProtocol):
         return process
 
     async def read_line(self) -> bytes:
-        """Empty once there will be no more."""
+        """Return the next line of stdout, or empty bytes once there will be no more."""
         assert self.stdout
         try:
             return await self.stdout.readline()
@@ -57,26 +57,29 @@ class ServerProcess(SubprocessStreamProtocol):
         self.stdin.write(f"{line}\n".encode())
 
     async def trouble(self) -> str | None:
-        """Why it has stopped answering, if it is to blame."""
+        """Return why the process stopped answering, or None if it is still running normally."""
         if self._overflowed:
             return TOO_LARGE
-        if not await self._has_exited():
+        if not await self._wait_for_exit():
             return None
-        said = [line.strip() for line in self._errors.text(self._mask).split("\n") if line.strip()][-_LINES_QUOTED:]
-        return " ".join([f"It stopped with exit code {self._child.get_returncode()}.", *(line[:200] for line in said)])
+        stderr = self._stderr_buffer.text(self._mask)
+        lines = [line.strip() for line in stderr.split("\n") if line.strip()]
+        quoted = [line[:200] for line in lines[-_STDERR_LINES_QUOTED:]]
+        return " ".join([f"It stopped with exit code {self._child.get_returncode()}.", *quoted])
 
     async def end(self) -> None:
+        """Stop the process by closing its stdin, then with SIGTERM, then with SIGKILL, and save its log."""
         assert self.stdin
         self.stdin.close()
-        if not await self._has_exited():
+        if not await self._wait_for_exit():
             self._signal(signal.SIGTERM)
-            await self._has_exited()
+            await self._wait_for_exit()
         self._signal(signal.SIGKILL)
-        await self._has_exited()
+        await self._wait_for_exit()
         self._child.close()
-        if self._launch.log and self._errors.size:
+        if self._launch.log and self._stderr_buffer.size:
             with contextlib.suppress(OSError):
-                log = self._errors.text(self._mask).encode()
+                log = self._stderr_buffer.text(self._mask).encode()
                 await asyncio.to_thread(write_atomically, Path(self._launch.log), log, 0o600)
 
     def kill(self) -> None:
@@ -88,7 +91,7 @@ class ServerProcess(SubprocessStreamProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
-            self._errors.add(data)
+            self._stderr_buffer.add(data)
         else:
             super().pipe_data_received(fd, data)
 
@@ -97,13 +100,13 @@ class ServerProcess(SubprocessStreamProtocol):
         self._signal(signal.SIGKILL)
         self._exited.set()
         # A child that has left the group may hold its output open, and so hide that it has gone.
-        asyncio.get_running_loop().call_later(_LAST_WORDS, self._child.close)
+        asyncio.get_running_loop().call_later(_GRACE_PERIOD, self._child.close)
 
     def _signal(self, number: int) -> None:
         if not self._exited.is_set():
             signal_group(self._child.get_pid(), number)
 
-    async def _has_exited(self) -> bool:
+    async def _wait_for_exit(self) -> bool:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._exited.wait(), _LAST_WORDS)
+            await asyncio.wait_for(self._exited.wait(), _GRACE_PERIOD)
         return self._exited.is_set()

@@ -1,4 +1,4 @@
-"""The three ways to an MCP server, each as the pair of streams that the SDK's session takes."""
+"""The three MCP transports, each as the pair of streams that the SDK's session takes."""
 
 import asyncio
 import contextlib
@@ -19,13 +19,13 @@ from apx.worker.limits import LARGEST_MESSAGE
 from apx.worker.process import ServerProcess
 
 Streams = tuple[Any, Any]
-# Above the client's own limit, which is reached first and explained better, unless an event has many lines.
-_LARGEST_EVENT = 2 * LARGEST_MESSAGE
+# This is above the HTTP client's limit, which has a better message and is reached first unless an event has many lines.
+_MAX_EVENT_BYTES = 2 * LARGEST_MESSAGE
 
 
 @dataclass
 class Incidents:
-    """What went wrong over HTTP, which the SDK does not pass on."""
+    """The HTTP errors of a connection, which the SDK does not pass on."""
 
     statuses: list[int] = field(default_factory=list)
     overflowed: bool = False
@@ -48,9 +48,8 @@ async def stdio(process: ServerProcess) -> AsyncIterator[Streams]:
                 # Servers print banners and logs among their messages.
                 with contextlib.suppress(ValueError):
                     text = line.decode(errors="replace")
-                    await to_session.send(
-                        SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
-                    )
+                    message = types.jsonrpc_message_adapter.validate_json(text, by_name=False)
+                    await to_session.send(SessionMessage(message))
                 await asyncio.sleep(0)
 
     async def write() -> None:
@@ -65,21 +64,21 @@ async def stdio(process: ServerProcess) -> AsyncIterator[Streams]:
 
 
 @contextlib.asynccontextmanager
-async def remote(launch: RemoteLaunch, transport: str, incidents: Incidents) -> AsyncIterator[Streams]:
-    async def note(response: httpx2.Response) -> None:
+async def remote(launch: RemoteLaunch, transport: str, http_errors: Incidents) -> AsyncIterator[Streams]:
+    async def record_status(response: httpx2.Response) -> None:
         if response.is_error:
-            incidents.statuses.append(response.status_code)
+            http_errors.statuses.append(response.status_code)
 
-    client = web.client(launch.headers, incidents.note_overflow)
-    client.event_hooks["response"].append(note)
+    client = web.client(launch.headers, http_errors.note_overflow)
+    client.event_hooks["response"].append(record_status)
     if transport == "sse":
         async with sse_client(
-            launch.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=_LARGEST_EVENT
+            launch.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=_MAX_EVENT_BYTES
         ) as streams:
             yield streams
     else:
         async with (
             client,
-            streamable_http_client(launch.url, http_client=client, max_sse_event_size=_LARGEST_EVENT) as streams,
+            streamable_http_client(launch.url, http_client=client, max_sse_event_size=_MAX_EVENT_BYTES) as streams,
         ):
             yield streams

@@ -15,47 +15,51 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Visit:
+class _Session:
     is_local: bool = False
     processes: list[ServerProcess] = field(default_factory=list)
     connections: dict[str, "Connection"] = field(default_factory=dict)
 
 
-_visits: dict[str, _Visit] = {}
+_sessions: dict[str, _Session] = {}
 
 
 async def connect(request: Connect) -> list[Offer]:
-    visit = _visits.setdefault(request.visit, _Visit())
+    session = _sessions.setdefault(request.visit, _Session())
     process = None
     if isinstance(request.launch, LocalLaunch):
-        visit.is_local = True
-        # It boots while the library loads.
+        session.is_local = True
+        # Start the server first, so that it boots while the MCP library loads.
         process = await ServerProcess.start(request.launch, request.mask)
-        visit.processes.append(process)
-    connection: Connection = (await load("connection")).Connection(process or request.launch)
-    visit.connections[request.server] = connection
+        session.processes.append(process)
+    client_module = await load("connection")
+    connection: Connection = client_module.Connection(process or request.launch)
+    session.connections[request.server] = connection
     return await connection.open(request.timeout)
 
 
 async def use(request: Use) -> str:
-    return (
-        await _visits[request.visit].connections[request.server].use(request.tool, request.arguments, request.timeout)
-    )
+    connection = _sessions[request.visit].connections[request.server]
+    return await connection.use(request.tool, request.arguments, request.timeout)
 
 
-async def leave(name: str) -> None:
-    if visit := _visits.get(name):
-        await asyncio.gather(*(connection.close() for connection in visit.connections.values()))
-        await asyncio.gather(*(process.end() for process in visit.processes))
-        if visit.is_local:
-            await asyncio.to_thread(end_marked, [name], VISIT)
-        del _visits[name]
+async def leave(session_id: str) -> None:
+    """Close a session's connections, and stop its processes and any that they left behind."""
+    session = _sessions.get(session_id)
+    if session is None:
+        return
+    await asyncio.gather(*(connection.close() for connection in session.connections.values()))
+    await asyncio.gather(*(process.end() for process in session.processes))
+    if session.is_local:
+        await asyncio.to_thread(end_marked, [session_id], VISIT)
+    del _sessions[session_id]
 
 
 def end_all() -> None:
-    """At once, for when apx has gone and no one is waiting for a tidy end."""
-    for visit in _visits.values():
-        for process in visit.processes:
+    """Kill every server at once, for when apx has gone and nothing waits for a clean shutdown."""
+    for session in _sessions.values():
+        for process in session.processes:
             process.kill()
-    if local := {name for name, visit in _visits.items() if visit.is_local}:
-        end_marked(local, VISIT)
+    local_ids = {session_id for session_id, session in _sessions.items() if session.is_local}
+    if local_ids:
+        end_marked(local_ids, VISIT)

@@ -14,26 +14,31 @@ _TLS = httpx2.create_ssl_context()
 
 
 def client(
-    headers: Mapping[str, str] | None = None, overflowed: Callable[[], None] = lambda: None
+    headers: Mapping[str, str] | None = None, on_overflow: Callable[[], None] = lambda: None
 ) -> httpx2.AsyncClient:
-    """`overflowed` is for a caller whose library swallows the error."""
+    """Return a client that limits the size of responses.
 
-    async def bound(response: httpx2.Response) -> None:
-        is_endless = response.request.method == "GET" and "event-stream" in response.headers.get("content-type", "")
+    `on_overflow` is called when the limit is passed, for a caller whose library swallows the error.
+    """
+
+    async def limit_size(response: httpx2.Response) -> None:
+        is_event_stream = response.request.method == "GET" and "event-stream" in response.headers.get(
+            "content-type", ""
+        )
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Bounded(response.stream, is_endless, overflowed)
+        response.stream = _SizeLimitedStream(response.stream, is_event_stream, on_overflow)
 
     return httpx2.AsyncClient(
         verify=_TLS,
         timeout=TIMEOUT,
         limits=httpx2.Limits(max_connections=None, keepalive_expiry=20),
         headers={"user-agent": f"apx/{__version__}", "accept-encoding": "identity", **(headers or {})},
-        event_hooks={"response": [bound]},
+        event_hooks={"response": [limit_size]},
     )
 
 
 def model_client() -> httpx2.AsyncClient:
-    """It follows no redirect, so prompts and keys go nowhere but to the address in the config."""
+    """Return a client that refuses redirects, so prompts and keys go only to the address in the config."""
 
     async def refuse_redirect(response: httpx2.Response) -> None:
         if response.has_redirect_location:
@@ -45,9 +50,11 @@ def model_client() -> httpx2.AsyncClient:
 
 
 def cause_of(error: BaseException) -> BaseException:
-    """The libraries wrap an error several times over; the innermost one that has words says what happened."""
+    """Return the innermost cause that has a message, since the libraries wrap an error several times over."""
     while not isinstance(error, ApxError):
-        inner = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
+        inner = error.__cause__
+        if isinstance(error, BaseExceptionGroup):
+            inner = error.exceptions[0]
         if inner is None or not str(inner):
             break
         error = inner
@@ -55,17 +62,18 @@ def cause_of(error: BaseException) -> BaseException:
 
 
 @dataclass
-class _Bounded(httpx2.AsyncByteStream):
+class _SizeLimitedStream(httpx2.AsyncByteStream):
     stream: httpx2.AsyncByteStream
     by_line: bool
-    """For a stream that stays open for a whole session."""
-    overflowed: Callable[[], None]
+    """Whether the limit applies to each line, for a stream that stays open for a whole session."""
+    on_overflow: Callable[[], None]
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self.stream:
-            if (size := size + len(chunk)) > LARGEST_MESSAGE:
-                self.overflowed()
+            size += len(chunk)
+            if size > LARGEST_MESSAGE:
+                self.on_overflow()
                 raise ApxError(TOO_LARGE)
             if self.by_line and b"\n" in chunk:
                 size = 0

@@ -1,4 +1,4 @@
-"""The built-in tools. To add one, write a module with `tools(desk)`, and list it here."""
+"""The built-in tools. To add one, write a module with `tools(context)`, and list it here."""
 
 from apx.agents.desk import Desk
 from apx.agents.tool import Tool
@@ -7,5 +7,6 @@ from apx.agents.tools import commands, fetch, read, remember, skills, tasks, wri
 _MODULES = (read, skills, tasks, write, fetch, remember, commands)
 
 
-def granted(desk: Desk) -> list[Tool]:
-    return [tool for module in _MODULES for tool in module.tools(desk)]
+def granted(context: Desk) -> list[Tool]:
+    """Return the built-in tools that the run is granted."""
+    return [tool for module in _MODULES for tool in module.tools(context)]

@@ -11,21 +11,21 @@ from apx.agents.tools.read import page
 from apx.errors import ApxError
 
 MOST_REDIRECTS = 5
-_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 # Nothing that two URL parsers could read as different hosts: no credentials, escapes or backslashes.
 _PLAIN_HOST = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?")
 
 
-def tools(desk: Desk) -> Iterator[Tool]:
-    hosts = desk.run.spec.tools.fetch
+def tools(context: Desk) -> Iterator[Tool]:
+    hosts = context.run.spec.tools.fetch
 
     async def fetch_url(url: str, offset: int = 0) -> str:
-        assert desk.line
+        assert context.line
         for _ in range(MOST_REDIRECTS + 1):
             url = allowed(url, hosts)
-            fetched = await desk.line.ask(Fetch(url))
+            fetched = await context.line.ask(Fetch(url))
             if fetched.moved_to is None:
-                return page(desk.run.mask(fetched.text), offset)
+                return page(context.run.mask(fetched.text), offset)
             url = fetched.moved_to
         raise ApxError(f"It redirects more than {MOST_REDIRECTS} times.")
 
@@ -34,9 +34,9 @@ def tools(desk: Desk) -> Iterator[Tool]:
 
 
 def allowed(url: str, hosts: Sequence[str]) -> str:
-    """The URL, written out again from the parts that were judged."""
-    parts = _parts(url.strip())
-    if not parts or parts.scheme not in _PORTS or not _PLAIN_HOST.fullmatch(parts.netloc):
+    """Check a URL against the granted hosts, and return it rebuilt from the parts that were checked."""
+    parts = _parse_url(url.strip())
+    if not parts or parts.scheme not in _DEFAULT_PORTS or not _PLAIN_HOST.fullmatch(parts.netloc):
         raise ApxError(f"Refused: `{url}` is not a plain http:// or https:// address.")
     if not any(_covers(host, parts) for host in hosts):
         raise ApxError(
@@ -46,17 +46,30 @@ def allowed(url: str, hosts: Sequence[str]) -> str:
 
 
 def _covers(host: str, url: SplitResult) -> bool:
-    """A grant is a host, perhaps with a port, or `*.` and a domain. One written as a URL stands for its host."""
-    grant = _parts(host if "://" in host else f"//{host}")
-    if not grant or not grant.hostname or grant.port not in (None, url.port or _PORTS[url.scheme]):
+    """Return whether a grant covers a URL.
+
+    A grant is a host, perhaps with a port, or `*.` and a domain. One written as a URL stands for its host.
+    """
+    if "://" not in host:
+        host = f"//{host}"
+    grant = _parse_url(host)
+    if not grant or not grant.hostname:
+        return False
+    port = url.port or _DEFAULT_PORTS[url.scheme]
+    if grant.port is not None and grant.port != port:
         return False
     name = str(url.hostname)
-    return name.endswith(grant.hostname[1:]) if grant.hostname.startswith("*.") else name == grant.hostname
+    if grant.hostname.startswith("*."):
+        return name.endswith(grant.hostname[1:])
+    return name == grant.hostname
 
 
-def _parts(url: str) -> SplitResult | None:
+def _parse_url(url: str) -> SplitResult | None:
     try:
         parts = urlsplit(url)
-        return parts if parts.port != 0 else None
+        port = parts.port
     except ValueError:
         return None
+    if port == 0:
+        return None
+    return parts

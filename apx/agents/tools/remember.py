@@ -9,13 +9,14 @@ from apx.errors import ApxError
 LARGEST_NOTES = 4096
 
 
-def tools(desk: Desk) -> Iterator[Tool]:
+def tools(context: Desk) -> Iterator[Tool]:
     async def remember(notes: str) -> str:
-        notes = desk.run.mask(notes).strip()
-        if (size := len(notes.encode())) > LARGEST_NOTES:
+        notes = context.run.mask(notes).strip()
+        size = len(notes.encode())
+        if size > LARGEST_NOTES:
             raise ApxError(f"Not saved: that is {size:,} bytes, and the limit is {LARGEST_NOTES:,}. Shorten it.")
-        desk.notes = notes
+        context.notes = notes
         return "Saved."
 
-    if desk.run.spec.memory:
+    if context.run.spec.memory:
         yield built_in("remember", "Replace the notes that your next run will see (4 KiB at most).", remember)

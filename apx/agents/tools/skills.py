@@ -15,29 +15,29 @@ from apx.system.threads import in_thread
 MOST_FILES_NAMED = 100
 
 
-class _SkillReach(Reach):
-    """A skill is there to be read, so git has no say in it."""
+class _SkillReadPolicy(Reach):
+    """The read policy for a skill's folder. A skill is there to be read, so git's ignore rules do not apply."""
 
-    def is_ignored(self, inside: str) -> bool:
+    def is_ignored(self, relative: str) -> bool:
         return False
 
 
-def tools(desk: Desk) -> Iterator[Tool]:
+def tools(context: Desk) -> Iterator[Tool]:
     def load(name: str, file: str, offset: int) -> str:
-        if not (skill := desk.shelf.find(name)):
-            raise ApxError(
-                f"There is no skill named `{name}`.{did_you_mean(name, (s.name for s in desk.shelf.skills))}"
-            )
+        skill = context.shelf.find(name)
+        if skill is None:
+            hint = did_you_mean(name, [known.name for known in context.shelf.skills])
+            raise ApxError(f"There is no skill named `{name}`.{hint}")
         if not skill.folder:
             return skill.body
-        reach = _SkillReach(desk.run.workspace.home, skill.folder)
+        policy = _SkillReadPolicy(context.run.workspace.home, skill.folder)
         if file:
-            return page(text_of(reach.readable(file), desk.run.mask), offset)
-        others = (path for path, _ in reach.files(".") if path.lower() != "skill.md")
+            return page(text_of(policy.readable(file), context.run.mask), offset)
+        others = (path for path, _ in policy.files(".") if path.lower() != "skill.md")
         listing = "\n".join(itertools.islice(others, MOST_FILES_NAMED))
         return paragraphs(skill.body, headed("Its files, which load_skill reads when given `file`:", listing))
 
     async def load_skill(name: str, file: str = "", offset: int = 0) -> str:
         return await in_thread(lambda: load(name, file, offset))
 
-    yield built_in("load_skill", "Read a skill, or one of its files.", load_skill, instructs=True)
+    yield built_in("load_skill", "Read a skill, or one of its files.", load_skill, trusted_result=True)

@@ -9,12 +9,13 @@ from apx.tasks import store
 from apx.workspace import Workspace
 
 
-def tools(desk: Desk) -> Iterator[Tool]:
-    run = desk.run
+def tools(context: Desk) -> Iterator[Tool]:
+    run = context.run
 
     async def task_list(commitments: bool = False) -> str:
         def listing(workspace: Workspace) -> str:
-            tasks, now = store.listed(workspace, run.project, commitments=commitments or None), time.time()
+            tasks = store.listed(workspace, run.project, commitments=commitments or None)
+            now = time.time()
             return "\n".join(store.describe(task, run.config.zone, now) for task in tasks)
 
         return await run.workspace.aside(listing) or "There are none."

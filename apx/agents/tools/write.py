@@ -14,31 +14,34 @@ from apx.system.threads import in_thread
 LARGEST_WRITE = 1024 * 1024
 
 
-def tools(desk: Desk) -> Iterator[Tool]:
-    run = desk.run
+def tools(context: Desk) -> Iterator[Tool]:
+    run = context.run
 
     async def write_file(path: str, content: str, append: bool = False) -> str:
-        reach = Reach(run.workspace.home, run.project.folder)
+        policy = Reach(run.workspace.home, run.project.folder)
         applied = await run.workspace.aside(lambda workspace: protected.runnables(workspace.ledger))
-        inside = await in_thread(lambda: _writable(reach, path, run.spec.tools.write, applied))
-        if len(data := content.encode()) > LARGEST_WRITE:
+        relative = await in_thread(lambda: _check_writable(policy, path, run.spec.tools.write, applied))
+        data = content.encode()
+        if len(data) > LARGEST_WRITE:
             raise ApxError(f"That is too much to write at once: the limit is {LARGEST_WRITE // 2**20} MiB.")
-        await in_thread(lambda: _write(reach.folder / inside, data, append))
-        return f"Wrote {len(data):,} bytes to {inside}."
+        await in_thread(lambda: _write(policy.folder / relative, data, append))
+        return f"Wrote {len(data):,} bytes to {relative}."
 
     if run.spec.tools.write:
         yield built_in("write_file", f"Write a text file, under: {', '.join(run.spec.tools.write)}", write_file)
 
 
-def _writable(reach: Reach, path: str, grants: Sequence[str], applied: list[protected.Runnable]) -> str:
-    inside = reach.locate(path)
-    if reason := protected.why_protected(reach.folder, path, inside, applied):
+def _check_writable(policy: Reach, path: str, grants: Sequence[str], applied: list[protected.Runnable]) -> str:
+    """Return the path relative to the project if the agent may write it, or raise an ApxError."""
+    relative = policy.locate(path)
+    reason = protected.why_protected(policy.folder, path, relative, applied)
+    if reason:
         raise ApxError(f"Refused: `{path}` {reason}. No grant lets an agent write it.")
-    if not is_granted(inside, grants):
+    if not is_granted(relative, grants):
         raise ApxError(
-            f"Refused: `{path}` is not granted. The owner can allow it with `tools.write: [{grant_for(inside)}]`."
+            f"Refused: `{path}` is not granted. The owner can allow it with `tools.write: [{grant_for(relative)}]`."
         )
-    return inside
+    return relative
 
 
 def _write(file: Path, data: bytes, append: bool) -> None:

@@ -1,4 +1,4 @@
-"""A module for each `provider`, with `model_at(endpoint)`. Trying again is left to apx, which records each try."""
+"""One module for each `provider`, each with `model_at(endpoint)`. Retries are left to apx, which records them."""
 
 # The clients insist on a key, even for a server that wants none.
 NO_KEY = "none"
