@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,9 @@ Row = tuple[Any, ...]
 # For RETURNING, and an upsert that names no index.
 _OLDEST_SQLITE = (3, 35)
 # Marks the file as ours, so that a stranger's database is never mistaken for an empty ledger.
-_APPLICATION_ID = 0x61707801
-# Each entry takes a ledger from the version before it to its own. The first is the schema as it was first released.
-_MIGRATIONS = (Path(__file__).with_name("schema"),)
-VERSION = len(_MIGRATIONS)
+APPLICATION_ID = 0x61707801
+# The ledger's format. Each number up to this one has a folder in `schema/`.
+VERSION = 2
 
 
 class Ledger:
@@ -30,16 +29,8 @@ class Ledger:
                 f"This Python has SQLite {sqlite3.sqlite_version}, and apx needs 3.35. Use a newer Python."
             )
         self.path = path
-        try:
-            self._db = sqlite3.connect(path, timeout=patience, isolation_level=None, cached_statements=256)
-        except sqlite3.Error as error:
-            raise self._explain(error) from error
-        self.execute("PRAGMA foreign_keys = ON")
-        # On macOS a plain fsync leaves the data in the drive's cache.
-        self.execute("PRAGMA fullfsync = ON")
-        self.execute("PRAGMA synchronous = NORMAL")
-        if self._version() != VERSION:
-            self._migrate()
+        if not self._open_if_current(patience):
+            self._open_and_upgrade(patience)
 
     def close(self) -> None:
         self._db.close()
@@ -63,12 +54,18 @@ class Ledger:
             raise self._explain(error) from error
 
     def row(self, sql: str, *values: object) -> Row | None:
-        return next(iter(self.rows(sql, *values)), None)
+        """The first row, or None."""
+        rows = self.rows(sql, *values)
+        if not rows:
+            return None
+        return rows[0]
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         row = self.row(sql, *values)
-        return row[0] if row else None
+        if row is None:
+            return None
+        return row[0]
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
@@ -98,26 +95,59 @@ class Ledger:
     def integrity_problems(self) -> list[str]:
         return [message for (message,) in self.rows("PRAGMA quick_check(5)") if message != "ok"]
 
-    def _version(self) -> int:
+    def copy_to(self, path: Path) -> None:
+        """Write the whole ledger, as of one moment, into an empty file."""
+        try:
+            with closing(sqlite3.connect(path)) as copy:
+                copy.execute("PRAGMA journal_mode = OFF")
+                copy.execute("PRAGMA fullfsync = ON")
+                self._db.backup(copy)
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    def version(self) -> int:
+        """The format of the file, which is 0 while it is empty. A file that this apx must not write is refused."""
         ((version, application, tables),) = self.rows(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         )
-        if tables and application != _APPLICATION_ID:
+        if tables and application != APPLICATION_ID:
             raise LedgerError(f"{self.path} is a database, but not apx's ledger. Move it away, or restore a backup.")
         if version > VERSION:
             raise LedgerError(f"{self.path} was written by a newer apx (ledger version {version}). Upgrade apx.")
         return int(version)
 
-    def _migrate(self) -> None:
-        # SQLite does not wait for the lock that a switch to WAL needs, so two first uses take turns here.
+    def _connect(self, busy_timeout: float) -> None:
+        try:
+            self._db = sqlite3.connect(self.path, timeout=busy_timeout, isolation_level=None, cached_statements=256)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        self.execute("PRAGMA foreign_keys = ON")
+        # On macOS a plain fsync leaves the data in the drive's cache.
+        self.execute("PRAGMA fullfsync = ON")
+        self.execute("PRAGMA synchronous = NORMAL")
+
+    def _open_if_current(self, busy_timeout: float) -> bool:
+        """Any other ledger is left closed, because an open connection would hold up another process's upgrade."""
+        is_current = False
+        try:
+            self._connect(busy_timeout)
+            is_current = self.version() == VERSION
+        except LedgerBusyError:
+            pass  # A long upgrade keeps readers out. The caller waits for it at the lock file.
+        if not is_current:
+            self.close()
+        return is_current
+
+    def _open_and_upgrade(self, busy_timeout: float) -> None:
+        from apx.ledger.migrations import upgrade
+
         with turn(self.path.with_suffix(".lock")):
-            self.execute("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                for folder in _MIGRATIONS[self._version() :]:
-                    for statement in _statements(folder):
-                        self.execute(statement)
-                self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                self.execute(f"PRAGMA user_version = {VERSION}")
+            self._connect(busy_timeout)
+            try:
+                upgrade(self)
+            except BaseException:
+                self.close()
+                raise
 
     def _explain(self, error: sqlite3.Error) -> Exception:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
@@ -133,14 +163,3 @@ class Ledger:
                     f"The ledger {self.path} cannot be written ({error}). Is the disk full or read-only?"
                 )
         return RuntimeError(f"The ledger refused a statement: {error}")
-
-
-def _statements(folder: Path) -> Iterator[str]:
-    """`executescript` would commit first, and a migration must be whole or nothing."""
-    statement = ""
-    for script in sorted(folder.glob("*.sql")):
-        for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
-            statement += line
-            if sqlite3.complete_statement(statement):
-                yield statement
-                statement = ""
