@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from apx.errors import ApxError, InvalidFileError
 from apx.ledger import Ledger, projects, routines, runs, settings
 from apx.ledger.projects import Project
-from apx.ledger.routines import Applied
+from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import RunRecord
-from apx.system import presence
+from apx.system import liveness
 from apx.system.clock import zone_named
 from apx.system.home import HOME_PROJECT, Home
-from apx.system.secrets import Mask, Secrets
+from apx.system.secrets import Redactor, Secrets
 from apx.system.text import did_you_mean
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ T = TypeVar("T")
 class Workspace:
     """An open `APX_HOME`. Like its ledger, it may be used from one thread only."""
 
-    def __init__(self, home: Home, patience: float = 15.0) -> None:
+    def __init__(self, home: Home, busy_timeout: float = 15.0) -> None:
         self.home = home
         self.secrets = Secrets(home.state / "secrets")
-        self._busy_timeout = patience
+        self._busy_timeout = busy_timeout
 
     @classmethod
     def open(cls) -> Self:
@@ -44,7 +44,7 @@ class Workspace:
     @cached_property
     def ledger(self) -> Ledger:
         ledger = Ledger(self.home.ledger_file, self._busy_timeout)
-        home = projects.named(ledger, HOME_PROJECT)
+        home = projects.by_name(ledger, HOME_PROJECT)
         if not home or home.folder != self.home.project:
             with ledger.transaction():
                 projects.save(ledger, Project(0, HOME_PROJECT, self.home.project, HOME_PROJECT))
@@ -57,7 +57,7 @@ class Workspace:
 
         return load_config(self.home.config_file)
 
-    def config_trouble(self) -> str | None:
+    def config_error(self) -> str | None:
         """Say why the config cannot be loaded, or return None if it can."""
         try:
             _ = self.config
@@ -69,7 +69,7 @@ class Workspace:
         """Fall back on the last zone and machine name if the config is broken, so that things can still be stopped."""
         from apx.spec.config import Config
 
-        if self.config_trouble():
+        if self.config_error():
             last = {name: settings.get(self.ledger, name) for name in ("timezone", "machine")}
             self.config = Config.model_validate({name: value for name, value in last.items() if value})
 
@@ -78,19 +78,19 @@ class Workspace:
         """The zone for showing times. Slots were last planned in it, so a listing need not parse the config."""
         return zone_named(settings.get(self.ledger, "timezone"))
 
-    def mask(self) -> Mask:
+    def redactor(self) -> Redactor:
         """Build a redactor for all secrets. This reads every one, so keep it for the length of a run or a batch."""
-        return Mask([*self.secrets.values(), *self.config.credentials()])
+        return Redactor([*self.secrets.values(), *self.config.credentials()])
 
     @property
     def is_served(self) -> bool:
-        return presence.is_alive(self.home, presence.SERVE)
+        return liveness.is_alive(self.home, liveness.SERVE)
 
-    def nudge(self) -> bool:
+    def wake_daemon(self) -> bool:
         """Tell `apx serve` that the ledger has changed. Return False if it is not running."""
-        return presence.nudge(self.home)
+        return liveness.wake(self.home)
 
-    async def aside(self, work: Callable[["Workspace"], T]) -> T:
+    async def in_thread(self, work: Callable[["Workspace"], T]) -> T:
         """Do slow, blocking work in a thread, with a workspace of its own."""
         from apx.system.threads import in_thread
 
@@ -107,15 +107,15 @@ class Workspace:
         """Find a project by name. With no name, take the one around the current folder, or else Home."""
         if name is None:
             return self.project_around(Path.cwd()) or self.project(HOME_PROJECT)
-        project = projects.named(self.ledger, name)
+        project = projects.by_name(self.ledger, name)
         if project:
             return project
-        hint = did_you_mean(name, (project.name for project in projects.every(self.ledger)))
+        hint = did_you_mean(name, (project.name for project in projects.list_all(self.ledger)))
         raise ApxError(f"There is no project named `{name}`.{hint or ' Register one with `apx apply DIR`.'}")
 
     def project_around(self, folder: Path) -> Project | None:
         """Find the project that holds this folder. Another worktree of its repository counts as that project."""
-        registered = projects.every(self.ledger)
+        registered = projects.list_all(self.ledger)
         for place in (folder, *folder.parents):
             for project in registered:
                 if project.folder == place:
@@ -123,14 +123,14 @@ class Workspace:
             if (place / ".apc").is_dir():
                 from apx.system import git
 
-                checkout = git.look(place)
+                checkout = git.inspect_checkout(place)
                 for project in registered:
                     if checkout and project.identity == checkout.identity:
                         return project
                 return None
         return None
 
-    def routine(self, address: str, *, removed_too: bool = False) -> Applied:
+    def routine(self, address: str, *, removed_too: bool = False) -> AppliedRoutine:
         """Find a routine by `id` or `project/id`. An id in several projects means the one around this folder."""
         import unicodedata
 
@@ -161,5 +161,5 @@ class Workspace:
         """List the unfinished runs whose process has died."""
         running = runs.running(self.ledger, but_not_owner)
         owners = {run.owner for run in running}
-        dead = {owner for owner in owners if not presence.is_alive(self.home, owner or "")}
+        dead = {owner for owner in owners if not liveness.is_alive(self.home, owner or "")}
         return [run for run in running if run.owner in dead]

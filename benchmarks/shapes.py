@@ -7,7 +7,7 @@ import time
 
 import httpx2
 
-from apx.extensions import supply
+from apx.extensions import resources
 from apx.ledger import steps
 from apx.ledger.steps import StepKind
 from apx.notices import inbox
@@ -91,10 +91,10 @@ def million_runs(site):
     with site.workspace() as workspace, workspace.ledger.transaction():
         for number in range(100):
             store.add(workspace, workspace.project("acme"), f"Task {number}", due="friday", now=time.time())
-            draft = inbox.Draft("**Low** stock:\n\n" + "- Rye flour\n" * 5, inbox.Kind.ORDINARY, markdown=True)
+            draft = inbox.NewNotice("**Low** stock:\n\n" + "- Rye flour\n" * 5, inbox.Kind.ORDINARY, markdown=True)
             inbox.record(workspace, draft, time.time())
         for _ in range(500):
-            steps.add(workspace.ledger, 1, StepKind.RESULT, "read_file", "A line of a file.\n" * 50, time.time())
+            steps.add_step(workspace.ledger, 1, StepKind.RESULT, "read_file", "A line of a file.\n" * 50, time.time())
     for words in ("routines", "routines log r1", "runs", "runs show 1", "status", "usage", "routines run r1"):
         yield Line(f"A million runs: `{words}`", site.timed(*words.split()))
     with site.workspace() as workspace:
@@ -197,7 +197,7 @@ def notices(site):
         for number in range(10_000):
             store.add(workspace, workspace.project("home"), f"Task {number}", due="2020-01-01", now=time.time())
         for number in range(100_000):
-            inbox.record(workspace, inbox.Draft(f"Notice {number}", inbox.Kind.ORDINARY), time.time())
+            inbox.record(workspace, inbox.NewNotice(f"Notice {number}", inbox.Kind.ORDINARY), time.time())
     for what, words in (
         ("A watch over 10,000 overdue tasks", "routines run watch"),
         ("`inbox` over 100,000 notices", "inbox"),
@@ -219,7 +219,7 @@ def large_extension(site):
 
         def check():
             start = time.perf_counter()
-            assert supply.for_run(workspace, workspace.project("home"))
+            assert resources.for_run(workspace, workspace.project("home"))
             return (time.perf_counter() - start) * 1000
 
         yield Line("Check it before a run", statistics.median(check() for _ in range(7)), target=100)

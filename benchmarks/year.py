@@ -6,12 +6,12 @@ import time
 import psutil
 import time_machine
 
-from apx.daemon.housekeeping import keep_house
+from apx.daemon.prune import prune_daily
 from apx.notices.outbox import Outbox
-from apx.runs.dispatch import Dispatcher
 from apx.runs.runner import Runner
+from apx.scheduler.scheduler import Scheduler
 from apx.system.clock import HOUR
-from apx.system.presence import be_present
+from apx.system.liveness import register_process
 from benchmarks.harness import Line
 
 SLOTS_A_DAY = 8
@@ -37,9 +37,9 @@ def year(site):
 
 async def _live(workspace, clock):
     days = []
-    with be_present(workspace.home) as me:
+    with register_process(workspace.home) as me:
         runner, outbox = Runner(workspace, me.name, resident=True), Outbox(workspace, me.name)
-        dispatcher = Dispatcher(runner)
+        dispatcher = Scheduler(runner)
         for _ in range(LAST):
             for _ in range(SLOTS_A_DAY):
                 clock.shift(3 * HOUR)
@@ -48,7 +48,7 @@ async def _live(workspace, clock):
                     await asyncio.wait([active.task for active in runner.active.values()])
                     await dispatcher.step()
                 await outbox.step()
-            await keep_house(workspace)
+            await prune_daily(workspace)
             days.append((psutil.Process().memory_info().rss / 2**20, workspace.home.ledger_file.stat().st_size / 2**20))
     return days
 

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from apx import cli
-from apx.panel.wording import ACTIONS
+from apx.panel.templating import ACTION_LABELS
 from apx.spec.config import parse_config
 from apx.spec.routine import ACTION_KEYS, load_routine
 from tests.support.agents import PLAIN_SERVER
@@ -96,4 +96,4 @@ def test_the_links_of_a_page_lead_somewhere(page):
 
 
 def test_every_action_has_both_of_the_lines_that_its_recipe_asks_for():
-    assert ACTIONS.keys() == ACTION_KEYS.keys()
+    assert ACTION_LABELS.keys() == ACTION_KEYS.keys()

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 
-from apx.spec.schemas import schema_files
+from apx.spec.json_schema import schema_files
 from tests.support.apx import EXAMPLES, REPOSITORY
 from tests.support.models import ModelServer
 

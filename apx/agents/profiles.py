@@ -5,9 +5,9 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from apx.agents.texts import read_instructions
+from apx.agents.files import read_instructions
 from apx.errors import ApxError
-from apx.spec.prose import parse_prose
+from apx.spec.frontmatter import parse_front_matter
 from apx.system.files import write_atomically
 from apx.system.home import HOME_PROJECT, Home
 from apx.system.text import did_you_mean
@@ -44,7 +44,7 @@ Be brief and concrete. Lead with what needs the owner's attention.
 """
 
 
-def files_in(folder: Path) -> dict[str, Path]:
+def agent_files(folder: Path) -> dict[str, Path]:
     """Return the files of the agents that a project defines, by slug."""
     files = sorted((folder / FOLDER).glob("[!.]*.[mM][dD]"))
     return {_slug(file.stem): file for file in files if file.is_file()}
@@ -53,7 +53,7 @@ def files_in(folder: Path) -> dict[str, Path]:
 def find(home: Home, folder: Path, slug: str | None) -> Agent:
     """Return the project's agent with this slug, or else Home's."""
     slug = _slug(slug or HOME_AGENT)
-    files = files_in(home.project) | files_in(folder)
+    files = agent_files(home.project) | agent_files(folder)
     if slug in files:
         return load(home, files[slug])
     if slug == HOME_AGENT:
@@ -62,9 +62,9 @@ def find(home: Home, folder: Path, slug: str | None) -> Agent:
     raise ApxError(f"There is no agent named `{slug}`.{hint}")
 
 
-def available(home: Home, folder: Path) -> list[Agent]:
+def list_agents(home: Home, folder: Path) -> list[Agent]:
     """Return the agents that a routine in this project can name."""
-    files = files_in(home.project) | files_in(folder)
+    files = agent_files(home.project) | agent_files(folder)
     agents = []
     for slug in sorted({HOME_AGENT, *files}):
         if slug in files:
@@ -79,7 +79,7 @@ def create(folder: Path, slug: str) -> Path:
     slug = _slug(slug)
     if not re.fullmatch(r"\w[\w-]{0,59}", slug):
         raise ApxError(f"`{slug}` cannot name an agent: use letters, digits, `-` and `_`.")
-    existing = files_in(folder).get(slug)
+    existing = agent_files(folder).get(slug)
     if existing:
         raise ApxError(f"There is already an agent `{slug}`, in {existing}.")
     file = folder / FOLDER / f"{slug}.md"
@@ -88,7 +88,7 @@ def create(folder: Path, slug: str) -> Path:
 
 
 def load(home: Home, file: Path) -> Agent:
-    document = parse_prose(read_instructions(home, file) or "")
+    document = parse_front_matter(read_instructions(home, file) or "")
     model = document.text("model")
     return Agent(
         slug=_slug(file.stem),
@@ -101,7 +101,7 @@ def load(home: Home, file: Path) -> Agent:
     )
 
 
-def memory_of(home: Home, folder: Path, agent: Agent) -> str:
+def read_memory(home: Home, folder: Path, agent: Agent) -> str:
     """Return the text of the agent's `memory.md`, which is in a folder beside the agent's file."""
     agent_folder = folder / FOLDER / agent.slug
     if agent.file:

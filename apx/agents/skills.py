@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from apx.agents.texts import read_instructions
+from apx.agents.files import read_instructions
 from apx.errors import ApxError
-from apx.spec.prose import parse_prose
+from apx.spec.frontmatter import parse_front_matter
 from apx.system.home import Home
 from apx.system.text import one_line
 
 FOLDER = Path(".apc", "skills")
-LONGEST_DESCRIPTION = 1024
+MAX_DESCRIPTION_LENGTH = 1024
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Skill:
 
 
 @dataclass
-class Shelf:
+class SkillSet:
     """The skills that one agent may load."""
 
     skills: list[Skill] = field(default_factory=list)
@@ -45,11 +45,11 @@ class Shelf:
         return None
 
 
-def shelf_of(
+def load_skills(
     home: Home, projects: Iterable[Path], listed: tuple[str, ...] | None, extension_folders: Iterable[Path]
-) -> Shelf:
+) -> SkillSet:
     """Load the skills of `projects`, or only those that are `listed`, and then all those of extensions."""
-    skill_set = Shelf()
+    skill_set = SkillSet()
     for project in projects:
         _add_from(skill_set, home, project / FOLDER)
     if listed is not None:
@@ -63,7 +63,7 @@ def shelf_of(
     return skill_set
 
 
-def _add_from(skill_set: Shelf, home: Home, folder: Path) -> None:
+def _add_from(skill_set: SkillSet, home: Home, folder: Path) -> None:
     taken = {skill.name.lower() for skill in skill_set.skills}
     for file, own_folder in _skill_files(folder):
         try:
@@ -88,10 +88,10 @@ def _skill_files(folder: Path) -> Iterator[tuple[Path, Path | None]]:
 
 
 def _load(home: Home, file: Path, folder: Path | None) -> Skill:
-    document = parse_prose(read_instructions(home, file) or "")
+    document = parse_front_matter(read_instructions(home, file) or "")
     default_name = folder.name if folder else file.stem
     name = one_line(document.text("name") or default_name, 64)
-    description = one_line(document.text("description"), LONGEST_DESCRIPTION) or _default_description(document.body)
+    description = one_line(document.text("description"), MAX_DESCRIPTION_LENGTH) or _default_description(document.body)
     return Skill(name, frozenset({name.lower(), default_name.lower()}), description, document.body, folder)
 
 

@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from apx import __version__
-from apx.cli.output import complain
+from apx.cli.output import echo_err
 from apx.errors import ApxError, UsageError
 
 COMMANDS = (
@@ -68,17 +68,17 @@ def run(arguments: Sequence[str]) -> int:
         return typer.main.get_command(app).main(arguments, prog_name="apx", standalone_mode=False) or 0
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "apx")
-        complain(f"{error.format_message()}\nSee `{command} --help`.")
+        echo_err(f"{error.format_message()}\nSee `{command} --help`.")
         return error.exit_code
     except typer.Abort:
-        complain("Stopped.")
+        echo_err("Stopped.")
     except ApxError as error:
-        complain(str(error))
+        echo_err(str(error))
         return error.exit_code
     except OSError as error:
-        complain(f"{error.filename or 'A file or the current folder'}: {error.strerror or error}.")
+        echo_err(f"{error.filename or 'A file or the current folder'}: {error.strerror or error}.")
     except Exception as error:
         if os.environ.get("APX_DEBUG"):
             raise
-        complain(f"This is a bug in apx: {error!r}\nSet APX_DEBUG=1 to see where.")
+        echo_err(f"This is a bug in apx: {error!r}\nSet APX_DEBUG=1 to see where.")
     return 1

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, moment_from, new_app
-from apx.cli.output import complain, say, say_json, say_table
+from apx.cli.common import Json, new_app, parse_time_option
+from apx.cli.output import echo, echo_err, echo_json, echo_table
 from apx.errors import UsageError
-from apx.system.clock import WEEK, friendly, iso
+from apx.system.clock import WEEK, format_time, iso
 from apx.workspace import Workspace
 
 app = new_app()
@@ -23,22 +23,22 @@ def agenda(
     as_json: Json = False,
 ) -> None:
     """List the slots to come."""
-    from apx.reconcile import timetable
+    from apx.timetable import slots as timetable_slots
 
     workspace = Workspace.open()
     zone = workspace.config.zone
-    first = moment_from(start, zone) if start else time.time()
-    last = moment_from(until, zone) if until else first + WEEK
+    first = parse_time_option(start, zone) if start else time.time()
+    last = parse_time_option(until, zone) if until else first + WEEK
     if last < first:
         raise UsageError("--until is before the start.")
-    slots = list(islice(timetable.agenda(workspace, first, last), limit + 1))
+    slots = list(islice(timetable_slots.agenda(workspace, first, last), limit + 1))
     shown = slots[:limit]
     if as_json:
-        say_json([{"at": iso(at, zone), "project": routine.project, "routine": routine.id} for at, routine in shown])
+        echo_json([{"at": iso(at, zone), "project": routine.project, "routine": routine.id} for at, routine in shown])
     elif slots:
-        rows = [[friendly(at, zone), routine.address, routine.action] for at, routine in shown]
-        say_table(("when", "routine", "action"), rows)
+        rows = [[format_time(at, zone), routine.address, routine.action] for at, routine in shown]
+        echo_table(("when", "routine", "action"), rows)
     else:
-        say("Nothing is due in that time.")
+        echo("Nothing is due in that time.")
     if len(slots) > limit:
-        complain(f"These are only the first {limit:,}. Shorten the span, or raise --limit.")
+        echo_err(f"These are only the first {limit:,}. Shorten the span, or raise --limit.")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, ProjectName, new_app
-from apx.cli.output import say, say_json, say_table
+from apx.cli.common import Json, ProjectName, new_app
+from apx.cli.output import echo, echo_json, echo_table
 from apx.errors import ApxError
 from apx.system.text import one_line
 from apx.workspace import Workspace
@@ -23,9 +23,9 @@ def agents(context: typer.Context, project: ProjectName = None, as_json: Json = 
     from apx.agents import profiles
 
     workspace = Workspace.open()
-    found = profiles.available(workspace.home, workspace.project(project).folder)
+    found = profiles.list_agents(workspace.home, workspace.project(project).folder)
     if as_json:
-        say_json(
+        echo_json(
             [
                 {
                     "slug": agent.slug,
@@ -39,7 +39,7 @@ def agents(context: typer.Context, project: ProjectName = None, as_json: Json = 
             ]
         )
         return
-    say_table(
+    echo_table(
         ("agent", "model", "skills", "description"),
         (
             (
@@ -66,7 +66,7 @@ def add(
     if owner.remote:
         raise ApxError(f"{owner.name} follows a remote: add the agent there.")
     file = profiles.create(owner.folder, slug)
-    say(f"Wrote {file}\nPut its instructions there, and name it in a routine with `agent: {file.stem}`.")
+    echo(f"Wrote {file}\nPut its instructions there, and name it in a routine with `agent: {file.stem}`.")
 
 
 def _format_skills(skills: Sequence[str] | None) -> str:

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.opening import open_recovered, remark_if_not_served
-from apx.cli.options import Json, new_app
-from apx.cli.output import complain
+from apx.cli.common import Json, new_app, open_and_recover, warn_if_not_served
+from apx.cli.output import echo_err
 from apx.errors import ApxError, LedgerError, UsageError
 
 app = new_app()
@@ -38,13 +37,14 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Make the ledger match the files. The first apply registers the project."""
-    from apx.cli.plans import say_plans
-    from apx.reconcile import applying, registry
-    from apx.reconcile.recording import Via
-    from apx.reconcile.report import report
+    from apx.cli.views.plans import echo_plans
+    from apx.reconcile import apply as reconcile_apply
+    from apx.reconcile.projects import assign_name, on_branch, resolve
+    from apx.reconcile.record import Via
+    from apx.reconcile.render.report import build_report
 
-    workspace = open_recovered()
-    projects = registry.resolve(workspace, target, path)
+    workspace = open_and_recover()
+    projects = resolve(workspace, target, path)
     if len(projects) > 1 and (name or branch or manual is not None):
         raise UsageError("--name, --branch, --manual and --auto are for one project: name its folder.")
     if path and not projects[0].remote:
@@ -52,21 +52,21 @@ def apply(
     reports, errors = [], []
     for project in projects:
         try:
-            project = registry.with_name(workspace, project, name)
+            project = assign_name(workspace, project, name)
             if branch:
-                project = registry.on_branch(project, branch)
+                project = on_branch(project, branch)
             if manual is not None:
                 project = replace(project, manual=manual)
-            applied = applying.apply(workspace, project, Via.APPLY, force=force)
-            reports.append(report(workspace, applied, time.time()))
+            applied = reconcile_apply.apply(workspace, project, Via.APPLY, force=force)
+            reports.append(build_report(workspace, applied, time.time()))
         except LedgerError:
             raise
         except ApxError as error:
             errors.append(str(error))
     if reports:
-        say_plans(reports, as_json, done=True)
-        remark_if_not_served(workspace)
+        echo_plans(reports, as_json, done=True)
+        warn_if_not_served(workspace)
     for message in errors:
-        complain(message)
+        echo_err(message)
     if errors or any(each.problems for each in reports):
         raise typer.Exit(1)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import Cell, Styled, complain, say, say_json, say_table
+from apx.cli.common import Json, new_app
+from apx.cli.output import Cell, Styled, echo, echo_err, echo_json, echo_table
 from apx.errors import ApxError
 from apx.ledger import notices
 from apx.workspace import Workspace
@@ -18,20 +18,20 @@ def list_channels(context: typer.Context, as_json: Json = False) -> None:
     """List the channels that notices go to, and test them."""
     if context.invoked_subcommand:
         return
-    from apx.notices.checkup import standings
+    from apx.notices.channel_status import channel_statuses
 
     workspace = Workspace.open()
-    found = standings(workspace)
+    found = channel_statuses(workspace)
     if as_json:
-        say_json([channel._asdict() for channel in found])
+        echo_json([channel._asdict() for channel in found])
     elif found:
         rows: list[list[Cell]] = []
         for channel in found:
             label = f"{channel.name} (default)" if channel.default else channel.name
             rows.append([label, channel.type, _state(channel.problem, channel.caution)])
-        say_table(["channel", "type", "state"], rows)
+        echo_table(["channel", "type", "state"], rows)
     else:
-        say(f"No channel is set, so notices stay in `apx inbox`. Add one to {workspace.home.config_file}.")
+        echo(f"No channel is set, so notices stay in `apx inbox`. Add one to {workspace.home.config_file}.")
 
 
 @app.command("test")
@@ -39,18 +39,18 @@ def send_test_message(name: Annotated[str | None, typer.Argument(help="Default: 
     """Send a test message, outside the budget."""
     import asyncio
 
-    from apx.notices.checkup import send_test
+    from apx.notices.channel_status import send_test
 
     workspace = Workspace.open()
     name = name or workspace.config.default_channel
     if not name:
         raise ApxError(f"No channel is set. Add one under `channels` in {workspace.home.config_file}.")
     caution = asyncio.run(send_test(workspace, name))
-    say(f"Sent a test message to `{name}`.")
+    echo(f"Sent a test message to `{name}`.")
     if caution:
-        complain(Styled(caution, "yellow"))
-    if notices.in_doubt(workspace.ledger):
-        complain("Some earlier notices did not get through. `apx inbox resend --failed` sends them now.")
+        echo_err(Styled(caution, "yellow"))
+    if notices.undelivered_ids(workspace.ledger):
+        echo_err("Some earlier notices did not get through. `apx inbox resend --failed` sends them now.")
 
 
 @app.command()
@@ -68,10 +68,10 @@ def chats(
     token = Workspace.open().secrets.get(secret)
     found = asyncio.run(recent_chats(token, api_url or TELEGRAM_API))
     if as_json:
-        say_json([chat._asdict() for chat in found])
+        echo_json([chat._asdict() for chat in found])
     elif found:
         rows = [[str(chat.id), str(chat.thread_id or ""), chat.name] for chat in found]
-        say_table(["chat_id", "thread_id", "name"], rows)
+        echo_table(["chat_id", "thread_id", "name"], rows)
     else:
         raise ApxError("No one has written to this bot in the last day. Send it a message, and try again.")
 

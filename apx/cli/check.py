@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import complain, say, say_json
-from apx.system.text import counted
+from apx.cli.common import Json, new_app
+from apx.cli.output import echo, echo_err, echo_json
+from apx.system.text import pluralize
 
 app = new_app()
 
@@ -21,24 +21,24 @@ def check(
     import os
     from pathlib import Path
 
-    from apx.reconcile.plan import State
-    from apx.reconcile.reading import read_project
-    from apx.reconcile.registry import require_project_folder
+    from apx.reconcile.loader import load_project
+    from apx.reconcile.plan import ProjectState
+    from apx.reconcile.projects import require_project_folder
 
     problems = []
     routine_count = 0
     for folder in dict.fromkeys(map(require_project_folder, targets or ["."])):
-        loaded = read_project(folder, State())
+        loaded = load_project(folder, ProjectState())
         is_current = Path.cwd().is_relative_to(folder)
         is_only_target = [Path(target).resolve() for target in targets or ()] == [folder]
         prefix = "" if is_current or is_only_target else f"{os.path.relpath(folder)}/"
         problems += [problem._replace(file=prefix + problem.file) for problem in loaded.problems]
         routine_count += len(loaded.state.routines)
     if as_json:
-        say_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})
+        echo_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})
     elif problems:
-        complain("\n".join(map(str, problems)))
+        echo_err("\n".join(map(str, problems)))
     else:
-        say(f"{counted(routine_count, 'routine')}, and no problems.")
+        echo(f"{pluralize(routine_count, 'routine')}, and no problems.")
     if problems:
         raise typer.Exit(1)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import say
+from apx.cli.common import Json, new_app
+from apx.cli.output import echo
 from apx.ledger import routines, runs
 from apx.system.home import Home
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
-    from apx.reconcile.report import Report
+    from apx.reconcile.render.report import Report
 
 app = new_app()
 
@@ -33,14 +33,14 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Show what `apx apply` would change."""
-    from apx.cli.plans import say_plans
-    from apx.reconcile.markdown import as_markdown
+    from apx.cli.views.plans import echo_plans
+    from apx.reconcile.render.markdown import as_markdown
 
     reports = [_against_revision(target, base)] if base else _against_ledger(target)
     if markdown and not as_json:
-        say(as_markdown(reports))
+        echo(as_markdown(reports))
     else:
-        say_plans(reports, as_json)
+        echo_plans(reports, as_json)
     if any(report.problems for report in reports):
         raise typer.Exit(1)
     if exit_code and any(report.items for report in reports):
@@ -48,25 +48,26 @@ def diff(
 
 
 def _against_ledger(target: str | None) -> "list[Report]":
-    from apx.reconcile import registry, remotes
-    from apx.reconcile.report import report
-    from apx.reconcile.survey import survey
+    from apx.reconcile import projects
+    from apx.reconcile.diff import diff_project
+    from apx.reconcile.remote import checkouts
+    from apx.reconcile.render.report import build_report
 
     workspace = Workspace.open()
     reports = []
-    for project in registry.resolve(workspace, target):
-        with remotes.at_tip(workspace, project) as tip:
-            reports.append(report(workspace, survey(workspace, tip), time.time()))
+    for project in projects.resolve(workspace, target):
+        with checkouts.at_tip(workspace, project) as tip:
+            reports.append(build_report(workspace, diff_project(workspace, tip), time.time()))
     return reports
 
 
 def _against_revision(target: str | None, base: str) -> "Report":
-    from apx.reconcile import registry, revisions
+    from apx.reconcile import diff_revision, projects
 
     # The change under review may be the one that deletes the project.
     start = Path(os.path.expanduser(target or ".")).resolve()
-    folder = registry.project_folder(start) or start
-    return revisions.compare(folder, base, _token_history(folder))
+    folder = projects.project_folder(start) or start
+    return diff_revision.compare(folder, base, _token_history(folder))
 
 
 def _token_history(folder: Path) -> Callable[[str], Sequence[int]]:
@@ -79,6 +80,6 @@ def _token_history(folder: Path) -> Callable[[str], Sequence[int]]:
     def recent_tokens(routine_id: str) -> Sequence[int]:
         if not project:
             return ()
-        return runs.recent_tokens(workspace.ledger, project.key, routine_id, routines.BARS)
+        return runs.recent_tokens(workspace.ledger, project.key, routine_id, routines.MAX_RECENT_RUNS)
 
     return recent_tokens

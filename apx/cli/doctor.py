@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import Styled, say, say_json
+from apx.cli.common import Json, new_app
+from apx.cli.output import Styled, echo, echo_json
 from apx.workspace import Workspace
 
 app = new_app()
@@ -18,16 +18,16 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Find what would stop routines or notices, and say how to fix it. Exits 1 if something is broken."""
-    from apx.upkeep.doctor.findings import Level
-    from apx.upkeep.doctor.rounds import examine
+    from apx.doctor.checks import run_checks
+    from apx.doctor.result import Level
 
     findings = []
-    for finding in examine(Workspace.open(), offline=offline):
+    for finding in run_checks(Workspace.open(), offline=offline):
         findings.append(finding)
         if not as_json:
             message = finding.message.replace("\n", f"\n{_MARGIN}")
-            say(Styled(f"{finding.level:9}", _STYLES[finding.level]), f"{finding.subject:12}{message}")
+            echo(Styled(f"{finding.level:9}", _STYLES[finding.level]), f"{finding.subject:12}{message}")
     if as_json:
-        say_json([finding._asdict() for finding in findings])
+        echo_json([finding._asdict() for finding in findings])
     if any(finding.level is Level.BROKEN for finding in findings):
         raise typer.Exit(1)

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from apx.cli.options import Json, ProjectName, new_app, read_secret
-from apx.cli.output import Piece, Styled, complain, say, say_json, say_lines, say_table
+from apx.cli.common import Json, ProjectName, new_app, read_secret
+from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines, echo_table
 from apx.extensions import catalog
-from apx.extensions.tree import SHOWN_DIGITS
+from apx.extensions.fingerprint import SHOWN_DIGITS
 from apx.ledger import extensions
-from apx.ledger.extensions import Installed
+from apx.ledger.extensions import InstalledExtension
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
     from apx.extensions.approval import Review
-    from apx.extensions.changes import Changes
+    from apx.extensions.describe import Changes
     from apx.extensions.package import Package
 
 app = new_app()
@@ -25,7 +25,7 @@ _MAX_LISTED = 20
 
 
 def _complete_address(incomplete: str) -> list[str]:
-    installed = extensions.every(Workspace.open().ledger)
+    installed = extensions.list_all(Workspace.open().ledger)
     return [extension.address for extension in installed if extension.address.startswith(incomplete)]
 
 
@@ -38,28 +38,28 @@ def list_extensions(context: typer.Context, as_json: Json = False) -> None:
     """List extensions: skills, servers, routines and plugins that travel together."""
     if context.invoked_subcommand:
         return
-    entries = catalog.listing(Workspace.open())
+    entries = catalog.list_extensions(Workspace.open())
     if as_json:
-        say_json([asdict(entry) for entry in entries])
+        echo_json([asdict(entry) for entry in entries])
     elif not entries:
-        say("No extensions yet. Look at one with: apx extensions inspect PATH")
+        echo("No extensions yet. Look at one with: apx extensions inspect PATH")
     else:
         rows = [
             (entry.address, entry.version, _state(entry.on), entry.fingerprint[:SHOWN_DIGITS], entry.name)
             for entry in entries
         ]
-        say_table(("id", "version", "state", "fingerprint", "name"), rows)
-        say_lines([Styled(problem, "yellow")] for entry in entries for problem in entry.troubles)
+        echo_table(("id", "version", "state", "fingerprint", "name"), rows)
+        echo_lines([Styled(problem, "yellow")] for entry in entries for problem in entry.troubles)
 
 
 @app.command()
 def inspect(source: Source, as_json: Json = False) -> None:
     """Show what an extension would bring. Nothing is installed or run."""
-    from apx.extensions import installing
+    from apx.extensions import install as extension_install
 
-    package = installing.inspect(source)
+    package = extension_install.inspect(source)
     if as_json:
-        say_json(_package_json(package))
+        echo_json(_package_json(package))
     else:
         _echo_package(package.manifest.id, package, Styled("inspected", "dim"))
 
@@ -67,15 +67,15 @@ def inspect(source: Source, as_json: Json = False) -> None:
 @app.command()
 def install(source: Source) -> None:
     """Copy an extension in, off. Nothing of it is run."""
-    from apx.extensions import installing
+    from apx.extensions import install as extension_install
 
     workspace = Workspace.open()
-    previous_sources = {extension.key: extension.source for extension in extensions.every(workspace.ledger)}
-    extension, package = installing.install(workspace, source)
+    previous_sources = {extension.key: extension.source for extension in extensions.list_all(workspace.ledger)}
+    extension, package = extension_install.install(workspace, source)
     _echo_package(extension.address, package, _state(extension.is_on))
     previous = previous_sources.get(extension.key, extension.source)
     if previous != extension.source:
-        say(Styled(f"note: it replaces the one from {previous}, and takes over its secrets and data.", "yellow"))
+        echo(Styled(f"note: it replaces the one from {previous}, and takes over its secrets and data.", "yellow"))
     _echo_next_steps(workspace, extension)
 
 
@@ -84,10 +84,11 @@ def reread(
     address: Address, on: Annotated[bool, typer.Option("--on", help="Turn it on too, approving what is read.")] = False
 ) -> None:
     """Install it again from where it came from."""
-    from apx.extensions import approval, installing
+    from apx.extensions import approval
+    from apx.extensions import install as extension_install
 
     workspace = Workspace.open()
-    extension, package = installing.reread(workspace, catalog.find(workspace, address))
+    extension, package = extension_install.reread(workspace, catalog.find(workspace, address))
     if on:
         reviewed = approval.review(workspace, extension)
         try:
@@ -120,7 +121,7 @@ def on(
             typer.confirm("Approve these files?", abort=True)
             fingerprint = reviewed.package.fingerprint
     approval.turn_on(workspace, reviewed, fingerprint)
-    say(f"{reviewed.extension.address} is on, as {reviewed.package.fingerprint[:SHOWN_DIGITS]}.")
+    echo(f"{reviewed.extension.address} is on, as {reviewed.package.fingerprint[:SHOWN_DIGITS]}.")
     _echo_effects(workspace, reviewed)
 
 
@@ -132,18 +133,18 @@ def off(address: Address) -> None:
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
     approval.turn_off(workspace, extension)
-    say(f"{extension.address} is off.")
+    echo(f"{extension.address} is off.")
 
 
 @app.command()
 def rm(address: Address) -> None:
     """Remove it, with its secrets and data. Routines added from it stay."""
-    from apx.extensions import installing
+    from apx.extensions import install as extension_install
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address, removed_too=True)
-    installing.remove(workspace, extension)
-    say(f"Removed {extension.address}, with its secrets and data.")
+    extension_install.remove(workspace, extension)
+    echo(f"Removed {extension.address}, with its secrets and data.")
 
 
 @app.command()
@@ -153,15 +154,15 @@ def show(address: Address, as_json: Json = False) -> None:
 
     workspace = Workspace.open()
     reviewed = approval.review(workspace, catalog.find(workspace, address))
-    entry = catalog.entry_of(workspace, reviewed.extension)
+    entry = catalog.status_of(workspace, reviewed.extension)
     if as_json:
         changes = asdict(reviewed.unapproved) if reviewed.unapproved else None
         more = {"approved": reviewed.extension.approved, "changes": changes, "folder": str(reviewed.package.folder)}
-        say_json(asdict(entry) | _package_json(reviewed.package) | more)
+        echo_json(asdict(entry) | _package_json(reviewed.package) | more)
         return
     _echo_package(entry.address, reviewed.package, _state(entry.on))
-    say(f"source: {entry.source}\ncopy: {reviewed.package.folder}")
-    say_lines([Styled(problem, "yellow")] for problem in entry.troubles)
+    echo(f"source: {entry.source}\ncopy: {reviewed.package.folder}")
+    echo_lines([Styled(problem, "yellow")] for problem in entry.troubles)
     if reviewed.unapproved:
         _echo_changes("Since you approved it:", reviewed.unapproved)
     _echo_next_steps(workspace, reviewed.extension)
@@ -175,13 +176,13 @@ def logs(address: Address, as_json: Json = False) -> None:
     workspace = Workspace.open()
     found = logs_of(workspace, catalog.find(workspace, address))
     if as_json:
-        say_json(found)
+        echo_json(found)
     elif not found:
-        say("It has printed nothing yet.")
+        echo("It has printed nothing yet.")
     else:
         for name, text in found.items():
-            say(Styled(f"{name}:", "bold"))
-            say(text.rstrip())
+            echo(Styled(f"{name}:", "bold"))
+            echo(text.rstrip())
 
 
 @app.command()
@@ -191,20 +192,20 @@ def secret(
     clear: Annotated[bool, typer.Option("--clear", help="Delete the value.")] = False,
 ) -> None:
     """Set one of its secrets, from stdin or a hidden prompt."""
-    from apx.extensions import keys
+    from apx.extensions import secrets
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
     if clear:
-        was_on = keys.clear_key(workspace, extension, name)
+        was_on = secrets.clear_secret(workspace, extension, name)
         if was_on:
-            say(f"Cleared {name}. {extension.address} needs it, and is now off.")
+            echo(f"Cleared {name}. {extension.address} needs it, and is now off.")
         else:
-            say(f"Cleared {name}.")
+            echo(f"Cleared {name}.")
     else:
-        value = read_secret(f"Value of {keys.declared(extension, name).name}")
-        keys.set_key(workspace, extension, name, value)
-        say(f"Set {name} for {extension.address}.")
+        value = read_secret(f"Value of {secrets.declared_secret(extension, name).name}")
+        secrets.set_secret(workspace, extension, name, value)
+        echo(f"Set {name} for {extension.address}.")
 
 
 @app.command("add-routine")
@@ -217,17 +218,19 @@ def add_routine(
 ) -> None:
     """Write one of its routines as an ordinary routine file, off."""
     from apx.extensions import templates
-    from apx.reconcile import edits
-    from apx.reconcile.recording import Via
+    from apx.reconcile import edit_routines
+    from apx.reconcile.record import Via
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address)
-    keys = templates.keys_of(extension, " ".join(name), anchor=anchor, called=called)
+    keys = templates.routine_keys(extension, " ".join(name), anchor=anchor, called=called)
     target = templates.project_for(workspace, extension, project)
-    routine = edits.add_routine(workspace, target, edits.id_for(str(keys["name"])), keys, via=Via.COMMAND)
-    say(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")
+    routine = edit_routines.add_routine(
+        workspace, target, edit_routines.routine_id_for(str(keys["name"])), keys, via=Via.COMMAND
+    )
+    echo(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")
     if not extension.is_on:
-        complain(f"It needs the extension, which is off: apx extensions on {extension.address}")
+        echo_err(f"It needs the extension, which is off: apx extensions on {extension.address}")
 
 
 def _state(is_on: bool) -> Piece:
@@ -235,48 +238,48 @@ def _state(is_on: bool) -> Piece:
 
 
 def _echo_package(address: str, package: "Package", state: Piece) -> None:
-    from apx.extensions.details import details
+    from apx.extensions.describe import describe_package
 
     manifest = package.manifest
     title = f"  {manifest.name} v{manifest.version.removeprefix('v')}  · "
-    say(Styled(address, "bold"), title, state, f"  · {package.fingerprint[:SHOWN_DIGITS]}")
+    echo(Styled(address, "bold"), title, state, f"  · {package.fingerprint[:SHOWN_DIGITS]}")
     description = " ".join(manifest.description.split())
-    say_lines([line] for line in (description, *details(package)) if line)
+    echo_lines([line] for line in (description, *describe_package(package)) if line)
 
 
 def _package_json(package: "Package") -> dict[str, object]:
-    from apx.extensions.details import details
+    from apx.extensions.describe import describe_package
 
     more = {"fingerprint": package.fingerprint, "skills": package.skills, "files": len(package.files)}
-    return package.manifest.model_dump(mode="json") | more | {"details": details(package)}
+    return package.manifest.model_dump(mode="json") | more | {"details": describe_package(package)}
 
 
 def _echo_changes(heading: str, changes: "Changes") -> None:
-    say(f"\n{heading}")
-    say_lines([f"  {line}"] for line in changes.lines())
+    echo(f"\n{heading}")
+    echo_lines([f"  {line}"] for line in changes.lines())
 
 
-def _echo_next_steps(workspace: Workspace, extension: Installed) -> None:
+def _echo_next_steps(workspace: Workspace, extension: InstalledExtension) -> None:
     if extension.is_on:
         return
-    unset = catalog.entry_of(workspace, extension).unset_secrets
-    say()
+    unset = catalog.status_of(workspace, extension).unset_secrets
+    echo()
     for name in unset:
-        say(f"Set its secret with: apx extensions secret {extension.address} {name}")
-    say(f"Turn it on with: apx extensions on {extension.address}")
+        echo(f"Set its secret with: apx extensions secret {extension.address} {name}")
+    echo(f"Turn it on with: apx extensions on {extension.address}")
 
 
 def _echo_effects(workspace: Workspace, reviewed: "Review") -> None:
     from apx.extensions import approval
 
     manifest = reviewed.package.manifest
-    addresses = approval.gaining_servers(workspace, reviewed.extension, manifest)
+    addresses = approval.routines_gaining_servers(workspace, reviewed.extension, manifest)
     if addresses:
         listed = ", ".join(addresses[:_MAX_LISTED])
         if len(addresses) > _MAX_LISTED:
             listed += f" and {len(addresses) - _MAX_LISTED:,} more"
-        say(f"These routines gain its servers: {listed}")
+        echo(f"These routines gain its servers: {listed}")
     elif manifest.mcp:
-        say("No routine gains its servers yet.")
+        echo("No routine gains its servers yet.")
     if manifest.plugin and manifest.plugin.observe and not workspace.is_served:
-        complain("Its plugin gets events while `apx serve` runs, and none is running.")
+        echo_err("Its plugin gets events while `apx serve` runs, and none is running.")

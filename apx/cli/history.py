@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, Limit, new_app
-from apx.cli.output import Styled, say, say_json
-from apx.ledger.history import Entry, latest
-from apx.system.clock import friendly, iso
+from apx.cli.common import Json, Limit, new_app
+from apx.cli.output import Styled, echo, echo_json
+from apx.ledger.history import HistoryEntry, latest
+from apx.system.clock import format_time, iso
 from apx.workspace import Workspace
 
 app = new_app()
@@ -29,21 +29,21 @@ def history(
     zone = workspace.zone
     entries = latest(workspace.ledger, limit, routine_filter)
     if as_json:
-        say_json([_as_json(entry, zone) for entry in entries])
+        echo_json([_as_json(entry, zone) for entry in entries])
         return
     for entry in entries:
         what = Styled(f"{_PAST_TENSE[entry.op]} {entry.kind} {entry.project}/{entry.id}", "bold")
-        say(
-            f"{friendly(entry.at, zone)}  ",
+        echo(
+            f"{format_time(entry.at, zone)}  ",
             what,
             f"  ({entry.source})",
             *(f"\n    {line}" for line in entry.details.splitlines()),
         )
     if not entries:
-        say("Nothing has been applied yet.")
+        echo("Nothing has been applied yet.")
 
 
-def _as_json(entry: Entry, zone: tzinfo) -> dict[str, object]:
+def _as_json(entry: HistoryEntry, zone: tzinfo) -> dict[str, object]:
     return {
         "at": iso(entry.at, zone),
         "project": entry.project,

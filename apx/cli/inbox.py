@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import Piece, Styled, complain, say, say_json, say_lines
+from apx.cli.common import Json, new_app
+from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines
 from apx.errors import UsageError
 from apx.ledger import notices
 from apx.notices import inbox
 from apx.notices.inbox import Kind, Notice, State
-from apx.system.clock import friendly, iso
+from apx.system.clock import format_time, iso
 from apx.workspace import Workspace
 
 app = new_app()
@@ -39,15 +39,15 @@ def list_notices(
     found = notices.latest(workspace.ledger, limit or default_limit, state)
     zone = workspace.zone
     if as_json:
-        say_json([_as_json(notice, zone) for notice in found])
+        echo_json([_as_json(notice, zone) for notice in found])
     elif found:
-        say_lines(line for notice in reversed(found) for line in _lines(notice, zone))
+        echo_lines(line for notice in reversed(found) for line in _lines(notice, zone))
         if any(notice.state in _WAITING for notice in found) and not workspace.is_served:
-            complain("`apx serve` is not running, so these wait until it is, or for `apx serve --once`.")
+            echo_err("`apx serve` is not running, so these wait until it is, or for `apx serve --once`.")
     elif state:
-        say(f"No notice is `{state}`.")
+        echo(f"No notice is `{state}`.")
     else:
-        say("No notices yet.")
+        echo("No notices yet.")
 
 
 @app.command()
@@ -65,14 +65,14 @@ def resend(
     workspace = Workspace.open()
     chosen = list(ids or ())
     if failed:
-        chosen += notices.in_doubt(workspace.ledger)
+        chosen += notices.undelivered_ids(workspace.ledger)
     if not chosen:
-        say("No notice is failed or unknown.")
+        echo("No notice is failed or unknown.")
         return
     inbox.resend(workspace, chosen)
     asyncio.run(deliver_now(workspace))
     resent = notices.by_ids(workspace.ledger, chosen)
-    say_lines([f"{notice.id}  ", _delivery(notice, workspace.zone)] for notice in resent)
+    echo_lines([f"{notice.id}  ", _delivery(notice, workspace.zone)] for notice in resent)
     if any(notice.state != State.SENT for notice in resent):
         raise typer.Exit(1)
 
@@ -80,19 +80,19 @@ def resend(
 @app.command()
 def budget(as_json: Json = False) -> None:
     """Show how much of today's budget is used."""
-    from apx.notices.spending import today
+    from apx.notices.budget_status import current_status
 
     workspace = Workspace.open()
-    spent = today(workspace, time.time())
+    spent = current_status(workspace, time.time())
     zone = workspace.config.zone
     if as_json:
         until = reason = None
-        if spent.hold:
-            until = iso(spent.hold.until, zone)
-            reason = spent.hold.reason
-        say_json({"used": spent.used, "daily_cap": spent.daily_cap, "held_until": until, "reason": reason})
+        if spent.delay:
+            until = iso(spent.delay.until, zone)
+            reason = spent.delay.reason
+        echo_json({"used": spent.used, "daily_cap": spent.daily_cap, "held_until": until, "reason": reason})
     else:
-        say(spent.in_words(zone))
+        echo(spent.describe(zone))
 
 
 def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
@@ -100,7 +100,7 @@ def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
     if notice.kind == Kind.ALERT:
         source += " (alert)"
     yield [
-        Styled(f"{notice.id}  {friendly(notice.made, zone)}  ", "dim"),
+        Styled(f"{notice.id}  {format_time(notice.made, zone)}  ", "dim"),
         Styled(f"{source}  ", "bold"),
         _delivery(notice, zone),
     ]
@@ -108,13 +108,13 @@ def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
 
 
 def _delivery(notice: Notice, zone: tzinfo) -> Styled:
-    return Styled(inbox.delivery(notice, zone), _STYLES.get(notice.state, "yellow"))
+    return Styled(inbox.describe_delivery(notice, zone), _STYLES.get(notice.state, "yellow"))
 
 
 def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
     until = notice.until
     if notice.state == State.PARKED:
-        until = notice.made + inbox.LONGEST_PARKED
+        until = notice.made + inbox.MAX_PARKED_TIME
     return {
         "id": notice.id,
         "project": notice.project,

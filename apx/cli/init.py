@@ -3,9 +3,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.opening import remark_if_not_served
-from apx.cli.options import new_app
-from apx.cli.output import say
+from apx.cli.common import new_app, warn_if_not_served
+from apx.cli.output import echo
 from apx.errors import UsageError
 from apx.workspace import Workspace
 
@@ -20,24 +19,24 @@ def init(
     ] = False,
 ) -> None:
     """Start a project with an example routine. No file is ever overwritten."""
-    from apx.reconcile import starters
+    from apx.reconcile import scaffold
 
     if secretary and folder:
         raise UsageError("The secretary lives in Home, so --secretary takes no folder.")
     if secretary:
         workspace = Workspace.open()
-        written = starters.add_secretary(workspace)
+        written = scaffold.add_secretary(workspace)
         for file in written:
-            say(f"Wrote and applied {file}")
+            echo(f"Wrote and applied {file}")
         if not written:
-            say("Home has the secretary's routines already.")
+            echo("Home has the secretary's routines already.")
         if not workspace.config.models:
-            say("Opening and closing the day need a model, and will fail without one. Add one with `apx setup`.")
-        remark_if_not_served(workspace)
+            echo("Opening and closing the day need a model, and will fail without one. Add one with `apx setup`.")
+        warn_if_not_served(workspace)
         return
-    path = starters.start_project(folder or Path())
+    path = scaffold.write_example(folder or Path())
     if path:
         command = f"apx apply {folder}" if folder else "apx apply"
-        say(f"Wrote {path}\nEdit it, then run `{command}`.")
+        echo(f"Wrote {path}\nEdit it, then run `{command}`.")
     else:
-        say("This is a project already, and has been left as it is.")
+        echo("This is a project already, and has been left as it is.")

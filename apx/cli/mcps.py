@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, ProjectName, new_app
-from apx.cli.output import say, say_json, say_table
+from apx.cli.common import Json, ProjectName, new_app
+from apx.cli.output import echo, echo_json, echo_table
 from apx.errors import UsageError
 from apx.ledger.projects import Project
-from apx.system.text import counted, one_line
+from apx.system.text import one_line, pluralize
 from apx.workspace import Workspace
 
 app = new_app()
@@ -23,22 +23,22 @@ def mcps(context: typer.Context, project: ProjectName = None, as_json: Json = Fa
     context.obj = project
     if context.invoked_subcommand:
         return
-    from apx.agents import servers
+    from apx.agents.mcp import servers
 
     workspace = Workspace.open()
     owner = workspace.project(project)
-    redact = workspace.mask()
+    redact = workspace.redactor()
     rows = [
         {"name": name, "project": owner.name, "enabled": source.enabled, "runs": redact(source.summary)}
-        for name, source in servers.sources_at_rest(workspace, owner).items()
+        for name, source in servers.list_servers(workspace, owner).items()
     ]
     if as_json:
-        say_json(rows)
+        echo_json(rows)
     elif rows:
         cells = [(str(row["name"]), "on" if row["enabled"] else "off", str(row["runs"])) for row in rows]
-        say_table(("server", "state", "runs"), cells)
+        echo_table(("server", "state", "runs"), cells)
     else:
-        say(f"{owner.name} has no MCP servers. Add one with: apx mcps add NAME -- COMMAND ARG…")
+        echo(f"{owner.name} has no MCP servers. Add one with: apx mcps add NAME -- COMMAND ARG…")
 
 
 @app.command()
@@ -52,8 +52,8 @@ def add(
     project: ProjectName = None,
 ) -> None:
     """Add a server to .apc/mcps.json, and apply it."""
-    from apx.agents import declaring
-    from apx.reconcile.edits import apply_servers
+    from apx.reconcile import edit_servers
+    from apx.reconcile.edit_routines import apply_servers
 
     if bool(command) == bool(url):
         raise UsageError("Give either `--url URL`, or the server's command after `--`.")
@@ -61,23 +61,23 @@ def add(
         raise UsageError("`--env` goes with a command, and `--header` with `--url`.")
     workspace, owner = _open_project(context, project)
     settings = dict(map(_parse_setting, env or header or ()))
-    keys, secrets = declaring.entry(name, command or (), url, settings, workspace.secrets)
-    apply_servers(workspace, owner, lambda text: declaring.with_server(text, name, keys), via="apx mcps")
+    keys, secrets = edit_servers.build_entry(name, command or (), url, settings, workspace.secrets)
+    apply_servers(workspace, owner, lambda text: edit_servers.add_server(text, name, keys), via="apx mcps")
     for secret, value in secrets.items():
         workspace.secrets.set(secret, value)
-        say(f"Kept a credential out of the file, as secret://{secret}.")
-    say(f"Added {name} to {owner.name}. Try it with: apx mcps test {name}")
+        echo(f"Kept a credential out of the file, as secret://{secret}.")
+    echo(f"Added {name} to {owner.name}. Try it with: apx mcps test {name}")
 
 
 @app.command()
 def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
     """Take a server out of .apc/mcps.json, and apply that."""
-    from apx.agents import declaring
-    from apx.reconcile.edits import apply_servers
+    from apx.reconcile import edit_servers
+    from apx.reconcile.edit_routines import apply_servers
 
     workspace, owner = _open_project(context, project)
-    apply_servers(workspace, owner, lambda text: declaring.without_server(text, name), via="apx mcps")
-    say(f"Removed {name} from {owner.name}.")
+    apply_servers(workspace, owner, lambda text: edit_servers.remove_server(text, name), via="apx mcps")
+    echo(f"Removed {name} from {owner.name}.")
 
 
 @app.command("test")
@@ -85,16 +85,16 @@ def check_server(context: typer.Context, name: Name, project: ProjectName = None
     """Start a server as a run would, and list its tools."""
     import asyncio
 
-    from apx.agents import trial
+    from apx.agents.mcp import check
 
     workspace, owner = _open_project(context, project)
-    tools = asyncio.run(trial.tools_of(workspace, owner, name))
+    tools = asyncio.run(check.list_tools(workspace, owner, name))
     if as_json:
-        say_json([{"name": tool.name, "description": tool.description} for tool in tools])
+        echo_json([{"name": tool.name, "description": tool.description} for tool in tools])
         return
-    say(f"{name} works, and has {counted(len(tools), 'tool')}.")
+    echo(f"{name} works, and has {pluralize(len(tools), 'tool')}.")
     if tools:
-        say_table(("tool", "description"), ((tool.name, one_line(tool.description)) for tool in tools))
+        echo_table(("tool", "description"), ((tool.name, one_line(tool.description)) for tool in tools))
 
 
 def _open_project(context: typer.Context, project: str | None) -> tuple[Workspace, Project]:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import new_app
-from apx.cli.output import say
+from apx.cli.common import new_app
+from apx.cli.output import echo
 from apx.panel import address
 from apx.system.home import Home
 
@@ -17,12 +17,12 @@ def open_panel(
     only_print: Annotated[bool, typer.Option("--print", help="Print its address, and open nothing.")] = False,
 ) -> None:
     """Open the panel in your browser, signed in."""
-    from apx.panel.browser import show
+    from apx.panel.tokens import open_in_browser
 
     url = address.find(Home.open())
     if only_print:
-        say(url)
-    elif show(url):
-        say(f"Opened the panel. If no browser came up, go to {url}")
+        echo(url)
+    elif open_in_browser(url):
+        echo(f"Opened the panel. If no browser came up, go to {url}")
     else:
-        say(url)
+        echo(url)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
-from apx.system.text import visible
+from apx.system.text import escape_controls
 
 _ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
@@ -20,25 +20,25 @@ Piece = str | Styled
 Cell = Piece | list[Piece]
 
 
-def say(*pieces: Piece) -> None:
+def echo(*pieces: Piece) -> None:
     """Print the pieces to stdout, followed by a newline."""
     _write(sys.stdout, [pieces])
 
 
-def say_lines(lines: Iterable[Sequence[Piece]]) -> None:
+def echo_lines(lines: Iterable[Sequence[Piece]]) -> None:
     _write(sys.stdout, lines)
 
 
-def complain(*pieces: Piece) -> None:
+def echo_err(*pieces: Piece) -> None:
     """Print to stderr. It is for errors, progress and warnings, which must not mix with `--json` output."""
     _write(sys.stderr, [pieces])
 
 
-def say_json(value: object) -> None:
+def echo_json(value: object) -> None:
     print(json.dumps(value))
 
 
-def say_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     table: list[Sequence[Cell]] = [[Styled(heading.upper(), "dim") for heading in headings], *rows]
     lengths = [list(map(_length, column)) for column in zip(*table, strict=True)]
     widths = list(map(max, lengths))
@@ -50,7 +50,7 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
             pieces.append(" " * (width - length + 2))
         return pieces[:-1]
 
-    say_lines(map(line, table, zip(*lengths, strict=True)))
+    echo_lines(map(line, table, zip(*lengths, strict=True)))
 
 
 def _length(cell: Cell) -> int:
@@ -63,7 +63,7 @@ def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
     if _supports_colour(stream):
         text = "".join("".join(map(_coloured, line)) + "\n" for line in lines)
     else:
-        text = visible("".join("".join(map(_plain, line)) + "\n" for line in lines))
+        text = escape_controls("".join("".join(map(_plain, line)) + "\n" for line in lines))
     stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
     stream.flush()
 
@@ -78,5 +78,5 @@ def _plain(piece: Piece) -> str:
 
 def _coloured(piece: Piece) -> str:
     if isinstance(piece, str):
-        return visible(piece)
-    return f"\x1b[{_ANSI_CODES[piece.style]}m{visible(piece.text)}\x1b[0m"
+        return escape_controls(piece)
+    return f"\x1b[{_ANSI_CODES[piece.style]}m{escape_controls(piece.text)}\x1b[0m"

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import PauseTarget, moment_from, new_app
-from apx.cli.output import say
+from apx.cli.common import PauseTarget, new_app, parse_time_option
+from apx.cli.output import echo
 from apx.errors import UsageError
-from apx.system.clock import friendly
+from apx.system.clock import format_time
 from apx.workspace import Workspace
 
 app = new_app()
@@ -19,15 +19,15 @@ def pause(
     until: Annotated[str | None, typer.Option(metavar="ISO", help="Default: until `apx resume`.")] = None,
 ) -> None:
     """Stop a routine, a project or everything on this machine. No file changes."""
-    from apx.reconcile import pausing
+    from apx.timetable import pause as timetable_pause
 
     workspace = Workspace.open()
     now = time.time()
     workspace.tolerate_broken_config()
     zone = workspace.config.zone
-    end = moment_from(until, zone) if until else math.inf
+    end = parse_time_option(until, zone) if until else math.inf
     if end <= now:
         raise UsageError(f"{until} has passed: give a time to come.")
-    pausing.pause(workspace, target, end, now)
-    end_text = friendly(end, zone) if until else "`apx resume`"
-    say(f"Paused {target or 'every project'} until {end_text}.")
+    timetable_pause.pause(workspace, target, end, now)
+    end_text = format_time(end, zone) if until else "`apx resume`"
+    echo(f"Paused {target or 'every project'} until {end_text}.")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import say, say_json, say_table
+from apx.cli.common import Json, new_app
+from apx.cli.output import echo, echo_json, echo_table
 from apx.ledger import projects, routines
 from apx.ledger.projects import Project
 from apx.system.git import without_password
@@ -20,21 +20,21 @@ def list_projects(context: typer.Context, as_json: Json = False) -> None:
         return
     ledger = Workspace.open().ledger
     counts = routines.counts(ledger)
-    found = [(project, counts.get(project.key, 0)) for project in projects.every(ledger)]
+    found = [(project, counts.get(project.key, 0)) for project in projects.list_all(ledger)]
     if as_json:
-        say_json([_as_json(*each) for each in found])
+        echo_json([_as_json(*each) for each in found])
     else:
-        say_table(("project", "routines", "branch", "applies", "from"), (_row(*each) for each in found))
+        echo_table(("project", "routines", "branch", "applies", "from"), (_row(*each) for each in found))
 
 
 @app.command()
 def rm(name: Annotated[str, typer.Argument(help="The project's name.")]) -> None:
     """Stop running a project. Its files and its history stay."""
-    from apx.reconcile import registry
+    from apx.reconcile.projects import unregister
 
     workspace = Workspace.open()
-    registry.forget(workspace, workspace.project(name), time.time())
-    say(f"Removed {name}. Its files and history are kept; `apx apply` brings it back.")
+    unregister(workspace, workspace.project(name), time.time())
+    echo(f"Removed {name}. Its files and history are kept; `apx apply` brings it back.")
 
 
 def _row(project: Project, routine_count: int) -> list[str]:

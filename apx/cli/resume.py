@@ -1,8 +1,7 @@
 import time
 
-from apx.cli.opening import remark_if_not_served
-from apx.cli.options import PauseTarget, new_app
-from apx.cli.output import say
+from apx.cli.common import PauseTarget, new_app, warn_if_not_served
+from apx.cli.output import echo
 from apx.workspace import Workspace
 
 app = new_app()
@@ -11,10 +10,10 @@ app = new_app()
 @app.command()
 def resume(target: PauseTarget = None) -> None:
     """End a pause. Slots that fell inside it do not run."""
-    from apx.reconcile import pausing
+    from apx.timetable import pause
 
     workspace = Workspace.open()
     workspace.tolerate_broken_config()
-    pausing.resume(workspace, target, time.time())
-    say(f"Resumed {target or 'everything'}.")
-    remark_if_not_served(workspace)
+    pause.resume(workspace, target, time.time())
+    echo(f"Resumed {target or 'everything'}.")
+    warn_if_not_served(workspace)

@@ -6,16 +6,15 @@ from typing import Annotated
 
 import typer
 
-from apx.cli import run_views
-from apx.cli.opening import open_recovered, remark_if_not_served
-from apx.cli.options import Json, Limit, ProjectName, RoutineAddress, new_app
-from apx.cli.output import Cell, Piece, Styled, complain, say, say_json, say_table
+from apx.cli.common import Json, Limit, ProjectName, RoutineAddress, new_app, open_and_recover, warn_if_not_served
+from apx.cli.output import Cell, Piece, Styled, echo, echo_err, echo_json, echo_table
+from apx.cli.views.runs import OUTCOME_BARS, echo_runs
 from apx.errors import InvalidFileError, UsageError
-from apx.ledger import findings, overview, routines, runs
-from apx.ledger.routines import Applied
-from apx.reconcile.standing import next_in_words
+from apx.ledger import holds, routines, runs
+from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import iso
-from apx.system.text import counted
+from apx.system.text import pluralize
+from apx.timetable.format import describe_next_run
 from apx.workspace import Workspace
 
 app = new_app()
@@ -30,33 +29,33 @@ def list_routines(
     """List routines with their bars and next runs; add, run, switch or remove one."""
     if context.invoked_subcommand:
         return
-    workspace = open_recovered()
+    workspace = open_and_recover()
     key = workspace.project(project).key if project else None
-    found = routines.every(workspace.ledger, key)
-    bars = routines.bars(workspace.ledger, key)
+    found = routines.list_all(workspace.ledger, key)
+    bars = routines.recent_outcomes(workspace.ledger, key)
     zone = workspace.zone
     if as_json:
-        say_json([_as_json(routine, bars[routine.key], zone) for routine in found])
+        echo_json([_as_json(routine, bars[routine.key], zone) for routine in found])
     elif found:
         rows = [_row(routine, bars[routine.key], zone) for routine in found]
-        say_table(("routine", "action", "schedule", "next", "last runs"), rows)
+        echo_table(("routine", "action", "schedule", "next", "last runs"), rows)
         legend: list[Piece] = []
-        for outcome, bar in run_views.BARS.items():
+        for outcome, bar in OUTCOME_BARS.items():
             legend += [bar, f" {outcome}  "]
-        say(*legend)
+        echo(*legend)
     else:
-        say("No routines yet. Run `apx init` and `apx apply` in a project, or `apx routines add`.")
-    invalid = findings.count_invalid_files(workspace.ledger)
+        echo("No routines yet. Run `apx init` and `apx apply` in a project, or `apx routines add`.")
+    invalid = holds.count_invalid_files(workspace.ledger)
     if invalid:
-        complain(Styled(f"{counted(invalid, 'file')} could not be applied. `apx status` says why.", "yellow"))
-    remark_if_not_served(workspace)
+        echo_err(Styled(f"{pluralize(invalid, 'file')} could not be applied. `apx status` says why.", "yellow"))
+    warn_if_not_served(workspace)
 
 
 @app.command("help")
 def show_help(context: typer.Context) -> None:
     """Show these commands."""
     assert context.parent
-    say(context.parent.get_help())
+    echo(context.parent.get_help())
 
 
 @app.command()
@@ -85,15 +84,15 @@ def add(
     anchor: Annotated[bool, typer.Option("--anchor", help="Its notices always arrive.")] = False,
 ) -> None:
     """Write a routine's file, and apply it. Without a schedule it runs only on request."""
-    from apx.reconcile import edits
-    from apx.reconcile.recording import Via
+    from apx.reconcile import edit_routines
+    from apx.reconcile.record import Via
     from apx.spec.routine import REQUIRED_KEY
 
     schedule = _schedule_from_options(cron, every, at, when)
     required_key = REQUIRED_KEY.get((action or "agent").lower())
     if required_key and not words:
         raise UsageError(f"`{required_key}` is missing: write it after the routine's name.")
-    routine_id = edits.id_for(name)
+    routine_id = edit_routines.routine_id_for(name)
     keys = {
         "name": None if name == routine_id else name,
         "schedule": schedule,
@@ -107,12 +106,12 @@ def add(
     }
     workspace = Workspace.open()
     try:
-        routine = edits.add_routine(workspace, workspace.project(project), routine_id, keys, via=Via.COMMAND)
+        routine = edit_routines.add_routine(workspace, workspace.project(project), routine_id, keys, via=Via.COMMAND)
     except InvalidFileError as error:
         if any(Path(problem.file).is_absolute() for problem in error.problems):
             raise
         raise UsageError("\n".join(problem.message for problem in error.problems)) from None
-    say(f"Wrote {workspace.project(routine.project).folder / routine.file}")
+    echo(f"Wrote {workspace.project(routine.project).folder / routine.file}")
     _echo_status(workspace, routine)
 
 
@@ -127,10 +126,10 @@ def run(
     """Run a routine now, whether or not it is on."""
     import asyncio
 
-    from apx.cli.running import show_dry_run, show_run
+    from apx.cli.views.run_now import show_dry_run, show_run
 
     show_result = show_dry_run if dry_run else show_run
-    succeeded = asyncio.run(show_result(open_recovered(), address, as_json))
+    succeeded = asyncio.run(show_result(open_and_recover(), address, as_json))
     if not succeeded:
         raise typer.Exit(1)
 
@@ -150,14 +149,14 @@ def off(address: RoutineAddress) -> None:
 @app.command()
 def rm(address: RoutineAddress) -> None:
     """Delete a routine's file. Its history is kept."""
-    from apx.reconcile import edits
-    from apx.reconcile.recording import Via
+    from apx.reconcile import edit_routines
+    from apx.reconcile.record import Via
 
     workspace = Workspace.open()
     routine = workspace.routine(address)
     workspace.tolerate_broken_config()
-    edits.remove_routine(workspace, routine, via=Via.COMMAND)
-    say(f"Removed {routine.address}, and deleted {routine.file}.")
+    edit_routines.remove_routine(workspace, routine, via=Via.COMMAND)
+    echo(f"Removed {routine.address}, and deleted {routine.file}.")
 
 
 @app.command()
@@ -165,31 +164,31 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
     """Show a routine as it is applied."""
     import yaml
 
-    workspace = open_recovered()
+    workspace = open_and_recover()
     routine = workspace.routine(address)
     zone = workspace.zone
-    redact = workspace.mask()
-    bars = [bar.outcome for bar in overview.bars_of(workspace.ledger, routine.key)]
+    redact = workspace.redactor()
+    bars = [bar.outcome for bar in routines.recent_runs(workspace.ledger, routine.key)]
     spec = json.loads(redact(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:
-        say_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": json.loads(routine.scripts)})
+        echo_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": json.loads(routine.scripts)})
         return
-    say(Styled(routine.address, "bold"), f"  {path}\n")
-    say(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))
+    echo(Styled(routine.address, "bold"), f"  {path}\n")
+    echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))
     if bars:
-        say("Last runs: ", *(run_views.BARS[outcome] for outcome in bars))
+        echo("Last runs: ", *(OUTCOME_BARS[outcome] for outcome in bars))
     else:
-        say("Last runs: none")
+        echo("Last runs: none")
     _echo_status(workspace, routine)
 
 
 @app.command()
 def log(address: RoutineAddress, limit: Limit = 50, as_json: Json = False) -> None:
     """List a routine's latest runs."""
-    workspace = open_recovered()
+    workspace = open_and_recover()
     routine = workspace.routine(address, removed_too=True)
-    run_views.say_runs(workspace, runs.latest(workspace.ledger, limit, routine.key), as_json)
+    echo_runs(workspace, runs.latest(workspace.ledger, limit, routine.key), as_json)
 
 
 def _schedule_from_options(cron: str | None, every: str | None, at: str | None, when: str | None) -> str | None:
@@ -209,40 +208,40 @@ def _schedule_from_options(cron: str | None, every: str | None, at: str | None, 
 
 
 def _set_enabled(address: str, *, on: bool) -> None:
-    from apx.reconcile import edits
-    from apx.reconcile.recording import Via
+    from apx.reconcile import edit_routines
+    from apx.reconcile.record import Via
 
     workspace = Workspace.open()
     routine = workspace.routine(address)
     if not on:
         workspace.tolerate_broken_config()
-    edits.switch(workspace, routine, on, via=Via.COMMAND)
+    edit_routines.set_enabled(workspace, routine, on, via=Via.COMMAND)
     if on:
         _echo_status(workspace, routines.by_key(workspace.ledger, routine.key))
     else:
-        say(f"{routine.address} is off.")
+        echo(f"{routine.address} is off.")
 
 
-def _echo_status(workspace: Workspace, routine: Applied) -> None:
+def _echo_status(workspace: Workspace, routine: AppliedRoutine) -> None:
     from apx import schedule
-    from apx.reconcile.notes import Notes
+    from apx.reconcile.lint import RoutineLinter
     from apx.spec.routine import Routine
 
     now = time.time()
-    next_run = next_in_words(routine, workspace.zone, now)
-    say(f"{routine.address}: {schedule.in_words(routine.schedule)}. Next: {next_run}.")
-    linter = Notes(workspace, workspace.project(routine.project), now)
-    for note in linter.on(Routine.model_validate_json(routine.spec)):
-        say(Styled("note:", "cyan"), f" {note}")
-    remark_if_not_served(workspace)
+    next_run = describe_next_run(routine, workspace.zone, now)
+    echo(f"{routine.address}: {schedule.describe_schedule(routine.schedule)}. Next: {next_run}.")
+    linter = RoutineLinter(workspace, workspace.project(routine.project), now)
+    for note in linter.lint(Routine.model_validate_json(routine.spec)):
+        echo(Styled("note:", "cyan"), f" {note}")
+    warn_if_not_served(workspace)
 
 
-def _row(routine: Applied, bars: list[str], zone: tzinfo) -> list[Cell]:
-    next_run = next_in_words(routine, zone, time.time())
-    return [routine.address, routine.action, routine.schedule, next_run, [run_views.BARS[outcome] for outcome in bars]]
+def _row(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> list[Cell]:
+    next_run = describe_next_run(routine, zone, time.time())
+    return [routine.address, routine.action, routine.schedule, next_run, [OUTCOME_BARS[outcome] for outcome in bars]]
 
 
-def _as_json(routine: Applied, bars: list[str], zone: tzinfo) -> dict[str, object]:
+def _as_json(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> dict[str, object]:
     return {
         "id": routine.id,
         "project": routine.project,

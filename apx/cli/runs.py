@@ -3,13 +3,12 @@ from typing import Annotated
 
 import typer
 
-from apx.cli import run_views
-from apx.cli.opening import open_recovered
-from apx.cli.options import Json, Limit, new_app
-from apx.cli.output import Styled, say, say_json, say_lines
+from apx.cli.common import Json, Limit, new_app, open_and_recover
+from apx.cli.output import Styled, echo, echo_json, echo_lines
+from apx.cli.views import runs as view_runs
 from apx.ledger import runs, steps
 from apx.ledger.steps import StepKind
-from apx.system.clock import friendly, iso
+from apx.system.clock import format_time, iso
 
 app = new_app()
 
@@ -21,8 +20,8 @@ _CANCEL_TIMEOUT = 10.0
 def list_runs(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
     """List the latest runs, read one, or cancel one."""
     if not context.invoked_subcommand:
-        workspace = open_recovered()
-        run_views.say_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
+        workspace = open_and_recover()
+        view_runs.echo_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
 
 
 @app.command()
@@ -31,46 +30,46 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Read a run as a chat."""
-    workspace = open_recovered()
+    workspace = open_and_recover()
     if run_id is None:
         newest = runs.latest(workspace.ledger, 1)
         run_id = newest[0].id if newest else 1
     run = workspace.run(run_id)
     zone = workspace.zone
-    transcript = steps.of_run(workspace.ledger, run_id)
-    delivery = run_views.deliveries(workspace, [run]).get(run_id)
+    transcript = steps.steps_of(workspace.ledger, run_id)
+    delivery = view_runs.deliveries(workspace, [run]).get(run_id)
     if as_json:
         shown = [
             {"at": iso(step.at, zone), "kind": step.kind, "title": step.title, "text": step.text} for step in transcript
         ]
-        say_json(run_views.as_json(run, zone, delivery) | {"steps": shown})
+        echo_json(view_runs.as_json(run, zone, delivery) | {"steps": shown})
         return
     commit = ""
     if run.revision:
         commit = f", at {run.revision[:7]}"
         if run.dirty:
             commit += " with local edits"
-    say(Styled(f"{run.project}/{run.routine}", "bold"), f"  {friendly(run.started, zone)}{commit}\n")
-    say_lines([*run_views.step_pieces(step), "\n"] for step in transcript)
+    echo(Styled(f"{run.project}/{run.routine}", "bold"), f"  {format_time(run.started, zone)}{commit}\n")
+    echo_lines([*view_runs.step_pieces(step), "\n"] for step in transcript)
     output_is_shown = any(step.kind == StepKind.ANSWER and step.text == run.output for step in transcript)
     if run.output and not output_is_shown:
-        say(run.output, "\n")
-    say(*run_views.verdict(run, delivery))
+        echo(run.output, "\n")
+    echo(*view_runs.summary_pieces(run, delivery))
     if run.error:
-        say(run.error)
+        echo(run.error)
 
 
 @app.command()
 def cancel(run_id: RunId) -> None:
     """End a run, and every process that it started."""
-    from apx.runs import on_request
+    from apx.scheduler import manual
 
-    workspace = open_recovered()
-    on_request.cancel(workspace, run_id)
+    workspace = open_and_recover()
+    manual.cancel(workspace, run_id)
     deadline = time.monotonic() + _CANCEL_TIMEOUT
     while workspace.run(run_id).finished is None and time.monotonic() < deadline:
         time.sleep(0.05)
     if workspace.run(run_id).finished is None:
-        say(f"Run {run_id} has been asked to end.")
+        echo(f"Run {run_id} has been asked to end.")
     else:
-        say(f"Run {run_id} has ended.")
+        echo(f"Run {run_id} has ended.")

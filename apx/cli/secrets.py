@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app, read_secret
-from apx.cli.output import complain, say, say_json
-from apx.system.secrets import SHORTEST_MASKED
+from apx.cli.common import Json, new_app, read_secret
+from apx.cli.output import echo, echo_err, echo_json
+from apx.system.secrets import MIN_REDACTED_LENGTH
 from apx.workspace import Workspace
 
 app = new_app()
@@ -19,11 +19,11 @@ def list_secrets(context: typer.Context, as_json: Json = False) -> None:
         return
     names = Workspace.open().secrets.names()
     if as_json:
-        say_json([{"name": name} for name in names])
+        echo_json([{"name": name} for name in names])
     elif names:
-        say("\n".join(names))
+        echo("\n".join(names))
     else:
-        say("No secrets yet. Store one with `apx secrets set NAME`.")
+        echo("No secrets yet. Store one with `apx secrets set NAME`.")
 
 
 @app.command("set")
@@ -33,14 +33,14 @@ def store(name: Name) -> None:
     name = name.removeprefix("secret://")
     value = read_secret(f"Value of {name}")
     workspace.secrets.set(name, value)
-    workspace.nudge()
-    say(f"Stored. Refer to it as secret://{name}")
-    if len(value) < SHORTEST_MASKED:
-        complain(f"A value of fewer than {SHORTEST_MASKED} characters cannot be masked in output.")
+    workspace.wake_daemon()
+    echo(f"Stored. Refer to it as secret://{name}")
+    if len(value) < MIN_REDACTED_LENGTH:
+        echo_err(f"A value of fewer than {MIN_REDACTED_LENGTH} characters cannot be masked in output.")
 
 
 @app.command()
 def rm(name: Name) -> None:
     """Delete a secret."""
     Workspace.open().secrets.remove(name)
-    say(f"Removed {name}.")
+    echo(f"Removed {name}.")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import new_app
-from apx.cli.output import complain, say
+from apx.cli.common import new_app
+from apx.cli.output import echo, echo_err
 from apx.panel.address import DEFAULT_PORT
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -23,13 +23,15 @@ def serve(
     home = Home.open()
     _log_to_stderr()
     if not once:
-        from apx.daemon import serving
+        from apx.daemon import serve as daemon_serve
 
-        asyncio.run(serving.serve(home, port, lambda address: say(f"Serving {home.root}. The panel is at {address}")))
+        asyncio.run(
+            daemon_serve.serve(home, port, lambda address: echo(f"Serving {home.root}. The panel is at {address}"))
+        )
         return
     workspace = Workspace(home)
     if workspace.is_served:
-        say("`apx serve` is running, and does all this already.")
+        echo("`apx serve` is running, and does all this already.")
     else:
         from apx.daemon.once import serve_once
 
@@ -43,7 +45,7 @@ def _log_to_stderr() -> None:
     class StderrHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             try:
-                complain(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.format(record)}")
+                echo_err(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.format(record)}")
             except OSError:
                 return  # The log may be on the same full disk that it is reporting.
 

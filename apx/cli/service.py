@@ -2,14 +2,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import Styled, complain, say, say_json
+from apx.cli.common import Json, new_app
+from apx.cli.output import Styled, echo, echo_err, echo_json
 from apx.panel.address import DEFAULT_PORT
 from apx.system.home import Home
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
-    from apx.upkeep.service.lifecycle import Standing
+    from apx.service.install import ServiceStatus
 
 app = new_app()
 
@@ -33,35 +33,35 @@ def install(
     ] = None,
 ) -> None:
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
-    from apx.upkeep.service import lifecycle
+    from apx.service import install as service_install
 
-    _echo_status(lifecycle.install(Workspace.open(), port))
+    _echo_status(service_install.install(Workspace.open(), port))
 
 
 @app.command()
 def uninstall() -> None:
     """Stop and remove it. Your routines, config and history stay."""
-    from apx.upkeep.service import lifecycle
+    from apx.service import install as service_install
 
-    file = lifecycle.uninstall(Home.locate())
+    file = service_install.uninstall(Home.locate())
     if file:
-        say(f"Stopped the service, and removed {file}")
+        echo(f"Stopped the service, and removed {file}")
     else:
-        say("No service is installed for this home.")
+        echo("No service is installed for this home.")
 
 
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show whether it is installed and running, and where its log is."""
-    from apx.upkeep.service import lifecycle
+    from apx.service import install as service_install
 
     workspace = Workspace.open()
-    service_status = lifecycle.standing(workspace)
+    service_status = service_install.service_status(workspace)
     if not as_json:
         _echo_status(service_status)
         return
     definition = service_status.definition
-    say_json(
+    echo_json(
         {
             "name": service_status.name,
             "installed": bool(definition),
@@ -76,16 +76,16 @@ def status(as_json: Json = False) -> None:
     )
 
 
-def _echo_status(service_status: "Standing") -> None:
+def _echo_status(service_status: "ServiceStatus") -> None:
     if not service_status.definition:
-        say("No service is installed for this home. Install one with `apx service install`.")
+        echo("No service is installed for this home. Install one with `apx service install`.")
         return
     hint = " Start it with `apx service install`." if service_status.state == "stopped" else ""
-    say(
+    echo(
         f"{service_status.name} is ",
         Styled(service_status.state, _STYLES.get(service_status.state, "yellow")),
         f".{hint}",
     )
-    say(f"  file: {service_status.file}\n  log:  {service_status.logs}")
+    echo(f"  file: {service_status.file}\n  log:  {service_status.logs}")
     for caution in service_status.cautions:
-        complain(Styled(caution, "yellow"))
+        echo_err(Styled(caution, "yellow"))

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from apx.cli.options import new_app
-from apx.cli.output import Styled, complain, say
+from apx.cli.common import new_app
+from apx.cli.output import Styled, echo, echo_err
 from apx.errors import UsageError
 from apx.workspace import Workspace
 
@@ -37,28 +37,28 @@ def setup(
 
     It asks as it goes. With any option but --api-url, it asks nothing and does only what the options say.
     """
-    from apx.upkeep.setup.steps import Wishes, carry_out, interview
+    from apx.setup.wizard import SetupOptions, run_interactive, run_noninteractive
 
-    options = Wishes(
+    options = SetupOptions(
         model, provider, base_url, key_secret, telegram, chat_id, thread_id, apprise, timezone, secretary, service
     )
-    if options != Wishes():
-        carry_out(Workspace.open(), options, _TerminalPrompter(), api_url)
+    if options != SetupOptions():
+        run_noninteractive(Workspace.open(), options, _TerminalPrompter(), api_url)
     elif sys.stdin.isatty():
-        interview(Workspace.open(), _TerminalPrompter(), api_url)
+        run_interactive(Workspace.open(), _TerminalPrompter(), api_url)
     else:
         raise UsageError("Setup asks questions, and needs a terminal for that. In a script, see `apx setup --help`.")
 
 
 class _TerminalPrompter:
     def heading(self, text: str) -> None:
-        say("\n", Styled(text, "bold"))
+        echo("\n", Styled(text, "bold"))
 
     def tell(self, text: str) -> None:
-        say(text)
+        echo(text)
 
     def warn(self, text: str) -> None:
-        complain(Styled(text, "yellow"))
+        echo_err(Styled(text, "yellow"))
 
     def ask(self, question: str, default: str | None = None, *, hidden: bool = False) -> str:
         while True:
@@ -73,7 +73,7 @@ class _TerminalPrompter:
 
     def choose(self, question: str, options: Sequence[str]) -> int:
         numbers = [str(number) for number in range(1, len(options) + 1)]
-        say("\n".join(f"  {number}. {option}" for number, option in zip(numbers, options, strict=True)))
+        echo("\n".join(f"  {number}. {option}" for number, option in zip(numbers, options, strict=True)))
         while True:
             answer = self.ask(question, "1")
             if answer in numbers:

@@ -1,12 +1,11 @@
 import time
 from collections.abc import Iterator
 
-from apx.cli.opening import open_recovered
-from apx.cli.options import Json, new_app
-from apx.cli.output import Piece, Styled, say_json, say_lines
-from apx.ledger import conditions, findings, projects, routines, runs
-from apx.system.clock import friendly, iso
-from apx.system.text import counted
+from apx.cli.common import Json, new_app, open_and_recover
+from apx.cli.output import Piece, Styled, echo_json, echo_lines
+from apx.ledger import conditions, holds, projects, routines, runs
+from apx.system.clock import format_time, iso
+from apx.system.text import pluralize
 from apx.workspace import Workspace
 
 app = new_app()
@@ -17,14 +16,14 @@ def status(as_json: Json = False) -> None:
     """Show whether apx is serving, what runs next, and what needs you."""
     from apx.notices import inbox
 
-    workspace = open_recovered()
+    workspace = open_and_recover()
     ledger = workspace.ledger
     notices = inbox.counts(workspace)
     if not as_json:
-        say_lines(_lines(workspace, notices))
+        echo_lines(_lines(workspace, notices))
         return
-    all_projects = projects.every(ledger)
-    say_json(
+    all_projects = projects.list_all(ledger)
+    echo_json(
         {
             "home": str(workspace.home.root),
             "serving": workspace.is_served,
@@ -41,14 +40,14 @@ def status(as_json: Json = False) -> None:
             "held": [
                 {"project": project.name, "reason": hold.reason}
                 for project in all_projects
-                for hold in findings.holds(ledger, project.key)
+                for hold in holds.holds(ledger, project.key)
             ],
             "problems": [
                 {"project": project.name, "file": problem.file, "line": problem.line, "message": problem.message}
                 for project in all_projects
-                for problem in findings.problems(ledger, project.key)
+                for problem in holds.problems(ledger, project.key)
             ],
-            "config": workspace.config_trouble(),
+            "config": workspace.config_error(),
             "waiting": _waiting_reasons(workspace),
         }
     )
@@ -57,33 +56,33 @@ def status(as_json: Json = False) -> None:
 def _lines(workspace: Workspace, notices: dict[str, int]) -> Iterator[list[Piece]]:
     ledger = workspace.ledger
     zone = workspace.zone
-    all_projects = projects.every(ledger)
+    all_projects = projects.list_all(ledger)
     if workspace.is_served:
         serving = Styled("running", "green")
     else:
         serving = Styled("not running, so nothing runs on schedule", "yellow")
     yield ["`apx serve` is ", serving, f"  ({workspace.home.root})"]
     slot = routines.first_slot_after(ledger, 0)
-    next_slot = f"; the next slot is {friendly(slot, zone)}" if slot else ""
+    next_slot = f"; the next slot is {format_time(slot, zone)}" if slot else ""
     routine_count = sum(routines.counts(ledger).values())
-    yield [f"{counted(routine_count, 'routine')} in {counted(len(all_projects), 'project')}{next_slot}."]
+    yield [f"{pluralize(routine_count, 'routine')} in {pluralize(len(all_projects), 'project')}{next_slot}."]
     notice_counts = ", ".join(f"{count:,} {state}" for state, count in notices.items() if count)
     yield [f"Notices: {notice_counts or 'none'}."]
     for run in runs.running(ledger):
         yield [
             Styled("Running:", "cyan"),
-            f" {run.project}/{run.routine}, run {run.id}, since {friendly(run.started, zone)}",
+            f" {run.project}/{run.routine}, run {run.id}, since {format_time(run.started, zone)}",
         ]
     for run in runs.failing(ledger):
         yield [Styled("Failing:", "red"), f" {run.project}/{run.routine}: {run.error}"]
     for project in all_projects:
         if project.is_paused(time.time()):
             yield [Styled("Paused:", "yellow"), f" {project.name}"]
-        for hold in findings.holds(ledger, project.key):
+        for hold in holds.holds(ledger, project.key):
             yield [Styled("Held:", "yellow"), f" {project.name}, because {hold.reason}"]
-        for problem in findings.problems(ledger, project.key):
+        for problem in holds.problems(ledger, project.key):
             yield [Styled("Invalid:", "red"), f" {project.name}/{problem}"]
-    config_problem = workspace.config_trouble()
+    config_problem = workspace.config_error()
     if config_problem:
         yield [Styled("Invalid:", "red"), f" {config_problem}"]
     for text in _waiting_reasons(workspace):

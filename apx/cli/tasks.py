@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, ProjectName, new_app
-from apx.cli.output import Cell, Styled, say, say_json, say_lines, say_table
+from apx.cli.common import Json, ProjectName, new_app
+from apx.cli.output import Cell, Styled, echo, echo_json, echo_lines, echo_table
 from apx.errors import UsageError
 from apx.system.clock import iso
 from apx.system.text import one_line
@@ -46,14 +46,16 @@ def list_tasks(
         return
     workspace = Workspace.open()
     now = time.time()
-    found = store.listed(workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too)
+    found = store.list_tasks(
+        workspace, workspace.project(project), commitments=commitments or None, closed_too=closed_too
+    )
     zone = workspace.zone
     if as_json:
-        say_json([_as_json(task, zone, now) for task in found])
+        echo_json([_as_json(task, zone, now) for task in found])
     elif found:
-        say_table(["id", "project", "title", "due", "state"], (_row(task, zone, now) for task in found))
+        echo_table(["id", "project", "title", "due", "state"], (_row(task, zone, now) for task in found))
     else:
-        say("No open tasks. Add one with: apx tasks add TITLE --due friday")
+        echo("No open tasks. Add one with: apx tasks add TITLE --due friday")
 
 
 @app.command()
@@ -141,16 +143,16 @@ def reopen(ids: Ids) -> None:
 
 def _set_state(ids: list[int], state: TaskState) -> None:
     changed = store.set_state(Workspace.open(), ids, state, time.time())
-    say_lines([f"#{task.id} {task.title}: {state}"] for task in changed)
+    echo_lines([f"#{task.id} {task.title}: {state}"] for task in changed)
 
 
 def _echo_task(task: Task, zone: tzinfo, as_json: bool) -> None:
     if as_json:
-        say_json(_as_json(task, zone, time.time()))
+        echo_json(_as_json(task, zone, time.time()))
         return
-    say(store.describe(task._replace(notes=""), zone, time.time()))
+    echo(store.describe(task._replace(notes=""), zone, time.time()))
     if task.notes:
-        say(task.notes)
+        echo(task.notes)
 
 
 def _row(task: Task, zone: tzinfo, now: float) -> list[Cell]:
@@ -160,7 +162,7 @@ def _row(task: Task, zone: tzinfo, now: float) -> list[Cell]:
         labels.append("waiting on you")
     text = ", ".join(label for label in labels if label)
     state = Styled(text, "red") if is_overdue else text
-    return [str(task.id), task.project, one_line(task.title, 60), store.due_in_words(task, zone), state]
+    return [str(task.id), task.project, one_line(task.title, 60), store.format_due(task, zone), state]
 
 
 def _as_json(task: Task, zone: tzinfo, now: float) -> dict[str, object]:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.options import Json, new_app
-from apx.cli.output import say, say_json, say_table
+from apx.cli.common import Json, new_app
+from apx.cli.output import echo, echo_json, echo_table
 from apx.ledger import usage as totals
-from apx.ledger.usage import Total
-from apx.system.text import counted
+from apx.ledger.usage import RoutineUsage
+from apx.system.text import pluralize
 from apx.workspace import Workspace
 
 app = new_app()
@@ -30,25 +30,26 @@ def usage(
         name = workspace.project(project).name
         rows = [row for row in rows if row.project == name]
     if as_json:
-        say_json([row._asdict() for row in rows])
+        echo_json([row._asdict() for row in rows])
     elif not rows:
-        say(f"Nothing has run in the last {counted(days, 'day')}.")
+        echo(f"Nothing has run in the last {pluralize(days, 'day')}.")
     else:
         lines = [_cells(f"{row.project}/{row.routine}", [row]) for row in rows]
-        say_table(("routine", "runs", "skips", "tokens", "cost"), [*lines, _cells("total", rows)])
-        say(
-            f"Over the last {counted(days, 'day')}. Today: {totals.tokens_on(workspace.ledger, today):,} tokens in all."
+        echo_table(("routine", "runs", "skips", "tokens", "cost"), [*lines, _cells("total", rows)])
+        echo(
+            f"Over the last {pluralize(days, 'day')}. "
+            f"Today: {totals.tokens_on(workspace.ledger, today):,} tokens in all."
         )
 
 
-def _cells(label: str, rows: list[Total]) -> list[str]:
+def _cells(label: str, rows: list[RoutineUsage]) -> list[str]:
     runs = sum(row.runs for row in rows)
     skips = sum(row.skips for row in rows)
     tokens = sum(row.tokens for row in rows)
     return [label, f"{runs:,}", f"{skips:,}", f"{tokens:,}", _format_cost(rows)]
 
 
-def _format_cost(rows: list[Total]) -> str:
+def _format_cost(rows: list[RoutineUsage]) -> str:
     costs = [row.cost for row in rows if row.cost is not None]
     has_unpriced_tokens = any(row.tokens and row.cost is None for row in rows)
     if not costs:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-EVERY = MINUTE
+PING_INTERVAL = MINUTE
 _TIMEOUT = 10.0
 
 
@@ -32,12 +32,12 @@ class Heartbeat:
         address, now = self._workspace.config.heartbeat, time.time()
         if not address or not self._is_healthy():
             return None
-        pinged_recently = 0 <= now - self._last_ping < EVERY
+        pinged_recently = 0 <= now - self._last_ping < PING_INTERVAL
         if address != self._address or not pinged_recently:
             self._address = address
             self._last_ping = now
             self._log_change(await in_thread(lambda: self._ping(address)))
-        return self._last_ping + EVERY
+        return self._last_ping + PING_INTERVAL
 
     def _ping(self, address: str) -> str | None:
         """Send one ping, and return what went wrong, if anything.

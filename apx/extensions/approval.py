@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 
 from apx.errors import ApxError
-from apx.extensions import copies, drift, tree, troubles
-from apx.extensions.changes import Changes, compare
+from apx.extensions import alerts, copies, fingerprint, integrity
+from apx.extensions.describe import Changes, compare
 from apx.extensions.package import Package, read_package
-from apx.extensions.places import copy_of
+from apx.extensions.paths import copy_path
 from apx.ledger import extensions, routines
-from apx.ledger.extensions import Installed
+from apx.ledger.extensions import InstalledExtension
 from apx.spec.manifest import Manifest
 from apx.spec.routine import MODEL_ACTIONS
 from apx.workspace import Workspace
@@ -19,7 +19,7 @@ from apx.workspace import Workspace
 class Review:
     """An installed copy as it is on the disk."""
 
-    extension: Installed
+    extension: InstalledExtension
     package: Package
     stamp: str | None
     unseen: Changes | None
@@ -28,21 +28,21 @@ class Review:
     """The changes since it was last turned on, or None if there are none or it has never been on."""
 
 
-def review(workspace: Workspace, extension: Installed) -> Review:
+def review(workspace: Workspace, extension: InstalledExtension) -> Review:
     """Read an installed copy from disk, and turn the extension off if the copy is not what was approved."""
-    copy = copy_of(workspace, extension)
+    copy = copy_path(workspace, extension)
     try:
-        files, stamp = drift.survey(copy)
+        files, stamp = integrity.hash_copy(copy)
         package = read_package(copy, str(copy), files)
     except (ApxError, OSError) as error:
-        drift.check(workspace, extension, rehash=True)
+        integrity.check(workspace, extension, rehash=True)
         reason = error.strerror if isinstance(error, OSError) else str(error).splitlines()[0]
         raise ApxError(
             f"The installed copy of {extension.address} is damaged: {reason}\n"
             f"Restore it with: apx extensions reread {extension.address}"
         ) from None
     if extension.is_on and package.fingerprint != extension.approved:
-        drift.check(workspace, extension, rehash=True)
+        integrity.check(workspace, extension, rehash=True)
         extension = extension._replace(is_on=False)
     unapproved = None
     if extension.approved:
@@ -59,36 +59,36 @@ def turn_on(workspace: Workspace, reviewed: Review, fingerprint: str | None = No
     extension, package = reviewed.extension, reviewed.package
     _require_agreement(reviewed, fingerprint)
     contents = copies.contents(package)
-    unset = drift.unset_secrets(workspace, extension, contents.manifest)
+    unset = integrity.unset_secrets(workspace, extension, contents.manifest)
     if unset:
         commands = "; ".join(f"apx extensions secret {extension.address} {name}" for name in unset)
         raise ApxError(f"{extension.address} needs its secrets before it can be turned on. Set them with: {commands}")
     if package.manifest.plugin:
-        from apx.extensions.proof import proven_sandbox
+        from apx.extensions.plugins.self_test import verified_sandbox
 
-        proven_sandbox()
+        verified_sandbox()
     with workspace.ledger.transaction():
         if not extensions.approve(workspace.ledger, extension, contents, reviewed.stamp):
             raise ApxError(f"{extension.address} was replaced just now. Look at it again.")
-        troubles.clear(workspace, extension)
-    workspace.nudge()
+        alerts.clear_problems(workspace, extension)
+    workspace.wake_daemon()
 
 
-def turn_off(workspace: Workspace, extension: Installed) -> None:
+def turn_off(workspace: Workspace, extension: InstalledExtension) -> None:
     with workspace.ledger.transaction():
         extensions.turn_off(workspace.ledger, extension.key)
-        troubles.clear(workspace, extension)
-    workspace.nudge()
+        alerts.clear_problems(workspace, extension)
+    workspace.wake_daemon()
 
 
-def gaining_servers(workspace: Workspace, extension: Installed, manifest: Manifest) -> list[str]:
+def routines_gaining_servers(workspace: Workspace, extension: InstalledExtension, manifest: Manifest) -> list[str]:
     """Return the addresses of the routines whose agents can call the extension's servers while it is on."""
     if not manifest.mcp:
         return []
     names = {*manifest.mcp, *(f"{extension.id}-{name}" for name in manifest.mcp)}
     return [
         routine.address
-        for routine in routines.every(workspace.ledger, extension.project_key)
+        for routine in routines.list_all(workspace.ledger, extension.project_key)
         if routine.action in MODEL_ACTIONS and _may_use_servers(json.loads(routine.spec), names)
     ]
 
@@ -106,17 +106,17 @@ def _require_agreement(reviewed: Review, agreed: str | None) -> None:
                 f"The files of {address} are not the ones that you were last shown, so it is off.\n"
                 f"Approve them with: apx extensions on {address} --fingerprint {actual}"
             )
-    elif len(agreed) < tree.SHOWN_DIGITS:
-        raise ApxError(f"Give at least {tree.SHOWN_DIGITS} digits of the fingerprint.")
+    elif len(agreed) < fingerprint.SHOWN_DIGITS:
+        raise ApxError(f"Give at least {fingerprint.SHOWN_DIGITS} digits of the fingerprint.")
     elif not actual.startswith(agreed.lower()):
         raise ApxError(f"The files of {address} do not have that fingerprint. See `apx extensions show {address}`.")
 
 
 def _changes_since(
-    workspace: Workspace, extension: Installed, old_fingerprint: str | None, current: Package
+    workspace: Workspace, extension: InstalledExtension, old_fingerprint: str | None, current: Package
 ) -> Changes | None:
     if old_fingerprint == current.fingerprint:
         return None
     before = extensions.contents_of(workspace.ledger, extension.key, old_fingerprint)
     manifest = Manifest.model_validate_json(before.manifest) if before else None
-    return compare(manifest, drift.files_in(before), current.manifest, current.files)
+    return compare(manifest, integrity.files_in(before), current.manifest, current.files)

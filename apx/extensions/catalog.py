@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.extensions import drift, troubles
+from apx.extensions import alerts, integrity
 from apx.ledger import extensions
-from apx.ledger.extensions import Installed
+from apx.ledger.extensions import InstalledExtension
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExtensionStatus:
     id: str
     project: str | None
     """The project's name, or None for an extension that was installed by command."""
@@ -28,16 +28,18 @@ class Entry:
     troubles: list[str]
 
 
-def listing(workspace: Workspace) -> list[Entry]:
+def list_extensions(workspace: Workspace) -> list[ExtensionStatus]:
     """List the installed extensions. Copies are checked first, so an unusable one is never listed as on."""
-    for extension in extensions.turned_on(workspace.ledger):
-        drift.check(workspace, extension)
-    return [entry_of(workspace, extension) for extension in extensions.every(workspace.ledger) if not extension.removed]
+    for extension in extensions.list_enabled(workspace.ledger):
+        integrity.check(workspace, extension)
+    return [
+        status_of(workspace, extension) for extension in extensions.list_all(workspace.ledger) if not extension.removed
+    ]
 
 
-def entry_of(workspace: Workspace, extension: Installed) -> Entry:
+def status_of(workspace: Workspace, extension: InstalledExtension) -> ExtensionStatus:
     manifest = json.loads(extension.manifest)
-    return Entry(
+    return ExtensionStatus(
         id=extension.id,
         project=extension.project,
         address=extension.address,
@@ -47,17 +49,17 @@ def entry_of(workspace: Workspace, extension: Installed) -> Entry:
         on=bool(extension.is_on),
         fingerprint=extension.fingerprint,
         source=extension.source,
-        unset_secrets=drift.unset_secrets(workspace, extension, extension.manifest),
-        troubles=troubles.of(workspace, extension),
+        unset_secrets=integrity.unset_secrets(workspace, extension, extension.manifest),
+        troubles=alerts.problems_of(workspace, extension),
     )
 
 
-def find(workspace: Workspace, address: str, *, removed_too: bool = False) -> Installed:
+def find(workspace: Workspace, address: str, *, removed_too: bool = False) -> InstalledExtension:
     """Find an extension by `project/id` or by `id`.
 
     A bare id means the one installed by command, else the only match, else the one in the current folder's project.
     """
-    installed = extensions.every(workspace.ledger)
+    installed = extensions.list_all(workspace.ledger)
     matches = [extension for extension in installed if address in (extension.id, extension.address)]
     present = [extension for extension in matches if not extension.removed]
     if present or not removed_too:
@@ -76,7 +78,7 @@ def find(workspace: Workspace, address: str, *, removed_too: bool = False) -> In
     return matches[0]
 
 
-def _prefer_current_project(workspace: Workspace, matches: list[Installed]) -> list[Installed]:
+def _prefer_current_project(workspace: Workspace, matches: list[InstalledExtension]) -> list[InstalledExtension]:
     project = workspace.project_around(Path.cwd())
     if project is None:
         return matches

@@ -10,10 +10,10 @@ import shutil
 import time
 from typing import TYPE_CHECKING
 
-from apx.extensions import tree, troubles
-from apx.extensions.places import Places
+from apx.extensions import alerts, fingerprint
+from apx.extensions.paths import ExtensionPaths
 from apx.ledger import extensions, runs
-from apx.ledger.extensions import Contents, Installed
+from apx.ledger.extensions import ExtensionContents, InstalledExtension
 from apx.system.clock import HOUR
 from apx.workspace import Workspace
 
@@ -25,40 +25,40 @@ _DRAFT_PREFIX = "draft-"
 
 def install(
     workspace: Workspace, project_key: int | None, package: "Package", source: str, *, shown: bool
-) -> Installed:
+) -> InstalledExtension:
     """Copy a package into place and record it in the ledger, inside the caller's transaction if there is one."""
     ledger, extension_id = workspace.ledger, package.manifest.id
-    paths = Places.named(workspace, project_key, extension_id)
+    paths = ExtensionPaths.named(workspace, project_key, extension_id)
     paths.create()
-    sweep(workspace, project_key, extension_id)
-    name = f"{package.fingerprint[: tree.SHOWN_DIGITS]}-{os.urandom(4).hex()}"
+    prune(workspace, project_key, extension_id)
+    name = f"{package.fingerprint[: fingerprint.SHOWN_DIGITS]}-{os.urandom(4).hex()}"
     draft = paths.copies / f"{_DRAFT_PREFIX}{name}"
     try:
-        tree.copy_files(package.folder, draft, package.files)
+        fingerprint.copy_files(package.folder, draft, package.files)
         with ledger.transaction():
             draft.rename(paths.copies / name)
             previous = extensions.get(ledger, project_key, extension_id)
             installed = extensions.put(ledger, project_key, extension_id, source, name, contents(package), shown=shown)
             if shown:
-                troubles.clear(workspace, installed)
+                alerts.clear_problems(workspace, installed)
             elif _was_approved(previous) and not installed.is_on:
-                troubles.note(workspace, installed, "off", _replaced_message(installed))
+                alerts.record_problem(workspace, installed, "off", _replaced_message(installed))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return installed
 
 
-def contents(package: "Package") -> Contents:
+def contents(package: "Package") -> ExtensionContents:
     plugin = package.manifest.plugin
     observe = None
     if plugin:
         observe = " ".join(plugin.observe)
-    return Contents(package.fingerprint, package.manifest.canonical(), json.dumps(package.files), observe)
+    return ExtensionContents(package.fingerprint, package.manifest.canonical(), json.dumps(package.files), observe)
 
 
-def sweep(workspace: Workspace, project_key: int | None, extension_id: str) -> None:
+def prune(workspace: Workspace, project_key: int | None, extension_id: str) -> None:
     """Delete the copies that are not in use. They are kept during a run, whose servers may have started in one."""
-    paths = Places.named(workspace, project_key, extension_id)
+    paths = ExtensionPaths.named(workspace, project_key, extension_id)
     # The write lock keeps out an install that has named its copy and not yet committed.
     with workspace.ledger.transaction(durable=False):
         extension = extensions.get(workspace.ledger, project_key, extension_id)
@@ -79,7 +79,7 @@ def sweep(workspace: Workspace, project_key: int | None, extension_id: str) -> N
         shutil.rmtree(copy, ignore_errors=True)
 
 
-def _was_approved(previous: Installed | None) -> bool:
+def _was_approved(previous: InstalledExtension | None) -> bool:
     """Return whether the previous version was on, or had been approved and was then removed."""
     if previous is None:
         return False
@@ -95,7 +95,7 @@ def _is_abandoned(draft: os.PathLike[str]) -> bool:
         return False
 
 
-def _replaced_message(extension: Installed) -> str:
+def _replaced_message(extension: InstalledExtension) -> str:
     return (
         f"The extension {extension.address} is off, because its files changed in the project. "
         f"Review them with `apx extensions on {extension.address}`."

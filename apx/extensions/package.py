@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from apx.errors import InvalidFileError, Problem
-from apx.extensions import tree
-from apx.extensions.tree import Files, TreeError
+from apx.extensions import fingerprint
+from apx.extensions.fingerprint import Files, TreeError
 from apx.spec.documents import KeyPath
-from apx.spec.limits import LARGEST_FILE
+from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.manifest import MANIFEST, Manifest, McpServer, load_manifest
 from apx.system.files import read_at_most
 
@@ -26,7 +26,7 @@ class Package:
 
     @cached_property
     def fingerprint(self) -> str:
-        return tree.fingerprint_of(self.files)
+        return fingerprint.fingerprint_of(self.files)
 
     @property
     def skills(self) -> list[str]:
@@ -45,16 +45,16 @@ def read_package(folder: Path, called: str, files: Files | None = None) -> Packa
     """
     file = f"{called}/{MANIFEST}"
     try:
-        content = read_at_most(folder / MANIFEST, LARGEST_FILE)
+        content = read_at_most(folder / MANIFEST, MAX_FILE_SIZE)
         manifest, document = load_manifest(content, file)
         if not files:
-            files = tree.hash_files(folder, tree.list_files(folder, tree.is_left_out))
+            files = fingerprint.hash_files(folder, fingerprint.list_files(folder, fingerprint.is_excluded))
         if MANIFEST not in files or files[MANIFEST].sha256 != hashlib.sha256(content).hexdigest():
             raise TreeError("This file changed while it was being read, or its name is not in lower case.")
     except TreeError as error:
         raise InvalidFileError([Problem(file, 1, str(error))]) from None
     except OSError as error:
-        name = tree.named([os.path.relpath(error.filename or folder, folder)])
+        name = fingerprint.format_paths([os.path.relpath(error.filename or folder, folder)])
         raise InvalidFileError([Problem(file, 1, f"{name} cannot be read: {error.strerror}.")]) from None
     package = Package(folder, manifest, files)
     problems = [document.problem(path, message) for path, message in _file_problems(package)]
@@ -63,7 +63,7 @@ def read_package(folder: Path, called: str, files: Files | None = None) -> Packa
     return package
 
 
-def own_program(server: McpServer) -> str | None:
+def bundled_program(server: McpServer) -> str | None:
     """Return the extension's file that is the server's command, or None if the command is not one of its files."""
     command = server.command or ""
     if "/" not in command or command.startswith("/"):
@@ -81,7 +81,7 @@ def _file_problems(package: Package) -> Iterator[tuple[KeyPath, str]]:
     if manifest.plugin and manifest.plugin.entry not in files:
         yield ("plugin", "entry"), _missing_file_message(manifest.plugin.entry)
     for name, server in manifest.mcp.items():
-        program = own_program(server)
+        program = bundled_program(server)
         if program and program not in files:
             yield ("mcp", name, "command"), _missing_file_message(program)
         elif program and not files[program].executable:
@@ -99,6 +99,6 @@ def _contains_path(files: Files, path: str) -> bool:
 
 
 def _missing_file_message(path: str) -> str:
-    if any(tree.is_left_out(str(candidate)) for candidate in (Path(path), *Path(path).parents)):
+    if any(fingerprint.is_excluded(str(candidate)) for candidate in (Path(path), *Path(path).parents)):
         return f"`{path}` is among the files that installing leaves out: name one that is copied."
     return f"`{path}` is not in the extension's folder: add the file, or correct the path."

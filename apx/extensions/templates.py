@@ -3,13 +3,15 @@
 import re
 
 from apx.errors import ApxError
-from apx.ledger.extensions import Installed
+from apx.ledger.extensions import InstalledExtension
 from apx.ledger.projects import Project
 from apx.spec.manifest import Manifest
 from apx.workspace import Workspace
 
 
-def keys_of(extension: Installed, name: str, *, anchor: bool = False, called: str | None = None) -> dict[str, object]:
+def routine_keys(
+    extension: InstalledExtension, name: str, *, anchor: bool = False, called: str | None = None
+) -> dict[str, object]:
     """Return the keys of a routine, turned off, from the template `name`, ignoring its case and punctuation."""
     templates = Manifest.model_validate_json(extension.manifest).routines
     matches = [template for template in templates if template.name.casefold() == name.strip().casefold()]
@@ -32,7 +34,7 @@ def keys_of(extension: Installed, name: str, *, anchor: bool = False, called: st
     return keys
 
 
-def project_for(workspace: Workspace, extension: Installed, name: str | None) -> Project:
+def project_for(workspace: Workspace, extension: InstalledExtension, name: str | None) -> Project:
     """Return the project to add the routine to, which must be one that the extension serves."""
     project = workspace.project(name or extension.project)
     if extension.project_key not in (None, project.key):

@@ -30,7 +30,7 @@ class Batcher:
         self._add(_Write(record, durable, done))
         return await done
 
-    def try_to_write(self, record: Callable[[], None]) -> None:
+    def write_best_effort(self, record: Callable[[], None]) -> None:
         """Queue a write that is not worth waiting for or retrying."""
         self._add(_Write(record, False, None))
 

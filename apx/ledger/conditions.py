@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from apx.ledger import Ledger
 
 
-def note(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
+def record(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
     """Record a condition. If it is already known, its text is refreshed and its alert is never postponed."""
     sql = "INSERT INTO conditions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = ?2, alert_at = min(alert_at, ?3)"
     ledger.execute(sql, key, text, alert_at)
@@ -25,7 +25,7 @@ def replace(ledger: Ledger, prefix: str, texts: Mapping[str, str], alert_at: flo
         if key.removeprefix(prefix) not in texts:
             clear(ledger, key)
     for name, text in texts.items():
-        note(ledger, prefix + name, text, alert_at)
+        record(ledger, prefix + name, text, alert_at)
 
 
 def text_of(ledger: Ledger, key: str) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apx.errors import LedgerBusyError, LedgerError
-from apx.system.locks import turn
+from apx.system.files import file_lock
 
 Row = tuple[Any, ...]
 
@@ -22,15 +22,15 @@ VERSION = 2
 class Ledger:
     """One connection, for one thread."""
 
-    def __init__(self, path: Path, patience: float = 15.0) -> None:
-        """`patience` is how many seconds to wait for another process's write."""
+    def __init__(self, path: Path, busy_timeout: float = 15.0) -> None:
+        """`busy_timeout` is how many seconds to wait for another process's write."""
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise LedgerError(
                 f"This Python has SQLite {sqlite3.sqlite_version}, and apx needs 3.35. Use a newer Python."
             )
         self.path = path
-        if not self._open_if_current(patience):
-            self._open_and_upgrade(patience)
+        if not self._open_if_current(busy_timeout):
+            self._open_and_upgrade(busy_timeout)
 
     def close(self) -> None:
         self._db.close()
@@ -141,7 +141,7 @@ class Ledger:
     def _open_and_upgrade(self, busy_timeout: float) -> None:
         from apx.ledger.migrations import upgrade
 
-        with turn(self.path.with_suffix(".lock")):
+        with file_lock(self.path.with_suffix(".lock")):
             self._connect(busy_timeout)
             try:
                 upgrade(self)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from apx.ledger import Ledger
 
 
-class Installed(NamedTuple):
+class InstalledExtension(NamedTuple):
     key: int
     project_key: int | None
     """None for an extension that was installed by command."""
@@ -31,7 +31,7 @@ class Installed(NamedTuple):
         return f"{self.project}/{self.id}" if self.project else self.id
 
 
-class Contents(NamedTuple):
+class ExtensionContents(NamedTuple):
     fingerprint: str
     manifest: str
     files: str
@@ -45,33 +45,40 @@ _SELECT = """
     FROM extensions e LEFT JOIN projects p ON p.key = project_key"""
 
 
-def every(ledger: Ledger) -> list[Installed]:
+def list_all(ledger: Ledger) -> list[InstalledExtension]:
     """Return all extensions, including removed ones."""
     return _select(ledger, "")
 
 
-def turned_on(ledger: Ledger) -> list[Installed]:
+def list_enabled(ledger: Ledger) -> list[InstalledExtension]:
     return _select(ledger, "WHERE is_on")
 
 
-def serving(ledger: Ledger, project_key: int) -> list[Installed]:
+def enabled_for_project(ledger: Ledger, project_key: int) -> list[InstalledExtension]:
     """Return the extensions that are on for a project. Its own overrides one of the same id installed by command."""
     found = _select(ledger, "WHERE is_on AND coalesce(project_key, ?1) = ?1", project_key)
     return list({extension.id: extension for extension in found}.values())
 
 
-def of_project(ledger: Ledger, project_key: int) -> list[Installed]:
+def of_project(ledger: Ledger, project_key: int) -> list[InstalledExtension]:
     return _select(ledger, "WHERE project_key = ? AND NOT e.removed", project_key)
 
 
-def get(ledger: Ledger, project_key: int | None, extension_id: str) -> Installed | None:
+def get(ledger: Ledger, project_key: int | None, extension_id: str) -> InstalledExtension | None:
     found = _select(ledger, "WHERE project_key IS ? AND id = ?", project_key, extension_id)
     return found[0] if found else None
 
 
 def put(
-    ledger: Ledger, project_key: int | None, extension_id: str, source: str, copy: str, new: Contents, *, shown: bool
-) -> Installed:
+    ledger: Ledger,
+    project_key: int | None,
+    extension_id: str,
+    source: str,
+    copy: str,
+    new: ExtensionContents,
+    *,
+    shown: bool,
+) -> InstalledExtension:
     """Install or replace an extension, never turning it on. It stays on only if these are the approved files."""
     sql = """INSERT INTO extensions (project_key, id, source, copy, applied, fingerprint, manifest, observe, shown)
         VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, iif(?8, ?5, NULL))
@@ -84,7 +91,7 @@ def put(
     return _select(ledger, "WHERE e.key = ?", key)[0]
 
 
-def approve(ledger: Ledger, extension: Installed, contents: Contents, stamp: str | None) -> bool:
+def approve(ledger: Ledger, extension: InstalledExtension, contents: ExtensionContents, stamp: str | None) -> bool:
     """Approve these contents and turn the extension on. Return False if another copy has since been installed."""
     sql = """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
             stamp = ?6, generation = generation + 1
@@ -107,7 +114,7 @@ def restart(ledger: Ledger, key: int) -> None:
     ledger.execute("UPDATE extensions SET generation = generation + 1 WHERE key = ?", key)
 
 
-def restamp(ledger: Ledger, extension: Installed, stamp: str | None) -> None:
+def set_stamp(ledger: Ledger, extension: InstalledExtension, stamp: str | None) -> None:
     sql = "UPDATE extensions SET stamp = ? WHERE key = ? AND generation = ?"
     ledger.execute(sql, stamp, extension.key, extension.generation)
 
@@ -120,13 +127,13 @@ def delete(ledger: Ledger, key: int) -> None:
     ledger.execute("DELETE FROM extensions WHERE key = ?", key)
 
 
-def contents_of(ledger: Ledger, key: int, fingerprint: str | None) -> Contents | None:
+def contents_of(ledger: Ledger, key: int, fingerprint: str | None) -> ExtensionContents | None:
     sql = "SELECT fingerprint, manifest, files FROM extension_contents WHERE extension_key = ? AND fingerprint = ?"
     row = ledger.row(sql, key, fingerprint)
-    return Contents(*row) if row else None
+    return ExtensionContents(*row) if row else None
 
 
-def _store_contents(ledger: Ledger, key: int, contents: Contents) -> None:
+def _store_contents(ledger: Ledger, key: int, contents: ExtensionContents) -> None:
     """Store these contents, and delete any that are no longer current, shown or approved."""
     ledger.execute("INSERT OR IGNORE INTO extension_contents VALUES (?, ?, ?, ?)", key, *contents[:3])
     ledger.execute(
@@ -136,5 +143,5 @@ def _store_contents(ledger: Ledger, key: int, contents: Contents) -> None:
     )
 
 
-def _select(ledger: Ledger, where: str, *values: object) -> list[Installed]:
-    return list(map(Installed._make, ledger.rows(f"{_SELECT} {where} ORDER BY id, p.name", *values)))
+def _select(ledger: Ledger, where: str, *values: object) -> list[InstalledExtension]:
+    return list(map(InstalledExtension._make, ledger.rows(f"{_SELECT} {where} ORDER BY id, p.name", *values)))

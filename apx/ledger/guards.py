@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from apx.ledger import Ledger
 
 
-def add(ledger: Ledger, run_id: int, pending: Mapping[int, Set[str]]) -> None:
+def add_guard(ledger: Ledger, run_id: int, pending: Mapping[int, Set[str]]) -> None:
     text = json.dumps({key: sorted(marks) for key, marks in pending.items() if marks})
     ledger.execute("INSERT OR IGNORE INTO guards VALUES (?, ?)", run_id, text)
 
@@ -17,9 +17,9 @@ def pending_before(ledger: Ledger, project_key: int) -> dict[int, frozenset[str]
     return {run_id: frozenset(json.loads(pending).get(str(project_key), ())) for run_id, pending in rows}
 
 
-def exists(ledger: Ledger, run_id: int) -> bool:
+def has_guard(ledger: Ledger, run_id: int) -> bool:
     return bool(ledger.value("SELECT 1 FROM guards WHERE run_id = ?", run_id))
 
 
-def remove(ledger: Ledger, run_id: int) -> None:
+def remove_guard(ledger: Ledger, run_id: int) -> None:
     ledger.execute("DELETE FROM guards WHERE run_id = ?", run_id)

@@ -8,7 +8,7 @@ from apx.ledger import Ledger
 _MAX_ENTRIES = 100_000
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     at: float
     project: str
     op: str
@@ -36,14 +36,14 @@ class Entry(NamedTuple):
         return description
 
 
-def add(ledger: Ledger, project_key: int, entries: Iterable[Entry]) -> None:
+def add(ledger: Ledger, project_key: int, entries: Iterable[HistoryEntry]) -> None:
     ledger.execute_many(
         "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         ((entry.at, project_key, *entry[2:]) for entry in entries),
     )
 
 
-def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -> list[Entry]:
+def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -> list[HistoryEntry]:
     """Return the most recent entries, newest first. `routine` is a project's key and a routine's id."""
     where = ""
     values: tuple[object, ...] = ()
@@ -54,7 +54,7 @@ def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -
         FROM history h CROSS JOIN projects p ON p.key = project_key
         {where} ORDER BY h.key DESC LIMIT ?"""
     rows = ledger.rows(sql, *values, limit)
-    return list(map(Entry._make, rows))
+    return list(map(HistoryEntry._make, rows))
 
 
 def prune(ledger: Ledger, now: float) -> None:

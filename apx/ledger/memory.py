@@ -7,7 +7,7 @@ def notes(ledger: Ledger, routine_key: int) -> str:
     return str(ledger.value("SELECT notes FROM memory WHERE routine_key = ?", routine_key) or "")
 
 
-def keep(ledger: Ledger, routine_key: int, text: str) -> None:
+def save_notes(ledger: Ledger, routine_key: int, text: str) -> None:
     ledger.execute("INSERT OR REPLACE INTO memory VALUES (?, ?)", routine_key, text)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from apx.ledger import Ledger
 from apx.system.clock import WEEK
 
-KEPT = 100_000
+MAX_NOTICES = 100_000
 
 
 class Kind(StrEnum):
@@ -99,7 +99,7 @@ def counts(ledger: Ledger) -> dict[str, int]:
     return dict(ledger.rows("SELECT state, count(*) FROM notices WHERE told_by IS NULL GROUP BY state"))
 
 
-def in_doubt(ledger: Ledger) -> list[int]:
+def undelivered_ids(ledger: Ledger) -> list[int]:
     """Return the ids of the failed and unknown notices that no message or team update is carrying."""
     sql = "SELECT id FROM notices WHERE state IN ('failed', 'unknown') AND told_by IS NULL AND message_id IS NULL"
     return [notice_id for (notice_id,) in ledger.rows(sql)]
@@ -129,7 +129,7 @@ def unpark(ledger: Ledger, ids: Iterable[int], state: State) -> None:
     )
 
 
-def hand_over(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
+def attach_to_team_run(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
     """Make these parked notices part of a team run's update. Record its notice in the same transaction."""
     sql = f"""UPDATE notices SET told_by = ?1,
             state = ifnull((SELECT state FROM notices WHERE run_id = ?1 AND kind != 'alert'), state)
@@ -140,7 +140,7 @@ def hand_over(ledger: Ledger, ids: Iterable[int], run_id: int) -> None:
 def prune(ledger: Ledger, now: float) -> None:
     """Delete old notices and finished messages. An undelivered notice is never deleted."""
     ledger.execute(
-        "DELETE FROM notices WHERE id <= (SELECT max(id) FROM notices) - ? AND state IN ('sent', 'inbox')", KEPT
+        "DELETE FROM notices WHERE id <= (SELECT max(id) FROM notices) - ? AND state IN ('sent', 'inbox')", MAX_NOTICES
     )
     ledger.execute("DELETE FROM messages WHERE abs(at - ?) > ? AND owner IS NULL AND rest IS NULL", now, 5 * WEEK)
 

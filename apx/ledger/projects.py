@@ -34,7 +34,7 @@ class Project:
         return (self.paused_until or 0) > now
 
 
-def every(ledger: Ledger) -> list[Project]:
+def list_all(ledger: Ledger) -> list[Project]:
     """Return the registered projects by name, with Home first."""
     rows = ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)
     return [_from_row(row) for row in rows]
@@ -44,7 +44,7 @@ def by_key(ledger: Ledger, key: int) -> Project:
     return _from_row(ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
 
 
-def named(ledger: Ledger, name: str) -> Project | None:
+def by_name(ledger: Ledger, name: str) -> Project | None:
     row = ledger.row(f"{_SELECT} WHERE name = ? AND NOT removed", name)
     return _from_row(row) if row else None
 

@@ -22,7 +22,7 @@ def add(
     return int(ledger.value(sql, routine_key, origin, now, delivery, body))
 
 
-def is_repeat(ledger: Ledger, routine_key: int, delivery: str) -> bool:
+def is_duplicate(ledger: Ledger, routine_key: int, delivery: str) -> bool:
     return bool(ledger.value("SELECT 1 FROM requests WHERE routine_key = ? AND delivery = ?", routine_key, delivery))
 
 

@@ -1,4 +1,4 @@
-"""Applied routines, and the scheduling state of each."""
+"""Applied routines, and where each stands in its schedule."""
 
 import json
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from apx.ledger import Ledger
 
-BARS = 14
+MAX_RECENT_RUNS = 14
 
 
-class Declared(NamedTuple):
+class DeclaredRoutine(NamedTuple):
     """A routine as its file gives it, in the form that the ledger keeps."""
 
     id: str
@@ -27,7 +27,7 @@ class Declared(NamedTuple):
     """Canonical JSON of a `spec.routine.Routine`."""
 
 
-class Applied(NamedTuple):
+class AppliedRoutine(NamedTuple):
     """A routine as the ledger has it. It is a tuple because listings make one for each of many thousands."""
 
     key: int
@@ -67,28 +67,28 @@ _SELECT = """
 _NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
 
 
-def every(ledger: Ledger, project_key: int | None = None) -> list[Applied]:
+def list_all(ledger: Ledger, project_key: int | None = None) -> list[AppliedRoutine]:
     if project_key is None:
         return _select(ledger, "WHERE NOT r.removed ORDER BY p.name, id")
     return _select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
 
 
-def by_key(ledger: Ledger, key: int) -> Applied:
+def by_key(ledger: Ledger, key: int) -> AppliedRoutine:
     return _select(ledger, "WHERE r.key = ?", key)[0]
 
 
-def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
+def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[AppliedRoutine]:
     return _select(ledger, "WHERE r.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
-def idle(ledger: Ledger, keys: Iterable[int]) -> list[Applied]:
+def idle(ledger: Ledger, keys: Iterable[int]) -> list[AppliedRoutine]:
     """Return the routines with these keys that are not running."""
     return _select(
         ledger, f"WHERE r.key IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}", json.dumps(list(keys))
     )
 
 
-def with_id(ledger: Ledger, routine_id: str) -> list[Applied]:
+def with_id(ledger: Ledger, routine_id: str) -> list[AppliedRoutine]:
     """Return the routines with this id in every project, including removed ones."""
     return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
 
@@ -111,18 +111,18 @@ def counts(ledger: Ledger) -> dict[int, int]:
     return dict(ledger.rows("SELECT project_key, count(*) FROM routines WHERE NOT removed GROUP BY 1"))
 
 
-def declared(ledger: Ledger, project_key: int) -> dict[str, Declared]:
+def declared(ledger: Ledger, project_key: int) -> dict[str, DeclaredRoutine]:
     rows = ledger.rows(
-        f"SELECT {', '.join(Declared._fields)} FROM routines WHERE project_key = ? AND NOT removed", project_key
+        f"SELECT {', '.join(DeclaredRoutine._fields)} FROM routines WHERE project_key = ? AND NOT removed", project_key
     )
-    return {row[0]: Declared._make(row) for row in rows}
+    return {row[0]: DeclaredRoutine._make(row) for row in rows}
 
 
-def put(ledger: Ledger, project_key: int, routines: Iterable[Declared], now: float) -> None:
+def put(ledger: Ledger, project_key: int, routines: Iterable[DeclaredRoutine], now: float) -> None:
     """Add or update routines. One whose scheduling fields changed is marked to have its next slot planned again."""
     same_slots = "(removed, enabled, schedule, timezone, runs_on) IS (0, ?7, ?8, ?9, ?10)"
-    columns = ", ".join(Declared._fields)
-    updates = ", ".join(f"{column} = excluded.{column}" for column in Declared._fields[1:])
+    columns = ", ".join(DeclaredRoutine._fields)
+    updates = ", ".join(f"{column} = excluded.{column}" for column in DeclaredRoutine._fields[1:])
     ledger.execute_many(
         f"""INSERT INTO routines ({columns}, project_key, since, planned)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
@@ -143,14 +143,14 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
     ledger.execute("UPDATE routines SET paused_until = ?, planned = 9e999 WHERE key = ?", until, key)
 
 
-def unplan(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
+def mark_for_replanning(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
     """Mark routines to be planned again, other than those with a slot due by `due_after`."""
     sql = """UPDATE routines SET planned = 9e999
         WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?"""
     ledger.execute(sql, project_key, due_after)
 
 
-def planned_after(ledger: Ledger, moment: float) -> list[Applied]:
+def planned_after(ledger: Ledger, moment: float) -> list[AppliedRoutine]:
     """Return the routines that are marked to be planned, or were planned by a clock that has since gone back."""
     return _select(ledger, "WHERE planned > ?", moment)
 
@@ -166,7 +166,7 @@ def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, int]], no
     )
 
 
-def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[Applied]:
+def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[AppliedRoutine]:
     """Return the routines that are due, the most overdue first, leaving out any that is still running."""
     return _select(
         ledger,
@@ -184,18 +184,19 @@ def first_slot_after(ledger: Ledger, moment: float) -> float | None:
     return slot
 
 
-def has_team_to_come(ledger: Ledger, now: float) -> bool:
+def has_upcoming_team_run(ledger: Ledger, now: float) -> bool:
     """Return whether a `team` routine is on, not paused, and has a slot due or ahead."""
     teams = _select(ledger, "WHERE action = 'team' AND next_slot IS NOT NULL")
     return any(team.paused_until <= now for team in teams)
 
 
-def bars(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
+def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
     """Return the outcomes of each routine's last finished runs, oldest first, by routine key."""
     # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
     rows = ledger.rows(
         f"""SELECT key, (SELECT group_concat(outcome) FROM (
-            SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running' ORDER BY id DESC LIMIT {BARS}
+            SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running'
+            ORDER BY id DESC LIMIT {MAX_RECENT_RUNS}
         )) FROM routines r WHERE NOT removed AND project_key = ifnull(?, project_key)""",
         project_key,
     )
@@ -206,7 +207,7 @@ def record_success(ledger: Ledger, key: int, started: float) -> None:
     ledger.execute("UPDATE routines SET last_success = ? WHERE key = ?", started, key)
 
 
-def record_handled(ledger: Ledger, key: int, handled: str) -> None:
+def record_pre_digest(ledger: Ledger, key: int, handled: str) -> None:
     """Store the digest of the last `pre` output that the routine's action handled."""
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
 
@@ -221,5 +222,28 @@ def set_health(ledger: Ledger, key: int, failing: str | None, alerted: float | N
     ledger.execute("UPDATE routines SET failing = ?, alerted = ? WHERE key = ?", failing, alerted, key)
 
 
-def _select(ledger: Ledger, clauses: str, *values: object) -> list[Applied]:
-    return list(map(Applied._make, ledger.rows(f"{_SELECT} {clauses}", *values)))
+def _select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:
+    return list(map(AppliedRoutine._make, ledger.rows(f"{_SELECT} {clauses}", *values)))
+
+
+class RecentRun(NamedTuple):
+    run_id: int
+    outcome: str
+    at: float
+
+
+def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
+    """Return a routine's last finished runs, oldest first."""
+    sql = """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
+        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
+    rows = ledger.rows(sql, routine_key, MAX_RECENT_RUNS)
+    return list(map(RecentRun._make, reversed(rows)))
+
+
+def projects_with_findings(ledger: Ledger) -> set[str]:
+    """Return the names of the projects that are held, or have an invalid file."""
+    rows = ledger.rows(
+        """SELECT name FROM projects WHERE NOT removed
+        AND key IN (SELECT project_key FROM holds UNION SELECT project_key FROM problems)"""
+    )
+    return {name for (name,) in rows}

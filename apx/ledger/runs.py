@@ -65,7 +65,7 @@ def claim(
     return cursor.lastrowid if cursor.rowcount else None
 
 
-def miss(ledger: Ledger, routine_key: int, slots: Iterable[float | None], origin: Origin, now: float) -> None:
+def record_missed(ledger: Ledger, routine_key: int, slots: Iterable[float | None], origin: Origin, now: float) -> None:
     ledger.execute_many(
         """INSERT INTO runs (routine_key, slot, origin, started, finished, outcome)
         VALUES (?1, ?2, ?3, ?4, ?4, 'missed') ON CONFLICT DO NOTHING""",
@@ -87,11 +87,11 @@ def record_revision(ledger: Ledger, run_id: int, revision: str | None, dirty: bo
     ledger.execute("UPDATE runs SET revision = ?, dirty = ? WHERE id = ?", revision, dirty, run_id)
 
 
-def ask_to_cancel(ledger: Ledger, run_id: int) -> None:
+def request_cancel(ledger: Ledger, run_id: int) -> None:
     ledger.execute("UPDATE runs SET cancelled = 1 WHERE id = ? AND finished IS NULL", run_id)
 
 
-def to_cancel(ledger: Ledger) -> list[int]:
+def cancel_requests(ledger: Ledger) -> list[int]:
     rows = ledger.rows("SELECT id FROM runs INDEXED BY one_running_per_routine WHERE finished IS NULL AND cancelled")
     return [run_id for (run_id,) in rows]
 

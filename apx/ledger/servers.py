@@ -6,7 +6,7 @@ from typing import NamedTuple
 from apx.ledger import Ledger
 
 
-class Declared(NamedTuple):
+class DeclaredServer(NamedTuple):
     name: str
     spec: str
     """Canonical JSON of a `spec.servers.Server`."""
@@ -14,13 +14,13 @@ class Declared(NamedTuple):
     scripts: str
 
 
-def of_project(ledger: Ledger, project_key: int) -> dict[str, Declared]:
+def of_project(ledger: Ledger, project_key: int) -> dict[str, DeclaredServer]:
     rows = ledger.rows(
         "SELECT name, spec, words, scripts FROM servers WHERE project_key = ? ORDER BY name", project_key
     )
-    return {row[0]: Declared._make(row) for row in rows}
+    return {row[0]: DeclaredServer._make(row) for row in rows}
 
 
-def replace(ledger: Ledger, project_key: int, servers: Iterable[Declared]) -> None:
+def replace(ledger: Ledger, project_key: int, servers: Iterable[DeclaredServer]) -> None:
     ledger.execute("DELETE FROM servers WHERE project_key = ?", project_key)
     ledger.execute_many("INSERT INTO servers VALUES (?, ?, ?, ?, ?)", ((project_key, *server) for server in servers))

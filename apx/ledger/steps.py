@@ -31,10 +31,10 @@ class Step(NamedTuple):
     text: str
 
 
-def add(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now: float) -> None:
+def add_step(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now: float) -> None:
     ledger.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", run_id, now, kind, title, text)
 
 
-def of_run(ledger: Ledger, run_id: int) -> list[Step]:
+def steps_of(ledger: Ledger, run_id: int) -> list[Step]:
     rows = ledger.rows("SELECT id, at, kind, title, text FROM steps WHERE run_id = ? ORDER BY id", run_id)
     return list(map(Step._make, rows))

@@ -56,7 +56,7 @@ def get(ledger: Ledger, task_id: int) -> Task | None:
     return found[0] if found else None
 
 
-def listed(ledger: Ledger, project_key: int | None, *, closed_too: bool = False) -> list[Task]:
+def list_all(ledger: Ledger, project_key: int | None, *, closed_too: bool = False) -> list[Task]:
     """Return tasks by due date, undated ones last. A `project_key` of None means every project, even removed ones."""
     state_filter = "" if closed_too else "AND state = 'open'"
     order = "ORDER BY state != 'open', due NULLS LAST, id"

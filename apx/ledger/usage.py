@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from apx.ledger import Ledger
 
-DAYS_KEPT = 400
+RETENTION_DAYS = 400
 _ADD_COST = "cost = coalesce(cost + ?4, cost, ?4)"
 
 
-class Total(NamedTuple):
+class RoutineUsage(NamedTuple):
     project: str
     routine: str
     runs: int
@@ -25,7 +25,7 @@ def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> Non
     ledger.execute(sql, day.isoformat(), routine_key, skipped)
 
 
-def spend(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
+def add_tokens(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
     """Add tokens and their cost to a run, and to its routine's total for the day."""
     with ledger.transaction(durable=False):
         sql = f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
@@ -44,7 +44,7 @@ def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
     return {date.fromisoformat(day): tokens for day, tokens in rows}
 
 
-def by_routine(ledger: Ledger, since: date) -> list[Total]:
+def by_routine(ledger: Ledger, since: date) -> list[RoutineUsage]:
     """Return each routine's totals since a day, with the most tokens first."""
     rows = ledger.rows(
         """SELECT p.name, r.id, runs, skips, tokens, cost FROM (
@@ -54,9 +54,9 @@ def by_routine(ledger: Ledger, since: date) -> list[Total]:
         ORDER BY tokens DESC, runs DESC, p.name, r.id""",
         since.isoformat(),
     )
-    return list(map(Total._make, rows))
+    return list(map(RoutineUsage._make, rows))
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    first_kept = datetime.fromtimestamp(now, UTC).date() - timedelta(DAYS_KEPT)
+    first_kept = datetime.fromtimestamp(now, UTC).date() - timedelta(RETENTION_DAYS)
     ledger.execute("DELETE FROM usage WHERE day < ?", first_kept.isoformat())

@@ -6,29 +6,29 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from apx.ledger.messages import Counted
+from apx.ledger.deliveries import CountedMessage
 from apx.schedule.durations import format_duration
 from apx.spec.budget import Budget
 from apx.system.clock import next_midnight, start_of_day
 
 
-class Hold(NamedTuple):
+class Delay(NamedTuple):
     reason: str
     until: float
 
 
 @dataclass(frozen=True)
-class Spent:
+class BudgetUsage:
     """What has been used of one day's budget."""
 
     used: int = 0
     by_routine: Mapping[int, int] = field(default_factory=dict)
     last: float | None = None
-    under_way: int | None = None
+    in_flight: int | None = None
     """An interruption of which nothing has arrived yet. Other channels may join it, so a slow one delays no other."""
 
 
-def spent_of(messages: Sequence[Counted], now: float, zone: tzinfo) -> Spent:
+def usage_from(messages: Sequence[CountedMessage], now: float, zone: tzinfo) -> BudgetUsage:
     """Add up what these messages have used of today's budget."""
     happened = {message.interruption for message in messages if message.reached}
     past = [message for message in messages if message.interruption in happened]
@@ -36,31 +36,31 @@ def spent_of(messages: Sequence[Counted], now: float, zone: tzinfo) -> Spent:
     today = [message for message in past if message.at >= midnight]
     shares = {(message.interruption, key) for message in today for key in message.routine_keys}
     in_flight = [message.interruption for message in messages if message.interruption not in happened]
-    return Spent(
+    return BudgetUsage(
         used=len({message.interruption for message in today}),
         by_routine=Counter(key for _, key in shares),
         last=max((message.at for message in past), default=None),
-        under_way=in_flight[0] if in_flight else None,
+        in_flight=in_flight[0] if in_flight else None,
     )
 
 
-def hold(budget: Budget, spent: Spent, routine_key: int | None, now: float, zone: tzinfo) -> Hold | None:
+def budget_delay(budget: Budget, spent: BudgetUsage, routine_key: int | None, now: float, zone: tzinfo) -> Delay | None:
     """Return why an ordinary notice cannot go now and the first moment at which it can, or None if it can go."""
-    delays = [quiet_hold(budget, now, zone), _daily_cap_delay(budget, spent, routine_key, now, zone)]
+    delays = [quiet_hours_delay(budget, now, zone), _daily_cap_delay(budget, spent, routine_key, now, zone)]
     if budget.spacing and spent.last is not None and now < spent.last + budget.spacing:
         reason = f"within {format_duration(budget.spacing)} of the last message"
-        delays.append(Hold(reason, spent.last + budget.spacing))
+        delays.append(Delay(reason, spent.last + budget.spacing))
     longest = max(filter(None, delays), key=lambda delay: delay.until, default=None)
     if longest is None:
         return None
     # The delay may itself end inside quiet hours.
     until = quiet_until(budget, longest.until, zone) or longest.until
-    return Hold(longest.reason, until)
+    return Delay(longest.reason, until)
 
 
-def quiet_hold(budget: Budget, now: float, zone: tzinfo) -> Hold | None:
+def quiet_hours_delay(budget: Budget, now: float, zone: tzinfo) -> Delay | None:
     until = quiet_until(budget, now, zone)
-    return Hold("quiet hours", until) if until else None
+    return Delay("quiet hours", until) if until else None
 
 
 def quiet_until(budget: Budget, moment: float, zone: tzinfo) -> float | None:
@@ -89,12 +89,14 @@ def _is_between(clock: tuple[int, int], start: tuple[int, int], end: tuple[int, 
     return clock >= start or clock < end
 
 
-def _daily_cap_delay(budget: Budget, spent: Spent, routine_key: int | None, now: float, zone: tzinfo) -> Hold | None:
+def _daily_cap_delay(
+    budget: Budget, spent: BudgetUsage, routine_key: int | None, now: float, zone: tzinfo
+) -> Delay | None:
     cap = budget.daily_cap
     if not cap:
         return None
     if spent.used >= cap:
-        return Hold(f"the daily cap of {cap} is reached", next_midnight(now, zone))
+        return Delay(f"the daily cap of {cap} is reached", next_midnight(now, zone))
     if routine_key is not None and spent.by_routine.get(routine_key, 0) * 2 >= cap:
-        return Hold(f"its routine has used half the daily cap of {cap}", next_midnight(now, zone))
+        return Delay(f"its routine has used half the daily cap of {cap}", next_midnight(now, zone))
     return None

@@ -7,20 +7,31 @@ from datetime import tzinfo
 from apx.errors import ApxError
 from apx.ledger import notices, routines
 from apx.ledger.notices import Kind, Notice, State
-from apx.system.clock import DAY, friendly
+from apx.system.clock import DAY, format_time
 from apx.system.output import clip
 from apx.workspace import Workspace
 
-__all__ = ["Draft", "Kind", "Notice", "State", "counts", "delivery", "delivery_of", "find", "record", "resend"]
+__all__ = [
+    "Kind",
+    "NewNotice",
+    "Notice",
+    "State",
+    "counts",
+    "describe_deliveries",
+    "describe_delivery",
+    "find",
+    "record",
+    "resend",
+]
 
-LARGEST = 256 * 1024
-LONGEST_PARKED = DAY
+MAX_NOTICE_SIZE = 256 * 1024
+MAX_PARKED_TIME = DAY
 # A team update is a notice too, and must have room for any notice that it includes.
 _MAX_PARKED_LENGTH = 32_000
 
 
 @dataclass(frozen=True)
-class Draft:
+class NewNotice:
     text: str
     kind: Kind
     routine_key: int | None = None
@@ -31,15 +42,15 @@ class Draft:
     """Whether a team update may include it, which holds for notices from agents other than Home's."""
 
 
-def record(workspace: Workspace, draft: Draft, now: float) -> int:
+def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     """Record a notice in the caller's transaction, and return its id. Wake the daemon afterwards to deliver it."""
     ledger = workspace.ledger
     may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _MAX_PARKED_LENGTH
-    should_park = may_park and routines.has_team_to_come(ledger, now)
-    state = State.PARKED if should_park else first_state(workspace)
+    should_park = may_park and routines.has_upcoming_team_run(ledger, now)
+    state = State.PARKED if should_park else initial_state(workspace)
     return notices.add(
         ledger,
-        clip(workspace.mask()(draft.text), LARGEST),
+        clip(workspace.redactor()(draft.text), MAX_NOTICE_SIZE),
         draft.kind,
         state,
         routine_key=draft.routine_key,
@@ -50,7 +61,7 @@ def record(workspace: Workspace, draft: Draft, now: float) -> int:
     )
 
 
-def first_state(workspace: Workspace) -> State:
+def initial_state(workspace: Workspace) -> State:
     return State.PENDING if workspace.config.channels else State.INBOX
 
 
@@ -69,7 +80,7 @@ def resend(workspace: Workspace, notice_ids: Iterable[int]) -> None:
         for notice_id in notice_ids:
             if not notices.send_again(workspace.ledger, find(workspace, notice_id).id):
                 raise ApxError(f"Notice {notice_id} is on its way already.")
-    workspace.nudge()
+    workspace.wake_daemon()
 
 
 def counts(workspace: Workspace) -> dict[str, int]:
@@ -77,22 +88,22 @@ def counts(workspace: Workspace) -> dict[str, int]:
     return notices.counts(workspace.ledger)
 
 
-def delivery_of(workspace: Workspace, run_ids: Iterable[int]) -> dict[int, str]:
+def describe_deliveries(workspace: Workspace, run_ids: Iterable[int]) -> dict[int, str]:
     """Describe the delivery status of each run's notice, by run id."""
     found = notices.of_runs(workspace.ledger, run_ids)
     zone = workspace.zone
-    return {notice.run_id: delivery(notice, zone) for notice in found if notice.run_id}
+    return {notice.run_id: describe_delivery(notice, zone) for notice in found if notice.run_id}
 
 
-def delivery(notice: Notice, zone: tzinfo) -> str:
+def describe_delivery(notice: Notice, zone: tzinfo) -> str:
     """Describe a notice's state, with why it waits and until when."""
     description = notice.state
     if notice.state == State.PARKED:
-        description += f" for the next team update, until {friendly(notice.made + LONGEST_PARKED, zone)} at most"
+        description += f" for the next team update, until {format_time(notice.made + MAX_PARKED_TIME, zone)} at most"
     elif notice.until and notice.state == State.HELD:
-        description += f" until {friendly(notice.until, zone)}"
+        description += f" until {format_time(notice.until, zone)}"
     elif notice.until:
-        description += f", next try {friendly(notice.until, zone)}"
+        description += f", next try {format_time(notice.until, zone)}"
     if notice.told_by:
         description += ", in a team update"
     if notice.reason:

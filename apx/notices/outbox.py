@@ -5,14 +5,15 @@ import contextlib
 import time
 
 from apx.errors import LedgerError
-from apx.ledger import messages
-from apx.notices import dispatch, upkeep
-from apx.notices.sending import Attempt, Sender, send_directly
-from apx.system import presence
+from apx.ledger import conditions, deliveries, notices, routines
+from apx.notices import delivery
+from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, State, initial_state, record
+from apx.notices.sender import STOPPED_REASON, Attempt, Sender, send_directly
+from apx.system import liveness
 from apx.workspace import Workspace
 
 # How long a send may go on once apx is asked to stop.
-_LAST_WORDS = 5.0
+_GRACE_PERIOD = 5.0
 # How long `flush` waits for another process that has claimed what the owner asked for.
 _FLUSH_TIMEOUT = 60.0
 
@@ -26,15 +27,15 @@ class Outbox:
         self._owner = owner
         self._senders: dict[str, Sender] = {}
         self._sends: set[asyncio.Task[None]] = set()
-        self._unrecorded: list[tuple[dispatch.Claim, Attempt]] = []
+        self._unrecorded: list[tuple[delivery.SendClaim, Attempt]] = []
 
     async def step(self, *, gather: bool = True) -> float | None:
         """Start the sends that are due, without waiting for them, and return when to call this again."""
         workspace, now = self._workspace, time.time()
         self._record_attempts()
-        upkeep.recover(workspace, self._owner, now)
-        wake_times = [upkeep.raise_alerts(workspace, now), upkeep.release_parked(workspace, now)]
-        claims, wake_at = dispatch.claim(workspace, self._owner, now, gather=gather)
+        recover_orphaned_sends(workspace, self._owner, now)
+        wake_times = [raise_alerts(workspace, now), release_parked(workspace, now)]
+        claims, wake_at = delivery.claim_due(workspace, self._owner, now, gather=gather)
         for claim in claims:
             self._start(claim)
         return min(filter(None, [*wake_times, wake_at]), default=None)
@@ -48,7 +49,7 @@ class Outbox:
             await self.step(gather=self._workspace.is_served)
             if self._sends:
                 await asyncio.wait(self._sends, return_when=asyncio.FIRST_COMPLETED)
-            elif clock() < deadline and messages.is_request_under_way(self._workspace.ledger):
+            elif clock() < deadline and deliveries.has_pending_request(self._workspace.ledger):
                 await asyncio.sleep(0.05)
             else:
                 return
@@ -56,21 +57,21 @@ class Outbox:
     async def close(self) -> None:
         """Give the sends in progress a grace period, cancel the rest, and record their outcomes."""
         if self._sends:
-            await asyncio.wait(self._sends, timeout=_LAST_WORDS)
+            await asyncio.wait(self._sends, timeout=_GRACE_PERIOD)
         for send in self._sends:
             send.cancel()
         await asyncio.gather(*self._sends, return_exceptions=True)
         with contextlib.suppress(LedgerError):
             self._record_attempts()
 
-    def _start(self, claim: dispatch.Claim) -> None:
+    def _start(self, claim: delivery.SendClaim) -> None:
         def on_done(send: asyncio.Task[None]) -> None:
             self._sends.discard(send)
             self._unrecorded.append((claim, attempt))
             # On a full disk the outcome is kept, and the next step tries again.
             with contextlib.suppress(LedgerError):
                 self._record_attempts()
-            self._workspace.nudge()
+            self._workspace.wake_daemon()
 
         attempt = Attempt()
         sender = self._senders.setdefault(claim.channel, Sender(self._workspace, claim.channel))
@@ -81,13 +82,13 @@ class Outbox:
     def _record_attempts(self) -> None:
         while self._unrecorded:
             claim, attempt = self._unrecorded[0]
-            dispatch.settle(self._workspace, claim, attempt, time.time())
+            delivery.record_attempt(self._workspace, claim, attempt, time.time())
             self._unrecorded.pop(0)
 
 
 async def deliver_now(workspace: Workspace) -> None:
     """Deliver what may go now, for a command that has no outbox of its own."""
-    with presence.be_present(workspace.home) as present:
+    with liveness.register_process(workspace.home) as present:
         outbox = Outbox(workspace, present.name)
         try:
             await outbox.flush()
@@ -95,7 +96,7 @@ async def deliver_now(workspace: Workspace) -> None:
             await outbox.close()
 
 
-async def tell_directly(workspace: Workspace, text: str) -> bool:
+async def send_to_default_channel(workspace: Workspace, text: str) -> bool:
     """Send a text to the default channel, and return whether it went.
 
     This bypasses the ledger and the budget, for when the ledger cannot be written.
@@ -104,4 +105,48 @@ async def tell_directly(workspace: Workspace, text: str) -> bool:
     if channel is None:
         return False
     attempt = await send_directly(workspace, channel, text)
-    return attempt.trouble is None
+    return attempt.failure is None
+
+
+def raise_alerts(workspace: Workspace, now: float) -> float | None:
+    """Record an alert for each condition that is due, and return when the next one is due."""
+    ledger = workspace.ledger
+    first = conditions.first_alert_at(ledger)
+    if first is None or first > now:
+        return first
+    with ledger.transaction():
+        for text in conditions.take_due(ledger, now):
+            record(workspace, NewNotice(text, Kind.ALERT), now)
+    return conditions.first_alert_at(ledger)
+
+
+def release_parked(workspace: Workspace, now: float) -> float | None:
+    """Release the notices that have been parked too long, and return when the next one will have been.
+
+    None is released while a team update is running, because the update may include it.
+    """
+    ledger = workspace.ledger
+    parked = notices.parked_since(ledger)
+    if not parked or any(run.action == "team" for run in deliveries.active_runs(ledger)):
+        return None
+    max_age = MAX_PARKED_TIME if routines.has_upcoming_team_run(ledger, now) else 0
+    # One that is dated far ahead was made by a clock that has since gone back.
+    released = {notice_id for notice_id, made in parked.items() if abs(now - made) >= max_age}
+    if released:
+        notices.unpark(ledger, released, initial_state(workspace))
+    deadlines = [made + max_age for notice_id, made in parked.items() if notice_id not in released]
+    return min(deadlines, default=None)
+
+
+def recover_orphaned_sends(workspace: Workspace, owner: str, now: float) -> None:
+    """Mark as `unknown` each message whose sending process has died."""
+    ledger = workspace.ledger
+    for message in deliveries.open_messages(ledger):
+        if message.owner is None or message.owner == owner:
+            continue
+        if liveness.is_alive(workspace.home, message.owner):
+            continue
+        with ledger.transaction():
+            # Its owner may have recorded the outcome just before it exited.
+            if message in deliveries.open_messages(ledger):
+                deliveries.finish(ledger, message.id, State.UNKNOWN, STOPPED_REASON, reached=True, now=now)

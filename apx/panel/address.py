@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from apx.errors import ApxError
-from apx.system import presence
+from apx.system import liveness
 from apx.system.files import write_atomically
 from apx.system.home import Home
 
@@ -14,7 +14,7 @@ _TOKEN_FILE = "panel-token"
 _PORT_FILE = "panel-port"
 
 
-def token_of(home: Home) -> str:
+def ensure_token(home: Home) -> str:
     """Return the panel's token, made on first use. It outlives restarts, so that a browser stays signed in."""
     token = _read(home, _TOKEN_FILE)
     if not token:
@@ -33,13 +33,13 @@ def publish(home: Home, port: int) -> str:
 
 def find(home: Home) -> str:
     """Return the sign-in address that the running `apx serve` has published."""
-    if not presence.is_alive(home, presence.SERVE) or not _read(home, _PORT_FILE):
+    if not liveness.is_alive(home, liveness.SERVE) or not _read(home, _PORT_FILE):
         raise ApxError("The panel is part of `apx serve`, and none is running. Start it, or run `apx service install`.")
     return _sign_in_address(home)
 
 
 def _sign_in_address(home: Home) -> str:
-    return f"http://{HOST}:{_read(home, _PORT_FILE)}/?token={token_of(home)}"
+    return f"http://{HOST}:{_read(home, _PORT_FILE)}/?token={ensure_token(home)}"
 
 
 def _read(home: Home, name: str) -> str:

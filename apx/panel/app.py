@@ -7,30 +7,30 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from apx.panel import events, health
-from apx.panel.access import Guard
-from apx.panel.hooks import Receiver
+from apx.panel import live, metrics
+from apx.panel.auth import AuthMiddleware
 from apx.panel.pages import agenda, changes, editor, extensions, inbox, routine, routines, run, tasks, usage
-from apx.panel.rendering import render_bare
-from apx.panel.site import Site
+from apx.panel.state import PanelState
+from apx.panel.templating import render_bare
+from apx.panel.webhooks import WebhookReceiver
 
 PAGES = (routines, routine, editor, run, agenda, changes, inbox, tasks, extensions, usage)
 
 
-def build(site: Site) -> ASGIApp:
+def build(site: PanelState) -> ASGIApp:
     app = Starlette(
         routes=[
-            Route("/healthz", health.healthz),
-            Route("/hooks/{address:path}", Receiver(site).receive, methods=["POST"]),
-            Route("/metrics", health.metrics),
-            Route("/events", events.events),
+            Route("/healthz", metrics.healthz),
+            Route("/hooks/{address:path}", WebhookReceiver(site).receive, methods=["POST"]),
+            Route("/metrics", metrics.metrics),
+            Route("/events", live.events),
             Mount("/static", StaticFiles(packages=[("apx.panel", "static")])),
             *(route for page in PAGES for route in page.ROUTES),
         ],
         exception_handlers={404: _not_found},
     )
     app.state.site = site
-    return Guard(app, site.token)
+    return AuthMiddleware(app, site.token)
 
 
 async def _not_found(request: Request, error: Exception) -> Response:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from apx.errors import ApxError
 from apx.panel import address
-from apx.panel.site import Site
+from apx.panel.state import PanelState
 from apx.spec.config import Config
 from apx.system.home import Home
 
@@ -24,7 +24,7 @@ def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: C
     Enter it from the daemon's event loop. `config` and `is_healthy` are called from the panel's own threads.
     """
     loop = asyncio.get_running_loop()
-    site = Site(home, address.token_of(home), config, is_healthy)
+    site = PanelState(home, address.ensure_token(home), config, is_healthy)
     with _bind(port) as listener:
         # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -55,7 +55,7 @@ def _bind(port: int) -> socket.socket:
         ) from None
 
 
-def _serve(site: Site, listener: socket.socket) -> None:
+def _serve(site: PanelState, listener: socket.socket) -> None:
     from apx.panel import server
 
     server.serve(site, listener)

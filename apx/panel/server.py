@@ -6,14 +6,14 @@ import sys
 import uvicorn
 
 from apx.panel.app import build
-from apx.panel.site import Site
+from apx.panel.state import PanelState
 from apx.system.threads import in_thread
 
 # How long the daemon's thread may wait for a page's thread to release the GIL. It waits again after each system call.
 _SWITCH_INTERVAL = 0.0002
 
 
-def serve(site: Site, listener: socket.socket) -> None:
+def serve(site: PanelState, listener: socket.socket) -> None:
     """Serve requests until the panel is told to close."""
 
     class Server(uvicorn.Server):

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterable, Sequence, Set
 
 from apx.errors import Problem
-from apx.ledger.findings import Hold, HoldKind
+from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
-from apx.reconcile.plan import Change, Kind, Op, State
+from apx.reconcile.plan import Change, Op, ProjectState, ResourceKind
 from apx.system.git import Checkout
 
 _MASS_REMOVAL_THRESHOLD = 3
@@ -14,8 +14,8 @@ _MASS_REMOVAL_THRESHOLD = 3
 
 def git_hold(project: Project, before: Checkout | None, after: Checkout | None) -> Hold | None:
     """Hold changes while git is busy or on another branch. `before` and `after` bracket the reading of the files."""
-    if after and after.under_way:
-        return Hold(HoldKind.GIT, f"git is in the middle of {after.under_way}")
+    if after and after.operation_in_progress:
+        return Hold(HoldKind.GIT, f"git is in the middle of {after.operation_in_progress}")
     if before != after:
         return Hold(HoldKind.GIT, "git is in the middle of an operation")
     if after and project.branch and after.position != project.branch:
@@ -23,11 +23,11 @@ def git_hold(project: Project, before: Checkout | None, after: Checkout | None) 
     return None
 
 
-def removal_hold(applied: State, changes: Sequence[Change], folder_is_gone: bool) -> Hold | None:
+def removal_hold(applied: ProjectState, changes: Sequence[Change], folder_is_gone: bool) -> Hold | None:
     """Hold a plan that removes most of a project's routines, or whose `.apc` folder is gone."""
     if folder_is_gone and changes:
         return Hold(HoldKind.REMOVAL, "its .apc folder is gone")
-    removed = sum(change.kind is Kind.ROUTINE and change.op is Op.REMOVE for change in changes)
+    removed = sum(change.kind is ResourceKind.ROUTINE and change.op is Op.REMOVE for change in changes)
     if removed >= _MASS_REMOVAL_THRESHOLD and removed * 2 > len(applied.routines):
         return Hold(HoldKind.REMOVAL, f"the plan removes {removed:,} of its {len(applied.routines):,} routines")
     return None
@@ -42,12 +42,12 @@ def agent_hold(pending: Set[str], pending_before_run: Set[str], run_id: int) -> 
     )
 
 
-def pending_marks(changes: Iterable[Change], problems: Iterable[Problem]) -> frozenset[str]:
+def pending_hashes(changes: Iterable[Change], problems: Iterable[Problem]) -> frozenset[str]:
     """Return a hash for each way in which the files differ from the ledger."""
     return frozenset(hashlib.sha256(ascii(difference).encode()).hexdigest() for difference in (*changes, *problems))
 
 
-def way_out(hold: Hold) -> str:
+def how_to_clear(hold: Hold) -> str:
     """Tell the owner how to clear a hold."""
     return {
         HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",

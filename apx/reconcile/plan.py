@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger.routines import Declared as DeclaredRoutine
-from apx.ledger.servers import Declared as DeclaredServer
+from apx.ledger.routines import DeclaredRoutine as DeclaredRoutine
+from apx.ledger.servers import DeclaredServer as DeclaredServer
 
 
 class Op(StrEnum):
@@ -16,7 +16,7 @@ class Op(StrEnum):
     REMOVE = "remove"
 
 
-class Kind(StrEnum):
+class ResourceKind(StrEnum):
     ROUTINE = "routine"
     SCRIPT = "script"
     SERVER = "server"
@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class State:
+class ProjectState:
     """Everything in a project that can execute, as its files or the ledger have it."""
 
     routines: Mapping[str, DeclaredRoutine] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class State:
 
 
 class Change(NamedTuple):
-    kind: Kind
+    kind: ResourceKind
     id: str
     before: str | None
     """This and `after` are canonical JSON for a routine or a server, and a hash for a script or an extension."""
@@ -56,14 +56,14 @@ class Change(NamedTuple):
         return Op.CHANGE
 
 
-def plan(before: State, after: State) -> list[Change]:
+def plan(before: ProjectState, after: ProjectState) -> list[Change]:
     """List the changes that turn one state into another: routines, then scripts, servers and extensions."""
     script_changes = {change.id: change for change in _script_changes(before, after)}
     return [
-        *_differences(Kind.ROUTINE, _specs(before.routines), _specs(after.routines)),
+        *_differences(ResourceKind.ROUTINE, _specs(before.routines), _specs(after.routines)),
         *sorted(script_changes.values()),
-        *_differences(Kind.SERVER, _specs(before.servers), _specs(after.servers)),
-        *_differences(Kind.EXTENSION, before.extensions, after.extensions),
+        *_differences(ResourceKind.SERVER, _specs(before.servers), _specs(after.servers)),
+        *_differences(ResourceKind.EXTENSION, before.extensions, after.extensions),
     ]
 
 
@@ -71,18 +71,18 @@ def _specs(declared: Mapping[str, DeclaredRoutine | DeclaredServer]) -> dict[str
     return {name: resource.spec for name, resource in declared.items()}
 
 
-def _differences(kind: Kind, before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+def _differences(kind: ResourceKind, before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
     names = sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
     return [Change(kind, name, before.get(name), after.get(name)) for name in names]
 
 
-def _script_changes(before: State, after: State) -> Iterator[Change]:
+def _script_changes(before: ProjectState, after: ProjectState) -> Iterator[Change]:
     """Yield changes to scripts. One that comes or goes with the command that names it is that command's change."""
     for olds, news in ((before.routines, after.routines), (before.servers, after.servers)):
         for name, old in olds.items():
             new = news.get(name)
             if new is None or new.scripts == old.scripts:
                 continue
-            for change in _differences(Kind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
+            for change in _differences(ResourceKind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
                 if change.op is Op.CHANGE or new.words == old.words:
                     yield change

@@ -12,13 +12,13 @@ from functools import partial
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.ledger import findings, projects, routines
-from apx.ledger.findings import HoldKind
+from apx.ledger import holds, projects, routines
+from apx.ledger.holds import HoldKind
 from apx.ledger.projects import Project
-from apx.reconcile.applying import apply_unattended
-from apx.reconcile.reading import ROUTINES
+from apx.reconcile.apply import auto_apply
+from apx.reconcile.loader import ROUTINES
 from apx.system import git, scripts
-from apx.system.folders import CHANGES, FOLDERS, SAVES, FolderObserver, Interest, Listener
+from apx.system.fswatch import CHANGE_EVENTS, FOLDER_EVENTS, SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -34,70 +34,70 @@ class Watcher:
 
     def __init__(self, workspace: Workspace, observer: FolderObserver) -> None:
         self._workspace, self._observer = workspace, observer
-        self._listeners: dict[int, Listener] = {}
+        self._listeners: dict[int, WatchSet] = {}
         self._last_scans: dict[int, tuple[Project, float]] = {}
         self._requested: set[int] = set()
 
-    def look_again(self, project_key: int) -> None:
+    def request_rescan(self, project_key: int) -> None:
         """Ask for a project to be scanned soon. It may be called from any thread."""
         if project_key not in self._requested:
             self._requested.add(project_key)
-            self._workspace.nudge()
+            self._workspace.wake_daemon()
 
     async def step(self) -> float | None:
         """Scan the projects that are due, and return when the next one is."""
         if self._requested:
             await asyncio.sleep(_DEBOUNCE)
-        local = {project.key: project for project in projects.every(self._workspace.ledger) if not project.remote}
+        local = {project.key: project for project in projects.list_all(self._workspace.ledger) if not project.remote}
         for key in self._listeners.keys() - local.keys():
-            self._listeners.pop(key).listen_to(set())
+            self._listeners.pop(key).set_watches(set())
             self._last_scans.pop(key, None)
         requested, self._requested = self._requested, set()
         now = time.time()
         due = [project for key, project in local.items() if key in requested or self._next_scan(project, now) <= now]
         if due:
-            await self._workspace.aside(partial(self._scan, due))
+            await self._workspace.in_thread(partial(self._scan, due))
         return min((self._next_scan(project, time.time()) for project in local.values()), default=None)
 
     def _next_scan(self, project: Project, now: float) -> float:
         scanned_project, scanned_at = self._last_scans.get(project.key, (project, math.inf))
         if scanned_at > now or scanned_project.folder != project.folder:
             return now
-        if self._listeners[project.key].is_deaf:
+        if self._listeners[project.key].needs_polling:
             return scanned_at + _POLL_INTERVAL
         return scanned_at + _RESCAN_INTERVAL
 
     def _scan(self, due: list[Project], workspace: Workspace) -> None:
         for project in due:
             listener = self._listeners.setdefault(
-                project.key, Listener(self._observer, partial(self.look_again, project.key))
+                project.key, WatchSet(self._observer, partial(self.request_rescan, project.key))
             )
             try:
-                listener.listen_to(_watch_specs(workspace, project))
-                apply_unattended(workspace, project)
-                if listener.listen_to(_watch_specs(workspace, project)):
-                    self.look_again(project.key)
+                listener.set_watches(_watch_specs(workspace, project))
+                auto_apply(workspace, project)
+                if listener.set_watches(_watch_specs(workspace, project)):
+                    self.request_rescan(project.key)
             except (ApxError, OSError) as error:
                 log.warning("%s: %s", project.name, error)
-                listener.is_deaf = True
+                listener.needs_polling = True
             self._last_scans[project.key] = project, time.time()
 
 
-def _watch_specs(workspace: Workspace, project: Project) -> set[Interest]:
+def _watch_specs(workspace: Workspace, project: Project) -> set[WatchSpec]:
     """List what to watch: `.apc`, the scripts that commands name, and git's own files during a git hold."""
     names: dict[Path, set[str]] = defaultdict(set)
     for path in _paths_outside_apc(workspace, project):
         if path.parent.is_dir():
             names[path.parent].add(path.name)
-    is_held = any(hold.kind is HoldKind.GIT for hold in findings.holds(workspace.ledger, project.key))
+    is_held = any(hold.kind is HoldKind.GIT for hold in holds.holds(workspace.ledger, project.key))
     if is_held:
-        checkout = git.look(project.folder)
+        checkout = git.inspect_checkout(project.folder)
         if checkout:
-            names[Path(checkout.index).parent] |= {"HEAD", "index", *git.UNDER_WAY}
-    specs = {Interest(folder, SAVES, frozenset(wanted)) for folder, wanted in names.items()}
-    specs.add(Interest(project.folder, FOLDERS, frozenset([".apc"])))
+            names[Path(checkout.index).parent] |= {"HEAD", "index", *git.OPERATION_FILES}
+    specs = {WatchSpec(folder, SAVE_EVENTS, frozenset(wanted)) for folder, wanted in names.items()}
+    specs.add(WatchSpec(project.folder, FOLDER_EVENTS, frozenset([".apc"])))
     if (project.folder / ".apc").is_dir():
-        specs.add(Interest(project.folder / ".apc", CHANGES))
+        specs.add(WatchSpec(project.folder / ".apc", CHANGE_EVENTS))
     return specs
 
 

@@ -5,63 +5,97 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from apx.errors import ApxError, LedgerError
+from apx.extensions.plugins.pool import PluginPool
 from apx.ledger import runs, steps
 from apx.ledger.batching import Batcher
 from apx.ledger.projects import Project
-from apx.ledger.routines import Applied
+from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.ledger.steps import Step, StepKind
 from apx.spec.config import Config
 from apx.spec.routine import Routine
 from apx.system import scripts
 from apx.system.clock import iso
-from apx.system.commands import Finished, run_command
 from apx.system.environment import allowed_environment
-from apx.system.leftovers import MARK
+from apx.system.orphans import RUN_TAG
 from apx.system.output import clip
-from apx.system.secrets import Mask
+from apx.system.process import CommandResult, run_command
+from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
-    from apx.runs.hosts import Hosts
+    from apx.agents.worker.client import WorkerPool
+
 
 # Linux refuses a single variable of 128 KiB.
 _MAX_VARIABLE_BYTES = 120 * 1024
 _MAX_STEP_BYTES = 256 * 1024
 
 
-def mark_of(owner: str, run_id: int) -> str:
+class SharedProcesses:
+    """The worker and the plugins, which runs share. Each is started when first needed."""
+
+    def __init__(self, workspace: Workspace, *, resident: bool) -> None:
+        """Only `apx serve` is resident, and keeps plugins running between runs."""
+        self._workspace = workspace
+        self.plugins = PluginPool(workspace, resident=resident)
+
+    @cached_property
+    def worker(self) -> "WorkerPool":
+        from apx.agents.worker.client import WorkerPool
+
+        return WorkerPool(self._workspace)
+
+    async def close(self) -> None:
+        if "worker" in self.__dict__:
+            await self.worker.close()
+        await self.plugins.close()
+
+
+def run_tag(owner: str, run_id: int) -> str:
     """Return the tag that identifies a run's child processes."""
     return f"{owner}/{run_id}"
 
 
+@dataclass(frozen=True)
+class RunClaim:
+    """A run that is recorded in the ledger as this process's to carry out."""
+
+    run_id: int
+    routine: AppliedRoutine
+    project: Project
+    origin: Origin
+    slot: float | None = None
+    body: bytes | None = None
+
+
 @dataclass
-class Run:
+class RunContext:
     """Everything that the stages of one run need."""
 
     workspace: Workspace
     batcher: Batcher
-    hosts: "Hosts"
+    processes: "SharedProcesses"
     id: int
     """The run's id is 0 in a dry run, which records nothing."""
-    mark: str
+    tag: str
     """The tag in the environment of every process that the run starts, by which orphans are found."""
     project: Project
-    routine: Applied
+    routine: AppliedRoutine
     spec: Routine
     config: Config
-    mask: Mask
+    redact: Redactor
     origin: Origin
     started: float
     slot: float | None = None
     body: bytes | None = None
     """The body of the webhook delivery that started the run."""
-    show: Callable[[Step], None] = field(default=lambda step: None)
-    inherited: Mapping[str, str] = field(default_factory=allowed_environment)
+    on_step: Callable[[Step], None] = field(default=lambda step: None)
+    inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
     called_model: bool = False
     is_guarded: bool = False
 
@@ -70,21 +104,21 @@ class Run:
         """When the routine last succeeded, in ISO format, or "" if it never has."""
         return self._iso(self.routine.last_success)
 
-    def step(self, kind: StepKind, text: str, title: str = "") -> None:
+    def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
         """Add a step to the transcript, with secrets redacted."""
-        step = Step(0, time.time(), kind, self.mask(title), clip(self.mask(text), _MAX_STEP_BYTES))
-        self.show(step)
+        step = Step(0, time.time(), kind, self.redact(title), clip(self.redact(text), _MAX_STEP_BYTES))
+        self.on_step(step)
         if self.id:
             # A full disk must not cost the work; the run's result is kept and retried.
             with contextlib.suppress(LedgerError):
-                steps.add(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
+                steps.add_step(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
 
-    async def command(
+    async def run_command(
         self, command: str, timeout: float, variables: Mapping[str, str] | None = None, stdin: bytes | None = None
-    ) -> Finished:
+    ) -> CommandResult:
         """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
         folder = self.project.folder
-        scripts.require_approved(folder, scripts.words_among(command, self.routine.words), self.routine.scripts)
+        scripts.require_approved(folder, scripts.candidate_paths_in(command, self.routine.words), self.routine.scripts)
         env = self._environment()
         for name, value in (variables or {}).items():
             env[name] = clip(value, _MAX_VARIABLE_BYTES)
@@ -102,7 +136,9 @@ class Run:
         if self.id:
             self.is_guarded = True
             # Cancelling must not leave a guard to be recorded after the run has looked for one.
-            beginning = asyncio.ensure_future(self.workspace.aside(lambda workspace: guard.begin(workspace, self.id)))
+            beginning = asyncio.ensure_future(
+                self.workspace.in_thread(lambda workspace: guard.begin(workspace, self.id))
+            )
             try:
                 await asyncio.shield(beginning)
             finally:
@@ -110,18 +146,20 @@ class Run:
 
     def _environment(self) -> dict[str, str]:
         return {
-            **self.inherited,
+            **self.inherited_env,
             **{name: self.workspace.secrets.resolve(value) for name, value in self.spec.env.items()},
             "APX_PROJECT": self.project.name,
             "APX_ROUTINE": self.routine.id,
             "APX_RUN": str(self.id),
             "APX_SLOT": self._iso(self.slot),
             "APX_LAST_SUCCESS": self.last_success,
-            MARK: self.mark,
+            RUN_TAG: self.tag,
         }
 
     def _record_process(self, process: int) -> None:
-        self.batcher.try_to_write(partial(runs.record_process, self.workspace.ledger, self.id, process, time.time()))
+        self.batcher.write_best_effort(
+            partial(runs.record_process, self.workspace.ledger, self.id, process, time.time())
+        )
 
     def _iso(self, moment: float | None) -> str:
         return iso(moment, self.config.zone_for(self.spec.timezone)) or ""

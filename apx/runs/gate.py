@@ -2,17 +2,17 @@
 
 import hashlib
 
-from apx.runs.results import Pre
+from apx.runs.results import PreResult
 from apx.spec.routine import Call
-from apx.system.commands import Finished
-from apx.system.output import LARGEST_OUTPUT, Output
-from apx.system.secrets import Mask
+from apx.system.output import MAX_OUTPUT_BYTES, BoundedBuffer
+from apx.system.process import CommandResult
+from apx.system.secrets import Redactor
 from apx.system.text import one_line
 
 _CANNOT_RUN_CODES = (126, 127)
 
 
-def read_pre(finished: Finished, call: Call, mask: Mask) -> Pre:
+def read_pre(finished: CommandResult, call: Call, mask: Redactor) -> PreResult:
     """Turn the finished `pre` command into its result, with secrets redacted."""
     code = finished.exit_code
     stdout = finished.stdout.text(mask).strip()
@@ -21,20 +21,20 @@ def read_pre(finished: Finished, call: Call, mask: Mask) -> Pre:
     if code != 0:
         output = "\n".join(part for part in (stdout, stderr) if part)
     digest = hashlib.sha256(output.encode())
-    if finished.stdout.size > LARGEST_OUTPUT:
+    if finished.stdout.size > MAX_OUTPUT_BYTES:
         # A change in the part that was cut out is a change too.
         digest.update(finished.stdout.digest.digest())
     broken = None
     if is_broken(call, code, bool(stderr)):
-        broken = failure("`pre`", code, stderr)
-    return Pre(output, code, bool(stdout), digest.hexdigest(), broken)
+        broken = describe_failure("`pre`", code, stderr)
+    return PreResult(output, code, bool(stdout), digest.hexdigest(), broken)
 
 
-def read_body(body: bytes, mask: Mask) -> Pre:
+def read_body(body: bytes, mask: Redactor) -> PreResult:
     """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
-    stdout = Output()
+    stdout = BoundedBuffer()
     stdout.add(body)
-    return read_pre(Finished(0, stdout, Output()), "always", mask)
+    return read_pre(CommandResult(0, stdout, BoundedBuffer()), "always", mask)
 
 
 def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
@@ -49,7 +49,7 @@ def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
     return exit_code > 1 or (exit_code == 1 and has_stderr)
 
 
-def why_closed(call: Call, pre: Pre, last_digest: str | None) -> str | None:
+def why_closed(call: Call, pre: PreResult, last_digest: str | None) -> str | None:
     """Return why the gate is closed, or None if it is open.
 
     `last_digest` is the digest of the last output that the action dealt with.
@@ -68,7 +68,7 @@ def why_closed(call: Call, pre: Pre, last_digest: str | None) -> str | None:
     return None
 
 
-def failure(subject: str, exit_code: int | None, stderr: str) -> str:
+def describe_failure(subject: str, exit_code: int | None, stderr: str) -> str:
     """Describe a failed command, as in "`pre` exited with code 127: ./x.sh: not found"."""
     what = "ran out of time" if exit_code is None else f"exited with code {exit_code}"
     last_line = one_line(stderr.strip().rpartition("\n")[2], 300)

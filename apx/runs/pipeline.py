@@ -9,9 +9,9 @@ from apx.errors import ApxError
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs import gate
-from apx.runs.actions import action_named
-from apx.runs.context import Run
-from apx.runs.results import NOTHING_TO_SAY, Pre, Result, failed
+from apx.runs.actions import load_action
+from apx.runs.context import RunContext
+from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.schedule.durations import format_duration
 from apx.system.clock import MINUTE
 
@@ -21,10 +21,10 @@ COMMAND_TIMEOUT = 2 * MINUTE
 _STATUS = {Outcome.FAILED: "failed", Outcome.SKIPPED: "skipped"}
 
 
-async def until_post(run: Run) -> tuple[Pre, Result, bool]:
+async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     """Run `pre`, the gate and the action. Return both results, and whether the action took place."""
     pre = await _with_retries(run, lambda: run_pre(run), lambda pre: pre.broken)
-    if pre.broken and not is_shown_broken_pre(run, pre):
+    if pre.broken and not agent_sees_pre_failure(run, pre):
         return pre, failed(pre.broken), False
     reason = gate.why_closed(run.spec.call, pre, run.routine.handled)
     if reason:
@@ -33,21 +33,21 @@ async def until_post(run: Run) -> tuple[Pre, Result, bool]:
     return pre, result, True
 
 
-async def run_pre(run: Run) -> Pre:
+async def run_pre(run: RunContext) -> PreResult:
     if not run.spec.pre:
         if run.body is None:
-            return Pre()
-        return gate.read_body(run.body, run.mask)
+            return PreResult()
+        return gate.read_body(run.body, run.redact)
     try:
-        finished = await run.command(run.spec.pre, COMMAND_TIMEOUT, stdin=run.body)
+        finished = await run.run_command(run.spec.pre, COMMAND_TIMEOUT, stdin=run.body)
     except ApxError as error:
-        return Pre(exit_code=None, broken=str(error))
-    pre = gate.read_pre(finished, run.spec.call, run.mask)
-    run.step(StepKind.PRE, pre.output, run.spec.pre)
+        return PreResult(exit_code=None, broken=str(error))
+    pre = gate.read_pre(finished, run.spec.call, run.redact)
+    run.add_step(StepKind.PRE, pre.output, run.spec.pre)
     return pre
 
 
-def is_shown_broken_pre(run: Run, pre: Pre) -> bool:
+def agent_sees_pre_failure(run: RunContext, pre: PreResult) -> bool:
     """Tell whether a broken `pre` goes to the agent instead of failing the run.
 
     An agent that is always called can tell the owner what went wrong, provided that `pre` ran at all.
@@ -55,7 +55,7 @@ def is_shown_broken_pre(run: Run, pre: Pre) -> bool:
     return pre.happened and run.spec.action == "agent" and run.spec.call == "always"
 
 
-async def run_post(run: Run, pre: Pre, result: Result) -> Result:
+async def run_post(run: RunContext, pre: PreResult, result: Result) -> Result:
     assert run.spec.post
     variables = pre.variables | {
         "APX_LLM_OUTPUT": _raw_answer(run, result),
@@ -63,17 +63,17 @@ async def run_post(run: Run, pre: Pre, result: Result) -> Result:
         "APX_SKIPPED": "0" if run.called_model else "1",
     }
     try:
-        finished = await run.command(run.spec.post, COMMAND_TIMEOUT, variables)
+        finished = await run.run_command(run.spec.post, COMMAND_TIMEOUT, variables)
     except ApxError as error:
         return failed(result.error or str(error), result.output)
-    stderr = finished.stderr.text(run.mask)
-    run.step(StepKind.POST, (finished.stdout.text(run.mask) + stderr).strip(), run.spec.post)
+    stderr = finished.stderr.text(run.redact)
+    run.add_step(StepKind.POST, (finished.stdout.text(run.redact) + stderr).strip(), run.spec.post)
     if finished.exit_code != 0:
-        return failed(result.error or gate.failure("`post`", finished.exit_code, stderr), result.output)
+        return failed(result.error or gate.describe_failure("`post`", finished.exit_code, stderr), result.output)
     return result
 
 
-def _raw_answer(run: Run, result: Result) -> str:
+def _raw_answer(run: RunContext, result: Result) -> str:
     """Return what the model answered, rather than the log's wording of it."""
     if result.outcome is Outcome.SKIPPED:
         return ""
@@ -82,13 +82,13 @@ def _raw_answer(run: Run, result: Result) -> str:
     return "SKIP" if run.called_model else ""
 
 
-async def _run_action(run: Run, pre: Pre) -> Result:
+async def _run_action(run: RunContext, pre: PreResult) -> Result:
     spec = run.spec
     # A shell command enforces its own timeout, so that what it printed before the end is not lost.
     timeout = None if spec.action == "shell" else spec.timeout
     try:
         async with asyncio.timeout(timeout):
-            result = await action_named(spec.action).perform(run, pre)
+            result = await load_action(spec.action).perform(run, pre)
     except TimeoutError:
         return failed(
             f"It ran out of time: the limit is {format_duration(spec.timeout)}. Raise `timeout` if it needs more."
@@ -101,12 +101,12 @@ async def _run_action(run: Run, pre: Pre) -> Result:
     return result
 
 
-def _sanitize(run: Run, text: str) -> str:
+def _sanitize(run: RunContext, text: str) -> str:
     """Redact secrets, and replace the lone surrogates that JSON can carry and SQLite cannot."""
-    return run.mask(text).encode(errors="replace").decode()
+    return run.redact(text).encode(errors="replace").decode()
 
 
-async def _with_retries(run: Run, attempt: Callable[[], Awaitable[T]], error_of: Callable[[T], str | None]) -> T:
+async def _with_retries(run: RunContext, attempt: Callable[[], Awaitable[T]], error_of: Callable[[T], str | None]) -> T:
     """Call `attempt` until `error_of` finds no error in its outcome, or the routine's retries are used up."""
     for retry in range(run.spec.retries):
         outcome = await attempt()
@@ -114,6 +114,6 @@ async def _with_retries(run: Run, attempt: Callable[[], Awaitable[T]], error_of:
         if not reason:
             return outcome
         delay = min(2**retry, MINUTE)
-        run.step(StepKind.NOTE, f"{reason} Trying again in {delay}s.")
+        run.add_step(StepKind.NOTE, f"{reason} Trying again in {delay}s.")
         await asyncio.sleep(delay)
     return await attempt()

@@ -4,11 +4,11 @@ import time
 
 from apx.ledger import guards, routines
 from apx.ledger.runs import RunRecord
-from apx.runs.context import mark_of
-from apx.runs.finishing import INTERRUPTED, record_end
+from apx.runs.context import run_tag
+from apx.runs.outcome import INTERRUPTED, record_end
 from apx.runs.results import failed
 from apx.spec.routine import Routine
-from apx.system.leftovers import end_group_started_at, end_marked
+from apx.system.orphans import kill_group_started_at, kill_tagged
 from apx.workspace import Workspace
 
 
@@ -17,18 +17,18 @@ def recover(workspace: Workspace) -> None:
     dead = workspace.orphans()
     if not dead:
         return
-    end_marked({mark_of(run.owner or "", run.id) for run in dead})
+    kill_tagged({run_tag(run.owner or "", run.id) for run in dead})
     for run in dead:
         if run.process and run.process_started:
-            end_group_started_at(run.process, run.process_started)
-        if guards.exists(workspace.ledger, run.id):
+            kill_group_started_at(run.process, run.process_started)
+        if guards.has_guard(workspace.ledger, run.id):
             from apx.reconcile import guard
 
             guard.end(workspace, run.id)
     with workspace.ledger.transaction():
         for run in dead:
             _record_interrupted(workspace, run)
-    workspace.nudge()
+    workspace.wake_daemon()
 
 
 def _record_interrupted(workspace: Workspace, run: RunRecord) -> None:

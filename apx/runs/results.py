@@ -9,7 +9,7 @@ NOTHING_TO_SAY = "(nothing to say)"
 
 
 @dataclass(frozen=True)
-class Pre:
+class PreResult:
     """The result of `pre`, or of a webhook's body in its place. The defaults stand for a routine with neither."""
 
     output: str = ""

@@ -60,7 +60,7 @@ class Cron:
                 return slots[index - 1]
         return None
 
-    def runs_a_week(self) -> float:
+    def runs_per_week(self) -> float:
         """Return the average number of runs a week, over 52 weeks of an ordinary year."""
         days = sum(self._matches_day(date(2027, 1, 1) + timedelta(offset)) for offset in range(52 * 7))
         return days * len(self.hours) * len(self.minutes) / 52

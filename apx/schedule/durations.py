@@ -4,7 +4,7 @@ import re
 
 from apx.system.clock import DAY, HOUR, MINUTE, WEEK
 
-LONGEST = 3660 * DAY
+MAX_DURATION = 3660 * DAY
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
@@ -25,7 +25,7 @@ def parse_duration(text: str) -> int:
     if not parts or any(unit not in _UNITS for _, unit in parts):
         raise ValueError(f"`{text}` is not a length of time: write a number and a unit, like 30s, 15m, 2h or 1d.")
     seconds = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
-    if seconds > LONGEST:
+    if seconds > MAX_DURATION:
         raise ValueError(f"`{text}` is too long: the limit is ten years.")
     return seconds
 

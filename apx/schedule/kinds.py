@@ -19,7 +19,7 @@ class Schedule(Protocol):
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
 
-    def runs_a_week(self) -> float: ...
+    def runs_per_week(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Interval:
     def before(self, moment: float, zone: tzinfo, since: float) -> float:
         return since + (math.ceil((moment - since) / self.seconds) - 1) * self.seconds
 
-    def runs_a_week(self) -> float:
+    def runs_per_week(self) -> float:
         return WEEK / self.seconds
 
 
@@ -50,7 +50,7 @@ class Once:
         slot = self._slot(zone)
         return slot if slot < moment else None
 
-    def runs_a_week(self) -> float:
+    def runs_per_week(self) -> float:
         return 0
 
     def _slot(self, zone: tzinfo) -> float:
@@ -67,7 +67,7 @@ class Manual:
     def before(self, moment: float, zone: tzinfo, since: float) -> None:
         return None
 
-    def runs_a_week(self) -> float:
+    def runs_per_week(self) -> float:
         return 0
 
 

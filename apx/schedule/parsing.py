@@ -10,8 +10,8 @@ from apx.schedule.durations import format_duration, parse_duration, parse_time_o
 from apx.schedule.kinds import Interval, Manual, Once, Schedule
 from apx.system.clock import MINUTE
 
-SHORTEST_INTERVAL = 5 * MINUTE
-LONGEST_TEXT = 1000
+MIN_INTERVAL = 5 * MINUTE
+MAX_SCHEDULE_LENGTH = 1000
 DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_GROUPS = {"daily": range(7), "weekdays": range(5), "weekends": range(5, 7)}
 _SYNONYMS = {"day": "daily", "everyday": "daily", "weekday": "weekdays", "weekend": "weekends"}
@@ -19,8 +19,8 @@ _SYNONYMS = {"day": "daily", "everyday": "daily", "weekday": "weekdays", "weeken
 
 @lru_cache(maxsize=1024)
 def parse(written: str) -> Schedule:
-    if len(written) > LONGEST_TEXT:
-        raise ValueError(f"This schedule is too long: the limit is {LONGEST_TEXT:,} characters.")
+    if len(written) > MAX_SCHEDULE_LENGTH:
+        raise ValueError(f"This schedule is too long: the limit is {MAX_SCHEDULE_LENGTH:,} characters.")
     text = " ".join(written.lower().split())
     if text == "manual":
         return Manual()
@@ -43,7 +43,7 @@ def parse(written: str) -> Schedule:
     )
 
 
-def days_at(days: Collection[int], hour: int, minute: int) -> str:
+def format_days_at(days: Collection[int], hour: int, minute: int) -> str:
     """Return the canonical text for these days (Monday is 0) at this time."""
     clock = f"{hour:02}:{minute:02}"
     for group, members in _DAY_GROUPS.items():
@@ -54,7 +54,7 @@ def days_at(days: Collection[int], hour: int, minute: int) -> str:
 
 
 @lru_cache(maxsize=2048)
-def in_words(text: str) -> str:
+def describe_schedule(text: str) -> str:
     """Describe a cron schedule in words. Every other kind is words already, and is returned as it is."""
     cron = parse(text)
     if not isinstance(cron, Cron) or " at " in text:
@@ -63,7 +63,7 @@ def in_words(text: str) -> str:
     every_date = len(cron.days) == 31 and len(cron.months) == 12
     if once_a_day and every_date:
         days = range(7) if cron.either_day else [(day - 1) % 7 for day in cron.weekdays]
-        return days_at(days, cron.hours[0], cron.minutes[0])
+        return format_days_at(days, cron.hours[0], cron.minutes[0])
     from cronsim import CronSimError
     from cronsim.explain import explain
 
@@ -90,7 +90,7 @@ def _parse_once(text: str) -> Once:
 def _parse_interval(text: str) -> Interval:
     is_bare_unit = text in ("minute", "hour", "day", "week")
     seconds = parse_duration(f"1 {text}" if is_bare_unit else text)
-    if seconds < SHORTEST_INTERVAL:
+    if seconds < MIN_INTERVAL:
         raise ValueError(f"`every {text}` is too often: the shortest interval is 5 minutes.")
     return Interval(f"every {format_duration(seconds)}", seconds)
 
@@ -105,7 +105,7 @@ def _parse_days_and_time(names: str, clock: str) -> Cron:
         raise ValueError(f"`{names}` names no day: use daily, weekdays, weekends, or names like `mon, thu`.")
     hour, minute = parse_time_of_day(clock)
     weekdays = ",".join(str((day + 1) % 7) for day in sorted(days))
-    return parse_cron(f"{minute} {hour} * * {weekdays}", days_at(days, hour, minute))
+    return parse_cron(f"{minute} {hour} * * {weekdays}", format_days_at(days, hour, minute))
 
 
 def _parse_days(word: str) -> Collection[int]:

@@ -14,12 +14,12 @@ from apx.spec.budget import Budget
 from apx.spec.channels import Channel
 from apx.spec.documents import Document, read_document
 from apx.spec.fields import Count, CountOrOff, Section, Text, WebAddress, ZoneName
-from apx.spec.limits import LARGEST_FILE
-from apx.spec.models import KEY_VARIABLES, Model
+from apx.spec.limits import MAX_FILE_SIZE
+from apx.spec.models import API_KEY_VARIABLES, Model
 from apx.spec.validation import validate
 from apx.system.clock import zone_named
 from apx.system.files import read_at_most
-from apx.system.secrets import SHORTEST_CREDENTIAL
+from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
 
 
@@ -73,13 +73,13 @@ class Config(Section):
             for section in (*self.models.values(), *self.channels.values())
             for key in ("api_key", "token", "url")
         ]
-        found = [*written, self.heartbeat, *map(os.environ.get, KEY_VARIABLES.values())]
-        return [key for key in found if key and len(key) >= SHORTEST_CREDENTIAL and "secret://" not in key]
+        found = [*written, self.heartbeat, *map(os.environ.get, API_KEY_VARIABLES.values())]
+        return [key for key in found if key and len(key) >= MIN_CREDENTIAL_LENGTH and "secret://" not in key]
 
 
 def load_config(path: Path) -> Config:
     try:
-        content = read_at_most(path, LARGEST_FILE)
+        content = read_at_most(path, MAX_FILE_SIZE)
     except FileNotFoundError:
         content = b""
     except OSError as error:

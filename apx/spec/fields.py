@@ -159,7 +159,7 @@ _SCHEDULE_MAP = {
 
 Keyword = BeforeValidator(lower)
 # The order of a map means nothing, so it must not show as a change.
-InOrder = AfterValidator(lambda mapping: dict(sorted(mapping.items())))
+SortedByKey = AfterValidator(lambda mapping: dict(sorted(mapping.items())))
 Text = Annotated[
     str, AfterValidator(_check_not_blank), BeforeValidator(_bool_to_text), _schema("string", "number", "boolean")
 ]

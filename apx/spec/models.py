@@ -7,8 +7,8 @@ from pydantic import Field
 from apx.spec.fields import Count, Duration, Keyword, Section, Text, WebAddress
 from apx.system.clock import MINUTE
 
-KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-OWN_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+API_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+DEFAULT_BASE_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 class Model(Section):
@@ -28,7 +28,7 @@ class Model(Section):
     """The most tokens in one response. Default: the model's own limit."""
 
     @property
-    def patience(self) -> int | None:
+    def request_timeout(self) -> int | None:
         """Return the seconds that one request may take. A model that hangs must leave its fallback some time."""
         if self.timeout:
             return self.timeout

@@ -12,12 +12,12 @@ from apx.spec.documents import Document, read_document
 from apx.spec.fields import (
     Count,
     Duration,
-    InOrder,
     Keyword,
     Names,
     ScheduleText,
     SecretReference,
     Section,
+    SortedByKey,
     Switch,
     Text,
     Value,
@@ -27,7 +27,7 @@ from apx.spec.fields import (
     lower,
     one_of,
 )
-from apx.spec.limits import LONGEST_COMMAND
+from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.secrets import REFERENCE
@@ -46,7 +46,7 @@ ACTION_KEYS: dict[str, tuple[str, ...]] = {
 MODEL_ACTIONS = tuple(action for action, keys in ACTION_KEYS.items() if "prompt" in keys)
 COMMAND_ACTIONS = tuple(action for action in ACTION_KEYS if action not in MODEL_ACTIONS)
 REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
-MISFIT_KEYS = {action: set().union(*ACTION_KEYS.values()) - set(keys) for action, keys in ACTION_KEYS.items()}
+FORBIDDEN_KEYS = {action: set().union(*ACTION_KEYS.values()) - set(keys) for action, keys in ACTION_KEYS.items()}
 
 
 def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -57,8 +57,8 @@ def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _check_command_length(command: str) -> str:
-    if len(command.encode()) > LONGEST_COMMAND:
-        raise ValueError(f"This command is too long: the limit is {LONGEST_COMMAND // 1024} KiB. Move it to a script.")
+    if len(command.encode()) > MAX_COMMAND_SIZE:
+        raise ValueError(f"This command is too long: the limit is {MAX_COMMAND_SIZE // 1024} KiB. Move it to a script.")
     return command
 
 
@@ -82,7 +82,7 @@ class Tools(Section):
     """Hosts that it may fetch from."""
     servers: Names | None = None
     """MCP servers, or `server.tool_*` patterns. Default: every enabled server."""
-    commands: Annotated[dict[VariableName, Command], InOrder] = Field(default_factory=dict)
+    commands: Annotated[dict[VariableName, Command], SortedByKey] = Field(default_factory=dict)
     """Commands of yours that it may call. Its argument arrives as `$APX_INPUT`."""
 
 
@@ -144,7 +144,7 @@ class Routine(Section):
     """How old a slot found after downtime may be and still run, or `off`. Default: no limit."""
     runs_on: Names = ()
     """The machines that run it. Default: any."""
-    env: Annotated[dict[VariableName, Value], InOrder] = Field(default_factory=dict)
+    env: Annotated[dict[VariableName, Value], SortedByKey] = Field(default_factory=dict)
     """Extra variables for its commands: text, or `secret://name`."""
     tools: Tools = Field(default_factory=cache(lambda: Tools()))
     memory: Switch = False
@@ -189,7 +189,7 @@ def _cross_key_problems(document: Document) -> Iterator[Problem]:
     call = lower(data.get("call", "always"))
     if not isinstance(action, str) or action not in ACTION_KEYS:
         return
-    for key in sorted(data.keys() & MISFIT_KEYS[action]):
+    for key in sorted(data.keys() & FORBIDDEN_KEYS[action]):
         fitting = next(name for name, keys in ACTION_KEYS.items() if key in keys)
         yield document.problem(
             (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."

@@ -10,14 +10,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, read_document
-from apx.spec.fields import InOrder, Names, Switch, Text, Value, is_off, lower
+from apx.spec.fields import Names, SortedByKey, Switch, Text, Value, is_off, lower
+from apx.spec.interpolation import expand_folder_variables, has_reference, is_literal_credential
 from apx.spec.validation import validate
-from apx.spec.variables import has_reference, is_written_credential, with_places
 from apx.system.clock import HOUR
-from apx.system.secrets import MASKED
+from apx.system.secrets import REDACTED
 
 FILE = ".apc/mcps.json"
-MOST_SERVERS = 100
+MAX_SERVERS = 100
 
 _ROOT_KEYS = ("mcpServers", "servers")
 # Each key as clients spell it, without case or punctuation. The keys that only other clients use are ignored.
@@ -45,11 +45,11 @@ class Server(BaseModel):
 
     command: Text | None = None
     args: tuple[Value, ...] = ()
-    env: Annotated[dict[str, Value], InOrder] = Field(default_factory=dict)
+    env: Annotated[dict[str, Value], SortedByKey] = Field(default_factory=dict)
     env_file: Text | None = None
     cwd: Text | None = None
     url: Text | None = None
-    headers: Annotated[dict[str, Value], InOrder] = Field(default_factory=dict)
+    headers: Annotated[dict[str, Value], SortedByKey] = Field(default_factory=dict)
     type: Annotated[Literal["stdio", "http", "sse"] | None, BeforeValidator(_normalize_transport)] = None
     enabled: Switch = True
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
@@ -110,17 +110,17 @@ class Server(BaseModel):
         return self.model_dump_json(exclude_defaults=True)
 
     def _command_line(self, variables: list[str]) -> str:
-        argv = [with_places(word, project=".", user_home="~") for word in (str(self.command), *self.args)]
+        argv = [expand_folder_variables(word, project=".", user_home="~") for word in (str(self.command), *self.args)]
         line = " ".join([*variables, shlex.join(argv)])
         if not self.cwd:
             return line
-        folder = with_places(self.cwd, project=".", user_home="~")
+        folder = expand_folder_variables(self.cwd, project=".", user_home="~")
         return f"cd {shlex.quote(folder)} && {line}"
 
 
 def load_servers(content: bytes, file: str) -> dict[str, Server]:
     document = read_document(content, file)
-    root = root_of(document)
+    root = root_key(document)
     declared = document.data.get(root, {})
     servers = {}
     problems = list(document.problems)
@@ -136,7 +136,7 @@ def load_servers(content: bytes, file: str) -> dict[str, Server]:
     return servers
 
 
-def root_of(document: Document) -> str:
+def root_key(document: Document) -> str:
     """Return the top-level key that holds the servers, or the default one if there is none yet."""
     data = document.data
     if not isinstance(data, dict):
@@ -148,8 +148,8 @@ def root_of(document: Document) -> str:
         problem = 'Servers belong under `mcpServers`: wrap them in {"mcpServers": {…}}.'
     elif roots and not isinstance(data[roots[0]], dict):
         problem = f"`{roots[0]}` must be a map from each server's name to its settings."
-    elif roots and len(data[roots[0]]) > MOST_SERVERS:
-        problem = f"There are too many servers: the limit is {MOST_SERVERS}."
+    elif roots and len(data[roots[0]]) > MAX_SERVERS:
+        problem = f"There are too many servers: the limit is {MAX_SERVERS}."
     elif roots:
         return str(roots[0])
     else:
@@ -199,4 +199,4 @@ def _normalize_key(key: str) -> str:
 
 
 def _redact_credential(name: str, text: str) -> str:
-    return MASKED if is_written_credential(name, text) else text
+    return REDACTED if is_literal_credential(name, text) else text

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, KeyPath
-from apx.spec.limits import MOST_PROBLEMS
+from apx.spec.limits import MAX_PROBLEMS
 from apx.system.text import did_you_mean, one_line
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,9 +34,9 @@ def validate(model: type[Model], document: Document, also: Iterable[Problem] = (
     except ValidationError as error:
         errors = error.errors()
     found = chain(document.problems, also, (document.problem(*_explain(model, details)) for details in errors))
-    problems = list(islice(found, MOST_PROBLEMS))
+    problems = list(islice(found, MAX_PROBLEMS))
     if next(found, None):
-        problems.append(document.problem((), f"Only {MOST_PROBLEMS} of this file's problems are shown."))
+        problems.append(document.problem((), f"Only {MAX_PROBLEMS} of this file's problems are shown."))
     if problems:
         raise InvalidFileError(problems)
     return value

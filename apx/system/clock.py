@@ -15,7 +15,7 @@ def zone_named(name: str | None) -> tzinfo:
     return ZoneInfo(name) if name else _local_zone()
 
 
-def forget_machines_zone() -> None:
+def clear_local_zone_cache() -> None:
     _local_zone.cache_clear()
 
 
@@ -36,7 +36,7 @@ def iso(moment: float | None, zone: tzinfo) -> str | None:
     return datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
 
 
-def friendly(moment: float, zone: tzinfo) -> str:
+def format_time(moment: float, zone: tzinfo) -> str:
     """Format a moment like `Mon 4 Jan 09:00`, with the year when it is not this one."""
     return _format_cached(moment, zone, datetime.now(zone).year)
 

@@ -1,8 +1,11 @@
-"""Reading and writing files without surprises."""
+"""Reading, writing and locking files."""
 
 import errno
+import fcntl
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -40,3 +43,14 @@ def sha256_of(path: str | Path) -> str:
 
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold an exclusive lock. Without `wait`, raise BlockingIOError if it is taken. A process's death frees it."""
+    flags = fcntl.LOCK_EX
+    if not wait:
+        flags |= fcntl.LOCK_NB
+    with path.open("a") as file:
+        fcntl.flock(file, flags)
+        yield

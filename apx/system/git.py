@@ -10,7 +10,7 @@ from pathlib import Path
 
 from apx.errors import ApxError
 
-UNDER_WAY = {
+OPERATION_FILES = {
     "index.lock": "an operation",
     "HEAD.lock": "an operation",
     "MERGE_HEAD": "a merge",
@@ -38,7 +38,7 @@ class Checkout:
     """The branch is None when HEAD is detached."""
     revision: str | None
     """The revision is None before the first commit."""
-    under_way: str | None
+    operation_in_progress: str | None
     """This names what git is in the middle of, such as `a merge`."""
     index: str = field(compare=False)
 
@@ -96,7 +96,7 @@ def is_in_repository(folder: Path) -> bool:
     return any(os.path.exists(f"{place}/.git") for place in (folder, *folder.parents))
 
 
-def look(folder: Path) -> Checkout | None:
+def inspect_checkout(folder: Path) -> Checkout | None:
     """Return the status of a folder's repository, or None outside one."""
     if not folder.is_dir() or not is_in_repository(folder):
         return None
@@ -115,7 +115,7 @@ def look(folder: Path) -> Checkout | None:
 
 
 def _current_operation(folder: Path, git_dir: str) -> str | None:
-    for name, operation in UNDER_WAY.items():
+    for name, operation in OPERATION_FILES.items():
         if os.path.exists(f"{git_dir}/{name}"):
             return operation
     if git(folder, "ls-files", "--unmerged"):

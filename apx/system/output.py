@@ -2,15 +2,15 @@
 
 import hashlib
 
-from apx.system.secrets import Mask
+from apx.system.secrets import Redactor
 
-LARGEST_OUTPUT = 64 * 1024
+MAX_OUTPUT_BYTES = 64 * 1024
 
 
-class Output:
+class BoundedBuffer:
     """Keeps the head and the tail of a stream, and a digest of all of it."""
 
-    def __init__(self, limit: int = LARGEST_OUTPUT) -> None:
+    def __init__(self, limit: int = MAX_OUTPUT_BYTES) -> None:
         self._half = limit // 2
         self._head = b""
         self._tail = b""
@@ -24,7 +24,7 @@ class Output:
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-self._half :]
 
-    def text(self, mask: Mask) -> str:
+    def text(self, mask: Redactor) -> str:
         left_out = self.size - len(self._head) - len(self._tail)
         if not left_out:
             return mask(_decode(self._head + self._tail))
@@ -34,14 +34,14 @@ class Output:
         return f"{head}\n[… about {left_out:,} bytes left out …]\n{tail}"
 
 
-def clip(text: str, limit: int = LARGEST_OUTPUT) -> str:
+def clip(text: str, limit: int = MAX_OUTPUT_BYTES) -> str:
     """Cut a text to its head and tail around a mark if it is over about `limit` bytes, and replace its NULs."""
     data = text.encode(errors="replace")
     if len(data) <= limit:
         return _decode(data)
-    output = Output(limit)
+    output = BoundedBuffer(limit)
     output.add(data)
-    return output.text(Mask([]))
+    return output.text(Redactor([]))
 
 
 def _decode(data: bytes) -> str:

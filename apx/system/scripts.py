@@ -30,7 +30,7 @@ _MAX_FOLDER_LENGTH = 255
 _MAX_SHOWN_BYTES = 64 * 1024
 
 
-def words_of(commands: Sequence[str]) -> str:
+def candidate_paths(commands: Sequence[str]) -> str:
     """List, as JSON, each path that the commands may name, from the project's folder or one that they `cd` to.
 
     A file that they write afresh is their output, whatever its name.
@@ -41,7 +41,7 @@ def words_of(commands: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=256)
-def words_among(command: str, words: str) -> str:
+def candidate_paths_in(command: str, words: str) -> str:
     """List, as JSON, those of a routine's candidate paths that this one of its commands has."""
     return json.dumps(sorted(_candidates_in(command).intersection(json.loads(words))))
 
@@ -71,7 +71,7 @@ def named_paths(folder: Path, words: str) -> set[str]:
     return paths
 
 
-def changed(folder: Path, words: str, approved: str) -> list[str]:
+def changed_scripts(folder: Path, words: str, approved: str) -> list[str]:
     """List the scripts that have come, gone or been edited since these candidate paths were applied."""
     current = hashes_of(folder, words)
     if current == approved:
@@ -85,7 +85,7 @@ def require_approved(folder: Path, words: str, approved: str) -> None:
     present = json.loads(hashes_of(folder, words)).items()
     paths = sorted(path for path, _ in present - json.loads(approved).items())
     if paths:
-        raise ApxError(not_applied(paths))
+        raise ApxError(describe_unapplied(paths))
 
 
 def text_of(path: Path, digest: str) -> str | None:
@@ -99,7 +99,7 @@ def text_of(path: Path, digest: str) -> str | None:
         return None
 
 
-def not_applied(paths: Iterable[str]) -> str:
+def describe_unapplied(paths: Iterable[str]) -> str:
     return f"{', '.join(paths)} changed since the last apply. Review it with `apx diff`, then run `apx apply`."
 
 

@@ -12,12 +12,12 @@ from apx.system.files import write_atomically
 
 NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?"
 REFERENCE = re.compile(rf"secret://({NAME})")
-MASKED = "[secret]"
+REDACTED = "[secret]"
 # Masking a value shorter than this would garble ordinary text, and reveal the value by doing so.
-SHORTEST_MASKED = 4
+MIN_REDACTED_LENGTH = 4
 # Among settings, a shorter value is a placeholder such as `none`, and not a credential to mask.
-SHORTEST_CREDENTIAL = 8
-LARGEST = 64 * 1024
+MIN_CREDENTIAL_LENGTH = 8
+MAX_SECRET_LENGTH = 64 * 1024
 
 
 class MissingSecretError(ApxError):
@@ -44,8 +44,8 @@ class Secrets:
             raise MissingSecretError(name) from None
 
     def set(self, name: str, value: str) -> None:
-        if not value or "\0" in value or len(value) > LARGEST:
-            raise ApxError(f"A secret's value must be text of 1 to {LARGEST:,} characters.")
+        if not value or "\0" in value or len(value) > MAX_SECRET_LENGTH:
+            raise ApxError(f"A secret's value must be text of 1 to {MAX_SECRET_LENGTH:,} characters.")
         write_atomically(self._path(name), value.encode(), mode=0o600)
 
     def remove(self, name: str) -> None:
@@ -68,21 +68,21 @@ class Secrets:
         return self.folder / name
 
 
-class Mask:
+class Redactor:
     """Replaces secret values in a text, as they are and as JSON or a URL would spell them."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self.values = frozenset(value for value in values if len(value) >= SHORTEST_MASKED)
+        self.values = frozenset(value for value in values if len(value) >= MIN_REDACTED_LENGTH)
         spellings: set[str] = set()
         for value in self.values:
             spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
         self._longest_first = sorted(spellings, key=len, reverse=True)
         self.longest = max(map(len, spellings), default=0)
 
-    def plus(self, values: Iterable[str]) -> "Mask":
-        return Mask([*self.values, *values])
+    def with_values(self, values: Iterable[str]) -> "Redactor":
+        return Redactor([*self.values, *values])
 
     def __call__(self, text: str) -> str:
         for spelling in self._longest_first:
-            text = text.replace(spelling, MASKED)
+            text = text.replace(spelling, REDACTED)
         return text

@@ -8,14 +8,14 @@ PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def visible(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Write out as an escape anything in a text that a terminal would obey."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def as_line(text: str) -> str:
     """Escape a text and its newlines, so that untrusted text cannot pass for a further line of ours."""
-    return visible(text).replace("\n", "\\n")
+    return escape_controls(text).replace("\n", "\\n")
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
@@ -31,7 +31,7 @@ def one_line(text: str, width: int = 80) -> str:
     return line[: width - 1] + "…"
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     plural = "" if number == 1 else "s"
     return f"{number:,} {noun}{plural}"
 

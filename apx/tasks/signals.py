@@ -5,11 +5,11 @@ from datetime import tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger.signals import Key, Told
+from apx.ledger.signals import ReportedSignal, SignalKey
 from apx.ledger.tasks import Task
 from apx.spec.routine import Watch
-from apx.system.clock import friendly
-from apx.system.text import counted
+from apx.system.clock import format_time
+from apx.system.text import pluralize
 from apx.tasks.store import describe
 
 
@@ -46,23 +46,25 @@ class Signal(NamedTuple):
         return self.key[0]
 
 
-def of_tasks(tasks: Iterable[Task], rules: Watch, now: float) -> Iterator[Signal]:
+def task_signals(tasks: Iterable[Task], rules: Watch, now: float) -> Iterator[Signal]:
     for task in tasks:
         if task.due is not None and task.due < now:
             yield Signal((SignalKind.OVERDUE, task.id), task, task.due)
         elif task.due is not None and task.person and task.due - now <= rules.commitment_lead:
             yield Signal((SignalKind.COMING_DUE, task.id), task, task.due)
-        if task.waiting and has_lasted(task.touched, rules.waiting, now):
+        if task.waiting and has_elapsed(task.touched, rules.waiting, now):
             yield Signal((SignalKind.WAITING, task.id), task, task.touched)
 
 
-def of_projects(activities: Iterable[Activity], rules: Watch, now: float) -> Iterator[Signal]:
+def project_signals(activities: Iterable[Activity], rules: Watch, now: float) -> Iterator[Signal]:
     for activity in activities:
-        if has_lasted(activity.last, rules.quiet_project, now):
+        if has_elapsed(activity.last, rules.quiet_project, now):
             yield Signal((SignalKind.QUIET, activity.project_key), activity, activity.last)
 
 
-def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, now: float) -> list[Signal]:
+def select_new(
+    signals: Iterable[Signal], told: Mapping[SignalKey, ReportedSignal], rules: Watch, now: float
+) -> list[Signal]:
     """Return the signals that are new or due a reminder, most pressing first.
 
     Those never reported come before reminders, so that a long list cannot keep any out.
@@ -72,12 +74,12 @@ def new_ones(signals: Iterable[Signal], told: Mapping[Key, Told], rules: Watch, 
         earlier = told.get(signal.key)
         if not earlier or earlier.since != signal.since:
             ranked.append(((False, 0.0, _RANKS[signal.kind], signal.since), signal))
-        elif has_lasted(earlier.at, rules.remind, now):
+        elif has_elapsed(earlier.at, rules.remind, now):
             ranked.append(((True, earlier.at, _RANKS[signal.kind], signal.since), signal))
     return [signal for _, signal in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def has_lasted(since: float, seconds: float, now: float) -> bool:
+def has_elapsed(since: float, seconds: float, now: float) -> bool:
     """Tell whether `seconds` have passed since a moment.
 
     A moment far in the future counts too: a clock that has since gone back recorded it, and it must not silence
@@ -86,7 +88,7 @@ def has_lasted(since: float, seconds: float, now: float) -> bool:
     return abs(now - since) >= seconds
 
 
-def in_words(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
+def format_signals(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
     """Format signals as a plain list, under a heading for each kind."""
     lines: dict[SignalKind, list[str]] = {kind: [] for kind in SignalKind}
     for signal in signals:
@@ -99,9 +101,9 @@ def in_words(signals: Iterable[Signal], zone: tzinfo, now: float) -> str:
 
 
 def _format_signal(signal: Signal, zone: tzinfo, now: float) -> str:
-    subject, since = signal.subject, friendly(signal.since, zone)
+    subject, since = signal.subject, format_time(signal.since, zone)
     if isinstance(subject, Activity):
-        return f"{subject.project}: {counted(subject.open_tasks, 'open task')}, and no change or commit since {since}"
+        return f"{subject.project}: {pluralize(subject.open_tasks, 'open task')}, and no change or commit since {since}"
     line = describe(subject, zone, now)
     if signal.kind == SignalKind.WAITING:
         line += f" [untouched since {since}]"

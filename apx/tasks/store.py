@@ -6,16 +6,16 @@ from apx.errors import ApxError
 from apx.ledger import tasks
 from apx.ledger.projects import Project
 from apx.ledger.tasks import Task, TaskState
-from apx.system.clock import friendly
+from apx.system.clock import format_time
 from apx.system.output import clip
-from apx.system.secrets import Mask
+from apx.system.secrets import Redactor
 from apx.system.text import one_line
 from apx.tasks.due import parse_due
 from apx.workspace import Workspace
 
-__all__ = ["Task", "TaskState", "add", "describe", "due_in_words", "edit", "find", "listed", "set_state"]
+__all__ = ["Task", "TaskState", "add", "describe", "edit", "find", "format_due", "list_tasks", "set_state"]
 
-LONGEST = {"title": 500, "person": 200, "notes": 10_000}
+MAX_LENGTHS = {"title": 500, "person": 200, "notes": 10_000}
 _OWED_BY = {"me": "me", "owner": "me", "them": "them"}
 
 
@@ -39,7 +39,7 @@ def add(
             if existing._replace(id=0, created=now, touched=now) == task:
                 return existing
         task = tasks.save(workspace.ledger, task)
-    workspace.nudge()
+    workspace.wake_daemon()
     return task
 
 
@@ -62,7 +62,7 @@ def edit(
         if project:
             task = task._replace(project_key=project.key, project=project.name)
         tasks.save(workspace.ledger, task)
-    workspace.nudge()
+    workspace.wake_daemon()
     return task
 
 
@@ -75,7 +75,7 @@ def set_state(workspace: Workspace, task_ids: list[int], state: TaskState, now: 
             if task.state != state:
                 task = tasks.save(workspace.ledger, task._replace(state=state, touched=now))
             changed.append(task)
-    workspace.nudge()
+    workspace.wake_daemon()
     return changed
 
 
@@ -86,7 +86,7 @@ def find(workspace: Workspace, task_id: int) -> Task:
     return task
 
 
-def listed(
+def list_tasks(
     workspace: Workspace, project: Project, *, commitments: bool | None = None, closed_too: bool = False
 ) -> list[Task]:
     """List a project's tasks, soonest due first. Home lists every project's.
@@ -94,7 +94,7 @@ def listed(
     `commitments` keeps only commitments if True, and leaves them out if False.
     """
     project_key = None if project.is_home else project.key
-    found = tasks.listed(workspace.ledger, project_key, closed_too=closed_too)
+    found = tasks.list_all(workspace.ledger, project_key, closed_too=closed_too)
     if commitments is None:
         return found
     return [task for task in found if bool(task.person) == commitments]
@@ -108,7 +108,7 @@ def describe(task: Task, zone: tzinfo, now: float) -> str:
     details.append(who_owes(task))
     if task.due:
         label = "overdue, was due" if is_overdue(task, now) else "due"
-        details.append(f"{label} {due_in_words(task, zone)}")
+        details.append(f"{label} {format_due(task, zone)}")
     if task.waiting:
         details.append("waiting on you")
     summary = "; ".join(detail for detail in details if detail)
@@ -130,12 +130,12 @@ def is_overdue(task: Task, now: float) -> bool:
     return task.state == TaskState.OPEN and task.due is not None and task.due < now
 
 
-def due_in_words(task: Task, zone: tzinfo) -> str:
+def format_due(task: Task, zone: tzinfo) -> str:
     if task.due_day:
         noon = datetime.fromisoformat(task.due_day).replace(hour=12, tzinfo=zone)
-        return friendly(noon.timestamp(), zone).rpartition(" ")[0]
+        return format_time(noon.timestamp(), zone).rpartition(" ")[0]
     if task.due:
-        return friendly(task.due, zone)
+        return format_time(task.due, zone)
     return ""
 
 
@@ -150,7 +150,7 @@ def _with_changes(
     waiting: bool | None,
     now: float,
 ) -> Task:
-    mask = workspace.mask()
+    mask = workspace.redactor()
     task = task._replace(touched=now)
     if title is not None:
         task = task._replace(title=" ".join(_clean_field("title", title, mask).split()))
@@ -169,9 +169,11 @@ def _with_changes(
     return task
 
 
-def _clean_field(field: str, text: str, mask: Mask) -> str:
-    if len(text) > LONGEST[field]:
-        raise ApxError(f"A task's {field} can have {LONGEST[field]:,} characters at most, and this has {len(text):,}.")
+def _clean_field(field: str, text: str, mask: Redactor) -> str:
+    if len(text) > MAX_LENGTHS[field]:
+        raise ApxError(
+            f"A task's {field} can have {MAX_LENGTHS[field]:,} characters at most, and this has {len(text):,}."
+        )
     return clip(mask(text)).strip()
 
 

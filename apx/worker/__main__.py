@@ -6,10 +6,19 @@ import os
 import socket
 import warnings
 
-from apx.agents.protocol import Ask, Connect, Fetch, Leave, Prepare, Use, receive, send
+from apx.agents.worker.protocol import (
+    CallTool,
+    CloseSession,
+    Connect,
+    Fetch,
+    ModelRequest,
+    PreloadProvider,
+    receive,
+    send,
+)
 from apx.errors import ApxError
-from apx.worker import visits
-from apx.worker.loading import load
+from apx.worker.lazy_import import load
+from apx.worker.mcp import sessions
 
 
 async def main() -> None:
@@ -34,30 +43,30 @@ async def main() -> None:
             task = in_flight[request_id]
             # A task that is cancelled before its first step never runs its `finally`.
             task.get_loop().call_soon(task.cancel)
-    visits.end_all()
+    sessions.kill_all()
     # An import may still be under way, and unloading these libraries takes longer than is worth waiting for.
     os._exit(0)
 
 
 async def _handle(request: object) -> object:
     match request:
-        case Prepare(provider):
+        case PreloadProvider(provider):
             await load(f"providers.{provider}")
             return None
-        case Ask(endpoint):
+        case ModelRequest(endpoint):
             provider_module = await load(f"providers.{endpoint.provider}")
             model = provider_module.model_at(endpoint)
-            llm_module = await load("chat")
-            return await llm_module.ask(model, request)
+            llm_module = await load("llm")
+            return await llm_module.request(model, request)
         case Fetch(url):
-            fetch_module = await load("pages")
+            fetch_module = await load("fetch")
             return await fetch_module.fetch(url)
         case Connect():
-            return await visits.connect(request)
-        case Use():
-            return await visits.use(request)
-        case Leave(session_id):
-            await visits.leave(session_id)
+            return await sessions.connect(request)
+        case CallTool():
+            return await sessions.call_tool(request)
+        case CloseSession(session_id):
+            await sessions.close(session_id)
             return None
     raise TypeError(request)
 

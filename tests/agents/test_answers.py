@@ -1,6 +1,6 @@
 import pytest
 
-from apx.agents.answers import to_tell, without_thinking
+from apx.agents.loop import parse_answer, strip_thinking
 
 
 @pytest.mark.parametrize(
@@ -11,12 +11,12 @@ from apx.agents.answers import to_tell, without_thinking
     ],
 )
 def test_a_skip_in_any_dress_sends_nothing(answer):
-    assert to_tell(without_thinking(answer)) is None
+    assert parse_answer(strip_thinking(answer)) is None
 
 
 @pytest.mark.parametrize("ending", ["\nSKIP", "\r\n\r\n**SKIP**", "\nskip."])
 def test_a_last_line_of_skip_is_taken_off_what_is_sent(ending):
-    assert to_tell(f"Refund of 900 found.{ending}") == "Refund of 900 found."
+    assert parse_answer(f"Refund of 900 found.{ending}") == "Refund of 900 found."
 
 
 @pytest.mark.parametrize(
@@ -24,8 +24,8 @@ def test_a_last_line_of_skip_is_taken_off_what_is_sent(ending):
     ["Skip the 3pm meeting", "SKIP\nBut flour is low.", "SKIPPED", "Skip?", "Choose:\n- go\n- skip", "I'd SKIP"],
 )
 def test_anything_else_is_sent_whole(answer):
-    assert to_tell(answer) == answer
+    assert parse_answer(answer) == answer
 
 
 def test_thinking_that_never_ends_is_no_answer():
-    assert without_thinking("<think>Let me see") == ""
+    assert strip_thinking("<think>Let me see") == ""

@@ -10,8 +10,8 @@ import threading
 import psutil
 import pytest
 
-from apx.agents.client import Worker
-from apx.agents.protocol import Leave, WorkerLostError
+from apx.agents.worker.client import WorkerPool
+from apx.agents.worker.protocol import CloseSession, WorkerLostError
 from tests.support.agents import declare, plain, started, survivors, worker_of
 from tests.support.apx import wait_for
 from tests.support.models import call
@@ -23,20 +23,20 @@ def test_the_worker_leaves_when_idle_and_another_comes_when_needed(workspace, tm
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-the-worker")
 
     async def story():
-        worker = Worker(workspace, idle=0.01)
-        with worker.line() as first:
-            with worker.line() as second:
-                await second.ask(Leave("none"))
+        worker = WorkerPool(workspace, idle=0.01)
+        with worker.connection() as first:
+            with worker.connection() as second:
+                await second.request(CloseSession("none"))
             await asyncio.sleep(0.05)
-            await first.ask(Leave("none"))
+            await first.request(CloseSession("none"))
             assert "OPENAI_API_KEY" not in psutil.Process(first.process.pid).environ()
-        await first.life
-        with worker.line() as third:
+        await first.listener
+        with worker.connection() as third:
             third.process.kill()
             with pytest.raises(WorkerLostError, match="signal 9"):
-                await third.ask(Leave("none"))
-        with worker.line() as fourth:
-            await fourth.ask(Leave("none"))
+                await third.request(CloseSession("none"))
+        with worker.connection() as fourth:
+            await fourth.request(CloseSession("none"))
         await worker.close()
         return [line.process.returncode for line in (first, third, fourth)]
 

@@ -1,15 +1,15 @@
 import pytest
 
-from apx.agents import endpoints
-from apx.agents.asking import wait_before_retry
+from apx.agents.llm import endpoints
+from apx.agents.llm.client import retry_delay
 from apx.errors import ApxError
 from apx.spec.config import Config
-from apx.spec.variables import Filler
+from apx.spec.interpolation import Interpolator
 
 
 def endpoint(workspace, **keys):
     config = Config.model_validate({"models": {"default": {"name": "m", **keys}}})
-    return endpoints.endpoint(config, "default", Filler(workspace.secrets, workspace.home.project))
+    return endpoints.resolve_endpoint(config, "default", Interpolator(workspace.secrets, workspace.home.project))
 
 
 @pytest.mark.parametrize(
@@ -50,13 +50,13 @@ def test_fallbacks_that_go_in_a_circle_are_each_tried_once():
         {"models": {"a": {"name": "m", "fallback": "b"}, "b": {"name": "m", "fallback": "a"}}}
     )
 
-    assert endpoints.with_fallbacks(config, "a") == ["a", "b"]
+    assert endpoints.fallback_chain(config, "a") == ["a", "b"]
 
 
 def test_waits_grow_follow_the_server_and_come_to_an_end():
-    first, second, third, fourth = (wait_before_retry(tries, None) for tries in (1, 2, 3, 4))
+    first, second, third, fourth = (retry_delay(tries, None) for tries in (1, 2, 3, 4))
 
     assert 0 < first < second < third
     assert fourth is None
-    assert wait_before_retry(1, 7) == 7
-    assert wait_before_retry(1, 3600) is None
+    assert retry_delay(1, 7) == 7
+    assert retry_delay(1, 3600) is None

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from apx.agents.reach import Reach
+from apx.agents.permissions.read import ReadPolicy
 from apx.errors import ApxError
 from tests.support.apx import ProjectFolder
 
@@ -104,8 +104,12 @@ def test_a_repository_inside_the_project_or_around_it_keeps_its_own_rules(worksp
     project.file("private/shop/notes.md", "x")
 
     with pytest.raises(ApxError, match="ignored by git"):
-        Reach(workspace.home, project.folder).readable("vendor/a.key")
-    assert Reach(workspace.home, project.folder / "private/shop").readable("notes.md").endswith("/shop/notes.md")
+        ReadPolicy(workspace.home, project.folder).resolve_readable("vendor/a.key")
+    assert (
+        ReadPolicy(workspace.home, project.folder / "private/shop")
+        .resolve_readable("notes.md")
+        .endswith("/shop/notes.md")
+    )
 
 
 @pytest.mark.parametrize("repository", [None, ".", ".."])
@@ -115,15 +119,15 @@ def test_a_gitignore_that_names_everything_leaves_nothing_readable(workspace, pr
     project.file(".gitignore", "*")
     project.file("notes.md", "x")
 
-    assert list(Reach(workspace.home, project.folder).entries(".")) == []
+    assert list(ReadPolicy(workspace.home, project.folder).entries(".")) == []
 
 
 def test_apxs_own_files_are_out_of_reach_even_inside_the_project_and_granted(workspace, tmp_path):
-    reach = Reach(workspace.home, tmp_path, ["."])
+    reach = ReadPolicy(workspace.home, tmp_path, ["."])
 
     for path in ("apx-home/config.yaml", "apx-home/state/ledger.db", "APX-HOME/State/secrets/x"):
         with pytest.raises(ApxError, match="apx's own"):
-            reach.locate(path)
+            reach.resolve_relative(path)
     assert [path for path, _ in reach.entries("apx-home")] == ["apx-home/home"]
 
 
@@ -210,7 +214,7 @@ def test_a_loop_of_links_does_not_hide_one_that_leads_out(workspace, project):
 
     for path in ("way", "way/notes.md"):
         with pytest.raises(ApxError, match="leads out"):
-            Reach(workspace.home, project.folder).readable(path)
+            ReadPolicy(workspace.home, project.folder).resolve_readable(path)
 
 
 def test_appending_to_a_hard_link_leaves_the_other_file_alone(agent, project, tmp_path):
@@ -228,4 +232,4 @@ def test_in_a_followed_remote_the_checkout_is_in_reach_and_the_rest_of_the_state
     (checkout / "notes.md").write_text("x")
     (checkout / "ledger").symlink_to("../../../ledger.db")
 
-    assert [path for path, _ in Reach(workspace.home, checkout).files(".")] == ["notes.md"]
+    assert [path for path, _ in ReadPolicy(workspace.home, checkout).files(".")] == ["notes.md"]

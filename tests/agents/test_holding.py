@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from apx.runs.on_request import ask_to_run
+from apx.scheduler.manual import enqueue_run
 from tests.support.agents import SDK_SERVER, declare, plain, started, survivors, worker_of
 from tests.support.apx import is_running, wait_for
 from tests.support.models import Reply, call
@@ -56,7 +56,7 @@ def test_under_serve_they_are_held_during_the_run_and_across_a_crash_that_leaves
     written = threading.Event()
     agent.model.script(MISCHIEF, call("files__spawn"), lambda request: written.set() or agent.model.hang(request))
     serve = apx.serve()
-    ask_to_run(workspace, workspace.routine("job"))
+    enqueue_run(workspace, workspace.routine("job"))
     wait_for(written.is_set)
     wait_for(lambda: apx.json("diff")["held"])
     worker = worker_of(serve)

@@ -1,6 +1,6 @@
 import pytest
 
-from apx.agents.programs import programs_of
+from apx.system.shell import files_run_by
 
 
 @pytest.mark.parametrize(
@@ -13,7 +13,7 @@ from apx.agents.programs import programs_of
     ],
 )
 def test_a_file_that_a_command_runs_is_a_program(command):
-    assert "job" in programs_of(command)
+    assert "job" in files_run_by(command)
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,8 @@ def test_a_file_that_a_command_runs_is_a_program(command):
     ],
 )
 def test_a_file_that_a_command_only_reads_or_writes_is_not(command):
-    assert "data" not in programs_of(command)
+    assert "data" not in files_run_by(command)
 
 
 def test_every_program_file_of_one_command_is_found():
-    assert {"first", "second"} <= programs_of("awk -f lib/first -f lib/second data")
+    assert {"first", "second"} <= files_run_by("awk -f lib/first -f lib/second data")

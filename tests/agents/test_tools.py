@@ -2,9 +2,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from apx.agents.protocol import Offer
-from apx.agents.tool import Tool, by_name
-from apx.agents.tools.fetch import allowed
+from apx.agents.tools.fetch import check_url
+from apx.agents.tools.tool import Tool, index_by_name
+from apx.agents.worker.protocol import ToolDefinition
 from apx.errors import ApxError
 from tests.support.loopback import LoopbackServer
 
@@ -50,7 +50,7 @@ GRANTS = ["Shop.example", "*.cdn.example", "https://api.example:8443/v1"]
 
 @pytest.mark.parametrize("url", ["https://SHOP.example/a?b", "http://img.cdn.example", "https://api.example:8443/"])
 def test_a_granted_host_is_allowed(url):
-    assert allowed(url, GRANTS) == url
+    assert check_url(url, GRANTS) == url
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_granted_host_is_allowed(url):
 )
 def test_a_host_that_only_looks_granted_is_refused(url):
     with pytest.raises(ApxError, match="Refused"):
-        allowed(url, GRANTS)
+        check_url(url, GRANTS)
 
 
 def test_the_owners_command_gets_the_argument_as_a_variable_and_never_as_code(agent, project):
@@ -114,6 +114,6 @@ def test_an_agent_creates_and_lists_tasks_and_commitments(agent, apx):
 def test_tools_get_names_that_providers_accept_and_never_replace_one_another():
     names = ["read_file", "read_file", "my crm__find.all", "x" * 70, "x" * 71]
 
-    assert list(by_name(Tool(Offer(name, "", {}), None) for name in names)) == [
+    assert list(index_by_name(Tool(ToolDefinition(name, "", {}), None) for name in names)) == [
         *("read_file", "read_file_2", "my_crm__find_all", "x" * 64, "x" * 59 + "_2")
     ]

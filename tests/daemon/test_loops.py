@@ -1,10 +1,10 @@
 import asyncio
 import time
 
-from apx.daemon import loops
-from apx.runs.dispatch import Dispatcher
+from apx.daemon import serve
 from apx.runs.runner import Runner
-from apx.system.presence import be_present
+from apx.scheduler.scheduler import Scheduler
+from apx.system.liveness import register_process
 
 
 async def until(condition):
@@ -15,9 +15,9 @@ async def until(condition):
 
 def dispatching(workspace, story):
     async def main():
-        with be_present(workspace.home) as me:
+        with register_process(workspace.home) as me:
             runner = Runner(workspace, me.name)
-            loop = loops.Loop(Dispatcher(runner).step)
+            loop = serve.Loop(Scheduler(runner).step)
             await story(runner)
             await loop.stop()
             await runner.close("interrupted", 10)
@@ -27,7 +27,7 @@ def dispatching(workspace, story):
 
 def test_a_slot_that_the_machine_slept_through_runs_after_one_nap(apx, project, workspace, clock, monkeypatch):
     """The wall clock jumps while monotonic timers stand still, as they do in sleep."""
-    monkeypatch.setattr(loops, "LONGEST_NAP", 0.05)
+    monkeypatch.setattr(serve, "MAX_SLEEP", 0.05)
     project.routine("job", schedule="0 * * * *", action="shell", command="true")
     apx.ok("apply")
 
@@ -41,7 +41,7 @@ def test_a_slot_that_the_machine_slept_through_runs_after_one_nap(apx, project, 
 
 
 def test_a_slot_waits_for_the_previous_run_whatever_catch_up_says(apx, project, workspace, clock, monkeypatch):
-    monkeypatch.setattr(loops, "LONGEST_NAP", 0.01)
+    monkeypatch.setattr(serve, "MAX_SLEEP", 0.01)
     project.routine(
         "job", schedule="*/3 * * * *", catch_up="off", action="shell", command="until [ -e go ]; do sleep 0.02; done"
     )
@@ -73,9 +73,9 @@ def test_a_step_that_fails_does_not_end_its_loop():
             raise OSError("passing trouble")
 
     async def main():
-        loop = loops.Loop(step)
+        loop = serve.Loop(step)
         await until(lambda: not loop.is_healthy)
-        loop.ring()
+        loop.wake()
         await until(lambda: loop.is_healthy)
         await loop.stop()
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from apx.extensions import catalog
-from apx.extensions.limits import Limits
-from apx.extensions.places import copy_of
-from apx.extensions.plugins import Plugins
+from apx.extensions.paths import copy_path
+from apx.extensions.plugins.limits import PluginLimits
+from apx.extensions.plugins.pool import PluginPool
 from tests.support.apx import ProjectFolder
 
 
@@ -51,7 +51,7 @@ def turn_on(apx, workspace):
         for secret, value in secrets.items():
             apx.ok("extensions", "secret", name, secret, stdin=value)
         apx.ok("extensions", "on", name)
-        return copy_of(workspace, catalog.find(workspace, name))
+        return copy_path(workspace, catalog.find(workspace, name))
 
     return turn_on
 
@@ -85,7 +85,7 @@ class Keeping:
     def __init__(self, workspace, resident, limits):
         self.workspace = workspace
         self.runner = asyncio.Runner()
-        self.plugins = Plugins(workspace, resident=resident, limits=limits)
+        self.plugins = PluginPool(workspace, resident=resident, limits=limits)
 
     def step(self):
         return self.runner.run(self.plugins.step())
@@ -111,7 +111,7 @@ def keeping(workspace):
     made = []
 
     def keeping(resident=True, **limits):
-        made.append(Keeping(workspace, resident, Limits(**{"context": 60, "restart": 0} | limits)))
+        made.append(Keeping(workspace, resident, PluginLimits(**{"context": 60, "restart": 0} | limits)))
         return made[-1]
 
     yield keeping

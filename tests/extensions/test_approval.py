@@ -8,7 +8,7 @@ import pytest
 
 from apx import cli
 from apx.errors import ApxError
-from apx.extensions import approval, catalog, supply, tree
+from apx.extensions import approval, catalog, fingerprint, resources
 from apx.ledger import conditions
 from apx.spec.launch import RemoteLaunch
 from tests.support.tampering import edit_unseen
@@ -18,7 +18,7 @@ SKILL = {"skills/greet/SKILL.md": "Say hello.", "lib/code.py": "safe()"}
 
 
 def supplied(workspace):
-    return supply.for_run(workspace, workspace.project("home"))
+    return resources.for_run(workspace, workspace.project("home"))
 
 
 def alerts(workspace):
@@ -77,7 +77,7 @@ def test_a_copy_that_was_only_touched_stays_on_and_is_not_hashed_for_ever(source
     copy = turn_on(source(files=SKILL))
     (copy / "lib/code.py").touch()
 
-    with mock.patch.object(tree, "hash_files", wraps=tree.hash_files) as hashing:
+    with mock.patch.object(fingerprint, "hash_files", wraps=fingerprint.hash_files) as hashing:
         for _ in range(300):
             assert supplied(workspace)
 
@@ -149,7 +149,7 @@ def test_a_server_is_given_its_own_secret_and_never_the_owner_s_of_that_name(sou
     turn_on(source(mcp={"docs": remote}, secrets=TOKEN), token="its-own")
 
     assert supplied(workspace)[0].servers == {"docs": RemoteLaunch(remote["url"], {"Authorization": "Bearer its-own"})}
-    assert workspace.mask()("its-own") == "[secret]"
+    assert workspace.redactor()("its-own") == "[secret]"
 
     next(apx.home.glob("state/secrets/@*/token")).unlink()
     assert supplied(workspace) == []
@@ -165,7 +165,7 @@ workspace = Workspace.open()
 asyncio.run(plugins.Plugins(workspace, resident=True).step())
 supply.for_run(workspace, workspace.project())
 print(catalog.listing(workspace))
-print(sorted({"pydantic", "yaml", "httpx2", "psutil", "git", "apx.extensions.keeper"} & set(sys.modules)))
+print(sorted({"pydantic", "yaml", "httpx2", "psutil", "git", "apx.extensions.plugins.supervisor"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n[]\n"
 

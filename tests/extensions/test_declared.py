@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from apx.extensions import declared, supply
+from apx.extensions import in_project, resources
 from apx.ledger import conditions
 from tests.support.apx import ProjectFolder
 
@@ -24,7 +24,7 @@ def demo(source, project, apx):
 
 
 def servers_of(workspace, project):
-    return [each.servers["crm"] for each in supply.for_run(workspace, workspace.project(project))]
+    return [each.servers["crm"] for each in resources.for_run(workspace, workspace.project(project))]
 
 
 def test_it_is_part_of_the_plan_and_arrives_off(source, project, apx, states):
@@ -113,7 +113,9 @@ def test_an_apply_that_rolls_back_leaves_the_old_copy_on(demo, project, workspac
 
     def fail_after_installing():
         with workspace.ledger.transaction():
-            declared.install(workspace, workspace.project("acme"), declared.read(project.folder, "demo"), shown=False)
+            in_project.install(
+                workspace, workspace.project("acme"), in_project.read(project.folder, "demo"), shown=False
+            )
             raise OSError
 
     with pytest.raises(OSError):  # noqa: PT011

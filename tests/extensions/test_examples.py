@@ -47,7 +47,7 @@ def reviews(tmp_path):
 
 def ask_serve_to_run(workspace, routine):
     requests.add(workspace.ledger, workspace.routine(routine).key, Origin.OWNER, time.time())
-    workspace.nudge()
+    workspace.wake_daemon()
 
 
 def test_the_three_examples_work_together_under_serve(apx, reviews, turn_on, plugin, log, states, workspace):

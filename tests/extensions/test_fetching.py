@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.extensions import fetching
-from apx.extensions.addresses import is_public, is_public_from_here, own_networks
-from apx.extensions.fetching import FetchError, Request
+from apx.extensions.plugins import fetch as plugin_fetch
+from apx.extensions.plugins.fetch import FetchError, Request
+from apx.extensions.plugins.network_policy import is_public, is_public_from_here, own_networks
 from tests.support.loopback import LoopbackServer
 
 
@@ -53,7 +53,7 @@ def site():
 
 
 def fetch(url, may_reach=lambda address: address == ip_address("127.0.0.1"), **keys):
-    return asyncio.run(fetching.fetch(Request(url, **keys), may_reach))
+    return asyncio.run(plugin_fetch.fetch(Request(url, **keys), may_reach))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_dialled(site, monkey
 
 def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
     certificate = tmp_path / "certificate.pem"
-    monkeypatch.setattr(fetching, "_trusted_authorities", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(plugin_fetch, "_ssl_context", lambda: ssl.create_default_context(cafile=certificate))
     site = Site()
     site.use_tls("localhost", certificate)
 
@@ -145,7 +145,7 @@ def test_a_redirect_elsewhere_drops_credentials_and_the_body(site):
     [
         ("/?to=", "redirected more than 10 times"),
         ("/?to=file:///nowhere", "only http"),
-        (f"/?size={fetching.LARGEST_RESPONSE + 1}", "larger than 20 MiB"),
+        (f"/?size={plugin_fetch.MAX_RESPONSE_BYTES + 1}", "larger than 20 MiB"),
     ],
 )
 def test_a_fetch_past_a_limit_is_refused(site, path, message):

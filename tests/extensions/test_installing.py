@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from apx.errors import ApxError
-from apx.extensions import catalog, copies, installing, supply
-from apx.extensions.places import Places, copy_of
+from apx.extensions import catalog, copies, install, resources
+from apx.extensions.paths import ExtensionPaths, copy_path
 from tests.support.apx import EXAMPLES
 
 TOKEN = [{"name": "token", "label": "Token"}]
@@ -72,7 +72,7 @@ def test_inspecting_and_installing_execute_nothing(apx, source, tmp_path):
 def test_installing_again_keeps_it_on_only_for_the_same_files(apx, source, turn_on, states, workspace):
     demo = source(secrets=TOKEN)
     turn_on(demo, token="first-token")
-    places = Places.of(workspace, catalog.find(workspace, "demo"))
+    places = ExtensionPaths.of(workspace, catalog.find(workspace, "demo"))
     (places.data / "kept").touch()
 
     apx.ok("extensions", "install", demo)
@@ -110,7 +110,7 @@ def test_taking_the_place_of_one_from_elsewhere_is_said(apx, source, tmp_path):
 def test_an_install_killed_at_any_point_leaves_the_old_copy_or_the_new(apx, source, turn_on, workspace, tmp_path):
     old = source(files={"a": "old", "lib/b": "old"})
     new = source(files={"a": "new", "lib/b": "new"}, within=tmp_path / "new")
-    wholes = {installing.inspect(str(each)).fingerprint: text for each, text in ((old, "old"), (new, "new"))}
+    wholes = {install.inspect(str(each)).fingerprint: text for each, text in ((old, "old"), (new, "new"))}
     command = [sys.executable, "-c", KILLED_INSTALL, str(new)]
     survivors = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as installer:
@@ -131,11 +131,11 @@ def test_an_install_killed_at_any_point_leaves_the_old_copy_or_the_new(apx, sour
 
 def test_a_source_that_changes_after_it_was_read_is_not_installed(apx, source, workspace):
     demo = source(files={"a": "reviewed"})
-    package = installing.inspect(str(demo))
+    package = install.inspect(str(demo))
     demo.file("a", "swapped")
 
     with pytest.raises(ApxError, match="changed since you reviewed it"):
-        installing.install(workspace, str(demo), reviewed=package.fingerprint)
+        install.install(workspace, str(demo), reviewed=package.fingerprint)
     with pytest.raises(ApxError, match="a changed while it was being copied"):
         copies.install(workspace, None, package, str(demo), shown=True)
     assert apx.json("extensions") == []
@@ -147,7 +147,7 @@ def test_a_removed_extension_leaves_nothing_to_the_next_with_its_id(apx, source,
 
     apx.ok("extensions", "rm", "demo")
 
-    assert supply.for_run(workspace, workspace.project("home")) == []
+    assert resources.for_run(workspace, workspace.project("home")) == []
     assert not list(apx.home.glob("state/extensions/*"))
     assert workspace.secrets.values() == []
 
@@ -178,7 +178,7 @@ def test_a_repository_gives_the_files_as_committed_and_runs_nothing(apx, source,
 
     apx.ok("extensions", "install", f"{demo.folder.as_uri()}#v1")
     assert apx.json("extensions")[0]["fingerprint"] == committed
-    assert not (copy_of(workspace, catalog.find(workspace, "demo")) / ".git").exists()
+    assert not (copy_path(workspace, catalog.find(workspace, "demo")) / ".git").exists()
 
     apx.ok("extensions", "install", demo.folder.as_uri())
     assert "v2.0.0" in apx.ok("extensions", "reread", "demo").out

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.errors import InvalidFileError
-from apx.extensions import tree
-from apx.extensions.details import details
+from apx.extensions import fingerprint
+from apx.extensions.describe import describe_package
+from apx.extensions.fingerprint import File
 from apx.extensions.package import read_package
-from apx.extensions.tree import File
 from apx.spec.manifest import Manifest, load_manifest
 from tests.support.apx import EXAMPLES
 
@@ -128,14 +128,14 @@ def test_links_and_special_files_are_refused_by_name(source, tmp_path):
 
 def test_too_many_bytes_are_refused_by_name(source):
     demo = source()
-    os.truncate(demo.file("model.bin", ""), tree.MOST_BYTES + 1)
+    os.truncate(demo.file("model.bin", ""), fingerprint.MAX_BYTES + 1)
 
     assert "200 MiB, and this one passes that at model.bin" in problems_of(demo)
 
 
 def test_too_many_files_are_refused(source):
     demo = source()
-    for number in range(tree.MOST_FILES):
+    for number in range(fingerprint.MAX_FILES):
         os.link(demo.folder / "apx-extension.json", f"{demo}/{number}")
 
     assert "20,000 files" in problems_of(demo)
@@ -148,9 +148,11 @@ def test_the_fingerprint_is_the_one_that_the_docs_define(tmp_path):
         (tmp_path / "tree" / name).chmod(mode)
     a, b = (hashlib.sha256(name).hexdigest() for name in (b"a", b"b"))
 
-    files = tree.hash_files(tmp_path / "tree", tree.list_files(tmp_path / "tree"))
+    files = fingerprint.hash_files(tmp_path / "tree", fingerprint.list_files(tmp_path / "tree"))
 
-    assert tree.fingerprint_of(files) == hashlib.sha256(f"apx extension 1\0a\x001{a}b\x000{b}".encode()).hexdigest()
+    assert (
+        fingerprint.fingerprint_of(files) == hashlib.sha256(f"apx extension 1\0a\x001{a}b\x000{b}".encode()).hexdigest()
+    )
 
 
 TREES = st.dictionaries(
@@ -160,8 +162,8 @@ TREES = st.dictionaries(
 
 @given(TREES, TREES)
 def test_two_trees_share_a_fingerprint_only_if_they_are_the_same(one, other):
-    assert (tree.fingerprint_of(one) == tree.fingerprint_of(other)) == (one == other)
-    assert tree.fingerprint_of(one) == tree.fingerprint_of(dict(reversed(one.items())))
+    assert (fingerprint.fingerprint_of(one) == fingerprint.fingerprint_of(other)) == (one == other)
+    assert fingerprint.fingerprint_of(one) == fingerprint.fingerprint_of(dict(reversed(one.items())))
 
 
 @pytest.mark.parametrize(
@@ -186,7 +188,7 @@ def test_a_command_is_shown_whole_and_cannot_forge_a_line(source):
         **server(command="sh", args=["-c", f"true\nnote: safe\x1b[2K{'x' * 500}"], env={"A": "secret://token"})
     )
 
-    assert details(read_package(demo.folder, "demo"))[0] == (
+    assert describe_package(read_package(demo.folder, "demo"))[0] == (
         f"server crm: A=secret://token sh -c 'true\\nnote: safe\\x1b[2K{'x' * 500}'"
     )
 

@@ -140,13 +140,13 @@ def test_a_plugin_that_goes_wrong_is_ended_and_the_run_goes_on(plugin, keeping, 
 
     assert run_now.context() == {}
     run_now.until(lambda: re.search(f"The plugin ended: it {reason}", log()))
-    assert len(log()) <= 2 * logs.KEPT
+    assert len(log()) <= 2 * logs.MAX_LOG_BYTES
 
 
 def test_a_plugin_that_hangs_by_itself_is_restarted(plugin, keeping, log):
     plugin(f'api.log("Started"); setTimeout(() => {{ {LOOP} }});')
 
-    keeping(pulse=0.2).until(lambda: log().count("Started") >= 2)
+    keeping(ping_interval=0.2).until(lambda: log().count("Started") >= 2)
 
     assert "did not answer" in log()
 

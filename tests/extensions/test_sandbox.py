@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from apx.extensions import catalog, proof, sandbox
-from apx.extensions.node import RUNTIME, find_node
-from apx.extensions.places import Places
-from apx.extensions.sandbox import Cell
+from apx.extensions import catalog
+from apx.extensions.paths import ExtensionPaths
+from apx.extensions.plugins import sandbox, self_test
+from apx.extensions.plugins.node import RUNTIME_DIR, find_node
+from apx.extensions.plugins.sandbox import SandboxedCommand
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="This is about bubblewrap.")
 
@@ -91,7 +92,7 @@ def pretend_node(monkeypatch, **facts):
     """The real Node, started as apx would start one with these facts."""
     node = replace(find_node(), **facts)
     monkeypatch.setattr(sandbox, "find_node", lambda: node)
-    monkeypatch.setattr(proof, "_proven", {})
+    monkeypatch.setattr(self_test, "_proven", {})
 
 
 @pytest.mark.parametrize("layers", ["all", pytest.param("the outer one alone", marks=on_linux)])
@@ -102,7 +103,7 @@ def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(
         pretend_node(monkeypatch, version=(18, 20))
     workspace.secrets.set("telegram", "the-owner's")
     plugin(ATTEMPTS, context=True, secrets={"token": "its-own"}, files={"common.cjs": "exports.named = () => {};"})
-    data = Places.of(workspace, catalog.find(workspace, "demo")).data
+    data = ExtensionPaths.of(workspace, catalog.find(workspace, "demo")).data
     (file := tmp_path / "private").write_text("private")
     (data / "link").symlink_to(file)
     with (
@@ -131,19 +132,19 @@ def test_the_proof_sees_through_a_sandbox_that_holds_nothing(sandboxed):
     class Open:
         @contextlib.contextmanager
         def cell(self, script, folder, data):
-            yield Cell([node.program, str(RUNTIME / script)], (), str(folder), str(data))
+            yield SandboxedCommand([node.program, str(RUNTIME_DIR / script)], (), str(folder), str(data))
 
     assert {
         *("read outside its folders", "write outside its folders", "write to its own folder"),
         *("start a process", "signal a process", "connect to this machine"),
-    } <= set(proof.escapes_from(Open()))
+    } <= set(self_test.find_escapes(Open()))
 
 
 @on_linux
 def test_with_neither_a_filter_nor_a_permission_model_no_plugin_runs(sandboxed, monkeypatch):
     pretend_node(monkeypatch, version=(18, 20), architecture="riscv64")
 
-    assert "could start a process. Install Node 20 or later" in proof.sandbox_problem()
+    assert "could start a process. Install Node 20 or later" in self_test.sandbox_problem()
 
 
 def test_macos_needs_the_permission_model(sandboxed, monkeypatch):
@@ -151,7 +152,7 @@ def test_macos_needs_the_permission_model(sandboxed, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
 
-    assert "Install Node 20 or later" in proof.sandbox_problem()
+    assert "Install Node 20 or later" in self_test.sandbox_problem()
 
 
 @on_linux
@@ -175,7 +176,7 @@ def test_without_a_sandbox_on_says_what_to_install(sandboxed, apx, source, state
     monkeypatch.setenv("PATH", str(folder))
 
     assert message in apx("extensions", "on", "demo").err
-    assert message in proof.sandbox_problem()
+    assert message in self_test.sandbox_problem()
     assert states() == {"demo": False}
 
 

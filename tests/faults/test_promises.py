@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from apx.notices.channels.telegram import Bot
+from apx.notices.channels.telegram import TelegramTransport
 from tests.support.apx import Apx, ProjectFolder
 from tests.support.channels import HANG_UP, TelegramServer
 
@@ -120,7 +120,7 @@ class Shop(RuleBasedStateMachine):
 
 
 def test_the_promises_hold_through_random_histories(tmp_path, clock, monkeypatch):
-    monkeypatch.setattr(Bot, "pace", 0)
+    monkeypatch.setattr(TelegramTransport, "pace", 0)
     size = settings(max_examples=max(settings().max_examples // 12, 1), stateful_step_count=25)
     with TelegramServer() as telegram:
         run_state_machine_as_test(lambda: Shop(tmp_path, clock, telegram), settings=size)

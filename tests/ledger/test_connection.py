@@ -35,7 +35,7 @@ def test_a_ledger_that_is_not_ours_to_write_is_refused(apx, statement, reason):
 
 
 def test_a_locked_ledger_says_so(tmp_path):
-    first, second = Ledger(tmp_path / "ledger.db"), Ledger(tmp_path / "ledger.db", patience=0.01)
+    first, second = Ledger(tmp_path / "ledger.db"), Ledger(tmp_path / "ledger.db", busy_timeout=0.01)
     with first.transaction(), pytest.raises(LedgerBusyError, match="locked"):
         settings.put(second, "a", "b")
 

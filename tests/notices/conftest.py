@@ -9,11 +9,11 @@ import time_machine
 
 from apx.ledger import notices, routines
 from apx.notices import inbox
-from apx.notices.channels.telegram import Bot
-from apx.notices.channels.whatsapp import CloudApi
-from apx.notices.inbox import Draft, Kind
+from apx.notices.channels.telegram import TelegramTransport
+from apx.notices.channels.whatsapp import WhatsAppTransport
+from apx.notices.inbox import Kind, NewNotice
 from apx.notices.outbox import deliver_now
-from apx.system import presence
+from apx.system import liveness
 from tests.support.channels import TelegramServer
 
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
@@ -30,12 +30,12 @@ class Desk:
         vars(self.workspace).pop("config", None)
 
     def routine(self, routine_id, action="agent"):
-        declared = routines.Declared(routine_id, "", "", "[]", "{}", action, True, "manual", None, "", "{}")
+        declared = routines.DeclaredRoutine(routine_id, "", "", "[]", "{}", action, True, "manual", None, "", "{}")
         routines.put(self.workspace.ledger, self.workspace.project("home").key, [declared], time.time())
         return self.workspace.routine(routine_id).key
 
     def note(self, text, kind=Kind.ORDINARY, routine=None, **keys):
-        draft = Draft(text, kind, routine and self.routine(routine), **keys)
+        draft = NewNotice(text, kind, routine and self.routine(routine), **keys)
         return inbox.record(self.workspace, draft, time.time())
 
     def deliver(self):
@@ -43,7 +43,7 @@ class Desk:
 
     def look(self):
         """As `apx serve` does, which stays around for a notice that waits."""
-        with presence.be_present(self.workspace.home, serving=True):
+        with liveness.register_process(self.workspace.home, serving=True):
             self.deliver()
 
     def tell(self, *arguments, **keys):
@@ -70,8 +70,8 @@ def desk(apx, workspace, clock):
 @pytest.fixture
 def unpaced(monkeypatch):
     """One test shows the pace; the others need not sit through it."""
-    monkeypatch.setattr(Bot, "pace", 0)
-    monkeypatch.setattr(CloudApi, "pace", 0)
+    monkeypatch.setattr(TelegramTransport, "pace", 0)
+    monkeypatch.setattr(WhatsAppTransport, "pace", 0)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from apx.notices.channels.apprise_process import send
-from apx.notices.channels.transport import Trouble
+from apx.notices.channels.transport import Failure
 from tests.support.channels import HANG_UP, MailServer, TelegramServer, unused_port
 
 
@@ -32,7 +32,7 @@ def test_mail_reaches_a_real_smtp_server_with_its_text_as_text(desk, mail, tmp_p
 
 @pytest.mark.parametrize(
     ("answer", "trouble"),
-    [("451 Try later", Trouble.PASSING), ("554 Rejected", Trouble.REFUSED), (HANG_UP, Trouble.UNSURE)],
+    [("451 Try later", Failure.TRANSIENT), ("554 Rejected", Failure.PERMANENT), (HANG_UP, Failure.UNKNOWN)],
 )
 def test_a_mail_servers_answer_decides_whether_to_try_again(mail, answer, trouble):
     mail.script(answer)
@@ -42,7 +42,7 @@ def test_a_mail_servers_answer_decides_whether_to_try_again(mail, answer, troubl
 
 @pytest.mark.parametrize(
     ("answer", "trouble"),
-    [((200, {}), None), ((503, {}), Trouble.PASSING), ((403, {}), Trouble.REFUSED), (HANG_UP, Trouble.UNSURE)],
+    [((200, {}), None), ((503, {}), Failure.TRANSIENT), ((403, {}), Failure.PERMANENT), (HANG_UP, Failure.UNKNOWN)],
 )
 def test_a_web_services_answer_decides_whether_to_try_again(answer, trouble):
     with TelegramServer() as service:
@@ -58,11 +58,11 @@ def test_a_server_that_is_down_is_tried_again(url):
     with unused_port() as closed:
         outcome = send(url.format(closed.getsockname()[1]), "apx", "Hello")
 
-    assert outcome == (Trouble.PASSING, "Apprise could not deliver it (ConnectionRefusedError)")
+    assert outcome == (Failure.TRANSIENT, "Apprise could not deliver it (ConnectionRefusedError)")
 
 
 def test_a_url_that_means_nothing_is_refused_without_being_repeated():
     assert send("nonsense://hunter2", "apx", "Hello") == (
-        Trouble.REFUSED,
+        Failure.PERMANENT,
         "Apprise does not understand this channel's `url`",
     )

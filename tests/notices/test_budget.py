@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from apx.notices.budget import Spent, hold, quiet_until
+from apx.notices.budget import BudgetUsage, budget_delay, quiet_until
 from apx.spec.budget import Budget
 from apx.system.clock import iso
 
@@ -34,10 +34,12 @@ def test_quiet_hours_end_by_the_local_clock(hours, moment, end):
 def test_spacing_that_ends_in_quiet_hours_lasts_until_the_morning():
     now = at("2027-01-04T21:50:00-05:00")
 
-    assert hold(Budget(), Spent(used=1, last=now), None, now, NEW_YORK).until == at("2027-01-05T07:30:00-05:00")
+    assert budget_delay(Budget(), BudgetUsage(used=1, last=now), None, now, NEW_YORK).until == at(
+        "2027-01-05T07:30:00-05:00"
+    )
 
 
 def test_a_budget_that_is_off_holds_nothing():
     now = at("2027-01-04T23:00:00-05:00")
 
-    assert hold(Budget.model_validate("off"), Spent(99, {1: 99}, now), 1, now, NEW_YORK) is None
+    assert budget_delay(Budget.model_validate("off"), BudgetUsage(99, {1: 99}, now), 1, now, NEW_YORK) is None

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.notices.formatted import Formatted, dump, load, split, units
-from apx.notices.markdown import from_markdown
+from apx.notices.format.markdown import from_markdown
+from apx.notices.format.rich_text import RichText, dump, load, split, utf16_length
 
 PIECES = [*"*_`~#>[]()!<&\\|- \n", "**", "```", "\n\n", "    ", "1. ", "](https://a.example/x)", "one", "two", "é😀"]
 markdown = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
@@ -56,7 +56,7 @@ def test_parts_fit_and_keep_every_character_with_its_formatting(source, most_uni
     whole = from_markdown(source)
     parts = list(split(whole, most_units, most_spans))
 
-    assert all(part.text.strip() and units(part.text) <= most_units for part in parts)
+    assert all(part.text.strip() and utf16_length(part.text) <= most_units for part in parts)
     assert [pair for part in parts for pair in styled_characters(part)] == styled_characters(whole)
     assert load(dump(parts)) == parts
 
@@ -64,7 +64,7 @@ def test_parts_fit_and_keep_every_character_with_its_formatting(source, most_uni
 @pytest.mark.parametrize("character", ["🇪🇸", "👍🏽", "e\u0301", "👩‍💻", "1️⃣"])
 def test_no_cut_goes_through_a_character_of_several_code_points(character):
     for most_units in range(96, 104):
-        assert not any(part.text.replace(character, "") for part in split(Formatted(character * 90), most_units))
+        assert not any(part.text.replace(character, "") for part in split(RichText(character * 90), most_units))
 
 
 def test_signs_that_say_added_and_removed_are_not_made_into_bullets():

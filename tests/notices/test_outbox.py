@@ -9,12 +9,12 @@ import pytest
 from apx.errors import LedgerError
 from apx.ledger import conditions, notices, runs
 from apx.ledger.runs import Origin, Outcome
-from apx.notices import dispatch, inbox
+from apx.notices import delivery, inbox
 from apx.notices import outbox as outbox_module
-from apx.notices.channels import missing
-from apx.notices.inbox import Draft, Kind
-from apx.notices.outbox import Outbox, tell_directly
-from apx.system import presence
+from apx.notices.channels import channel_problem
+from apx.notices.inbox import Kind, NewNotice
+from apx.notices.outbox import Outbox, send_to_default_channel
+from apx.system import liveness
 from apx.system.clock import DAY, HOUR, MINUTE
 from tests.support.channels import HANG, HANG_UP, TelegramServer
 
@@ -50,7 +50,9 @@ def test_held_notices_say_why_and_until_when_and_then_go_as_one(desk, telegram, 
     desk.tell("Second", routine="b", run_id=7)
     desk.tell("Third", routine="c")
 
-    assert inbox.delivery_of(desk.workspace, [7]) == {7: "held until Mon 4 Jan 12:30 (within 30m of the last message)"}
+    assert inbox.describe_deliveries(desk.workspace, [7]) == {
+        7: "held until Mon 4 Jan 12:30 (within 30m of the last message)"
+    }
     assert apx.json("inbox", "--state", "held")[0]["until"] == "2027-01-04T12:30:00+00:00"
     assert inbox.counts(desk.workspace) == {"sent": 1, "held": 2}
     assert asyncio.run(Outbox(desk.workspace, "me").step()) == time.time() + 29 * MINUTE
@@ -85,7 +87,7 @@ def test_anchors_and_run_now_ignore_quiet_hours_and_alerts_wait_for_them_togethe
     for kind in (Kind.ANCHOR, Kind.REQUESTED):
         desk.tell(kind, kind)
     for number in range(3):
-        conditions.note(desk.workspace.ledger, f"trouble:{number}", f"Trouble {number}", time.time())
+        conditions.record(desk.workspace.ledger, f"trouble:{number}", f"Trouble {number}", time.time())
         desk.deliver()
     assert telegram.texts == ["anchor", "requested"]
 
@@ -153,7 +155,7 @@ def test_a_lone_alert_does_not_wait_for_a_long_run(desk, telegram, clock, head_s
 
 def test_an_alert_about_no_run_waits_for_none(desk, telegram):
     start(desk, "backup")
-    conditions.note(desk.workspace.ledger, "trouble", "A file is invalid.", time.time())
+    conditions.record(desk.workspace.ledger, "trouble", "A file is invalid.", time.time())
     desk.look()
 
     assert telegram.texts == ["A file is invalid."]
@@ -170,8 +172,10 @@ def test_without_serve_nothing_is_left_waiting_for_a_run_of_another_process(desk
 def test_in_company_a_notice_names_its_project_unless_that_is_home(desk, telegram, apx, project):
     project.routine("backup", action="message", text="Done.")
     apx.ok("apply")
-    inbox.record(desk.workspace, Draft("Done.", Kind.ORDINARY, desk.workspace.routine("acme/backup").key), time.time())
-    inbox.record(desk.workspace, Draft("Done.", Kind.ORDINARY, desk.routine("tidy")), time.time())
+    inbox.record(
+        desk.workspace, NewNotice("Done.", Kind.ORDINARY, desk.workspace.routine("acme/backup").key), time.time()
+    )
+    inbox.record(desk.workspace, NewNotice("Done.", Kind.ORDINARY, desk.routine("tidy")), time.time())
     desk.deliver()
 
     assert telegram.texts == ["backup · acme · Mon 4 Jan 12:00\nDone.\n\ntidy · Mon 4 Jan 12:00\nDone."]
@@ -218,7 +222,7 @@ def test_the_same_words_many_times_running_are_heard_once_with_the_count(desk, t
 
 
 def test_a_hanging_channel_holds_up_neither_the_caller_nor_another_channel(desk, telegram, monkeypatch):
-    monkeypatch.setattr(outbox_module, "_LAST_WORDS", 0)
+    monkeypatch.setattr(outbox_module, "_GRACE_PERIOD", 0)
 
     async def serve(slow):
         outbox = Outbox(desk.workspace, "me")
@@ -252,8 +256,8 @@ def test_unknown_and_failed_notices_ride_with_the_next_message_once_and_marked(d
 
 def test_a_send_is_left_to_its_live_claimant_and_is_unknown_once_that_has_died(desk, telegram):
     desk.note("Order flour.")
-    with presence.be_present(desk.workspace.home) as other:
-        assert dispatch.claim(desk.workspace, other.name, time.time()).claims
+    with liveness.register_process(desk.workspace.home) as other:
+        assert delivery.claim_due(desk.workspace, other.name, time.time()).claims
         desk.deliver()
         assert desk.states() == ["pending"]
     desk.deliver()
@@ -271,7 +275,7 @@ def test_an_outcome_that_cannot_be_written_is_kept_and_nothing_is_sent_twice(des
         ledger.execute("PRAGMA query_only = ON")
         with pytest.raises(LedgerError):
             await outbox.flush()
-        assert await tell_directly(desk.workspace, "The disk is full.")
+        assert await send_to_default_channel(desk.workspace, "The disk is full.")
         ledger.execute("PRAGMA query_only = OFF")
         await outbox.flush()
 
@@ -293,7 +297,7 @@ def test_a_notice_for_a_channel_that_is_not_in_the_config_goes_to_the_default(de
     desk.tell("Order flour.", channel="phnoe")
 
     assert "meant for `phnoe`, which is not in the config\nOrder flour." in telegram.texts[0]
-    assert "Did you mean `phone`?" in missing(desk.workspace, "phnoe")
+    assert "Did you mean `phone`?" in channel_problem(desk.workspace, "phnoe")
 
 
 def test_notices_outlast_a_config_with_no_channel_and_a_secret_that_is_not_set(desk, telegram, clock):
@@ -303,7 +307,7 @@ def test_notices_outlast_a_config_with_no_channel_and_a_secret_that_is_not_set(d
     desk.configure(channels={"phone": telegram.config(token="secret://bot")})
     desk.deliver()
     assert "apx secrets set bot" in inbox.find(desk.workspace, notice_id).reason
-    assert "apx secrets set bot" in missing(desk.workspace, None)
+    assert "apx secrets set bot" in channel_problem(desk.workspace, None)
 
     desk.workspace.secrets.set("bot", telegram.TOKEN)
     clock.shift(MINUTE)
@@ -348,7 +352,7 @@ def test_resend_sends_at_once_and_marks_what_may_have_come_before(desk, telegram
 
 
 def test_pruning_drops_only_what_was_delivered(desk, telegram, monkeypatch):
-    monkeypatch.setattr(notices, "KEPT", 1)
+    monkeypatch.setattr(notices, "MAX_NOTICES", 1)
     desk.tell("Sent")
     desk.tell("Held")
     telegram.script(HANG_UP)

@@ -1,11 +1,11 @@
-from apx.runs.on_request import ask_to_run
+from apx.scheduler.manual import enqueue_run
 from tests.support.apx import wait_for
 from tests.support.channels import HANG, TelegramServer
 
 
 def test_serve_runs_on_beside_a_hanging_send_which_after_a_kill_is_unknown_and_rides_along(apx, project, workspace):
     def have_serve_run(routine):
-        ask_to_run(workspace, workspace.routine(routine))
+        enqueue_run(workspace, workspace.routine(routine))
         wait_for(lambda: apx.outcomes(routine) not in ([], ["running"]))
 
     with TelegramServer() as telegram:

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from apx.notices.channels import web
+from apx.notices.channels import http
 from apx.notices.inbox import Kind
 from tests.support.channels import HANG, HANG_UP, TelegramServer, unused_port
 
@@ -91,7 +91,7 @@ def test_a_message_that_was_cut_short_resumes_at_the_right_part(desk, telegram, 
 
 @pytest.mark.parametrize("silence", [HANG, HANG_UP, (504, b""), (200, b"<html>Sign in to the wifi</html>")])
 def test_a_request_that_gets_no_true_answer_is_unknown_and_is_not_resent(desk, telegram, clock, monkeypatch, silence):
-    monkeypatch.setattr(web, "ANSWERING", 0.3 if silence == HANG else 30)
+    monkeypatch.setattr(http, "READ_TIMEOUT", 0.3 if silence == HANG else 30)
     telegram.script(silence)
     desk.tell("Order flour.")
     clock.shift(3600)

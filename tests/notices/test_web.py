@@ -2,13 +2,13 @@ import asyncio
 
 import pytest
 
-from apx.notices.channels import web
-from apx.notices.channels.transport import SendError, Trouble
+from apx.notices.channels import http
+from apx.notices.channels.transport import Failure, SendError
 from tests.support.channels import TelegramServer
 
 
 def post(url):
-    return asyncio.run(web.post("Telegram", f"{url}/bot{TelegramServer.TOKEN}/getUpdates", {}))
+    return asyncio.run(http.post("Telegram", f"{url}/bot{TelegramServer.TOKEN}/getUpdates", {}))
 
 
 def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeypatch):
@@ -16,17 +16,17 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
     telegram.use_tls("127.0.0.1", tmp_path / "cert.pem")
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
-    web._trust.cache_clear()
+    http._ssl_context.cache_clear()
 
     with telegram:
         with pytest.raises(SendError, match="certificate") as refusal:
             post(telegram.url)
-        assert (refusal.value.trouble, telegram.requests) == (Trouble.PASSING, [])
+        assert (refusal.value.failure, telegram.requests) == (Failure.TRANSIENT, [])
 
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        web._trust.cache_clear()
+        http._ssl_context.cache_clear()
         assert all(post(telegram.url).body["ok"] for _ in range(2))
-        assert web._trust.cache_info().misses == 1
+        assert http._ssl_context.cache_info().misses == 1
 
 
 def test_a_proxy_is_used_unless_the_host_is_exempt(monkeypatch):

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import pytest
 
 from apx.ledger import notices
-from apx.notices import dispatch, inbox, upkeep
-from apx.notices.channels.transport import Trouble
-from apx.notices.composing import REPEAT_MARK
-from apx.notices.formatted import Formatted
-from apx.notices.inbox import Draft, Kind
-from apx.notices.sending import Attempt
+from apx.notices import delivery, inbox, outbox
+from apx.notices.channels.transport import Failure
+from apx.notices.format.compose import REPEAT_MARK
+from apx.notices.format.rich_text import RichText
+from apx.notices.inbox import Kind, NewNotice
+from apx.notices.sender import Attempt
 from apx.system.clock import DAY, HOUR, WEEK
 
 ZONES = "UTC", "America/New_York", "Europe/Madrid", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"
@@ -69,18 +69,18 @@ class Week:
         (kind,) = self.dice.choices(list(Kind), [7, 1, 1, 1])
         number = len(self.drafts) + 1
         channel = self.dice.choice([None, None, "b", "gone"])
-        self.drafts[number] = Draft(f"<{number}>", kind, self.dice.choice(self.routines), channel=channel)
+        self.drafts[number] = NewNotice(f"<{number}>", kind, self.dice.choice(self.routines), channel=channel)
         return inbox.record(self.workspace, self.drafts[number], now)
 
     def serve(self, now):
         while True:
-            upkeep.recover(self.workspace, "after a restart", now)
-            claims, look_again = dispatch.claim(self.workspace, "before", now)
+            outbox.recover_orphaned_sends(self.workspace, "after a restart", now)
+            claims, look_again = delivery.claim_due(self.workspace, "before", now)
             if not claims:
                 return look_again
             for claim in claims:
                 if attempt := self.send(claim, now):
-                    dispatch.settle(self.workspace, claim, attempt, now)
+                    delivery.record_attempt(self.workspace, claim, attempt, now)
 
     def send(self, claim, now):
         assert now >= self.not_before.get(claim.channel, 0)
@@ -89,17 +89,17 @@ class Week:
         assert (message.text == "the rest") == (claim.message_id in self.cut_short)
         if mishap == "throttled":
             self.not_before[claim.channel] = now + 5 * HOUR
-            return Attempt(Trouble.PASSING, mishap, retry_after=5 * HOUR)
+            return Attempt(Failure.TRANSIENT, mishap, retry_after=5 * HOUR)
         if mishap in ("down", "refused"):
-            return Attempt(Trouble.PASSING if mishap == "down" else Trouble.REFUSED, mishap)
-        if claim.contents:
+            return Attempt(Failure.TRANSIENT if mishap == "down" else Failure.PERMANENT, mishap)
+        if claim.batch:
             found = re.findall(rf"({REPEAT_MARK}[^\n]*\n)?<([0-9]+)>", message.text)
             unmarked, marked = ([int(n) for mark, n in found if bool(mark) == wanted] for wanted in (False, True))
             self.arrivals.append(Arrival(now, claim.channel, unmarked, marked))
         if mishap == "cut short":
             self.cut_short.add(claim.message_id)
-            return Attempt(Trouble.PASSING, mishap, parts_sent=1, rest=deque([Formatted("the rest")]))
-        return {"crash": None, "silent": Attempt(Trouble.UNSURE, mishap), None: Attempt(None, parts_sent=1)}[mishap]
+            return Attempt(Failure.TRANSIENT, mishap, parts_sent=1, rest=deque([RichText("the rest")]))
+        return {"crash": None, "silent": Attempt(Failure.UNKNOWN, mishap), None: Attempt(None, parts_sent=1)}[mishap]
 
     def interruptions(self):
         """The moments at which ordinary notices arrived, with the routines that they came from."""

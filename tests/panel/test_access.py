@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from apx.panel import app
-from apx.panel.access import is_from_here
-from apx.panel.passes import Passes
+from apx.panel.auth import is_local_origin
+from apx.panel.tokens import DerivedTokens
 from tests.support.apx import wait_for
 
 ROUTES = [
@@ -70,17 +70,17 @@ def test_an_action_needs_the_panels_own_origin_and_more_than_the_cookie(panel, a
     ],
 )
 def test_only_a_loopback_name_and_its_own_origin_are_from_here(host, origin, is_allowed):
-    assert is_from_here({"host": host, "origin": origin}) is is_allowed
+    assert is_local_origin({"host": host, "origin": origin}) is is_allowed
 
 
 def test_a_ticket_signs_in_only_for_a_short_while():
-    passes = Passes("token")
-    ticket = passes.ticket(1000)
+    passes = DerivedTokens("token")
+    ticket = passes.login_token(1000)
 
-    assert passes.signs_in(ticket, 1060)
-    assert not passes.signs_in(ticket, 2000)
-    assert not passes.signs_in(ticket.replace("1120.", "9120."), 2000)
-    assert not Passes("another").signs_in(ticket, 1060)
+    assert passes.is_valid_login(ticket, 1060)
+    assert not passes.is_valid_login(ticket, 2000)
+    assert not passes.is_valid_login(ticket.replace("1120.", "9120."), 2000)
+    assert not DerivedTokens("another").is_valid_login(ticket, 1060)
 
 
 def test_the_token_is_private_survives_a_restart_and_is_each_homes_own(open_panel, apx, monkeypatch, tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx import schedule
-from apx.panel.picker import Picker
+from apx.panel.forms.schedule import SchedulePicker
 
 FILES = {
     "agent.yaml": """\
@@ -130,7 +130,7 @@ def test_a_secret_written_in_a_file_is_neither_shown_nor_replaced_by_its_mask(pr
 
 
 @given(
-    st.builds(schedule.days_at, st.sets(st.integers(0, 6), min_size=1), st.integers(0, 23), st.integers(0, 59))
+    st.builds(schedule.format_days_at, st.sets(st.integers(0, 6), min_size=1), st.integers(0, 23), st.integers(0, 59))
     | st.integers(300, 10**7).map("every {}s".format)
     | st.integers(5, 10**5).map("every {}m".format)
     | st.sampled_from(["manual", "@daily", "*/5 8 * * 1", "once at 2030-01-01 09:00", "once at 2030-01-01T09:00Z"])
@@ -138,4 +138,4 @@ def test_a_secret_written_in_a_file_is_neither_shown_nor_replaced_by_its_mask(pr
 def test_the_picker_gives_back_any_schedule_that_it_was_shown(written):
     text = schedule.parse(written).text
 
-    assert Picker.showing(text).text == text
+    assert SchedulePicker.from_schedule(text).text == text

@@ -9,8 +9,8 @@ import httpx2
 import pytest
 
 from apx.ledger import requests
-from apx.panel import hooks
-from apx.runs import webhooks
+from apx.panel import webhooks as panel_webhooks
+from apx.scheduler import webhooks
 from tests.support.apx import wait_for
 
 SECRET = "a long shared secret"
@@ -85,7 +85,7 @@ def test_a_routine_that_cannot_run_here_refuses_and_takes_the_same_delivery_late
 
 
 def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_told(deliver, waiting):
-    largest = b"x" * webhooks.LARGEST_BODY
+    largest = b"x" * webhooks.MAX_BODY_BYTES
 
     assert deliver(largest + b"x") == deliver(iter([largest, b"x"])) == 413
     assert waiting() == 0
@@ -93,7 +93,7 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_told(deli
 
 
 def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiting, monkeypatch):
-    monkeypatch.setattr(hooks, "_LONGEST_UPLOAD", 0.05)
+    monkeypatch.setattr(panel_webhooks, "_UPLOAD_TIMEOUT", 0.05)
     head = f"POST /hooks/acme/deploy HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {SECRET}\r\nContent-Length: 9\r\n\r\n"
 
     with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as sender:
@@ -107,7 +107,7 @@ def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiti
 
 
 def test_only_so_many_bytes_may_be_arriving_and_a_refusal_frees_its_share(deliver, waiting, monkeypatch):
-    monkeypatch.setattr(hooks, "_MOST_BYTES_ARRIVING", 1000)
+    monkeypatch.setattr(panel_webhooks, "_MAX_BUFFERED_BYTES", 1000)
 
     assert [deliver(b"x" * size) for size in (1001, 1000, 1000)] == [429, 202, 202]
     assert waiting() == 2
@@ -138,10 +138,10 @@ def test_an_address_with_a_slash_at_its_end_is_not_redirected(deliver, waiting):
 
 def test_a_burst_queues_up_to_the_limit(deliver, waiting):
     with ThreadPoolExecutor(8) as pool:
-        statuses = pool.map(lambda _: deliver(), range(webhooks.MOST_WAITING + 5))
+        statuses = pool.map(lambda _: deliver(), range(webhooks.MAX_WAITING + 5))
 
-    assert Counter(statuses) == {202: webhooks.MOST_WAITING, 429: 5}
-    assert waiting() == webhooks.MOST_WAITING
+    assert Counter(statuses) == {202: webhooks.MAX_WAITING, 429: 5}
+    assert waiting() == webhooks.MAX_WAITING
 
 
 def test_deliveries_outlive_a_restart_and_run_in_order_with_their_bodies(deliver, apx, project):

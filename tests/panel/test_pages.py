@@ -6,10 +6,11 @@ import time
 import pytest
 
 from apx.extensions import catalog
-from apx.extensions.places import copy_of
+from apx.extensions.paths import copy_path
 from apx.ledger import steps
 from apx.notices import inbox
-from apx.reconcile import applying, remotes
+from apx.reconcile import apply
+from apx.reconcile.remote import checkouts
 from tests.support.apx import EXAMPLES
 
 SECTIONS = ["/", "/agenda", "/inbox", "/tasks", "/changes", "/extensions", "/usage"]
@@ -51,8 +52,8 @@ def test_on_every_page_markup_stays_text_and_no_secret_is_sent(panel, project, a
     answer = f"**Bold** {markup} ![a](https://img.example/a.png) [b](javascript:alert(1)) [c](/tasks)"
     apx.ok("routines", "run", "<script>%41")
     for kind in steps.StepKind:
-        steps.add(workspace.ledger, 1, kind, markup, answer, time.time())
-    inbox.record(workspace, inbox.Draft(answer, inbox.Kind.ORDINARY, markdown=True), time.time())
+        steps.add_step(workspace.ledger, 1, kind, markup, answer, time.time())
+    inbox.record(workspace, inbox.NewNotice(answer, inbox.Kind.ORDINARY, markdown=True), time.time())
     apx("routines", "run", "fails")
     project.routine("new", action="shell", command=markup)
     project.routine("fails", **{markup: "x"})
@@ -111,7 +112,7 @@ def test_a_long_transcript_shows_its_two_ends_until_asked(panel, project, apx, w
     apx.ok("apply")
     apx.ok("routines", "run", "a")
     for number in range(130):
-        steps.add(workspace.ledger, 1, steps.StepKind.NOTE, "", f"n{number}", time.time())
+        steps.add_step(workspace.ledger, 1, steps.StepKind.NOTE, "", f"n{number}", time.time())
     every = [f"n{number}" for number in range(130)]
 
     assert " ".join([*every[:20], "Show 10 more steps", *every[30:]]) in panel.words("/runs/1")
@@ -163,8 +164,8 @@ def test_a_followed_projects_held_commit_is_applied_only_as_reviewed(panel, proj
     monkeypatch.chdir(project.folder.parent)
     apx.ok("apply", project.folder.as_uri(), "--name", "shop", "--manual")
     push("echo two")
-    with remotes.at_tip(workspace, workspace.project("shop")) as tip:
-        applying.apply_unattended(workspace, tip)
+    with checkouts.at_tip(workspace, workspace.project("shop")) as tip:
+        apply.auto_apply(workspace, tip)
     assert "echo two" in panel.words("/changes")
     form = panel.form("/changes")
 
@@ -216,7 +217,7 @@ def test_a_task_is_added_edited_and_closed(panel, apx):
 
 def test_the_inbox_shows_the_budget_and_cuts_a_long_notice_until_asked(panel, apx, workspace):
     apx.configure(channels={"phone": {"type": "telegram", "token": "secret://unset", "chat_id": 1}})
-    inbox.record(workspace, inbox.Draft("word " * 1000 + "THE END", inbox.Kind.ORDINARY), time.time())
+    inbox.record(workspace, inbox.NewNotice("word " * 1000 + "THE END", inbox.Kind.ORDINARY), time.time())
 
     assert "Messages today 0 of 6" in panel.words("/inbox")
     assert "THE END" not in panel.words("/inbox")
@@ -245,7 +246,7 @@ def test_clearing_a_key_turns_the_extension_off_until_it_has_one(panel, apx, rev
 
 
 def test_a_damaged_extension_is_read_again_or_removed_with_its_keys(panel, apx, workspace, reviews):
-    copy = copy_of(workspace, catalog.find(workspace, "github-reviews"))
+    copy = copy_path(workspace, catalog.find(workspace, "github-reviews"))
     shutil.rmtree(copy)
     assert re.search("Re-read Remove .* is damaged.* Re-read restores it", panel.words(reviews))
     assert not apx.json("extensions")[0]["on"]
@@ -253,8 +254,8 @@ def test_a_damaged_extension_is_read_again_or_removed_with_its_keys(panel, apx, 
     panel.ok(f"{reviews}/reread")
     assert "What it brings" in panel.words(reviews)
 
-    copy = copy_of(workspace, catalog.find(workspace, "github-reviews"))
+    copy = copy_path(workspace, catalog.find(workspace, "github-reviews"))
     (copy / "apx-extension.json").unlink()
     assert panel.ok(f"{reviews}/remove")["location"] == "/extensions"
     assert (apx.json("extensions"), copy.exists()) == ([], False)
-    assert "ghp-very-private" not in workspace.mask().values
+    assert "ghp-very-private" not in workspace.redactor().values

@@ -5,9 +5,10 @@ import pytest
 
 from apx.ledger import runs
 from apx.ledger.runs import Origin
-from apx.reconcile import guard, remotes
-from apx.reconcile.applying import apply_unattended
-from apx.runs.claiming import Candidate, claim_all
+from apx.reconcile import guard
+from apx.reconcile.apply import auto_apply
+from apx.reconcile.remote import checkouts
+from apx.scheduler.claims import Candidate, claim_all
 from apx.system.git import without_password
 from tests.support.apx import Apx, wait_for
 
@@ -277,8 +278,8 @@ def test_a_fetch_that_began_before_the_branch_was_moved_applies_nothing(apx, pro
     project.git("push", remote, "stable")
     apx.ok("apply", remote, "--branch", "stable")
 
-    with remotes.at_tip(workspace, on_main) as tip:
-        apply_unattended(workspace, tip)
+    with checkouts.at_tip(workspace, on_main) as tip:
+        auto_apply(workspace, tip)
 
     assert workspace.project("shop").revision == commit
 

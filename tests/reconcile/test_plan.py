@@ -3,16 +3,18 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.ledger.routines import Declared
-from apx.reconcile.plan import Kind, Op, State, plan
+from apx.ledger.routines import DeclaredRoutine
+from apx.reconcile.plan import Op, ProjectState, ResourceKind, plan
 
 
 def routine(name, spec, script):
-    return Declared(name, "", "", '["a.sh"]', json.dumps({"a.sh": script}), "shell", True, "manual", None, "", spec)
+    return DeclaredRoutine(
+        name, "", "", '["a.sh"]', json.dumps({"a.sh": script}), "shell", True, "manual", None, "", spec
+    )
 
 
 STATES = st.builds(
-    lambda specs, script, extensions: State(
+    lambda specs, script, extensions: ProjectState(
         {name: routine(name, spec, script) for name, spec in specs.items()}, {}, extensions
     ),
     st.dictionaries(st.sampled_from("abcde"), st.sampled_from("xyz")),
@@ -25,7 +27,7 @@ STATES = st.builds(
 def test_carrying_out_the_plan_gives_the_files(before, after):
     specs = {name: each.spec for name, each in before.routines.items()}
     for change in plan(before, after):
-        if change.kind is Kind.ROUTINE:
+        if change.kind is ResourceKind.ROUTINE:
             assert specs.pop(change.id, None) == change.before
             specs |= {} if change.op is Op.REMOVE else {change.id: change.after}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apx.runs import waking
+from apx.scheduler import scheduler
 
 
 @pytest.fixture
@@ -187,9 +187,9 @@ def test_the_agenda_lists_the_slots_to_come_in_order(apx, project, job):
 
 def test_after_sleep_runs_wait_up_to_two_minutes_for_a_route_that_was_there_before(monkeypatch):
     def waits(route_before, route_after, seconds):
-        monkeypatch.setattr(waking, "has_route", lambda: route_before)
-        machine = waking.Waking(0)
-        monkeypatch.setattr(waking, "has_route", lambda: route_after)
+        monkeypatch.setattr(scheduler, "has_route", lambda: route_before)
+        machine = scheduler.SleepDetector(0)
+        monkeypatch.setattr(scheduler, "has_route", lambda: route_after)
         machine.observe(3600)
         return machine.is_waiting_for_network(3600 + seconds)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.schedule import Slots, in_words, parse
+from apx.schedule import Slots, describe_schedule, parse
 from apx.schedule.durations import format_duration, parse_duration
 
 
@@ -70,10 +70,10 @@ def test_sunday_is_0_and_7_and_may_end_a_range():
 
 
 def test_cron_is_put_into_words():
-    assert in_words("30 8 * * 1-5") == "weekdays at 08:30"
-    assert in_words("@daily") == "daily at 00:00"
-    assert in_words("@hourly") == "at the start of every hour"
-    assert in_words("0 9 1 * *") == "at 09:00 on the first day of every month"
+    assert describe_schedule("30 8 * * 1-5") == "weekdays at 08:30"
+    assert describe_schedule("@daily") == "daily at 00:00"
+    assert describe_schedule("@hourly") == "at the start of every hour"
+    assert describe_schedule("0 9 1 * *") == "at 09:00 on the first day of every month"
 
 
 WORDS = st.sampled_from(

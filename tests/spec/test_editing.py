@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from apx.errors import ApxError
 from apx.spec.documents import read_document
-from apx.spec.editing import edit
+from apx.spec.documents.editor import edit
 
 YAML = """\
 ---

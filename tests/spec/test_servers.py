@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.errors import ApxError, InvalidFileError
+from apx.spec.interpolation import Interpolator
 from apx.spec.servers import Server, load_servers
-from apx.spec.variables import Filler
 from apx.system import scripts
 from apx.system.secrets import Secrets
 
@@ -84,7 +84,7 @@ def test_a_servers_scripts_are_found_from_its_own_folder(project):
     project.file("tools/crm server.py", "pass")
     server = load({"command": "python", "args": ["crm server.py"], "cwd": "${workspaceFolder}/tools"})
 
-    assert "tools/crm server.py" in scripts.hashes_of(project.folder, scripts.words_of(server.commands))
+    assert "tools/crm server.py" in scripts.hashes_of(project.folder, scripts.candidate_paths(server.commands))
 
 
 def test_the_summary_shows_all_that_runs_but_no_written_key():
@@ -100,11 +100,11 @@ def test_references_are_filled_once_and_private_values_are_noted(tmp_path, monke
     secrets.set("crm", "${HOME}")
     monkeypatch.setenv("CRM_KEY", "secret://crm")
     monkeypatch.setenv("HOME", "/home/ana")
-    fill = Filler(secrets, tmp_path)
+    fill = Interpolator(secrets, tmp_path)
 
     assert fill("secret://crm ${input:crm} ${env:CRM_KEY} ${CRM_KEY}") == "${HOME} ${HOME} secret://crm secret://crm"
     assert fill("${UNSET:-eu} ${userHome} ${env:HOME} ${workspaceFolder} $1") == f"eu /home/ana /home/ana {tmp_path} $1"
-    assert fill.private == {"secret://crm"}
+    assert fill.values_to_redact == {"secret://crm"}
     with pytest.raises(ApxError, match="UNSET is not set"):
         fill("${env:UNSET}")
 

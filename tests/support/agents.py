@@ -13,11 +13,11 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from apx.agents.client import Worker
+from apx.agents.worker.client import WorkerPool
 from apx.ledger import runs, steps
-from apx.runs.claiming import Claim
+from apx.runs.context import RunClaim
 from apx.runs.runner import Runner
-from apx.system import presence
+from apx.system import liveness
 from apx.workspace import Workspace
 from tests.support.apx import is_running
 from tests.support.models import Reply
@@ -52,7 +52,7 @@ def worker_of(process):
 
 @cache
 def shared_worker():
-    loop, worker = asyncio.new_event_loop(), Worker(Workspace.open(), idle=3600)
+    loop, worker = asyncio.new_event_loop(), WorkerPool(Workspace.open(), idle=3600)
     atexit.register(lambda: loop.run_until_complete(worker.close()))
     return loop, worker
 
@@ -87,19 +87,19 @@ class AgentRoutine:
         earlier = len(self.model.requests)
         with closing(Workspace.open()) as workspace:
             run_id = shared_worker()[0].run_until_complete(self._run(workspace))
-            record, transcript = runs.get(workspace.ledger, run_id), steps.of_run(workspace.ledger, run_id)
+            record, transcript = runs.get(workspace.ledger, run_id), steps.steps_of(workspace.ledger, run_id)
         return SimpleNamespace(**record._asdict(), steps=transcript, requests=self.model.requests[earlier:])
 
     async def _run(self, workspace):
         routine, origin = workspace.routine("job"), runs.Origin.OWNER
-        with presence.be_present(workspace.home) as me:
+        with liveness.register_process(workspace.home) as me:
             run_id = runs.claim(workspace.ledger, routine.key, None, origin, me.name, None, time.time())
             runner = Runner(workspace, me.name)
-            runner.hosts.worker = shared_worker()[1]
+            runner.processes.worker = shared_worker()[1]
             await runner.start(
-                runner.prepare(Claim(run_id, routine, workspace.project("acme"), origin), workspace.mask())
+                runner.prepare(RunClaim(run_id, routine, workspace.project("acme"), origin), workspace.redactor())
             )
-            del runner.hosts.worker
+            del runner.processes.worker
             await runner.close("The test has ended.")
         return run_id
 

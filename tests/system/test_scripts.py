@@ -30,6 +30,6 @@ def test_the_scripts_that_a_command_names_are_found(project, command, expected):
     for plain in ("tools/report.py", "my tools/a b.sh", "data.csv"):
         project.file(plain, "x")
 
-    words = scripts.words_of([command.format(folder=project.folder)])
+    words = scripts.candidate_paths([command.format(folder=project.folder)])
 
     assert list(json.loads(scripts.hashes_of(project.folder, words))) == expected

@@ -4,8 +4,8 @@ import stat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.system.output import Output
-from apx.system.secrets import Mask
+from apx.system.output import BoundedBuffer
+from apx.system.secrets import Redactor
 
 
 def test_a_secret_is_stored_privately_and_never_shown(apx):
@@ -24,11 +24,11 @@ def test_a_name_cannot_lead_out_of_the_folder(apx):
 
 
 def test_a_value_is_masked_in_json_and_in_a_url():
-    assert Mask(['p"ss w/rd'])(json.dumps('p"ss w/rd') + " p%22ss%20w%2Frd") == '"[secret]" [secret]'
+    assert Redactor(['p"ss w/rd'])(json.dumps('p"ss w/rd') + " p%22ss%20w%2Frd") == '"[secret]" [secret]'
 
 
 @given(st.integers(0, 120), st.integers(0, 120))
 def test_no_part_of_a_secret_survives_a_cut(before, after):
-    output = Output(limit=100)
+    output = BoundedBuffer(limit=100)
     output.add(b"." * before + b"XXXXXXXXXXXX" + b"." * after)
-    assert "X" not in output.text(Mask(["XXXXXXXXXXXX"]))
+    assert "X" not in output.text(Redactor(["XXXXXXXXXXXX"]))

@@ -7,7 +7,7 @@ from apx.ledger import projects, routines
 from apx.ledger.projects import Project
 from apx.spec.routine import Watch
 from apx.system.clock import DAY, HOUR
-from apx.tasks import store, watching
+from apx.tasks import signals_scan, store
 from apx.tasks.store import TaskState
 
 NOW = datetime(2027, 1, 6, 10, tzinfo=UTC).timestamp()
@@ -22,12 +22,14 @@ def acme(workspace, project):
 def look(workspace):
     """Looks some time after NOW, marks what it found as told, and gives the kinds."""
     home = workspace.project("home")
-    declared = routines.Declared("watch", "", "", "[]", "{}", "watch", True, "manual", None, "", "{}")
+    declared = routines.DeclaredRoutine("watch", "", "", "[]", "{}", "watch", True, "manual", None, "", "{}")
     routines.put(workspace.ledger, home.key, [declared], NOW)
 
     def look(later, project=home, **rules):
         rules = Watch.model_validate({"quiet_project": "3000d"} | rules)
-        findings = asyncio.run(watching.look(workspace, project, workspace.routine("watch").key, rules, NOW + later))
+        findings = asyncio.run(
+            signals_scan.scan(workspace, project, workspace.routine("watch").key, rules, NOW + later)
+        )
         findings.mark_told(workspace.ledger)
         return [signal.kind.name.lower() for signal in findings.new]
 
@@ -94,7 +96,7 @@ def test_a_projects_watch_sees_only_that_project(workspace, acme, look):
 
 
 def test_a_long_list_is_told_in_turns_and_reminders_keep_nothing_out(workspace, acme, look, monkeypatch):
-    monkeypatch.setattr(watching, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(signals_scan, "MAX_SIGNALS_PER_SCAN", 2)
     for title in "ab":
         store.add(workspace, acme, title, due="yesterday", now=NOW)
     store.add(workspace, acme, "c", due="today", person="Ana", now=NOW)

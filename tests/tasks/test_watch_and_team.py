@@ -9,8 +9,8 @@ import pytest
 import time_machine
 
 from apx.daemon.once import serve_once
-from apx.notices.inbox import Draft, Kind, record
-from apx.runs.hosts import Hosts
+from apx.notices.inbox import Kind, NewNotice, record
+from apx.runs.context import SharedProcesses
 from apx.system.clock import DAY, HOUR
 from apx.workspace import Workspace
 from tests.support import agents
@@ -29,7 +29,7 @@ def clock():
 def later(clock, monkeypatch):
     """Moves the clock and does what `apx serve --once` does, with the worker that the agents' tests keep warm."""
     loop, worker = agents.shared_worker()
-    monkeypatch.setattr(Hosts, "worker", worker)
+    monkeypatch.setattr(SharedProcesses, "worker", worker)
 
     def later(seconds):
         clock.shift(seconds)
@@ -50,7 +50,7 @@ def team(apx, project, telegram, workspace):
     apx.ok("apply")
 
     def report(text, kind=Kind.ORDINARY):
-        record(workspace, Draft(text, kind, workspace.routine("stock").key, parkable=True), time.time())
+        record(workspace, NewNotice(text, kind, workspace.routine("stock").key, parkable=True), time.time())
 
     return report
 

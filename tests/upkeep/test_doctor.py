@@ -6,11 +6,11 @@ from functools import cache
 import pytest
 import time_machine
 
-from apx.extensions.proof import sandbox_problem
+from apx.doctor import runtime
+from apx.extensions.plugins.self_test import sandbox_problem
 from apx.ledger import conditions
-from apx.reconcile.following import catch_up
-from apx.system.presence import be_present
-from apx.upkeep.doctor import machinery
+from apx.reconcile.remote.poller import sync
+from apx.system.liveness import register_process
 from tests.support.agents import declare, plain, started, survivors
 from tests.support.channels import WhatsAppServer, unused_port
 from tests.support.models import error
@@ -20,7 +20,7 @@ sandbox_problem_with = cache(lambda node: sandbox_problem())
 
 @pytest.fixture(autouse=True)
 def _sandbox_is_proved_once(monkeypatch):
-    monkeypatch.setattr(machinery, "sandbox_problem", lambda: sandbox_problem_with(shutil.which("node")))
+    monkeypatch.setattr(runtime, "sandbox_problem", lambda: sandbox_problem_with(shutil.which("node")))
 
 
 def troubles(apx, *subjects, flags=("--offline",)):
@@ -137,7 +137,7 @@ def test_no_serve_is_broken_only_once_slots_are_being_left_to_wait(apx, workspac
     assert apx("doctor").exit_code == 0
     with time_machine.travel(time.time() + 7200):
         said = apx("doctor")
-        with be_present(workspace.home, serving=True):
+        with register_process(workspace.home, serving=True):
             assert_each(troubles(apx, "serve"), ("warning", "will not come back"))
 
     assert (said.exit_code, "A slot has been due since" in said.out) == (1, True)
@@ -172,7 +172,7 @@ def test_a_server_that_does_not_start_is_broken_before_any_run_has_met_it(apx, p
 def test_what_a_run_met_is_told_offline_for_as_long_as_that_server_is_there(apx, workspace, project):
     declare(project, crm=plain(project))
     apx.ok("apply")
-    conditions.note(workspace.ledger, f"server:{workspace.project('acme').key}:crm", "It did not start.", 0)
+    conditions.record(workspace.ledger, f"server:{workspace.project('acme').key}:crm", "It did not start.", 0)
     assert_each(troubles(apx, "servers"), ("warning: It did not start.", "apx mcps test crm"))
 
     apx.ok("mcps", "rm", "crm")
@@ -191,7 +191,7 @@ def test_a_followed_remote_is_fetched_and_nothing_of_it_is_applied(apx, workspac
     (project.folder / ".git").rename(tmp_path / "gone")
     assert troubles(apx, "projects") == []
     assert_each(troubles(apx, "projects", flags=()), ("warning", "cannot be fetched", "git credentials"))
-    catch_up(workspace, workspace.project("acme").key)
+    sync(workspace, workspace.project("acme").key)
     assert_each(troubles(apx, "projects"), ("warning", "cannot be fetched", "git credentials"))
 
 

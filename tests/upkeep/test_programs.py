@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.upkeep.doctor.programs import not_on, programs_needed
+from apx.doctor.programs import missing_from_path, programs_needed
 
 
 @pytest.mark.parametrize(
@@ -40,5 +40,5 @@ def test_the_shell_is_asked_and_nothing_is_run(tmp_path, project):
     project.script(tmp_path / "bin" / "tool", f": > {tmp_path}/ran")
     names = ["tool", "echo", "fi", "for", "absent", "a b", "x; tool"]
 
-    assert not_on(str(tmp_path / "bin"), names) == {"absent", "a b", "x; tool"}
+    assert missing_from_path(str(tmp_path / "bin"), names) == {"absent", "a b", "x; tool"}
     assert not (tmp_path / "ran").exists()

@@ -11,10 +11,10 @@ import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apx.service.definition import ServiceDefinition
+from apx.service.launchd import Launchd
+from apx.service.systemd import Systemd
 from apx.system.home import Home
-from apx.upkeep.service.definition import Definition
-from apx.upkeep.service.launchd import Launchd
-from apx.upkeep.service.systemd import Systemd
 from tests.support.apx import Apx, wait_for
 
 AWKWARD = "a b&50%"
@@ -84,7 +84,7 @@ def test_systemd_itself_reads_the_exact_paths_from_the_unit(name, apx, system, t
 
 @given(st.lists(words.map("/{}".format), min_size=1, max_size=3), st.dictionaries(st.sampled_from("ABC"), words))
 def test_any_definition_reads_back_as_it_was_written(command, env):
-    definition = Definition(tuple(command), env)
+    definition = ServiceDefinition(tuple(command), env)
     for supervisor in (Systemd(Home.locate()), Launchd(Home.locate())):
         assert supervisor.parse(supervisor.render(definition)) == definition
 

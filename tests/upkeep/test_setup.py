@@ -7,12 +7,12 @@ import sys
 import pytest
 import yaml
 
+from apx.setup import config_edits
+from apx.setup.channel import ChannelQuestions
+from apx.setup.config_edits import Credential
+from apx.setup.model import ModelQuestions
+from apx.setup.wizard import run_interactive
 from apx.spec.config import Config
-from apx.upkeep.setup import entries
-from apx.upkeep.setup.channel import ChannelQuestions
-from apx.upkeep.setup.entries import Credential
-from apx.upkeep.setup.model import ModelQuestions
-from apx.upkeep.setup.steps import interview
 from tests.support.apx import wait_for
 from tests.support.channels import WhatsAppServer
 from tests.support.models import error
@@ -130,7 +130,7 @@ def test_running_it_again_and_taking_every_default_changes_and_sends_nothing(apx
     system.refuses("systemctl", "Failed to connect to bus")
     system.refuses("launchctl", "Failed to connect to bus")
     owner = Owner(*((words, None) for words in ("another model", "Change", "test message", "time zone", "service")))
-    interview(workspace, owner, None)
+    run_interactive(workspace, owner, None)
 
     assert (workspace.home.config_file.read_bytes(), model.requests, telegram.requests) == (before, [], [])
     assert len(apx.json("routines")) == 3
@@ -141,7 +141,7 @@ def test_without_a_model_the_secretary_is_added_only_on_request_and_with_a_warni
     owner = Owner(
         *(("Who serves", "None"), ("Where", "None"), ("time zone", None), ("needs a model", None), ("service", False))
     )
-    interview(workspace, owner, None)
+    run_interactive(workspace, owner, None)
     assert apx.json("routines") == []
 
     assert "until there is a model" in apx.ok("setup", "--secretary").err
@@ -166,9 +166,9 @@ def test_a_key_that_is_refused_changes_nothing_and_is_not_shown(workspace, model
 def test_saving_keeps_comments_other_keys_and_a_secret_that_something_else_uses(workspace):
     workspace.home.config_file.write_text(COMMENTED)
     workspace.secrets.set("model", "sk-for-the-old-server")
-    entry = entries.model_entry("openai", "new", "http://127.0.0.1:2/v1", Credential("api_key", "model", KEY))
+    entry = config_edits.model_entry("openai", "new", "http://127.0.0.1:2/v1", Credential("api_key", "model", KEY))
     for _ in range(2):
-        entries.save(workspace, entry)
+        config_edits.save(workspace, entry)
 
     expected = COMMENTED.replace("name: old", "name: new").replace(":1/v1\n", ":2/v1\n")
     expected = expected.replace("secret://model\n", "secret://model-2\n").replace(
@@ -186,16 +186,16 @@ def test_saving_keeps_comments_other_keys_and_a_secret_that_something_else_uses(
 )
 def test_a_config_with_nothing_in_it_yet_takes_a_model(workspace, text):
     workspace.home.config_file.write_bytes(text.encode())
-    entries.save(workspace, entries.model_entry("openai", "1.10", "http://127.0.0.1:2/v1", None))
+    config_edits.save(workspace, config_edits.model_entry("openai", "1.10", "http://127.0.0.1:2/v1", None))
     assert workspace.config.models["default"].name == "1.10"
 
 
 def test_a_stored_key_is_offered_only_to_the_server_that_it_was_given_for():
     config = Config(models={"default": {"name": "m", "api_key": "secret://openai"}})
 
-    assert entries.key_for(config, "openai", None) == "secret://openai"
-    assert entries.key_for(config, "anthropic", None) is None
-    assert entries.key_for(config, "openai", "http://127.0.0.1:2/v1") is None
+    assert config_edits.reusable_api_key(config, "openai", None) == "secret://openai"
+    assert config_edits.reusable_api_key(config, "anthropic", None) is None
+    assert config_edits.reusable_api_key(config, "openai", "http://127.0.0.1:2/v1") is None
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_a_key_in_the_environment_is_offered_as_a_secret_for_its_provider_alone(
     workspace, monkeypatch, answers, stored
 ):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(entries, "try_out", lambda *_: None)  # The provider's own server is not ours to call.
+    monkeypatch.setattr(config_edits, "check_entry", lambda *_: None)  # The provider's own server is not ours to call.
     ModelQuestions(workspace, Owner(*answers)).ask()
 
     assert workspace.secrets.values() == stored
@@ -273,7 +273,7 @@ def test_a_script_sets_everything_up_with_flags_and_stored_secrets(apx, workspac
 
 
 def test_a_script_that_names_only_the_model_keeps_its_server_and_key(apx, workspace, monkeypatch):
-    monkeypatch.setattr(entries, "try_out", lambda *_: None)  # If this went wrong, it would call the provider.
+    monkeypatch.setattr(config_edits, "check_entry", lambda *_: None)  # If this went wrong, it would call the provider.
     workspace.home.config_file.write_text(COMMENTED)
     apx.ok("setup", "--model", "new")
 

@@ -97,7 +97,7 @@ def test_a_response_that_is_no_models_fails_clearly(agent, reply, reason):
 
 
 def test_a_server_that_is_not_there_is_a_passing_error(agent, monkeypatch):
-    monkeypatch.setattr("apx.agents.asking.TRIES", 1)
+    monkeypatch.setattr("apx.agents.llm.client.MAX_ATTEMPTS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         gone = {"name": "m", "base_url": f"http://127.0.0.1:{closed.getsockname()[1]}", "fallback": "spare"}

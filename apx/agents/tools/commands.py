@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from apx.agents.desk import Desk, Run
-from apx.agents.tool import Tool, built_in
+from apx.agents.context import Run, ToolContext
+from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.clock import MINUTE
 from apx.system.text import one_line
@@ -11,16 +11,16 @@ from apx.system.text import one_line
 TIMEOUT = 2 * MINUTE
 
 
-def tools(context: Desk) -> Iterator[Tool]:
+def tools(context: ToolContext) -> Iterator[Tool]:
     for name, command in context.run.spec.tools.commands.items():
         yield _command_tool(context.run, name, command)
 
 
 def _command_tool(run: Run, name: str, command: str) -> Tool:
     async def use(input: str = "") -> str:  # noqa: A002
-        result = await run.command(command, TIMEOUT, {"APX_INPUT": input})
-        output = result.stdout.text(run.mask).strip()
-        errors = result.stderr.text(run.mask).strip()
+        result = await run.run_command(command, TIMEOUT, {"APX_INPUT": input})
+        output = result.stdout.text(run.redact).strip()
+        errors = result.stderr.text(run.redact).strip()
         if result.exit_code == 0:
             return output
         if result.exit_code == 1 and not errors:
@@ -31,4 +31,4 @@ def _command_tool(run: Run, name: str, command: str) -> Tool:
             summary = f"The command failed with exit code {result.exit_code}."
         raise ApxError("\n".join(part for part in (summary, output, errors) if part))
 
-    return built_in(name, f"Run `{one_line(run.mask(command), 200)}`, with input as $APX_INPUT.", use)
+    return function_tool(name, f"Run `{one_line(run.redact(command), 200)}`, with input as $APX_INPUT.", use)

@@ -4,36 +4,36 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import SplitResult, urlsplit
 
-from apx.agents.desk import Desk
-from apx.agents.protocol import Fetch
-from apx.agents.tool import Tool, built_in
-from apx.agents.tools.read import page
+from apx.agents.context import ToolContext
+from apx.agents.tools.read import paginate
+from apx.agents.tools.tool import Tool, function_tool
+from apx.agents.worker.protocol import Fetch
 from apx.errors import ApxError
 
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Nothing that two URL parsers could read as different hosts: no credentials, escapes or backslashes.
 _PLAIN_HOST = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?")
 
 
-def tools(context: Desk) -> Iterator[Tool]:
+def tools(context: ToolContext) -> Iterator[Tool]:
     hosts = context.run.spec.tools.fetch
 
     async def fetch_url(url: str, offset: int = 0) -> str:
-        assert context.line
-        for _ in range(MOST_REDIRECTS + 1):
-            url = allowed(url, hosts)
-            fetched = await context.line.ask(Fetch(url))
-            if fetched.moved_to is None:
-                return page(context.run.mask(fetched.text), offset)
-            url = fetched.moved_to
-        raise ApxError(f"It redirects more than {MOST_REDIRECTS} times.")
+        assert context.connection
+        for _ in range(MAX_REDIRECTS + 1):
+            url = check_url(url, hosts)
+            fetched = await context.connection.request(Fetch(url))
+            if fetched.redirect_url is None:
+                return paginate(context.run.redact(fetched.text), offset)
+            url = fetched.redirect_url
+        raise ApxError(f"It redirects more than {MAX_REDIRECTS} times.")
 
     if hosts:
-        yield built_in("fetch_url", f"GET a URL as text, from: {', '.join(hosts)}", fetch_url)
+        yield function_tool("fetch_url", f"GET a URL as text, from: {', '.join(hosts)}", fetch_url)
 
 
-def allowed(url: str, hosts: Sequence[str]) -> str:
+def check_url(url: str, hosts: Sequence[str]) -> str:
     """Check a URL against the granted hosts, and return it rebuilt from the parts that were checked."""
     parts = _parse_url(url.strip())
     if not parts or parts.scheme not in _DEFAULT_PORTS or not _PLAIN_HOST.fullmatch(parts.netloc):

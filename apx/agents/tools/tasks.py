@@ -3,22 +3,22 @@
 import time
 from collections.abc import Iterator
 
-from apx.agents.desk import Desk
-from apx.agents.tool import Tool, built_in
+from apx.agents.context import ToolContext
+from apx.agents.tools.tool import Tool, function_tool
 from apx.tasks import store
 from apx.workspace import Workspace
 
 
-def tools(context: Desk) -> Iterator[Tool]:
+def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
     async def task_list(commitments: bool = False) -> str:
         def listing(workspace: Workspace) -> str:
-            tasks = store.listed(workspace, run.project, commitments=commitments or None)
+            tasks = store.list_tasks(workspace, run.project, commitments=commitments or None)
             now = time.time()
             return "\n".join(store.describe(task, run.config.zone, now) for task in tasks)
 
-        return await run.workspace.aside(listing) or "There are none."
+        return await run.workspace.in_thread(listing) or "There are none."
 
     async def task_create(
         title: str, due: str = "", notes: str = "", person: str = "", owed_by: str = "", waiting: bool = False
@@ -37,8 +37,8 @@ def tools(context: Desk) -> Iterator[Tool]:
         )
         return f"Created: {store.describe(task, run.config.zone, now)}"
 
-    yield built_in("task_list", "List open tasks, or only commitments (tasks owed to or by a person).", task_list)
-    yield built_in(
+    yield function_tool("task_list", "List open tasks, or only commitments (tasks owed to or by a person).", task_list)
+    yield function_tool(
         "task_create",
         "Create a task. due: like 2027-03-01 or tomorrow 17:00. For a commitment, give person, "
         "and owed_by: me (the owner) or them. waiting: it needs the owner.",

@@ -3,43 +3,43 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from apx.agents import protected
-from apx.agents.desk import Desk
-from apx.agents.reach import Reach, grant_for, is_granted
-from apx.agents.tool import Tool, built_in
+from apx.agents.context import ToolContext
+from apx.agents.permissions import write
+from apx.agents.permissions.read import ReadPolicy, is_granted, suggest_grant
+from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.files import write_atomically
 from apx.system.threads import in_thread
 
-LARGEST_WRITE = 1024 * 1024
+MAX_WRITE_BYTES = 1024 * 1024
 
 
-def tools(context: Desk) -> Iterator[Tool]:
+def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
     async def write_file(path: str, content: str, append: bool = False) -> str:
-        policy = Reach(run.workspace.home, run.project.folder)
-        applied = await run.workspace.aside(lambda workspace: protected.runnables(workspace.ledger))
+        policy = ReadPolicy(run.workspace.home, run.project.folder)
+        applied = await run.workspace.in_thread(lambda workspace: write.applied_commands(workspace.ledger))
         relative = await in_thread(lambda: _check_writable(policy, path, run.spec.tools.write, applied))
         data = content.encode()
-        if len(data) > LARGEST_WRITE:
-            raise ApxError(f"That is too much to write at once: the limit is {LARGEST_WRITE // 2**20} MiB.")
+        if len(data) > MAX_WRITE_BYTES:
+            raise ApxError(f"That is too much to write at once: the limit is {MAX_WRITE_BYTES // 2**20} MiB.")
         await in_thread(lambda: _write(policy.folder / relative, data, append))
         return f"Wrote {len(data):,} bytes to {relative}."
 
     if run.spec.tools.write:
-        yield built_in("write_file", f"Write a text file, under: {', '.join(run.spec.tools.write)}", write_file)
+        yield function_tool("write_file", f"Write a text file, under: {', '.join(run.spec.tools.write)}", write_file)
 
 
-def _check_writable(policy: Reach, path: str, grants: Sequence[str], applied: list[protected.Runnable]) -> str:
+def _check_writable(policy: ReadPolicy, path: str, grants: Sequence[str], applied: list[write.AppliedCommand]) -> str:
     """Return the path relative to the project if the agent may write it, or raise an ApxError."""
-    relative = policy.locate(path)
-    reason = protected.why_protected(policy.folder, path, relative, applied)
+    relative = policy.resolve_relative(path)
+    reason = write.protection_reason(policy.folder, path, relative, applied)
     if reason:
         raise ApxError(f"Refused: `{path}` {reason}. No grant lets an agent write it.")
     if not is_granted(relative, grants):
         raise ApxError(
-            f"Refused: `{path}` is not granted. The owner can allow it with `tools.write: [{grant_for(relative)}]`."
+            f"Refused: `{path}` is not granted. The owner can allow it with `tools.write: [{suggest_grant(relative)}]`."
         )
     return relative
 

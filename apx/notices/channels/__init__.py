@@ -11,7 +11,7 @@ from apx.system.text import did_you_mean
 from apx.workspace import Workspace
 
 
-def missing(workspace: Workspace, name: str | None) -> str | None:
+def channel_problem(workspace: Workspace, name: str | None) -> str | None:
     """Return why a channel cannot work, or None if it can. A `name` of None means the default channel.
 
     Having no channel at all is not a problem, because notices then stay in the inbox.

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 import apprise
 
-from apx.notices.channels.transport import Trouble
+from apx.notices.channels.transport import Failure
 
 # The functions that http.client and smtplib are in once the message has left.
 _AWAITING_RESPONSE = {"getresponse", "data"}
@@ -35,10 +35,10 @@ class _LogCapture(logging.Handler):
             self.lines.append(record.getMessage())
 
 
-def send(url: str, subject: str, text: str) -> tuple[Trouble | None, str]:
+def send(url: str, subject: str, text: str) -> tuple[Failure | None, str]:
     services, log = apprise.Apprise(), _LogCapture()
     if not services.add(url):
-        return Trouble.REFUSED, "Apprise does not understand this channel's `url`"
+        return Failure.PERMANENT, "Apprise does not understand this channel's `url`"
     for service in services:
         service.overflow_mode = apprise.OverflowMode.SPLIT
     logger = logging.getLogger("apprise")
@@ -48,25 +48,25 @@ def send(url: str, subject: str, text: str) -> tuple[Trouble | None, str]:
     if result:
         return None, ""
     if result.timeout_count or result.success_count or any(line.startswith("Sent ") for line in log.lines):
-        return Trouble.UNSURE, "the service took only some of it, or took too long"
+        return Failure.UNKNOWN, "the service took only some of it, or took too long"
     return _classify_failure(log)
 
 
-def _classify_failure(log: _LogCapture) -> tuple[Trouble, str]:
+def _classify_failure(log: _LogCapture) -> tuple[Failure, str]:
     """Work out from Apprise's log what kind of failure it was, and its reason."""
     for error in log.errors:
         code = _smtp_code(error)
         if code:
-            failure = Trouble.REFUSED if code >= 500 else Trouble.PASSING
+            failure = Failure.PERMANENT if code >= 500 else Failure.TRANSIENT
             return failure, f"the mail server answered {code} ({type(error).__name__})"
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
         if _AWAITING_RESPONSE & functions:
-            return Trouble.UNSURE, "the service took the message and did not answer"
+            return Failure.UNKNOWN, "the service took the message and did not answer"
     found = re.search(r"error=([45][0-9]{2})\b", "\n".join(log.lines))
     if found:
-        return Trouble.of_status(int(found[1])), f"the service answered {found[1]}"
+        return Failure.from_status(int(found[1])), f"the service answered {found[1]}"
     detail = f" ({type(log.errors[-1]).__name__})" if log.errors else ""
-    return Trouble.PASSING, f"Apprise could not deliver it{detail}"
+    return Failure.TRANSIENT, f"Apprise could not deliver it{detail}"
 
 
 def _smtp_code(error: BaseException) -> int | None:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from apx.notices.channels import web
-from apx.notices.channels.transport import SendError, Trouble
-from apx.notices.formatted import Formatted, Span, split, units
+from apx.notices.channels import http
+from apx.notices.channels.transport import Failure, SendError
+from apx.notices.format.rich_text import RichText, Span, split, utf16_length
 from apx.spec.channels import Telegram
-from apx.system.secrets import Mask
+from apx.system.secrets import Redactor
 
-LONGEST = 4096
-MOST_ENTITIES = 100
+MAX_TEXT_LENGTH = 4096
+MAX_ENTITIES = 100
 # A forum's General topic has this id, but is addressed by leaving the id out.
 _GENERAL_TOPIC_ID = 1
 _FIXES = {
@@ -27,7 +27,7 @@ class Chat(NamedTuple):
     thread_id: int | None
 
 
-class Bot:
+class TelegramTransport:
     pace = 1.0
     caution: str | None = None
 
@@ -35,10 +35,10 @@ class Bot:
         self._section = section
         self._chat_id: object = section.chat_id
 
-    def split(self, message: Formatted) -> Iterable[Formatted]:
-        return split(message, LONGEST, MOST_ENTITIES)
+    def split(self, message: RichText) -> Iterable[RichText]:
+        return split(message, MAX_TEXT_LENGTH, MAX_ENTITIES)
 
-    async def send(self, part: Formatted) -> None:
+    async def send(self, part: RichText) -> None:
         response = await self._post(part)
         new_chat_id = _parameters(response).get("migrate_to_chat_id")
         if new_chat_id:
@@ -46,10 +46,10 @@ class Bot:
             self.caution = f"This group has a new id, which apx follows. Set `chat_id: {new_chat_id}`."
             response = await self._post(part)
         if response.status == 400 and part.spans:
-            raise SendError(Trouble.FORMATTING, "Telegram refused the formatting")
+            raise SendError(Failure.FORMATTING, "Telegram refused the formatting")
         _require_ok(response, self._section.token)
 
-    async def _post(self, part: Formatted) -> web.Answer:
+    async def _post(self, part: RichText) -> http.Response:
         payload = {"chat_id": self._chat_id, "text": part.text, "link_preview_options": {"is_disabled": True}}
         if part.spans:
             payload["entities"] = [_entity(part.text, span) for span in part.spans]
@@ -58,7 +58,7 @@ class Bot:
         return await _call(self._section.api_url, self._section.token, "sendMessage", payload)
 
 
-transport = Bot
+transport = TelegramTransport
 
 
 async def recent_chats(token: str, api_url: str) -> list[Chat]:
@@ -73,28 +73,28 @@ async def recent_chats(token: str, api_url: str) -> list[Chat]:
     return list(dict.fromkeys(chats))
 
 
-async def _call(api_url: str, token: str, method: str, payload: object) -> web.Answer:
-    return await web.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload)
+async def _call(api_url: str, token: str, method: str, payload: object) -> http.Response:
+    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload)
 
 
-def _require_ok(response: web.Answer, token: str) -> None:
+def _require_ok(response: http.Response, token: str) -> None:
     if response.body.get("ok"):
         return
-    detail = Mask([token])(str(response.body.get("description", "no explanation")))
+    detail = Redactor([token])(str(response.body.get("description", "no explanation")))
     for phrase, fix in _FIXES.items():
         if phrase in detail:
             detail += f"; {fix}"
             break
-    wait = web.seconds(_parameters(response).get("retry_after")) or response.retry_after
-    raise SendError(Trouble.of_status(response.status), f"Telegram answered {response.status}: {detail}", wait)
+    wait = http.parse_seconds(_parameters(response).get("retry_after")) or response.retry_after
+    raise SendError(Failure.from_status(response.status), f"Telegram answered {response.status}: {detail}", wait)
 
 
-def _parameters(response: web.Answer) -> dict[str, Any]:
+def _parameters(response: http.Response) -> dict[str, Any]:
     return response.body.get("parameters") or {}
 
 
 def _entity(text: str, span: Span) -> dict[str, object]:
-    place = {"offset": units(text[: span.start]), "length": units(text[span.start : span.end])}
+    place = {"offset": utf16_length(text[: span.start]), "length": utf16_length(text[span.start : span.end])}
     if span.url:
         return {"type": "text_link", "url": span.url, **place}
     return {"type": span.style, **place}

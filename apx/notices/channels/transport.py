@@ -5,35 +5,35 @@ from enum import Enum, auto
 from typing import Protocol
 
 from apx.errors import ApxError
-from apx.notices.formatted import Formatted
+from apx.notices.format.rich_text import RichText
 
 
-class Trouble(Enum):
+class Failure(Enum):
     """The ways in which a send can fail."""
 
-    PASSING = auto()
+    TRANSIENT = auto()
     """It did not arrive, and a later try may work."""
-    REFUSED = auto()
+    PERMANENT = auto()
     """It did not arrive, and never will as things stand."""
-    UNSURE = auto()
+    UNKNOWN = auto()
     """It may have arrived."""
     FORMATTING = auto()
     """It did not arrive, but may as plain text."""
 
     @staticmethod
-    def of_status(status: int) -> "Trouble":
+    def from_status(status: int) -> "Failure":
         """Classify the HTTP status of a response in which the service did not confirm success."""
         if status < 300 or status == 504:
-            return Trouble.UNSURE
+            return Failure.UNKNOWN
         if status in (408, 429) or status >= 500:
-            return Trouble.PASSING
-        return Trouble.REFUSED
+            return Failure.TRANSIENT
+        return Failure.PERMANENT
 
 
 class SendError(ApxError):
-    def __init__(self, trouble: Trouble, reason: str, retry_after: float | None = None) -> None:
+    def __init__(self, trouble: Failure, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
-        self.trouble = trouble
+        self.failure = trouble
         self.retry_after = retry_after
 
 
@@ -45,8 +45,8 @@ class Transport(Protocol):
     caution: str | None
     """A warning for the owner about a channel that does work."""
 
-    def split(self, message: Formatted) -> Iterable[Formatted]:
+    def split(self, message: RichText) -> Iterable[RichText]:
         """Split a message into parts that the service accepts. One that already fits is returned as it is."""
 
-    async def send(self, part: Formatted) -> None:
+    async def send(self, part: RichText) -> None:
         """Send one part. Raises SendError if it fails."""

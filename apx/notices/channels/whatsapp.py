@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from apx.notices.channels import web
-from apx.notices.channels.transport import SendError, Trouble
-from apx.notices.formatted import Formatted, split
+from apx.notices.channels import http
+from apx.notices.channels.transport import Failure, SendError
+from apx.notices.format.rich_text import RichText, split
 from apx.spec.channels import WhatsApp
 
-LONGEST_TEXT = 4096
+MAX_TEXT_LENGTH = 4096
 # A filled template may have 1,024 characters, and its own words need some of them.
-LONGEST_PARAMETER = 850
-NO_TEMPLATE = (
+MAX_PARAMETER_LENGTH = 850
+NO_TEMPLATE_WARNING = (
     "No `template` is set, so WhatsApp delivers only for 24 hours after your last message to this number, "
     "and drops the rest without telling apx. Set `template` to an approved one."
 )
@@ -20,22 +20,22 @@ NO_TEMPLATE = (
 _TRANSIENT_CODES = (1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
 
 
-class CloudApi:
+class WhatsAppTransport:
     pace = 1.0
 
     def __init__(self, section: WhatsApp) -> None:
         self._section = section
-        self.caution = None if section.template else NO_TEMPLATE
+        self.caution = None if section.template else NO_TEMPLATE_WARNING
 
-    def split(self, message: Formatted) -> Iterable[Formatted]:
+    def split(self, message: RichText) -> Iterable[RichText]:
         plain = message.plain()
         if self._section.template:
-            return split(replace(plain, text=_flatten(plain.text)), LONGEST_PARAMETER)
-        return split(plain, LONGEST_TEXT)
+            return split(replace(plain, text=_flatten(plain.text)), MAX_PARAMETER_LENGTH)
+        return split(plain, MAX_TEXT_LENGTH)
 
-    async def send(self, part: Formatted) -> None:
+    async def send(self, part: RichText) -> None:
         section = self._section
-        response = await web.post(
+        response = await http.post(
             "WhatsApp",
             f"{section.api_url.rstrip('/')}/{section.phone_id}/messages",
             {"messaging_product": "whatsapp", "to": section.to, **self._content(part.text)},
@@ -59,7 +59,7 @@ class CloudApi:
         return {"type": "template", "template": template}
 
 
-transport = CloudApi
+transport = WhatsAppTransport
 
 
 def _flatten(text: str) -> str:
@@ -67,16 +67,16 @@ def _flatten(text: str) -> str:
     return " | ".join(re.sub(r"\s+", " ", line).strip() for line in text.splitlines() if line.strip())
 
 
-def _send_error(response: web.Answer) -> SendError:
+def _send_error(response: http.Response) -> SendError:
     error = response.body.get("error")
     if not isinstance(error, dict):
         return SendError(
-            Trouble.of_status(response.status), f"WhatsApp answered {response.status}", response.retry_after
+            Failure.from_status(response.status), f"WhatsApp answered {response.status}", response.retry_after
         )
     if error.get("is_transient") or error.get("code") in _TRANSIENT_CODES:
-        failure = Trouble.PASSING
+        failure = Failure.TRANSIENT
     else:
-        failure = Trouble.of_status(response.status)
+        failure = Failure.from_status(response.status)
     error_data = error.get("error_data") or {}
     detail = error_data.get("details") or error.get("message")
     return SendError(failure, f"WhatsApp answered error {error.get('code')}: {detail}", response.retry_after)

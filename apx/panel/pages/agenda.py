@@ -6,11 +6,11 @@ from datetime import date, datetime
 from itertools import islice, pairwise
 from operator import itemgetter
 
-from apx.ledger.routines import Applied
-from apx.panel.visits import Visit, page
-from apx.reconcile.timetable import timetables
+from apx.ledger.routines import AppliedRoutine
+from apx.panel.request import PageRequest, page
 from apx.schedule import Cron, Interval, Schedule
 from apx.system.clock import DAY, next_midnight
+from apx.timetable.slots import timetables
 
 _DAYS = 7
 _MAX_LISTED = 25
@@ -22,11 +22,11 @@ _slot_time = itemgetter(0)
 @dataclass(frozen=True)
 class Day:
     date: date
-    slots: list[tuple[float, Applied]]
+    slots: list[tuple[float, AppliedRoutine]]
     more: int
 
 
-def agenda_page(request: Visit) -> str:
+def agenda_page(request: PageRequest) -> str:
     zone = request.workspace.config.zone
     boundaries = [request.now]
     for _ in range(_DAYS):
@@ -49,11 +49,11 @@ def agenda_page(request: Visit) -> str:
         total = sum(len(routines) for _, routines in due)
         return Day(datetime.fromtimestamp(start, zone).date(), listed, total - len(listed))
 
-    return request.show(
+    return request.render_page(
         "agenda.html",
         days=[day(*span) for span in pairwise(boundaries)],
         is_empty=not (slots or frequent),
-        frequent=request.slice(lambda _: frequent),
+        frequent=request.paginate(lambda _: frequent),
     )
 
 

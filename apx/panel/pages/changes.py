@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from apx.errors import ApxError
-from apx.ledger import findings, history, projects
+from apx.ledger import history, holds, projects
 from apx.ledger.projects import Project
-from apx.panel.visits import Done, Visit, action, page
-from apx.reconcile import applying
-from apx.reconcile.recording import Via
-from apx.reconcile.report import SIGNS, Report, report, summary
-from apx.reconcile.survey import survey, survey_latest
+from apx.panel.request import ActionResult, PageRequest, action, page
+from apx.reconcile import apply as reconcile_apply
+from apx.reconcile.diff import diff_latest, diff_project
+from apx.reconcile.record import Via
+from apx.reconcile.render.report import SIGNS, Report, build_report, summary
 
 
 @dataclass(frozen=True)
@@ -17,44 +17,46 @@ class Plan:
     project: Project
     report: Report
     token: str = ""
-    trouble: str = ""
+    error: str = ""
 
 
-def changes_page(request: Visit) -> str:
+def changes_page(request: PageRequest) -> str:
     ledger = request.workspace.ledger
-    plans = [_plan_of(request, project) for project in projects.every(ledger)]
-    return request.show(
+    plans = [_plan_of(request, project) for project in projects.list_all(ledger)]
+    return request.render_page(
         "changes.html",
         plans=[plan for plan in plans if _has_content(plan)],
-        history=request.slice(lambda count: history.latest(ledger, count)),
+        history=request.paginate(lambda count: history.latest(ledger, count)),
         summary=summary,
         SIGNS=SIGNS,
     )
 
 
-def apply(request: Visit) -> Done:
+def apply(request: PageRequest) -> ActionResult:
     workspace = request.workspace
     project = workspace.project(request.path["project"])
-    force = bool(request.typed("force"))
-    applied = applying.apply(workspace, project, Via.PANEL, force=force, reviewed=request.typed("reviewed"))
-    return Done(f"Applied {project.name}: {summary([report(workspace, applied, request.now)], done=True)}")
+    force = bool(request.field("force"))
+    applied = reconcile_apply.apply(workspace, project, Via.PANEL, force=force, reviewed=request.field("reviewed"))
+    return ActionResult(
+        f"Applied {project.name}: {summary([build_report(workspace, applied, request.now)], done=True)}"
+    )
 
 
 def _has_content(plan: Plan) -> bool:
-    return any((plan.report.items, plan.report.holds, plan.report.problems, plan.trouble))
+    return any((plan.report.items, plan.report.holds, plan.report.problems, plan.error))
 
 
-def _plan_of(request: Visit, project: Project) -> Plan:
+def _plan_of(request: PageRequest, project: Project) -> Plan:
     """Compute a project's plan. A followed project is fetched only if held: that commit is not in its folder."""
     workspace = request.workspace
     try:
-        if findings.holds(workspace.ledger, project.key):
-            project_diff = survey_latest(workspace, project)
+        if holds.holds(workspace.ledger, project.key):
+            project_diff = diff_latest(workspace, project)
         else:
-            project_diff = survey(workspace, project)
+            project_diff = diff_project(workspace, project)
     except ApxError as error:
-        return Plan(project, Report(project.name, "", [], [], []), trouble=str(error))
-    return Plan(project, report(workspace, project_diff, request.now), project_diff.token)
+        return Plan(project, Report(project.name, "", [], [], []), error=str(error))
+    return Plan(project, build_report(workspace, project_diff, request.now), project_diff.plan_hash)
 
 
 ROUTES = [page("/changes", changes_page), action("/changes/{project}/apply", apply)]

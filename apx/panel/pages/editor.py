@@ -9,20 +9,21 @@ from apx import schedule
 from apx.agents import profiles
 from apx.errors import ApxError, InvalidFileError
 from apx.ledger.projects import Project
-from apx.ledger.routines import Applied
-from apx.panel import routine_form, wording
-from apx.panel.picker import Picker
-from apx.panel.rendering import url
-from apx.panel.visits import Done, FieldError, Visit, action, page
-from apx.reconcile import edits
-from apx.reconcile.edits import RoutineFile
-from apx.reconcile.notes import Notes
-from apx.reconcile.recording import Via
+from apx.ledger.routines import AppliedRoutine
+from apx.panel import templating
+from apx.panel.forms.routine import FIELDS, actions_with, drop_noop_edits, edits_for, edits_to_mapping, field_values
+from apx.panel.forms.schedule import SchedulePicker
+from apx.panel.request import ActionResult, FieldError, PageRequest, action, page
+from apx.panel.templating import url
+from apx.reconcile import edit_routines
+from apx.reconcile.edit_routines import RoutineFile
+from apx.reconcile.lint import RoutineLinter
+from apx.reconcile.record import Via
 from apx.schedule.parsing import DAY_NAMES
 from apx.spec.documents import decode
-from apx.spec.editing import Edits, edit
+from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
-from apx.system.clock import friendly, zone_named
+from apx.system.clock import format_time, zone_named
 
 
 @dataclass(frozen=True)
@@ -34,34 +35,34 @@ class Draft:
     edits: Edits
 
 
-def form(request: Visit) -> str:
+def form(request: PageRequest) -> str:
     workspace = request.workspace
     project, routine = _project_and_routine(request)
     spec = _spec_of(routine)
     version = ""
     is_pending = False
-    picker = Picker()
+    picker = SchedulePicker()
     if routine:
-        version = edits.file_of(workspace, routine).version
-        is_pending = edits.has_pending_edits(workspace, routine)
-        picker = Picker.showing(spec.schedule)
-    return request.show(
+        version = edit_routines.read_routine_file(workspace, routine).version
+        is_pending = edit_routines.has_pending_edits(workspace, routine)
+        picker = SchedulePicker.from_schedule(spec.schedule)
+    return request.render_page(
         "editor.html",
         project=project,
         routine=routine,
         version=version,
         is_pending=is_pending,
-        values=routine_form.shown(spec, request.mask),
+        values=field_values(spec, request.mask),
         picker=picker,
-        agents=sorted(profiles.files_in(workspace.home.project) | profiles.files_in(project.folder)),
+        agents=sorted(profiles.agent_files(workspace.home.project) | profiles.agent_files(project.folder)),
         config=workspace.config,
-        actions_with=routine_form.actions_with,
+        actions_with=actions_with,
         DAYS=DAY_NAMES,
-        UNITS=wording.UNITS,
+        UNITS=templating.UNITS,
     )
 
 
-def preview(request: Visit) -> Done:
+def preview(request: PageRequest) -> ActionResult:
     project, routine = _project_and_routine(request)
     try:
         draft = _draft(request, routine, routine_id=_new_id(request, fallback="…"))
@@ -72,58 +73,63 @@ def preview(request: Visit) -> Done:
         coming: dict[str, Any] = {"slots": _next_three_slots(request, routine)}
     except FieldError as error:
         coming = {"trouble": str(error)}
-    return Done(regions={"file": request.part("draft.html", **file), "coming": request.part("coming.html", **coming)})
+    return ActionResult(
+        regions={
+            "file": request.render_fragment("draft.html", **file),
+            "coming": request.render_fragment("coming.html", **coming),
+        }
+    )
 
 
-def save(request: Visit) -> Done:
+def save(request: PageRequest) -> ActionResult:
     workspace = request.workspace
     project, routine = _project_and_routine(request)
     draft = _draft(request, routine, routine_id="" if routine else _new_id(request))
     if routine is None:
-        edits.add_file(workspace, project, draft.after, via=Via.PANEL)
+        edit_routines.add_file(workspace, project, draft.after, via=Via.PANEL)
     elif draft.after.content == draft.before:
-        return Done("Nothing has changed.", url("routines", project.name))
+        return ActionResult("Nothing has changed.", url("routines", project.name))
     else:
-        edits.change_routine(workspace, routine, draft.edits, via=Via.PANEL, version=request.typed("version"))
-    return Done(f"Saved {draft.after.path}.", url("routines", project.name))
+        edit_routines.change_routine(workspace, routine, draft.edits, via=Via.PANEL, version=request.field("version"))
+    return ActionResult(f"Saved {draft.after.path}.", url("routines", project.name))
 
 
-def _project_and_routine(request: Visit) -> tuple[Project, Applied | None]:
+def _project_and_routine(request: PageRequest) -> tuple[Project, AppliedRoutine | None]:
     project = request.workspace.project(request.path["project"])
     if "id" in request.path:
         return project, request.routine
     return project, None
 
 
-def _spec_of(routine: Applied | None) -> Routine:
+def _spec_of(routine: AppliedRoutine | None) -> Routine:
     if routine is None:
         return Routine()
     return Routine.model_validate_json(routine.spec)
 
 
-def _new_id(request: Visit, fallback: str | None = None) -> str:
+def _new_id(request: PageRequest, fallback: str | None = None) -> str:
     try:
-        return edits.id_for(request.typed("name"))
+        return edit_routines.routine_id_for(request.field("name"))
     except ApxError:
         if fallback:
             return fallback
         raise FieldError("name", "Give it a name, with at least one letter or digit.") from None
 
 
-def _draft(request: Visit, routine: Applied | None, routine_id: str) -> Draft:
-    submitted = {name: request.typed(name) for name in routine_form.FIELDS}
-    submitted["schedule"] = Picker.sent_in(request.form).text
-    changes = routine_form.edits_for(_spec_of(routine), submitted, request.mask)
+def _draft(request: PageRequest, routine: AppliedRoutine | None, routine_id: str) -> Draft:
+    submitted = {name: request.field(name) for name in FIELDS}
+    submitted["schedule"] = SchedulePicker.from_form(request.form).text
+    changes = edits_for(_spec_of(routine), submitted, request.mask)
     if routine is None:
-        return Draft(b"", edits.new_file(routine_id, routine_form.as_keys(changes)), changes)
-    file = edits.file_of(request.workspace, routine)
-    if file.version != request.typed("version"):
+        return Draft(b"", edit_routines.new_file(routine_id, edits_to_mapping(changes)), changes)
+    file = edit_routines.read_routine_file(request.workspace, routine)
+    if file.version != request.field("version"):
         raise ApxError(f"{file.path} has changed since you opened it, so this cannot be saved. Open it again.")
-    changes = routine_form.that_matter(file, changes)
+    changes = drop_noop_edits(file, changes)
     return Draft(file.content, RoutineFile(file.path, edit(file.content, file.path, changes)), changes)
 
 
-def _diff_preview(request: Visit, project: Project, draft: Draft) -> dict[str, Any]:
+def _diff_preview(request: PageRequest, project: Project, draft: Draft) -> dict[str, Any]:
     path = draft.after.path
     old = request.mask(decode(draft.before, path)).splitlines()
     new = request.mask(decode(draft.after.content, path)).splitlines()
@@ -132,24 +138,24 @@ def _diff_preview(request: Visit, project: Project, draft: Draft) -> dict[str, A
     if not lines:
         lines = [f" {line}" for line in old]
     try:
-        notes = Notes(request.workspace, project, request.now).on(load_routine(draft.after.content, path))
+        notes = RoutineLinter(request.workspace, project, request.now).lint(load_routine(draft.after.content, path))
     except InvalidFileError:
         notes = []
     return {"path": path, "lines": lines, "is_changed": old != new, "notes": notes}
 
 
-def _next_three_slots(request: Visit, routine: Applied | None) -> list[str]:
-    text = Picker.sent_in(request.form).text
-    zone_name = request.typed("timezone").strip() or request.workspace.config.timezone
+def _next_three_slots(request: PageRequest, routine: AppliedRoutine | None) -> list[str]:
+    text = SchedulePicker.from_form(request.form).text
+    zone_name = request.field("timezone").strip() or request.workspace.config.timezone
     try:
         zone = zone_named(Routine(timezone=zone_name).timezone)
     except ValueError:
         raise FieldError("timezone", "The time zone, under More settings, is not known.") from None
-    since = int(request.now)
+    since: float = int(request.now)
     if routine and routine.schedule == text:
         since = routine.since
     slots = schedule.Slots(schedule.parse(text), zone, since).between(request.now + 1, float("inf"))
-    return [friendly(slot, zone) for slot in islice(slots, 3)]
+    return [format_time(slot, zone) for slot in islice(slots, 3)]
 
 
 ROUTES = [

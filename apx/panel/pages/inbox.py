@@ -4,33 +4,33 @@ from datetime import datetime
 from functools import partial
 
 from apx.ledger import notices, usage
-from apx.notices import inbox, spending
+from apx.notices import budget_status, inbox
 from apx.notices.inbox import State
-from apx.panel.visits import Done, Visit, action, page
+from apx.panel.request import ActionResult, PageRequest, action, page
 
 
-def listing(request: Visit) -> str:
+def listing(request: PageRequest) -> str:
     workspace = request.workspace
     config = workspace.config
     requested = request.query.get("state", "")
     state = None
     if requested in list(State):
         state = State(requested)
-    return request.show(
+    return request.render_page(
         "inbox.html",
         state=state,
-        shown=request.slice(lambda count: notices.latest(workspace.ledger, count, state)),
+        shown=request.paginate(lambda count: notices.latest(workspace.ledger, count, state)),
         counts=inbox.counts(workspace),
-        delivery=partial(inbox.delivery, zone=config.zone),
-        today=spending.today(workspace, request.now),
+        delivery=partial(inbox.describe_delivery, zone=config.zone),
+        today=budget_status.current_status(workspace, request.now),
         tokens=usage.tokens_on(workspace.ledger, datetime.fromtimestamp(request.now, config.zone).date()),
         config=config,
     )
 
 
-def resend(request: Visit) -> Done:
+def resend(request: PageRequest) -> ActionResult:
     inbox.resend(request.workspace, [request.path["notice"]])
-    return Done("It is on its way.")
+    return ActionResult("It is on its way.")
 
 
 ROUTES = [page("/inbox", listing), action("/inbox/{notice:int}/resend", resend)]

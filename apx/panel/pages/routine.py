@@ -4,84 +4,85 @@ import math
 
 from apx.errors import InvalidFileError
 from apx.ledger import runs
-from apx.ledger.routines import Applied
+from apx.ledger.routines import AppliedRoutine
 from apx.notices import inbox
-from apx.panel.pages.routines import rows_of
-from apx.panel.rendering import url
-from apx.panel.visits import Done, Visit, action, page
-from apx.reconcile import edits, pausing
-from apx.reconcile.notes import Notes
-from apx.reconcile.recording import Via
-from apx.runs import on_request
+from apx.panel.pages.routines import build_rows
+from apx.panel.request import ActionResult, PageRequest, action, page
+from apx.panel.templating import url
+from apx.reconcile import edit_routines
+from apx.reconcile.lint import RoutineLinter
+from apx.reconcile.record import Via
+from apx.scheduler import manual
 from apx.spec.documents import decode
 from apx.spec.routine import Routine
+from apx.timetable import pause as timetable_pause
 
 
-def details(request: Visit) -> str:
+def details(request: PageRequest) -> str:
     workspace = request.workspace
     routine = workspace.routine("{project}/{id}".format_map(request.path), removed_too=True)
     project = workspace.project(routine.project)
     spec = Routine.model_validate_json(routine.spec)
-    log = request.slice(lambda count: runs.latest(workspace.ledger, count, routine.key))
+    log = request.paginate(lambda count: runs.latest(workspace.ledger, count, routine.key))
     secret_names = workspace.secrets.names()
-    return request.show(
+    return request.render_page(
         "routine.html",
         project=project,
         routine=routine,
         spec=spec,
-        row=rows_of(request, project, [routine])[0],
+        row=build_rows(request, project, [routine])[0],
         log=log,
-        deliveries=inbox.delivery_of(workspace, [run.id for run in log.items]),
-        notes=[] if routine.removed else Notes(workspace, project, request.now).on(spec),
+        deliveries=inbox.describe_deliveries(workspace, [run.id for run in log.items]),
+        notes=[] if routine.removed else RoutineLinter(workspace, project, request.now).lint(spec),
         secrets={name: name in secret_names for name in spec.secrets},
         text=_file_text(request, routine),
     )
 
 
-def run_now(request: Visit) -> Done:
+def run_now(request: PageRequest) -> ActionResult:
     routine = request.routine
-    on_request.ask_to_run(request.workspace, routine)
-    return Done(f"Asked {routine.name} to run.")
+    manual.enqueue_run(request.workspace, routine)
+    return ActionResult(f"Asked {routine.name} to run.")
 
 
-def switch(request: Visit) -> Done:
+def switch(request: PageRequest) -> ActionResult:
     routine = request.routine
-    on = bool(request.typed("on"))
-    edits.switch(request.workspace, routine, on, via=Via.PANEL)
-    return Done(f"{routine.name} is {'on' if on else 'off'}.")
+    on = bool(request.field("on"))
+    edit_routines.set_enabled(request.workspace, routine, on, via=Via.PANEL)
+    return ActionResult(f"{routine.name} is {'on' if on else 'off'}.")
 
 
-def pause(request: Visit) -> Done:
-    pausing.pause(request.workspace, _pause_target(request), math.inf, request.now)
-    return Done("Paused on this machine. No file has changed.")
+def pause(request: PageRequest) -> ActionResult:
+    timetable_pause.pause(request.workspace, _pause_target(request), math.inf, request.now)
+    return ActionResult("Paused on this machine. No file has changed.")
 
 
-def resume(request: Visit) -> Done:
-    pausing.resume(request.workspace, _pause_target(request), request.now)
-    return Done("Resumed.")
+def resume(request: PageRequest) -> ActionResult:
+    timetable_pause.resume(request.workspace, _pause_target(request), request.now)
+    return ActionResult("Resumed.")
 
 
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     routine = request.routine
-    edits.remove_routine(request.workspace, routine, via=Via.PANEL)
-    return Done(f"Deleted {routine.file}.", url("routines", routine.project))
+    edit_routines.remove_routine(request.workspace, routine, via=Via.PANEL)
+    return ActionResult(f"Deleted {routine.file}.", url("routines", routine.project))
 
 
-def set_secret(request: Visit) -> Done:
-    request.workspace.secrets.set(request.path["name"], request.typed("value").strip())
-    request.workspace.nudge()
-    return Done("The secret is saved.")
+def set_secret(request: PageRequest) -> ActionResult:
+    request.workspace.secrets.set(request.path["name"], request.field("value").strip())
+    request.workspace.wake_daemon()
+    return ActionResult("The secret is saved.")
 
 
-def _pause_target(request: Visit) -> str:
+def _pause_target(request: PageRequest) -> str:
     if "id" in request.path:
         return request.routine.address
     return request.workspace.project(request.path["project"]).name
 
 
-def _file_text(request: Visit, routine: Applied) -> str | None:
+def _file_text(request: PageRequest, routine: AppliedRoutine) -> str | None:
     try:
-        return decode(edits.file_of(request.workspace, routine).content, routine.file)
+        return decode(edit_routines.read_routine_file(request.workspace, routine).content, routine.file)
     except InvalidFileError:
         return None
 

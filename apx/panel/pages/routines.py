@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apx.errors import Problem
-from apx.ledger import conditions, findings, overview, projects, requests, routines, runs
-from apx.ledger.overview import Bar
+from apx.ledger import conditions, holds, projects, requests, routines, runs
 from apx.ledger.projects import Project
-from apx.ledger.routines import Applied
-from apx.panel.visits import Visit, page
-from apx.reconcile.standing import next_in_words
+from apx.ledger.routines import AppliedRoutine, RecentRun
+from apx.panel.request import PageRequest, page
+from apx.timetable.format import describe_next_run
 
 
 @dataclass(frozen=True)
 class Row:
-    routine: Applied
-    standing: str
-    bars: list[Bar]
+    routine: AppliedRoutine
+    status: str
+    bars: list[RecentRun]
     running: int | None
     is_waiting: bool
     error: str | None
@@ -24,16 +23,16 @@ class Row:
     problems: list[Problem]
 
 
-def listing(request: Visit) -> str:
+def listing(request: PageRequest) -> str:
     workspace = request.workspace
     ledger = workspace.ledger
-    all_projects = projects.every(ledger)
+    all_projects = projects.list_all(ledger)
     counts = routines.counts(ledger)
     with_routines = [project for project in all_projects if counts.get(project.key)]
     default_project = (with_routines or all_projects)[0]
     project = workspace.project(request.path.get("project", default_project.name))
 
-    applied = routines.every(ledger, project.key)
+    applied = routines.list_all(ledger, project.key)
     failing = {run.routine_key for run in runs.failing(ledger)} & {routine.key for routine in applied}
     found = applied
     search = request.query.get("q", "").strip().casefold()
@@ -42,41 +41,41 @@ def listing(request: Visit) -> str:
     if request.query.get("failing"):
         found = [routine for routine in found if routine.key in failing]
     found.sort(key=lambda routine: routine.name.casefold())
-    shown = request.slice(lambda _: found)
+    shown = request.paginate(lambda _: found)
 
     files = {routine.file for routine in applied}
     errors: list[str] = []
     for prefix in ("config", "fetch:"):
         errors.extend(conditions.starting_with(ledger, prefix).values())
-    return request.show(
+    return request.render_page(
         "routines.html",
         projects=all_projects,
         counts=counts,
         project=project,
         shown=shown,
-        rows=rows_of(request, project, shown.items),
+        rows=build_rows(request, project, shown.items),
         failing=len(failing),
-        holds=findings.holds(ledger, project.key),
-        problems=[problem for problem in findings.problems(ledger, project.key) if problem.file not in files],
+        holds=holds.holds(ledger, project.key),
+        problems=[problem for problem in holds.problems(ledger, project.key) if problem.file not in files],
         troubles=errors,
     )
 
 
-def rows_of(request: Visit, project: Project, shown: Sequence[Applied]) -> list[Row]:
+def build_rows(request: PageRequest, project: Project, shown: Sequence[AppliedRoutine]) -> list[Row]:
     ledger = request.workspace.ledger
     zone = request.workspace.config.zone
     running = {run.routine_key: run.id for run in runs.running(ledger)}
     waiting = requests.waiting_routines(ledger)
-    problems = findings.problems(ledger, project.key)
+    problems = holds.problems(ledger, project.key)
 
-    def row(routine: Applied) -> Row:
-        bars = overview.bars_of(ledger, routine.key)
+    def row(routine: AppliedRoutine) -> Row:
+        bars = routines.recent_runs(ledger, routine.key)
         failed = None
         if bars and bars[-1].outcome == runs.Outcome.FAILED:
             failed = runs.get(ledger, bars[-1].run_id)
         return Row(
             routine,
-            next_in_words(routine, zone, request.now),
+            describe_next_run(routine, zone, request.now),
             bars,
             running.get(routine.key),
             routine.key in waiting,

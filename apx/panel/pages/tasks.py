@@ -5,8 +5,8 @@ from typing import Any
 
 from apx.errors import ApxError
 from apx.ledger import projects
-from apx.panel.rendering import fit_to_show, url
-from apx.panel.visits import Done, FieldError, Visit, action, page
+from apx.panel.request import ActionResult, FieldError, PageRequest, action, page
+from apx.panel.templating import sanitize_text, url
 from apx.system.home import HOME_PROJECT
 from apx.tasks import store
 from apx.tasks.due import parse_due
@@ -15,56 +15,58 @@ from apx.tasks.store import Task, TaskState
 _BLANK_TASK = Task(0, 0, HOME_PROJECT, "")
 
 
-def listing(request: Visit) -> str:
+def listing(request: PageRequest) -> str:
     workspace = request.workspace
     view = request.query.get("view", "")
     commitments = True if view == "commitments" else None
     is_closed = view == "closed"
-    found = store.listed(workspace, workspace.project(HOME_PROJECT), commitments=commitments, closed_too=is_closed)
+    found = store.list_tasks(workspace, workspace.project(HOME_PROJECT), commitments=commitments, closed_too=is_closed)
     if is_closed:
         found = [task for task in found if task.state != TaskState.OPEN]
         found.sort(key=lambda task: -task.touched)
-    return request.show(
+    return request.render_page(
         "tasks.html",
         view=view,
-        shown=request.slice(lambda _: found),
+        shown=request.paginate(lambda _: found),
         store=store,
         **_form_context(request, _BLANK_TASK),
     )
 
 
-def form(request: Visit) -> str:
-    return request.show("task.html", **_form_context(request, store.find(request.workspace, request.path["task"])))
+def form(request: PageRequest) -> str:
+    return request.render_page(
+        "task.html", **_form_context(request, store.find(request.workspace, request.path["task"]))
+    )
 
 
-def add(request: Visit) -> Done:
-    project = request.workspace.project(request.typed("project"))
+def add(request: PageRequest) -> ActionResult:
+    project = request.workspace.project(request.field("project"))
     task = store.add(request.workspace, project, **_submitted_values(request), now=request.now)
-    return Done(f"Added {task.title}.")
+    return ActionResult(f"Added {task.title}.")
 
 
-def save(request: Visit) -> Done:
+def save(request: PageRequest) -> ActionResult:
     workspace = request.workspace
     task = store.find(workspace, request.path["task"])
     shown = _field_values(request, task)
     changed = {key: value for key, value in _submitted_values(request).items() if value != shown[key]}
-    project_name = request.typed("project")
+    project_name = request.field("project")
     new_project = None
     if project_name != task.project:
         new_project = workspace.project(project_name)
     store.edit(workspace, task.id, **changed, project=new_project, now=request.now)
-    return Done("Saved.", url("tasks"))
+    return ActionResult("Saved.", url("tasks"))
 
 
-def set_state(request: Visit) -> Done:
-    if request.typed("state") not in list(TaskState):
+def set_state(request: PageRequest) -> ActionResult:
+    if request.field("state") not in list(TaskState):
         raise ApxError("A task is open, done or dropped.")
-    (task,) = store.set_state(request.workspace, [request.path["task"]], TaskState(request.typed("state")), request.now)
-    return Done(f"{task.title}: {task.state}.")
+    (task,) = store.set_state(request.workspace, [request.path["task"]], TaskState(request.field("state")), request.now)
+    return ActionResult(f"{task.title}: {task.state}.")
 
 
-def _form_context(request: Visit, task: Task) -> dict[str, Any]:
-    names = [project.name for project in projects.every(request.workspace.ledger)]
+def _form_context(request: PageRequest, task: Task) -> dict[str, Any]:
+    names = [project.name for project in projects.list_all(request.workspace.ledger)]
     return {
         "task": task,
         "values": _field_values(request, task),
@@ -72,14 +74,14 @@ def _form_context(request: Visit, task: Task) -> dict[str, Any]:
     }
 
 
-def _field_values(request: Visit, task: Task) -> dict[str, Any]:
+def _field_values(request: PageRequest, task: Task) -> dict[str, Any]:
     texts = {"title": task.title, "person": task.person or "", "notes": task.notes}
     others = {
         "due": _format_due(task, request.workspace.config.zone),
         "owed_by": task.owed_by,
         "waiting": bool(task.waiting),
     }
-    return {name: fit_to_show(text, request.mask) for name, text in texts.items()} | others
+    return {name: sanitize_text(text, request.mask) for name, text in texts.items()} | others
 
 
 def _format_due(task: Task, zone: tzinfo) -> str:
@@ -90,9 +92,9 @@ def _format_due(task: Task, zone: tzinfo) -> str:
     return ""
 
 
-def _submitted_values(request: Visit) -> dict[str, Any]:
+def _submitted_values(request: PageRequest) -> dict[str, Any]:
     """Read the submitted task. The title and date are checked here only to show a mistake beside its field."""
-    values = {name: request.typed(name).strip() for name in ("title", "due", "person", "notes")}
+    values = {name: request.field(name).strip() for name in ("title", "due", "person", "notes")}
     if not values["title"]:
         raise FieldError("title", "Say what is to be done.")
     if values["due"]:
@@ -100,7 +102,7 @@ def _submitted_values(request: Visit) -> dict[str, Any]:
             parse_due(values["due"], request.now, request.workspace.config.zone)
         except ValueError as error:
             raise FieldError("due", str(error)) from None
-    owed_by = request.typed("owed_by") if values["person"] else None
+    owed_by = request.field("owed_by") if values["person"] else None
     return values | {"owed_by": owed_by, "waiting": "waiting" in request.form}
 
 

@@ -3,24 +3,24 @@
 from datetime import datetime, timedelta
 
 from apx.ledger import usage
-from apx.panel.visits import Visit, page
+from apx.panel.request import PageRequest, page
 
 _DAYS = 30
 
 
-def totals(request: Visit) -> str:
+def totals(request: PageRequest) -> str:
     ledger = request.workspace.ledger
     config = request.workspace.config
     today = datetime.fromtimestamp(request.now, config.zone).date()
     days = [today - timedelta(back) for back in reversed(range(_DAYS))]
     tokens = usage.tokens_by_day(ledger, days[0])
     rows = usage.by_routine(ledger, days[0])
-    return request.show(
+    return request.render_page(
         "usage.html",
         days=[(day, tokens.get(day, 0)) for day in days],
         top=_round_up(max(tokens.values(), default=0)),
         rows=rows,
-        shown=request.slice(lambda _: rows),
+        shown=request.paginate(lambda _: rows),
         costs=[row.cost for row in rows if row.cost is not None],
         is_cost_partial=any(row.tokens and row.cost is None for row in rows),
         limit=config.daily_tokens,

@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from apx.runs.context import Run
-from apx.runs.results import Pre, Result
+from apx.runs.context import RunContext
+from apx.runs.results import PreResult, Result
 
 
 class Action(Protocol):
-    async def perform(self, run: Run, pre: Pre) -> Result:
+    async def perform(self, run: RunContext, pre: PreResult) -> Result:
         """Carry out the action. An ApxError fails the run. The caller enforces the timeout, and may cancel or retry."""
 
-    async def preview(self, run: Run, pre: Pre) -> dict[str, str]:
+    async def preview(self, run: RunContext, pre: PreResult) -> dict[str, str]:
         """Return what `perform` would do, by heading, for a dry run. It records and sends nothing."""
 
 
-def action_named(name: str) -> Action:
+def load_action(name: str) -> Action:
     """Import an action's module on first use, so that a machine with only shell routines never loads the rest."""
     return cast(Action, import_module(f"{__name__}.{name}"))

@@ -1,13 +1,159 @@
-"""`action: agent`: the agent answers the prompt."""
+"""`action: agent`: the agent answers the prompt. `watch` and `team` run their agent through here too."""
 
-from apx.runs import consult
-from apx.runs.context import Run
-from apx.runs.results import Pre, Result
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from apx.agents import preflight, tools
+from apx.agents.llm import endpoints
+from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens
+from apx.agents.loop import AgentLoop, parse_answer
+from apx.agents.mcp.session import open_session, start_servers
+from apx.agents.prepare import PreparedAgent, memory_section, prepare
+from apx.agents.prompt import data_section, join_paragraphs, render_prompt, section
+from apx.agents.tools.tool import index_by_name
+from apx.agents.worker.protocol import PreloadProvider
+from apx.errors import ApxError
+from apx.ledger import memory
+from apx.ledger.runs import Outcome
+from apx.ledger.steps import StepKind
+from apx.runs.context import RunContext
+from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
+from apx.spec.routine import Routine
+from apx.system.text import one_line
 
 
-async def perform(run: Run, pre: Pre) -> Result:
-    return await consult.consult(run, str(run.spec.prompt), pre)
+async def perform(run: RunContext, pre: PreResult) -> Result:
+    return await run_agent(run, str(run.spec.prompt), pre)
 
 
-async def preview(run: Run, pre: Pre) -> dict[str, str]:
-    return await consult.preview(run, str(run.spec.prompt), pre)
+async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
+    return await preview_agent(run, str(run.spec.prompt), pre)
+
+
+async def run_agent(run: RunContext, prompt: str, pre: PreResult, data: str | None = None) -> Result:
+    """Run the agent on the prompt, and turn its answer into a result. `data` is untrusted text to append."""
+    try:
+        prepared = await prepare(run)
+        answer, tool_failure = await _run_agent_loop(run, prepared, prompt, pre, data)
+    except OutOfTokensError as error:
+        # A single alert covers every routine that the limit stops.
+        return Result(Outcome.FAILED, error=str(error), alerts=False)
+    except ApxError as error:
+        return failed(run.redact(str(error)))
+    except OSError as error:
+        return failed(run.redact(f"The agent could not be started: {error}"))
+    notice = parse_answer(answer)
+    if notice is None:
+        if pre.broken:
+            return failed(f"The agent answered SKIP, but it could not see: `pre` was broken. {pre.broken}")
+        if tool_failure:
+            return failed(f"The agent answered SKIP, but it could not see: {tool_failure}")
+    notes = prepared.context.notes
+    keep_notes = None
+    if notes is not None:
+        keep_notes = partial(memory.save_notes, run.workspace.ledger, run.routine.key, notes)
+    if notice is None:
+        return Result(Outcome.RAN, NOTHING_TO_SAY, on_record=keep_notes)
+    return Result(Outcome.NOTIFIED, notice, markdown=True, on_record=keep_notes)
+
+
+async def preview_agent(run: RunContext, prompt: str, pre: PreResult, data: str | None = None) -> dict[str, str]:
+    """Show what the model would be sent. No server is started, so a server's tools are not listed one by one."""
+    prepared = await prepare(run)
+    try:
+        label = _model_for(run, prepared)
+        model = f"{label} ({run.config.models[label].provider}: {run.config.models[label].name})"
+    except ApxError:
+        model = "none"
+    servers = [
+        f"{choice.definition.name}.{pattern}" for choice in prepared.server_grants for pattern in choice.patterns
+    ]
+    shown = {
+        "agent": prepared.context.agent.slug,
+        "model": model,
+        "tools": ", ".join([*index_by_name(tools.granted_tools(prepared.context)), *servers]),
+        "instructions": prepared.instructions,
+        "prompt": await _build_prompt(run, prepared, prompt, pre, data),
+        "missing": "\n".join(
+            [
+                *preflight.missing_requirements(run.workspace, run.project, run.spec),
+                *prepared.context.skill_set.problems,
+            ]
+        ),
+    }
+    return {heading: run.redact(text) for heading, text in shown.items() if text}
+
+
+async def _run_agent_loop(
+    run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None
+) -> tuple[str, str | None]:
+    """Return the agent's answer and, if it called tools and none of the calls worked, the reason."""
+    client = ModelClient(run, _model_for(run, prepared))
+    check_daily_tokens(run)
+    for problem in prepared.context.skill_set.problems:
+        run.add_step(StepKind.NOTE, problem)
+    with run.processes.worker.connection() as line:
+        prepared.context.connection = line
+        line.request_nowait(PreloadProvider(client.endpoint.provider))
+        async with open_session(line, run.tag) as visit:
+            server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
+            absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
+            conversation = AgentLoop(
+                run,
+                line,
+                client,
+                instructions=join_paragraphs(prepared.instructions, absent),
+                prompt=await _build_prompt(run, prepared, prompt, pre, data),
+                tools=index_by_name([*tools.granted_tools(prepared.context), *server_tools]),
+            )
+            answer = await conversation.answer()
+    if conversation.failures and not conversation.successes:
+        return answer, f"every tool call was refused or failed. {one_line(conversation.failures[-1], 300)}"
+    return answer, None
+
+
+def _model_for(run: RunContext, prepared: PreparedAgent) -> str:
+    return endpoints.resolve_model_name(run.config, run.spec.model or prepared.context.agent.model)
+
+
+async def _build_prompt(run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None) -> str:
+    pre_output = pre.output if pre.happened else None
+    text = render_prompt(prompt, pre_output, run.last_success)
+    added = await run.processes.plugins.context(
+        run.project, thread=run.id, agent=prepared.context.agent.slug, text=run.redact(text)
+    )
+    return join_paragraphs(
+        text,
+        _describe_pre_exit(pre),
+        data_section("The data:", data),
+        *(data_section(f"From the extension {extension}:", context) for extension, context in added),
+        memory_section(run),
+    )
+
+
+def _describe_pre_exit(pre: PreResult) -> str:
+    if pre.exit_code == 0:
+        return ""
+    ending = "timed out" if pre.exit_code is None else f"ended with exit code {pre.exit_code}"
+    if pre.broken:
+        return f"The routine's command {ending}, so its output may be incomplete."
+    return f"The routine's command {ending}."
+
+
+def with_owner_guidance(prompt: str, spec: Routine) -> str:
+    """Append the routine's own prompt, if it has one, to a built-in prompt."""
+    if not spec.prompt:
+        return prompt
+    return f"{prompt}\n\nThe owner's guidance:\n{spec.prompt}"
+
+
+def also_record(result: Result, record: Callable[[], None]) -> Result:
+    """Return the result with `record` added to the writes of its transaction."""
+
+    def on_record() -> None:
+        if result.on_record:
+            result.on_record()
+        record()
+
+    return replace(result, on_record=on_record)

@@ -1,21 +1,21 @@
 """`action: shell`: run the routine's command, with no model and no notice."""
 
 from apx.ledger.runs import Outcome
-from apx.runs.context import Run
-from apx.runs.gate import failure
-from apx.runs.results import Pre, Result, failed
+from apx.runs.context import RunContext
+from apx.runs.gate import describe_failure
+from apx.runs.results import PreResult, Result, failed
 
 
-async def perform(run: Run, pre: Pre) -> Result:
+async def perform(run: RunContext, pre: PreResult) -> Result:
     assert run.spec.command
-    finished = await run.command(run.spec.command, run.spec.timeout, pre.variables)
-    stdout = finished.stdout.text(run.mask).strip()
-    stderr = finished.stderr.text(run.mask).strip()
+    finished = await run.run_command(run.spec.command, run.spec.timeout, pre.variables)
+    stdout = finished.stdout.text(run.redact).strip()
+    stderr = finished.stderr.text(run.redact).strip()
     output = "\n".join(part for part in (stdout, stderr) if part)
     if finished.exit_code != 0:
-        return failed(failure("The command", finished.exit_code, stderr), output)
+        return failed(describe_failure("The command", finished.exit_code, stderr), output)
     return Result(Outcome.RAN, output)
 
 
-async def preview(run: Run, pre: Pre) -> dict[str, str]:
+async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     return {"command": run.spec.command or ""}

@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Sequence
 from itertools import accumulate
 
-from apx.agents.readiness import has_model
-from apx.ledger import messages, notices
+from apx.agents.preflight import has_model
+from apx.ledger import deliveries, notices
 from apx.ledger.notices import Notice
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.notices import inbox
-from apx.runs import consult
-from apx.runs.context import Run
-from apx.runs.results import Pre, Result, failed
-from apx.runs.telling import guided, marking
-from apx.system.clock import friendly
+from apx.runs.actions import agent
+from apx.runs.actions.agent import also_record, with_owner_guidance
+from apx.runs.context import RunContext
+from apx.runs.results import PreResult, Result, failed
+from apx.system.clock import format_time
 from apx.system.text import one_line
 
 NO_NEWS = "(no news)"
 # Past this many characters a summary would cost too much and leave too much out, so the plain list goes.
-LONGEST_FOR_A_MODEL = 60_000
+MAX_CHARS_FOR_MODEL = 60_000
 # The model's share of the routine's timeout. The rest keeps time for the plain list.
 _MODEL_TIMEOUT_SHARE = 0.9
 _PROMPT = """\
@@ -29,7 +29,7 @@ Keep every figure, name, date, link and question; where a routine says the same 
 Leave no report out, and add no facts. No greeting. Never answer SKIP."""
 
 
-async def perform(run: Run, pre: Pre) -> Result:
+async def perform(run: RunContext, pre: PreResult) -> Result:
     news = _parked_notices(run)
     if not news:
         return Result(Outcome.SKIPPED, NO_NEWS)
@@ -39,54 +39,54 @@ async def perform(run: Run, pre: Pre) -> Result:
     else:
         result = Result(Outcome.RAN)
     if result.error:
-        run.step(StepKind.NOTE, f"Sending the plain list. {result.error}")
+        run.add_step(StepKind.NOTE, f"Sending the plain list. {result.error}")
         plain_list += f"\n\n(This is the plain list, as the model failed: {one_line(result.error, 200)})"
     if result.outcome != Outcome.NOTIFIED:
         result = Result(Outcome.NOTIFIED, plain_list, markdown=True, on_record=result.on_record)
     notice_ids = [notice.id for notice in news]
-    return marking(result, lambda: notices.hand_over(run.workspace.ledger, notice_ids, run.id))
+    return also_record(result, lambda: notices.attach_to_team_run(run.workspace.ledger, notice_ids, run.id))
 
 
-async def preview(run: Run, pre: Pre) -> dict[str, str]:
+async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     news = _parked_notices(run)
     if not news:
         return {"news": "No notice is parked, so no model would be called."}
     plain_list = _format_list(run, news)
     if not _calls_model(run, plain_list):
         return {"message": plain_list}
-    return await consult.preview(run, guided(_PROMPT, run.spec), pre, plain_list)
+    return await agent.preview_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, plain_list)
 
 
-def _parked_notices(run: Run) -> list[Notice]:
+def _parked_notices(run: RunContext) -> list[Notice]:
     """Return as many parked notices as one notice can hold, oldest first.
 
     If two team updates run at once, the first to start reports them.
     """
     ledger = run.workspace.ledger
-    if any(other.action == "team" and other.run_id < run.id for other in messages.running(ledger)):
+    if any(other.action == "team" and other.run_id < run.id for other in deliveries.active_runs(ledger)):
         return []
     parked = notices.parked(ledger)
     totals = accumulate(len(_format_entry(run, notice).encode()) + 2 for notice in parked)
-    return [notice for notice, total in zip(parked, totals, strict=True) if total < inbox.LARGEST - 1024]
+    return [notice for notice, total in zip(parked, totals, strict=True) if total < inbox.MAX_NOTICE_SIZE - 1024]
 
 
-async def _summarize(run: Run, pre: Pre, plain_list: str) -> Result:
+async def _summarize(run: RunContext, pre: PreResult, plain_list: str) -> Result:
     try:
         async with asyncio.timeout(run.spec.timeout * _MODEL_TIMEOUT_SHARE):
-            return await consult.consult(run, guided(_PROMPT, run.spec), pre, plain_list)
+            return await agent.run_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, plain_list)
     except TimeoutError:
         return failed("It took too long.")
 
 
-def _calls_model(run: Run, plain_list: str) -> bool:
-    return has_model(run.workspace, run.spec) and len(plain_list) <= LONGEST_FOR_A_MODEL
+def _calls_model(run: RunContext, plain_list: str) -> bool:
+    return has_model(run.workspace, run.spec) and len(plain_list) <= MAX_CHARS_FOR_MODEL
 
 
-def _format_list(run: Run, news: Sequence[Notice]) -> str:
+def _format_list(run: RunContext, news: Sequence[Notice]) -> str:
     return "\n\n".join(_format_entry(run, notice) for notice in news)
 
 
-def _format_entry(run: Run, notice: Notice) -> str:
+def _format_entry(run: RunContext, notice: Notice) -> str:
     name = one_line(notice.routine_name or "apx")
-    made = friendly(notice.made, run.config.zone)
+    made = format_time(notice.made, run.config.zone)
     return f"**{name}** · {notice.project} · {made}\n{notice.text}"

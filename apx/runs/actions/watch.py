@@ -3,14 +3,14 @@
 import time
 from dataclasses import replace
 
-from apx.agents.readiness import has_model
+from apx.agents.preflight import has_model
 from apx.ledger.runs import Outcome
-from apx.runs import consult
-from apx.runs.context import Run
-from apx.runs.results import Pre, Result
-from apx.runs.telling import guided, marking
-from apx.tasks import signals, watching
-from apx.tasks.watching import Findings
+from apx.runs.actions import agent
+from apx.runs.actions.agent import also_record, with_owner_guidance
+from apx.runs.context import RunContext
+from apx.runs.results import PreResult, Result
+from apx.tasks import signals, signals_scan
+from apx.tasks.signals_scan import NewSignals
 
 NOTHING_NEW = "(nothing new)"
 _PROMPT = """\
@@ -20,33 +20,35 @@ item, with its number, any person and date, and the next step where that is clea
 facts. No greeting. Answer SKIP only if the owner's guidance says that none of them matters."""
 
 
-async def perform(run: Run, pre: Pre) -> Result:
+async def perform(run: RunContext, pre: PreResult) -> Result:
     findings = await _scan(run)
     if not findings.new:
         result = Result(Outcome.SKIPPED, NOTHING_NEW)
     elif has_model(run.workspace, run.spec):
-        result = await consult.consult(run, guided(_PROMPT, run.spec), pre, _format_list(run, findings))
+        result = await agent.run_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, _format_list(run, findings))
     else:
         result = Result(Outcome.NOTIFIED, _format_list(run, findings))
     if result.outcome == Outcome.FAILED:
         return result
-    if findings.more and result.outcome == Outcome.NOTIFIED:
-        result = replace(result, output=f"{result.output}\n\n{findings.more:,} more will follow in the next watch.")
-    return marking(result, lambda: findings.mark_told(run.workspace.ledger))
+    if findings.remaining and result.outcome == Outcome.NOTIFIED:
+        result = replace(
+            result, output=f"{result.output}\n\n{findings.remaining:,} more will follow in the next watch."
+        )
+    return also_record(result, lambda: findings.mark_told(run.workspace.ledger))
 
 
-async def preview(run: Run, pre: Pre) -> dict[str, str]:
+async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     findings = await _scan(run)
     if not findings.new:
         return {"signals": "Nothing is new, so no model would be called."}
     if not has_model(run.workspace, run.spec):
         return {"message": _format_list(run, findings)}
-    return await consult.preview(run, guided(_PROMPT, run.spec), pre, _format_list(run, findings))
+    return await agent.preview_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, _format_list(run, findings))
 
 
-async def _scan(run: Run) -> Findings:
-    return await watching.look(run.workspace, run.project, run.routine.key, run.spec.watch, time.time())
+async def _scan(run: RunContext) -> NewSignals:
+    return await signals_scan.scan(run.workspace, run.project, run.routine.key, run.spec.watch, time.time())
 
 
-def _format_list(run: Run, findings: Findings) -> str:
-    return run.mask(signals.in_words(findings.new, run.config.zone_for(run.spec.timezone), findings.at))
+def _format_list(run: RunContext, findings: NewSignals) -> str:
+    return run.redact(signals.format_signals(findings.new, run.config.zone_for(run.spec.timezone), findings.at))

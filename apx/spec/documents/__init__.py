@@ -9,7 +9,7 @@ import re
 from apx.spec.documents.document import Document, KeyPath, refuse
 from apx.spec.documents.json_reader import read_json
 from apx.spec.documents.yaml_reader import read_yaml
-from apx.spec.limits import LARGEST_FILE
+from apx.spec.limits import MAX_FILE_SIZE
 
 __all__ = ["Document", "KeyPath", "decode", "is_json", "read_document"]
 
@@ -35,8 +35,8 @@ def is_json(file: str) -> bool:
 
 
 def decode(content: bytes, file: str) -> str:
-    if len(content) > LARGEST_FILE:
-        refuse(file, 1, f"This file is too large: the limit is {LARGEST_FILE // 1024} KiB.")
+    if len(content) > MAX_FILE_SIZE:
+        refuse(file, 1, f"This file is too large: the limit is {MAX_FILE_SIZE // 1024} KiB.")
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

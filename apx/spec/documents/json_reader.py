@@ -27,7 +27,7 @@ def read_json(text: str, file: str) -> Document:
     except RecursionError:
         refuse(file, 1, TOO_DEEP)
     # Python's JSON parser gives no lines and allows duplicates; YAML's, run over the same shape, covers both.
-    document = read_yaml(json_outline(text), file)
+    document = read_yaml(json_as_yaml(text), file)
     document.data = data
     return document
 
@@ -45,7 +45,7 @@ def _blank_unless_string(match: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", match[0])
 
 
-def json_outline(text: str) -> str:
+def json_as_yaml(text: str) -> str:
     """Turn valid JSON into YAML of the same shape and offsets. The two differ in whitespace and in string escapes."""
     plain = re.sub(r"\\(?:u[dD][89a-fA-F]..|\\)|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: "_" * len(m[0]), text)
     return plain.replace("\t", " ")

@@ -9,10 +9,10 @@ import yaml
 
 from apx.errors import Problem
 from apx.spec.documents.document import NO_BREAK_SPACE, Document, KeyPath, refuse
-from apx.spec.limits import DEEPEST_NESTING, LARGEST_FILE, LONGEST_KEY
+from apx.spec.limits import MAX_FILE_SIZE, MAX_KEY_LENGTH, MAX_NESTING
 
 _NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+: ++(?:[^'\"\[{].*:(?: |$)|['\"\[].*)")
-TOO_DEEP = f"This is nested too deeply: the limit is {DEEPEST_NESTING} levels."
+TOO_DEEP = f"This is nested too deeply: the limit is {MAX_NESTING} levels."
 _HAS_TAG = "YAML reads a value that starts with `!` as a tag: put it in quotes."
 _CUT_PROSE = re.compile(r" #(\w| \d)")
 _CUT_QUOTE = re.compile(r" +#.*['\"]")
@@ -70,7 +70,7 @@ class _Reader:
             self._fail(event, _HAS_TAG)
         if isinstance(event, yaml.ScalarEvent):
             value: Any = self._scalar(event, path)
-        elif len(path) >= DEEPEST_NESTING:
+        elif len(path) >= MAX_NESTING:
             self._fail(event, TOO_DEEP)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(path)
@@ -127,8 +127,8 @@ class _Reader:
             self._fail(event, "YAML reads a value that starts with `*` as an alias: put it in quotes.")
         value, size = self._anchors[event.anchor]
         self._size += size
-        if self._size > LARGEST_FILE:
-            self._fail(event, f"The aliases in this file expand past the limit of {LARGEST_FILE // 1024} KiB.")
+        if self._size > MAX_FILE_SIZE:
+            self._fail(event, f"The aliases in this file expand past the limit of {MAX_FILE_SIZE // 1024} KiB.")
         return value
 
     def _list(self, path: KeyPath) -> list[Any]:
@@ -152,8 +152,8 @@ class _Reader:
             if not isinstance(event, yaml.ScalarEvent):
                 self._fail(event, "YAML reads a value that starts with `{` as a map: put it in quotes.")
             key = event.value
-            if len(key) > LONGEST_KEY:
-                self._fail(event, f"This key is too long: the limit is {LONGEST_KEY} characters.")
+            if len(key) > MAX_KEY_LENGTH:
+                self._fail(event, f"This key is too long: the limit is {MAX_KEY_LENGTH} characters.")
             if key.startswith("\xa0"):
                 self._fail(event, NO_BREAK_SPACE)
             self._size += len(key) + 1

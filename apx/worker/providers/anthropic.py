@@ -6,8 +6,8 @@ from anthropic import AsyncAnthropic
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from apx.agents.protocol import Endpoint
-from apx.worker import web
+from apx.agents.worker.protocol import Endpoint
+from apx.worker import http
 from apx.worker.providers import NO_KEY
 
 
@@ -17,7 +17,7 @@ def model_at(endpoint: Endpoint) -> AnthropicModel:
         base_url=endpoint.base_url,
         api_key=endpoint.key or NO_KEY,
         max_retries=0,
-        timeout=web.TIMEOUT,
-        http_client=web.model_client(),
+        timeout=http.TIMEOUT,
+        http_client=http.model_client(),
     )
     return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client))

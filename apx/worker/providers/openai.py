@@ -8,8 +8,8 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from apx.agents.protocol import Endpoint
-from apx.worker import web
+from apx.agents.worker.protocol import Endpoint
+from apx.worker import http
 from apx.worker.providers import NO_KEY
 
 # Others, such as Ollama and OpenRouter, know only `max_tokens`, and would answer with no limit.
@@ -22,8 +22,8 @@ def model_at(endpoint: Endpoint) -> OpenAIChatModel:
         base_url=endpoint.base_url,
         api_key=endpoint.key or NO_KEY,
         max_retries=0,
-        timeout=web.TIMEOUT,
-        http_client=web.model_client(),
+        timeout=http.TIMEOUT,
+        http_client=http.model_client(),
     )
     host = str(urlsplit(endpoint.base_url).hostname)
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=host.endswith(_WITH_MAX_COMPLETION_TOKENS))

@@ -1,0 +1,114 @@
+"""Getting one reply from a model, within the day's token limit, with retries and then its fallback."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Callable
+from datetime import date, datetime
+
+from apx.agents.context import Run
+from apx.agents.llm import endpoints
+from apx.agents.worker.client import WorkerConnection
+from apx.agents.worker.protocol import Endpoint, ModelRequest, Reply, TransientError
+from apx.errors import ApxError, LedgerError
+from apx.ledger import conditions, usage
+from apx.ledger.steps import StepKind
+from apx.spec.interpolation import Interpolator
+
+_CONDITION_PREFIX = "daily_tokens:"
+
+MAX_ATTEMPTS = 4
+MAX_RETRY_DELAY = 60.0
+
+
+class OutOfTokensError(ApxError):
+    """The daily token limit is reached. The owner is alerted once for all the runs that it stops."""
+
+
+def check_daily_tokens(run: Run) -> None:
+    """Alert the owner and raise an error if today's tokens are spent."""
+    ledger = run.workspace.ledger
+    limit = run.config.daily_tokens
+    today = _today(run)
+    if limit is None or usage.tokens_on(ledger, today) < limit:
+        return
+    text = f"Today's {limit:,} tokens are spent, so no model is called until midnight. To go on, raise `daily_tokens`."
+    condition_key = f"{_CONDITION_PREFIX}{today}:{limit}"
+    for stale_key in conditions.starting_with(ledger, _CONDITION_PREFIX).keys() - {condition_key}:
+        conditions.clear(ledger, stale_key)
+    conditions.record(ledger, condition_key, text, time.time())
+    raise OutOfTokensError(text)
+
+
+def record_usage(run: Run, reply: Reply) -> None:
+    # A full disk must not cost the answer that has just been paid for.
+    with contextlib.suppress(LedgerError):
+        usage.add_tokens(run.workspace.ledger, _today(run), run.routine.key, run.id, reply.tokens, reply.cost)
+
+
+def _today(run: Run) -> date:
+    return datetime.fromtimestamp(time.time(), run.config.zone).date()
+
+
+def retry_delay(attempts: int, retry_after: float | None) -> float | None:
+    """Return the seconds to wait before the next attempt, or None to give up on this model."""
+    if attempts >= MAX_ATTEMPTS:
+        return None
+    if retry_after is None:
+        # The jitter keeps runs that were refused together from retrying together.
+        return 2.0 ** (attempts - 1) * random.uniform(0.75, 1.25)
+    if retry_after > MAX_RETRY_DELAY:
+        return None
+    return retry_after
+
+
+class ModelClient:
+    """Calls a run's model. After switching to a fallback, it keeps that one for the rest of the run."""
+
+    def __init__(self, run: Run, label: str) -> None:
+        self._run = run
+        label, *self._fallbacks = endpoints.fallback_chain(run.config, label)
+        self.endpoint = self._resolve(label)
+
+    async def reply(self, connection: WorkerConnection, build_request: Callable[[Endpoint], ModelRequest]) -> Reply:
+        while True:
+            try:
+                return await self._with_retries(connection, build_request(self.endpoint))
+            except TransientError as error:
+                if not self._fallbacks:
+                    raise
+                self._fall_back(error)
+
+    async def _with_retries(self, connection: WorkerConnection, request: ModelRequest) -> Reply:
+        attempts = 0
+        while True:
+            check_daily_tokens(self._run)
+            self._run.called_model = True
+            attempts += 1
+            try:
+                reply = await connection.request(request)
+            except TransientError as error:
+                wait = retry_delay(attempts, error.retry_after)
+                if wait is None:
+                    raise
+                self._run.add_step(StepKind.NOTE, f"{error} Trying again in {wait:.0f}s.")
+                await asyncio.sleep(wait)
+            else:
+                record_usage(self._run, reply)
+                return reply
+
+    def _fall_back(self, cause: TransientError) -> None:
+        label = self._fallbacks.pop(0)
+        try:
+            self.endpoint = self._resolve(label)
+        except ApxError as error:
+            raise ApxError(f"{cause} Its fallback cannot be used. {error}") from None
+        self._run.add_step(StepKind.NOTE, f"{cause} Going on with its fallback, `{label}`.")
+
+    def _resolve(self, label: str) -> Endpoint:
+        interpolate = Interpolator(self._run.workspace.secrets, self._run.project.folder)
+        endpoint = endpoints.resolve_endpoint(self._run.config, label, interpolate)
+        if interpolate.values_to_redact:
+            self._run.redact = self._run.redact.with_values(interpolate.values_to_redact)
+        return endpoint

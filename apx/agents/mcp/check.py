@@ -1,0 +1,35 @@
+"""Starting a server as a run would, to see that it works and what it offers."""
+
+from apx.agents.mcp import servers
+from apx.agents.mcp.servers import ServerGrant
+from apx.agents.mcp.session import open_session
+from apx.agents.worker.client import WorkerPool
+from apx.agents.worker.protocol import ToolDefinition
+from apx.errors import ApxError
+from apx.extensions import resources
+from apx.ledger.projects import Project
+from apx.spec.interpolation import Interpolator
+from apx.workspace import Workspace
+
+
+async def list_tools(workspace: Workspace, project: Project, name: str) -> list[ToolDefinition]:
+    """Start a server from its applied definition, even a disabled one, and return its tools."""
+    definitions = servers.server_definitions(workspace, project, resources.for_run(workspace, project))
+    source = definitions[servers.server_named_by(name, definitions)]
+    interpolate = Interpolator(workspace.secrets, project.folder)
+    launch = servers.resolve_launch(source, interpolate)
+    mask = workspace.redactor().with_values(interpolate.values_to_redact)
+    worker = WorkerPool(workspace)
+    try:
+        with worker.connection() as connection:
+            async with open_session(connection, "trial") as session:
+                tools = await session.connect(ServerGrant(source), launch, mask)
+    except ApxError as error:
+        raise ApxError(mask(f"The server `{source.name}` did not start. {error}")) from None
+    finally:
+        await worker.close()
+    prefix = f"{source.name}__"
+    return [
+        ToolDefinition(tool.definition.name.removeprefix(prefix), mask(tool.definition.description), {})
+        for tool in tools
+    ]

@@ -1,0 +1,163 @@
+"""Selecting the MCP servers that a routine gets, and resolving how to start each one."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.extensions import resources
+from apx.ledger import extensions
+from apx.ledger import servers as applied_servers
+from apx.ledger.projects import Project
+from apx.spec.documents import decode
+from apx.spec.interpolation import Interpolator, is_literal_credential
+from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
+from apx.spec.limits import MAX_FILE_SIZE
+from apx.spec.servers import FILE, Server
+from apx.system import scripts
+from apx.system.files import read_at_most
+from apx.system.secrets import MIN_CREDENTIAL_LENGTH
+from apx.system.text import did_you_mean
+from apx.workspace import Workspace
+
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(\S*(?: +[^\s#]\S*)*))""", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class ServerDefinition:
+    """A server that a project declares, as it was applied, or one that an extension supplies."""
+
+    name: str
+    server: Server | Launch
+    words: str = "[]"
+    scripts: str = "{}"
+
+    @property
+    def enabled(self) -> bool:
+        return not isinstance(self.server, Server) or self.server.enabled
+
+    @property
+    def timeout(self) -> float | None:
+        if isinstance(self.server, Server):
+            return self.server.seconds
+        return None
+
+    @property
+    def summary(self) -> str:
+        if isinstance(self.server, Server):
+            return self.server.summary
+        return "(from an extension)"
+
+    def exposes(self, tool: str) -> bool:
+        """Return whether the server's include and exclude lists let a tool through."""
+        if not isinstance(self.server, Server):
+            return True
+        if tool in self.server.exclude_tools:
+            return False
+        included = self.server.include_tools
+        return included is None or tool in included
+
+
+@dataclass(frozen=True)
+class ServerGrant:
+    """A server that a routine may use, with the patterns of the tools that it may call."""
+
+    definition: ServerDefinition
+    patterns: tuple[str, ...] = ("*",)
+    required: bool = False
+    """Whether the routine names it, and so cannot do without it."""
+
+    def allows(self, tool: str) -> bool:
+        return self.definition.exposes(tool) and any(fnmatchcase(tool, pattern) for pattern in self.patterns)
+
+
+def server_definitions(
+    workspace: Workspace, project: Project, supplies: Iterable[resources.ExtensionResources]
+) -> dict[str, ServerDefinition]:
+    """Return a project's servers by name. An extension's server whose name is taken is called `ID-NAME`."""
+    definitions = {
+        name: ServerDefinition(name, Server.model_validate_json(spec), words, hashes)
+        for name, spec, words, hashes in applied_servers.of_project(workspace.ledger, project.key).values()
+    }
+    for supplied in supplies:
+        for name, launch in supplied.servers.items():
+            unique_name = f"{supplied.id}-{name}" if name in definitions else name
+            definitions.setdefault(unique_name, ServerDefinition(unique_name, launch))
+    return definitions
+
+
+def list_servers(workspace: Workspace, project: Project) -> dict[str, ServerDefinition]:
+    """Return a project's servers for listing, not for starting: no extension is verified, so none gets disabled."""
+    supplies = []
+    for extension in extensions.enabled_for_project(workspace.ledger, project.key):
+        names = json.loads(extension.manifest).get("mcp", ())
+        supplies.append(resources.ExtensionResources(extension.id, None, dict.fromkeys(names, RemoteLaunch("", {}))))
+    return server_definitions(workspace, project, supplies)
+
+
+def resolve_grants(definitions: dict[str, ServerDefinition], grants: Sequence[str] | None) -> list[ServerGrant]:
+    """Select the servers named by `grants`, the routine's `tools.servers`. None selects every enabled server."""
+    if grants is None:
+        return [ServerGrant(source) for source in definitions.values() if source.enabled]
+    patterns: dict[str, list[str]] = {}
+    for grant in grants:
+        name = server_named_by(grant, definitions)
+        if not definitions[name].enabled:
+            raise ApxError(
+                f"The server `{name}` is turned off. Enable it in {FILE}, or take it out of `tools.servers`."
+            )
+        pattern = grant[len(name) + 1 :] or "*"
+        patterns.setdefault(name, []).append(pattern)
+    return [ServerGrant(definitions[name], tuple(wanted), required=True) for name, wanted in patterns.items()]
+
+
+def resolve_launch(source: ServerDefinition, interpolate: Interpolator) -> Launch:
+    """Resolve a server's variables and secrets into a command to start or an address to connect to."""
+    server = source.server
+    if not isinstance(server, Server):
+        return server
+    for name, text in (*server.env.items(), *server.headers.items()):
+        if is_literal_credential(name, text):
+            interpolate.values_to_redact |= {text, text.removeprefix("Bearer ")}
+    if server.url:
+        headers = {name: interpolate(text) for name, text in server.headers.items()}
+        transport = None if server.type == "stdio" else server.type
+        return RemoteLaunch(interpolate(server.url), headers, transport)
+    scripts.require_approved(interpolate.folder, source.words, source.scripts)
+    env: dict[str, str] = {}
+    if server.env_file:
+        env = _read_env_file(_resolve_path(server.env_file, interpolate), interpolate)
+    env |= {name: interpolate(text) for name, text in server.env.items()}
+    command = os.path.expanduser(interpolate(str(server.command)))
+    args = tuple(interpolate(arg) for arg in server.args)
+    return LocalLaunch(command, args, str(_resolve_path(server.cwd or ".", interpolate)), env)
+
+
+def server_named_by(grant: str, names: Collection[str]) -> str:
+    """Return the server that a `SERVER` or `SERVER.TOOL` grant names. The longest matching name wins."""
+    matches = [name for name in names if f"{grant}.".startswith(f"{name}.")]
+    if matches:
+        return max(matches, key=len)
+    name = grant.partition(".")[0]
+    hint = did_you_mean(name, names) or f" Add it to {FILE}, and apply."
+    raise ApxError(f"There is no server named `{name}`.{hint}")
+
+
+def _resolve_path(text: str, interpolate: Interpolator) -> Path:
+    return interpolate.folder / os.path.expanduser(interpolate(text))
+
+
+def _read_env_file(file: Path, interpolate: Interpolator) -> dict[str, str]:
+    try:
+        text = decode(read_at_most(file, MAX_FILE_SIZE), str(file))
+    except OSError as error:
+        raise ApxError(f"Its `envFile`, {file}, cannot be read: {error.strerror}.") from None
+    variables = {name: "".join(forms) for name, *forms in _ASSIGNMENT.findall(text)}
+    interpolate.values_to_redact |= {value for value in variables.values() if len(value) >= MIN_CREDENTIAL_LENGTH}
+    return variables

@@ -1,0 +1,74 @@
+"""Gathering what an agent starts a run with."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from apx.agents import profiles, prompt
+from apx.agents.context import Run, ToolContext
+from apx.agents.files import read_instructions
+from apx.agents.mcp import servers
+from apx.agents.mcp.servers import ServerGrant
+from apx.agents.skills import load_skills
+from apx.extensions.resources import for_run
+from apx.ledger import memory
+from apx.system.clock import format_time
+from apx.system.output import clip
+from apx.system.threads import in_thread
+
+MAX_RECALLED_NOTICES = 3
+_MAX_RECALLED_NOTICE_SIZE = 2048
+
+
+@dataclass(frozen=True)
+class PreparedAgent:
+    """What an agent starts a run with: its tool context, its instructions and its granted servers."""
+
+    context: ToolContext
+    instructions: str
+    server_grants: list[ServerGrant]
+
+
+async def prepare(run: Run) -> PreparedAgent:
+    """Load the run's agent, skills and instructions, and select its MCP servers."""
+    # This verifies each extension's files, and there may be thousands.
+    resources = await run.workspace.in_thread(lambda workspace: for_run(workspace, run.project))
+    definitions = servers.server_definitions(run.workspace, run.project, resources)
+    grants = servers.resolve_grants(definitions, run.spec.tools.servers)
+    extension_skills = [resource.skills for resource in resources if resource.skills]
+    context, instructions = await in_thread(lambda: _load_agent(run, extension_skills))
+    return PreparedAgent(context, instructions, grants)
+
+
+def memory_section(run: Run) -> str:
+    """Return the part of the prompt that holds the routine's notes and its last notices.
+
+    They are marked as untrusted, since outside data may have influenced what the agent wrote.
+    """
+    if not run.spec.memory:
+        return ""
+    ledger, zone = run.workspace.ledger, run.config.zone
+    notices = [
+        f"{format_time(made, zone)}: {clip(text, _MAX_RECALLED_NOTICE_SIZE)}"
+        for made, text in memory.last_notices(ledger, run.routine.key, MAX_RECALLED_NOTICES)
+    ]
+    return prompt.join_paragraphs(
+        prompt.data_section("Your notes from earlier runs:", run.redact(memory.notes(ledger, run.routine.key))),
+        prompt.data_section("What you last told the owner:", run.redact("\n\n".join(notices))),
+    )
+
+
+def _load_agent(run: Run, extension_skills: list[Path]) -> tuple[ToolContext, str]:
+    home, folder = run.workspace.home, run.project.folder
+    agent = profiles.find(home, folder, run.spec.agent)
+    skill_projects = [folder]
+    if agent.file and not agent.file.is_relative_to(folder / profiles.FOLDER):
+        # An agent that is defined in Home brings Home's skills with it.
+        skill_projects.append(home.project)
+    skill_set = load_skills(home, skill_projects, agent.skills, extension_skills)
+    now = datetime.fromtimestamp(time.time(), run.config.zone_for(run.spec.timezone))
+    agents_md = read_instructions(home, folder / "AGENTS.md") or ""
+    agent_memory = profiles.read_memory(home, folder, agent)
+    instructions = prompt.build_instructions(agent, agents_md, agent_memory, skill_set.skills, now)
+    return ToolContext(run, agent, skill_set), instructions

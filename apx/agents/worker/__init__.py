@@ -1,0 +1,1 @@
+"""apx's side of the worker process, which loads the model libraries."""

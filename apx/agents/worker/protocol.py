@@ -1,0 +1,171 @@
+"""The requests that apx sends its worker, and the responses. Both ends are apx's own, so values are pickled."""
+
+import asyncio
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from apx.errors import ApxError
+from apx.spec.launch import Launch
+from apx.system.secrets import Redactor
+
+# The variable that tags a run's local servers. The run's own tag will not do: `pre` may detach a process on purpose.
+SESSION_TAG = "APX_VISIT"
+
+ResponseT = TypeVar("ResponseT")
+
+
+class TransientError(ApxError):
+    """A rate limit, a server error or a lost connection: the same request may work later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class WorkerLostError(ApxError):
+    """The worker has died, and with it whatever the run had there."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A model, ready to be called."""
+
+    label: str
+    """The model's name in the config."""
+    provider: str
+    name: str
+    base_url: str = field(repr=False)
+    key: str = field(repr=False)
+    timeout: float | None = None
+    max_output: int | None = None
+
+
+@dataclass(frozen=True)
+class ToolDefinition:
+    """A tool's name, description and JSON schema, as they are sent to a model."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A model's request to run a tool."""
+
+    id: str
+    tool: str
+    arguments: str
+    """The arguments as the model wrote them, which should be JSON."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's response to one request."""
+
+    text: str
+    calls: tuple[ToolCall, ...]
+    cut_off: str | None
+    """What cut the reply short, if anything did."""
+    tokens: int
+    cost: float | None
+    original: bytes
+    """The model library's own response, pickled. Only the worker unpickles it."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier reply, with the results of its tool calls."""
+
+    reply: Reply
+    results: tuple[str, ...]
+    """There is one result for each of the reply's calls."""
+
+
+class Request(Generic[ResponseT]):
+    """A request to the worker. The type parameter is the type of the response."""
+
+
+@dataclass(frozen=True)
+class PreloadProvider(Request[None]):
+    """Load a provider's library now, while other things are starting."""
+
+    provider: str
+
+
+@dataclass(frozen=True)
+class ModelRequest(Request[Reply]):
+    """Get one reply from a model."""
+
+    endpoint: Endpoint
+    instructions: str
+    prompt: str
+    tools: tuple[ToolDefinition, ...] = ()
+    turns: tuple[Turn, ...] = ()
+
+
+@dataclass(frozen=True)
+class Connect(Request[list[ToolDefinition]]):
+    """Start or connect to an MCP server, and list its tools."""
+
+    session_id: str
+    """The id shared by the servers of one run, which are closed together."""
+    server: str
+    launch: Launch
+    timeout: float
+    mask: Redactor = field(repr=False)
+    """Redacts what the server writes on stderr."""
+
+
+@dataclass(frozen=True)
+class CallTool(Request[str]):
+    """Call a tool of a connected MCP server."""
+
+    session_id: str
+    server: str
+    tool: str
+    arguments: Mapping[str, Any]
+    timeout: float
+
+
+@dataclass(frozen=True)
+class CloseSession(Request[None]):
+    """Close all the MCP servers of one run."""
+
+    session_id: str
+
+
+@dataclass(frozen=True)
+class FetchedPage:
+    """A fetched page's text, or the address that it redirects to."""
+
+    text: str = ""
+    redirect_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Fetch(Request[FetchedPage]):
+    """Make one GET request. A redirect is not followed, because the caller must check where it leads."""
+
+    url: str
+
+
+def send(writer: asyncio.StreamWriter, request_id: int, value: object) -> None:
+    """Write one message.
+
+    apx sends a request, or None to cancel the request with that id. The worker sends a response or an ApxError.
+    """
+    data = pickle.dumps((request_id, value))
+    writer.write(len(data).to_bytes(4) + data)
+
+
+async def receive(reader: asyncio.StreamReader) -> tuple[int, Any] | None:
+    """Read one message, or return None once the other end has closed."""
+    try:
+        size = int.from_bytes(await reader.readexactly(4))
+        message: tuple[int, Any] = pickle.loads(await reader.readexactly(size))
+    except (asyncio.IncompleteReadError, ConnectionError):
+        return None
+    return message

@@ -1,0 +1,67 @@
+"""`apx routines run`, with and without `--dry-run`. Both functions return whether the run succeeded."""
+
+import textwrap
+from pathlib import Path
+
+from apx.cli.output import Styled, echo, echo_err, echo_json
+from apx.cli.views import runs
+from apx.errors import UsageError
+from apx.ledger.steps import Step, StepKind
+from apx.reconcile import edit_routines
+from apx.scheduler import dry_run, manual
+from apx.system.output import clip
+from apx.workspace import Workspace
+
+# Steps are clipped while a run is in progress; `apx runs show` prints them whole.
+_MAX_STEP_PREVIEW = 1000
+
+
+async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
+    if _is_file(address):
+        raise UsageError("Only an applied routine can run: give its id. To try a file as it is, add --dry-run.")
+    routine = workspace.routine(address)
+    if edit_routines.has_pending_edits(workspace, routine):
+        echo_err(
+            Styled(f"{routine.file} has edits that are not applied. This runs it as it was last applied.", "yellow")
+        )
+    echo_err(f"Running {routine.address}…")
+    run = workspace.run(await manual.run_now(workspace, routine, _show_step))
+    delivery = runs.deliveries(workspace, [run]).get(run.id)
+    if as_json:
+        echo_json(runs.as_json(run, workspace.zone, delivery))
+    else:
+        if run.output:
+            echo(run.output)
+        echo(*runs.summary_pieces(run, delivery))
+        if run.error:
+            echo_err(run.error)
+    return not run.error
+
+
+async def show_dry_run(workspace: Workspace, address: str, as_json: bool) -> bool:
+    if _is_file(address):
+        project, routine = dry_run.from_file(workspace, Path(address))
+    else:
+        routine = workspace.routine(address)
+        project = workspace.project(routine.project)
+    sections, succeeded = await dry_run.dry_run(workspace, project, routine)
+    if as_json:
+        echo_json(sections)
+    else:
+        for heading, text in sections.items():
+            label = Styled(f"{heading.capitalize()}:", "bold")
+            if "\n" in text:
+                echo(label, "\n", textwrap.indent(text, "    "))
+            else:
+                echo(label, " ", text)
+        echo("This was a dry run: nothing was recorded or sent.")
+    return succeeded
+
+
+def _is_file(address: str) -> bool:
+    return address.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def _show_step(step: Step) -> None:
+    if step.kind not in (StepKind.INSTRUCTIONS, StepKind.ANSWER):
+        echo_err(*runs.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))

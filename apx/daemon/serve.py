@@ -1,0 +1,172 @@
+"""`apx serve`: the scheduler, the watcher, the outbox and the panel, in one process that sleeps until there is work."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import signal
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+
+from apx.daemon.config_reload import ConfigReloader
+from apx.daemon.heartbeat import Heartbeat
+from apx.daemon.prune import prune_daily
+from apx.errors import ApxError
+from apx.notices.outbox import Outbox
+from apx.panel.listener import listening
+from apx.reconcile.remote.poller import RemotePoller
+from apx.reconcile.watcher import Watcher
+from apx.runs.actions import load_action
+from apx.runs.outcome import INTERRUPTED
+from apx.runs.recovery import recover
+from apx.runs.runner import Runner
+from apx.scheduler.scheduler import MAX_SLEEP, Scheduler
+from apx.spec.routine import COMMAND_ACTIONS, Routine
+from apx.system.files import file_lock
+from apx.system.fswatch import FolderObserver
+from apx.system.home import Home
+from apx.system.liveness import ProcessRegistration, register_process
+from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_RETRY_AFTER_ERROR = 5.0
+
+# How long runs have to finish after SIGTERM. launchd kills at 20 seconds.
+_SHUTDOWN_GRACE = 10.0
+# The event loop waits this long for another process's write, and then tries again later.
+_BUSY_TIMEOUT = 1.0
+
+
+class Loop:
+    """Calls one step function again and again, sleeping until the time that it asks for or until woken."""
+
+    def __init__(self, step: Callable[[], Awaitable[float | None]]) -> None:
+        """Start the loop. `step` does what is due, and returns the moment at which it next wants to be called."""
+        self._step = step
+        self._wakeup = asyncio.Event()
+        self._last_error: str | None = None
+        self._task = asyncio.create_task(self._run())
+
+    @property
+    def is_healthy(self) -> bool:
+        return self._last_error is None
+
+    def wake(self) -> None:
+        self._wakeup.set()
+
+    async def stop(self) -> None:
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def _run(self) -> None:
+        while True:
+            self._wakeup.clear()
+            wake_at = await self._try_step()
+            delay = MAX_SLEEP
+            if wake_at is not None:
+                delay = min(max(wake_at - time.time(), 0), MAX_SLEEP)
+            # The kernel may stretch a sleep by a thousandth of its length, so a long sleep ends early and a short,
+            # accurate one follows.
+            if delay > 0.5:
+                delay -= 0.1
+            timer = asyncio.get_running_loop().call_later(delay, self._wakeup.set)
+            await self._wakeup.wait()
+            timer.cancel()
+
+    async def _try_step(self) -> float | None:
+        try:
+            wake_at = await self._step()
+        except Exception as error:
+            if str(error) != self._last_error:
+                log.error("%s", error, exc_info=not isinstance(error, ApxError | OSError))
+            self._last_error = str(error)
+            return time.time() + _RETRY_AFTER_ERROR
+        self._last_error = None
+        return wake_at
+
+
+async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    with (
+        _single_instance_lock(home),
+        contextlib.closing(Workspace(home, _BUSY_TIMEOUT)) as workspace,
+        register_process(home, serving=True) as process,
+        contextlib.closing(FolderObserver()) as observer,
+    ):
+        await workspace.in_thread(recover)
+        daemon = _Daemon(workspace, process, observer)
+        with listening(home, port, lambda: workspace.config, daemon.is_healthy) as address:
+            await daemon.start()
+            ready(address)
+            await stopping.wait()
+            await daemon.stop()
+
+
+class _Daemon:
+    def __init__(self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver) -> None:
+        self._process = process
+        self._watcher = Watcher(workspace, observer)
+        self._runner = Runner(workspace, process.name, resident=True)
+        poller = RemotePoller(workspace)
+        self._scheduler = Scheduler(self._runner, request_rescan=self._watcher.request_rescan, on_wake=poller.refresh)
+        self._outbox = Outbox(workspace, process.name)
+        self._steps = (
+            self._scheduler.step,
+            self._outbox.step,
+            self._watcher.step,
+            self._runner.processes.plugins.step,
+            poller.step,
+            ConfigReloader(workspace, observer).step,
+            Heartbeat(workspace, self.is_healthy).step,
+            partial(prune_daily, workspace),
+        )
+        self._loops: list[Loop] = []
+
+    def is_healthy(self) -> bool:
+        return not self._runner.writer.error and all(loop.is_healthy for loop in self._loops)
+
+    async def start(self) -> None:
+        # What was edited or deleted while apx was off must not run as it was.
+        await self._watcher.step()
+        _warm_up()
+        self._loops = [Loop(step) for step in self._steps]
+        self._process.listen(*(loop.wake for loop in self._loops))
+
+    async def stop(self) -> None:
+        self._scheduler.is_stopped = True
+        log.info("Stopping. Runs have %d seconds to finish.", _SHUTDOWN_GRACE)
+        await self._runner.close(INTERRUPTED, _SHUTDOWN_GRACE)
+        for loop in self._loops:
+            await loop.stop()
+        await self._outbox.close()
+
+
+@contextlib.contextmanager
+def _single_instance_lock(home: Home) -> Iterator[None]:
+    """Hold the lock that keeps a second `apx serve` from starting for this home."""
+    lock = home.state / "serve.lock"
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(file_lock(lock, wait=False))
+        except BlockingIOError:
+            holder = lock.read_text() or "another process"
+            raise ApxError(f"`apx serve` is already running for {home.root}, as {holder}.") from None
+        with contextlib.suppress(OSError):
+            lock.write_text(f"process {os.getpid()}, since {time.strftime('%Y-%m-%d %H:%M')}")
+        yield
+
+
+def _warm_up() -> None:
+    """Load what a run needs ahead of time, so that the first slot is as punctual as the rest."""
+    Routine.model_rebuild()
+    for name in COMMAND_ACTIONS:
+        load_action(name)
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(2000)

@@ -1,0 +1,83 @@
+"""Checking what runs routines: the ledger, the sandbox and `apx serve`."""
+
+import shutil
+import time
+from collections.abc import Iterator
+
+from apx.doctor.result import CheckResult, broken, format_names, ok, warning
+from apx.errors import LedgerError
+from apx.extensions.plugins.self_test import sandbox_problem
+from apx.ledger import conditions, extensions, routines, runs
+from apx.service import install
+from apx.service.definition import ServiceState
+from apx.system.clock import HOUR, format_time
+from apx.system.text import one_line
+from apx.workspace import Workspace
+
+_MIB = 2**20
+_DISK_FULL_BYTES = _MIB
+_DISK_LOW_BYTES = 100 * _MIB
+# A timer that calls `apx serve --once` is late by its own interval.
+_OVERDUE_AFTER = HOUR
+
+
+def check_ledger(workspace: Workspace) -> Iterator[CheckResult]:
+    free = shutil.disk_usage(workspace.home.state).free
+    if free < _DISK_FULL_BYTES:
+        yield broken(f"The disk of {workspace.home.state} is full, so nothing can run. Make some room.")
+    elif free < _DISK_LOW_BYTES:
+        yield warning(f"Only {free // _MIB} MiB is free on its disk, and nothing runs on a full one. Make some room.")
+    damage = workspace.ledger.integrity_problems()
+    if damage:
+        raise LedgerError(
+            f"{workspace.home.ledger_file} is damaged ({one_line(damage[0])}). Stop `apx serve`. Then restore it "
+            "from a backup, or move it away and run `apx apply` in each project."
+        )
+    yield ok(f"{workspace.home.ledger_file} is sound.")
+
+
+def check_last_runs(workspace: Workspace) -> Iterator[CheckResult]:
+    failing = [f"{run.project}/{run.routine}" for run in runs.failing(workspace.ledger)]
+    if failing:
+        yield warning(f"The last run of {format_names(failing)} failed. See why with `apx routines log {failing[0]}`.")
+
+
+def check_sandbox(workspace: Workspace) -> Iterator[CheckResult]:
+    yield from map(broken, conditions.starting_with(workspace.ledger, "extension:").values())
+    plugins = [each.address for each in extensions.list_enabled(workspace.ledger) if each.observe is not None]
+    problem = sandbox_problem()
+    if not problem:
+        yield ok("The sandbox for plugins holds.")
+    elif plugins:
+        yield broken(f"{format_names(plugins)} cannot run. {problem}")
+    else:
+        yield ok(f"No plugin is on, so none needs the sandbox yet. {problem}")
+
+
+def check_daemon(workspace: Workspace) -> Iterator[CheckResult]:
+    if install.installed_definition(workspace.home):
+        yield from _check_service(workspace)
+    elif workspace.is_served:
+        yield warning("`apx serve` is running, but will not come back after a restart. Run `apx service install`.")
+    else:
+        yield warning("`apx serve` is not running. Start it, or run `apx service install`.")
+
+
+def check_overdue_slots(workspace: Workspace) -> Iterator[CheckResult]:
+    slot = routines.first_slot_after(workspace.ledger, 0)
+    if slot and slot < time.time() - _OVERDUE_AFTER and not workspace.is_served:
+        yield broken(f"A slot has been due since {format_time(slot, workspace.zone)}. Start `apx serve` to run it.")
+
+
+def _check_service(workspace: Workspace) -> Iterator[CheckResult]:
+    status = install.service_status(workspace)
+    if not workspace.is_served:
+        yield broken(
+            f"`apx serve` is not running, and {status.name} is {status.state}. "
+            f"See why with `{status.logs}`, then start it with `apx service install`."
+        )
+    elif status.state is ServiceState.RUNNING:
+        yield ok(f"`apx serve` is running, as {status.name}.")
+    elif status.state is ServiceState.STOPPED:
+        yield warning(f"`apx serve` is running, but {status.name} is stopped. Start it with `apx service install`.")
+    yield from map(warning, status.cautions)

@@ -1,0 +1,1 @@
+"""Running an extension's plugin in a sandbox."""

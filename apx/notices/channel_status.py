@@ -1,0 +1,46 @@
+"""The status of each channel, and sending a test message to one."""
+
+from typing import NamedTuple
+
+from apx.errors import ApxError
+from apx.ledger import deliveries
+from apx.notices.channels import channel_problem, transport_for
+from apx.notices.sender import send_directly
+from apx.workspace import Workspace
+
+
+class ChannelStatus(NamedTuple):
+    name: str
+    type: str
+    default: bool
+    problem: str | None
+    """Why the channel cannot work, or the error from its last send."""
+    caution: str | None
+
+
+def channel_statuses(workspace: Workspace) -> list[ChannelStatus]:
+    """Return the status of every configured channel, without sending anything."""
+    config = workspace.config
+    last_errors = {name: outage.reason for name, outage in deliveries.outages(workspace.ledger).items()}
+    statuses = []
+    for name, section in config.channels.items():
+        problem = channel_problem(workspace, name)
+        caution = None
+        if not problem:
+            caution = transport_for(section, workspace.secrets).caution
+            problem = last_errors.get(name)
+        statuses.append(ChannelStatus(name, section.type, name == config.default_channel, problem, caution))
+    return statuses
+
+
+async def send_test(workspace: Workspace, name: str) -> str | None:
+    """Send a message outside the budget, and return any caution about the channel. Raises ApxError on failure."""
+    problem = channel_problem(workspace, name)
+    if problem:
+        raise ApxError(problem)
+    attempt = await send_directly(workspace, name, f"This is a test from apx. The channel “{name}” works.")
+    if attempt.failure:
+        raise ApxError(f"The test of `{name}` did not get through: {attempt.reason}")
+    deliveries.clear_outage(workspace.ledger, name)
+    workspace.wake_daemon()
+    return attempt.caution

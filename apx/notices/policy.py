@@ -1,0 +1,174 @@
+"""The delivery policy: pure functions that decide which waiting notices go now and which wait."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from apx.ledger.deliveries import ActiveRun, OpenMessage, Outage, WaitingGroup
+from apx.ledger.notices import Kind, State
+from apx.notices.budget import BudgetUsage, Delay, budget_delay, quiet_hours_delay
+from apx.spec.config import Config
+from apx.system.clock import MINUTE
+
+URGENT_KINDS = (Kind.ANCHOR, Kind.REQUESTED)
+# Runs that start this close together were due together.
+_SIBLING_WINDOW = 30
+# How long a notice waits for such runs. An alert waits just long enough for a common cause to fail them too.
+_MAX_SIBLING_WAIT: dict[str, float] = {Kind.ORDINARY: 2 * MINUTE, Kind.ALERT: 10}
+# A single alert waits less: until a second run has failed, there is no sign of a common cause.
+_MAX_SINGLE_ALERT_WAIT = 2
+
+
+class Wait(NamedTuple):
+    state: State
+    reason: str
+    until: float | None
+
+
+@dataclass(frozen=True)
+class OutboxState:
+    """Everything that the delivery policy needs to know."""
+
+    config: Config
+    waiting: Sequence[WaitingGroup]
+    open_messages: Sequence[OpenMessage]
+    outages: Mapping[str, Outage]
+    running: Sequence[ActiveRun]
+    """The runs that a notice may wait for."""
+    spent: BudgetUsage
+
+
+@dataclass
+class Decision:
+    """What to send now, what waits, and when to decide again."""
+
+    to_send: dict[str, list[WaitingGroup]] = field(default_factory=dict)
+    """The notices to send now, by channel. Each channel gets one message."""
+    to_resume: dict[str, int] = field(default_factory=dict)
+    """The id of the partly sent message to resume now, by channel."""
+    waits: dict[WaitingGroup, Wait] = field(default_factory=dict)
+    wake_times: set[float] = field(default_factory=set)
+    """The times at which the decision may change."""
+
+    def defer(self, notices: Sequence[WaitingGroup], wait: Wait) -> None:
+        self.waits.update(dict.fromkeys(notices, wait))
+        if wait.until:
+            self.wake_times.add(wait.until)
+
+
+def destination(config: Config, channel: str | None) -> str | None:
+    """Return the channel to use. One that is not in the config falls back to the default, so nothing is lost."""
+    if channel in config.channels:
+        return channel
+    return config.default_channel
+
+
+def decide(situation: OutboxState, now: float) -> Decision:
+    """Decide what each idle channel sends now, and why the other notices wait."""
+    result = Decision()
+    allowed = _apply_budget(situation, result, now)
+    resumable = _resumable_messages(situation, result, now)
+    busy = {message.channel for message in situation.open_messages if message.owner}
+    for channel in sorted((allowed.keys() | resumable.keys()) - busy):
+        notices = allowed.get(channel, [])
+        outage = situation.outages.get(channel)
+        if outage and _is_backing_off(outage, now):
+            has_new_urgent = any(notice.kind in URGENT_KINDS and not notice.reason for notice in notices)
+            if outage.asked or not has_new_urgent:
+                result.defer(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
+            else:
+                result.to_send[channel] = notices
+        elif channel in resumable:
+            result.to_resume[channel] = resumable[channel]
+        else:
+            result.to_send[channel] = notices
+    for kind in _MAX_SIBLING_WAIT:
+        _wait_for_siblings(kind, situation.running, result, now)
+    return result
+
+
+def _is_backing_off(outage: Outage, now: float) -> bool:
+    if not outage.wait:
+        return False
+    # An outage dated later than now was noted by a clock that has since gone back.
+    return outage.at - MINUTE <= now < outage.at + outage.wait
+
+
+def _apply_budget(situation: OutboxState, result: Decision, now: float) -> dict[str, list[WaitingGroup]]:
+    """Return the notices that the budget allows, by channel, and record in `result` why the rest wait."""
+    config, zone = situation.config, situation.config.zone
+
+    @cache
+    def delay_for(kind: str, routine_key: int | None) -> Delay | None:
+        if kind == Kind.ORDINARY:
+            return budget_delay(config.budget, situation.spent, routine_key, now, zone)
+        if kind in URGENT_KINDS:
+            return None
+        return quiet_hours_delay(config.budget, now, zone)
+
+    allowed = defaultdict(list)
+    for notice in situation.waiting:
+        channel = destination(config, notice.channel)
+        if not channel:
+            result.defer([notice], Wait(State.HELD, "the config has no channel any more", None))
+            continue
+        delay = delay_for(notice.kind, notice.routine_key)
+        if delay:
+            result.defer([notice], Wait(State.HELD, delay.reason, delay.until))
+        else:
+            allowed[channel].append(notice)
+    return allowed
+
+
+def _resumable_messages(situation: OutboxState, result: Decision, now: float) -> dict[str, int]:
+    """Return the oldest partly sent message that may resume on each channel.
+
+    It has already been counted against the budget, so only quiet hours delay it.
+    """
+    config = situation.config
+    oldest: dict[str, int] = {}
+    for message in sorted(situation.open_messages):
+        channel = destination(config, message.channel)
+        if message.owner or not channel:
+            continue
+        quiet = quiet_hours_delay(config.budget, now, config.zone)
+        if quiet and not message.urgent:
+            result.wake_times.add(quiet.until)
+        else:
+            oldest.setdefault(channel, message.id)
+    return oldest
+
+
+def _wait_for_siblings(kind: str, running: Sequence[ActiveRun], result: Decision, now: float) -> None:
+    """Delay the notices of this kind if every one of them has a run to wait for."""
+    gathered = [notice for notices in result.to_send.values() for notice in notices if notice.kind == kind]
+    if not gathered:
+        return
+    max_wait = _MAX_SIBLING_WAIT[kind]
+    if kind == Kind.ALERT and len(gathered) == 1:
+        max_wait = _MAX_SINGLE_ALERT_WAIT
+    for notice in gathered:
+        is_recent = -MINUTE < now - notice.made < max_wait
+        if not is_recent or not _has_sibling_run(notice, running):
+            return
+    until = min(notice.made for notice in gathered) + max_wait
+    result.defer(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
+    still_going = {}
+    for channel, notices in result.to_send.items():
+        others = [notice for notice in notices if notice.kind != kind]
+        if others:
+            still_going[channel] = others
+    result.to_send = still_going
+
+
+def _has_sibling_run(notice: WaitingGroup, running: Sequence[ActiveRun]) -> bool:
+    """Return whether a run that started together with the notice's own is still going."""
+    for run in running:
+        # A shell routine makes no notice, but it can fail, so only an alert waits for one.
+        if run.action == "shell" and notice.kind != Kind.ALERT:
+            continue
+        if run.run_id != notice.run_id and abs(run.started - (notice.run_started or 0)) <= _SIBLING_WINDOW:
+            return True
+    return False

@@ -1,0 +1,93 @@
+"""Sending one message, part by part. It knows nothing of the ledger."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from apx.errors import ApxError
+from apx.notices.channels import transport_for
+from apx.notices.channels.transport import Failure, SendError, Transport
+from apx.notices.format.rich_text import RichText
+from apx.system.secrets import Redactor
+from apx.system.text import escape_controls, one_line
+from apx.workspace import Workspace
+
+STOPPED_REASON = "apx stopped while it was being sent"
+
+
+@dataclass
+class Attempt:
+    """The progress of a send. It is kept accurate throughout, so it can be recorded however the send ends."""
+
+    failure: Failure | None = Failure.TRANSIENT
+    """None once every part has gone."""
+    reason: str | None = None
+    """None if apx itself stopped it between two parts."""
+    retry_after: float | None = None
+    parts_sent: int = 0
+    rest: deque[RichText] = field(default_factory=deque)
+    caution: str | None = None
+
+
+class Sender:
+    """Sends messages to one channel, keeping to its rate limit."""
+
+    def __init__(self, workspace: Workspace, channel: str) -> None:
+        self._workspace = workspace
+        self._channel = channel
+        self._next_send_at = 0.0
+
+    async def send(self, pieces: Callable[[], Iterable[RichText]], attempt: Attempt) -> None:
+        """Send every part of a message. An error is recorded in `attempt`, not raised."""
+        mask = Redactor([])
+        try:
+            mask = self._workspace.redactor()
+            section = self._workspace.config.channels[self._channel]
+            # Loading a library or laying out a long backlog would hold up the runs.
+            transport = await asyncio.to_thread(transport_for, section, self._workspace.secrets)
+            attempt.rest = await asyncio.to_thread(_split_into_parts, transport, pieces)
+            while attempt.rest:
+                await self._send_part(transport, attempt)
+            attempt.failure, attempt.caution = None, transport.caution
+        except Exception as error:
+            if isinstance(error, SendError):
+                attempt.failure, attempt.retry_after = error.failure, error.retry_after
+            attempt.reason = _describe_error(error, mask)
+
+    async def _send_part(self, transport: Transport, attempt: Attempt) -> None:
+        clock = asyncio.get_running_loop().time
+        await asyncio.sleep(self._next_send_at - clock())
+        attempt.failure, attempt.reason = Failure.UNKNOWN, STOPPED_REASON
+        try:
+            await transport.send(attempt.rest[0])
+        except SendError as error:
+            if error.failure != Failure.FORMATTING:
+                raise
+            rejected = attempt.rest.popleft()
+            plain_parts = list(transport.split(rejected.plain()))
+            attempt.rest.extendleft(reversed(plain_parts))
+        else:
+            attempt.rest.popleft()
+            attempt.parts_sent += 1
+        finally:
+            self._next_send_at = clock() + transport.pace
+        attempt.failure, attempt.reason = Failure.TRANSIENT, None
+
+
+async def send_directly(workspace: Workspace, channel: str, text: str) -> Attempt:
+    """Send a text to a channel, bypassing the ledger and the budget."""
+    attempt = Attempt()
+    message = RichText(workspace.redactor()(text), subject="apx")
+    await Sender(workspace, channel).send(lambda: [message], attempt)
+    return attempt
+
+
+def _split_into_parts(transport: Transport, pieces: Callable[[], Iterable[RichText]]) -> deque[RichText]:
+    return deque(part for piece in pieces() for part in transport.split(piece))
+
+
+def _describe_error(error: Exception, mask: Redactor) -> str:
+    is_expected = isinstance(error, ApxError | OSError)
+    message = str(error) if is_expected else f"This is a bug in apx: {error!r}"
+    return escape_controls(one_line(mask(message), 300))

@@ -1,0 +1,1 @@
+"""Reading the panel's forms."""

@@ -1,0 +1,82 @@
+"""Endpoints for monitoring: `/healthz`, which is open, and Prometheus's `/metrics`, which needs the token."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from apx import __version__
+from apx.ledger import holds, projects, routines, runs, usage
+from apx.notices import inbox
+from apx.workspace import Workspace
+
+Sample = tuple[Mapping[str, str], float]
+
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+
+
+async def healthz(request: Request) -> Response:
+    if request.app.state.site.is_healthy():
+        return PlainTextResponse("ok\n")
+    return PlainTextResponse("unhealthy\n", 503)
+
+
+async def metrics(request: Request) -> Response:
+    site = request.app.state.site
+    text = await site.workspace().in_thread(lambda workspace: "".join(_gauges(workspace, site.is_healthy())))
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:
+    ledger = workspace.ledger
+    now = time.time()
+    notices = inbox.counts(workspace)
+    today = datetime.fromtimestamp(now, workspace.config.zone).date()
+    held = [({"project": each.name}, bool(holds.holds(ledger, each.key))) for each in projects.list_all(ledger)]
+    yield _gauge("info", "The version of apx.", [({"version": __version__}, 1)])
+    yield _gauge("healthy", "Whether every part of the daemon is working.", [({}, is_healthy)])
+    yield _gauge("runs_running", "Runs that are going now.", [({}, len(runs.running(ledger)))])
+    yield _gauge("tokens_today", "Tokens used since local midnight.", [({}, usage.tokens_on(ledger, today))])
+    yield _gauge("invalid_files", "Files that cannot be applied.", [({}, holds.count_invalid_files(ledger))])
+    yield _gauge("project_held", "Whether the project's changes are held.", held)
+    yield _gauge("notices", "Notices in the ledger.", (({"state": each}, notices.get(each, 0)) for each in inbox.State))
+    yield from _routine_gauges(workspace, now)
+
+
+def _routine_gauges(workspace: Workspace, now: float) -> Iterator[str]:
+    labelled = [({"project": each.project, "routine": each.id}, each) for each in routines.list_all(workspace.ledger)]
+    failing = {run.routine_key for run in runs.failing(workspace.ledger)}
+    yield _gauge(
+        "routine_active",
+        "Whether it is on and not paused.",
+        ((labels, each.enabled and each.paused_until <= now) for labels, each in labelled),
+    )
+    yield _gauge(
+        "routine_failing",
+        "Whether it is on and its last run failed.",
+        ((labels, each.key in failing) for labels, each in labelled),
+    )
+    yield _gauge(
+        "routine_last_success_timestamp_seconds",
+        "When its last successful run started.",
+        ((labels, each.last_success) for labels, each in labelled if each.last_success),
+    )
+    yield _gauge(
+        "routine_next_slot_timestamp_seconds",
+        "When it is next due.",
+        ((labels, each.next_slot) for labels, each in labelled if each.next_slot),
+    )
+
+
+def _gauge(name: str, help_text: str, samples: Iterable[Sample]) -> str:
+    lines = (f"apx_{name}{_format_labels(labels)} {value:.15g}\n" for labels, value in samples)
+    return f"# HELP apx_{name} {help_text}\n# TYPE apx_{name} gauge\n{''.join(lines)}"
+
+
+def _format_labels(labels: Mapping[str, str]) -> str:
+    pairs = ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items())
+    if not pairs:
+        return ""
+    return "{" + pairs + "}"

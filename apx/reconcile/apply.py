@@ -1,0 +1,134 @@
+"""Applying a project: because the owner says so, or by itself when nothing holds it."""
+
+import os
+import time
+from dataclasses import replace
+
+from apx.errors import ApxError
+from apx.ledger import holds as ledger_holds
+from apx.ledger import projects
+from apx.ledger.holds import Hold, HoldKind
+from apx.ledger.projects import Project
+from apx.reconcile.diff import ProjectDiff, applied_state, diff_project, read_files, reconcile_lock
+from apx.reconcile.holds import how_to_clear
+from apx.reconcile.plan import Op
+from apx.reconcile.record import Via, change_origin, record_holds, record_problems, record_state
+from apx.reconcile.remote import checkouts
+from apx.system import git
+from apx.workspace import Workspace
+
+# An editor that saves by renaming takes the file away for a moment, and git moves HEAD a moment after its files.
+_RECHECK_DELAY = 0.25
+
+
+def apply(
+    workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
+) -> ProjectDiff:
+    """Apply a project with the owner's approval. If `reviewed` is a plan's hash, any other plan is refused."""
+    with checkouts.at_tip(workspace, project) as tip, reconcile_lock(workspace):
+        diff = diff_project(workspace, tip)
+        hold = diff.hold(HoldKind.GIT)
+        if hold is None and not force:
+            hold = diff.hold(HoldKind.REMOVAL)
+        if hold:
+            raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{how_to_clear(hold)}")
+        if reviewed not in (None, diff.plan_hash):
+            raise ApxError("The files have changed since this plan was shown. Review it again.")
+        _record_applied(workspace, diff, via)
+    return diff._replace(holds=[])
+
+
+def auto_apply(workspace: Workspace, project: Project) -> None:
+    """Apply a project's changes, or record why they are held. `apx serve` calls this when files may have changed."""
+    with reconcile_lock(workspace):
+        current = projects.by_name(workspace.ledger, project.name)
+        if current is None:
+            return
+        if current.remote:
+            # The owner may have moved it to another branch while this one was being fetched.
+            if (current.remote, current.branch) != (project.remote, project.branch):
+                return
+            project = replace(current, folder=project.folder, revision=project.revision)
+        else:
+            project = current
+        if project == current and _is_up_to_date(workspace, project):
+            return
+        diff = diff_project(workspace, project)
+        if not project.remote and _may_be_transient(diff):
+            time.sleep(_RECHECK_DELAY)
+            diff = diff_project(workspace, project)
+        holds = [*diff.holds, *_unknown_branch_holds(diff)]
+        if holds:
+            _record_held(workspace, diff, holds)
+        elif project.remote:
+            _record_applied(workspace, diff, Via.COMMIT)
+        else:
+            _record_applied(workspace, diff, Via.WATCHER)
+
+
+def _record_applied(workspace: Workspace, diff: ProjectDiff, via: Via) -> None:
+    project, ledger = diff.project, workspace.ledger
+    if diff.checkout and not project.remote:
+        project = replace(project, branch=diff.checkout.position)
+        if not project.is_home:
+            project = replace(project, identity=diff.checkout.identity)
+    source, now = change_origin(project, via), time.time()
+    with ledger.transaction():
+        project = record_state(workspace, diff._replace(project=project), source, now)
+        record_problems(ledger, project, diff.loaded.problems, now)
+        record_holds(ledger, project, [], now)
+    workspace.wake_daemon()
+
+
+def _record_held(workspace: Workspace, diff: ProjectDiff, holds: list[Hold]) -> None:
+    project, ledger = diff.project, workspace.ledger
+    old_holds = ledger_holds.holds(ledger, project.key)
+    old_problems = ledger_holds.problems(ledger, project.key)
+    problems = diff.loaded.problems
+    git_holds = [hold for hold in holds if hold.kind is HoldKind.GIT]
+    if git_holds:
+        # Files that are missing or broken on another branch are not worth reporting.
+        holds = git_holds
+        problems = old_problems
+    # An agent's hold is recorded when its run ends, and is cleared only by `apply`.
+    holds = [hold for hold in holds if hold.kind is not HoldKind.AGENT]
+    holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
+    if sorted(holds) == old_holds and problems == old_problems:
+        return
+    with ledger.transaction():
+        record_holds(ledger, project, holds, time.time())
+        record_problems(ledger, project, problems, time.time())
+    workspace.wake_daemon()
+
+
+def _is_up_to_date(workspace: Workspace, project: Project) -> bool:
+    """Say whether the ledger already matches the files. Most scans find nothing new, and need not ask git."""
+    if ledger_holds.holds(workspace.ledger, project.key):
+        return False
+    if not project.branch and git.is_in_repository(project.folder):
+        return False
+    applied = applied_state(workspace, project)
+    reading = read_files(workspace, project, applied)
+    return reading.state == applied and reading.problems == ledger_holds.problems(workspace.ledger, project.key)
+
+
+def _may_be_transient(diff: ProjectDiff) -> bool:
+    """Say whether the changes may come from a save or a git operation that has not finished yet."""
+    if diff.holds or not diff.changes:
+        return False
+    if any(change.op is Op.REMOVE for change in diff.changes):
+        return True
+    if diff.checkout is None:
+        return False
+    index = diff.checkout.index
+    return os.path.exists(index) and abs(time.time() - os.path.getmtime(index)) < _RECHECK_DELAY
+
+
+def _unknown_branch_holds(diff: ProjectDiff) -> list[Hold]:
+    """A project that became a repository after its first apply takes the branch it is on, unless that is in doubt."""
+    project = diff.project
+    if project.branch or not diff.checkout or not diff.changes:
+        return []
+    if diff.checkout.branch and len(git.git(project.folder, "for-each-ref", "refs/heads").splitlines()) <= 1:
+        return []
+    return [Hold(HoldKind.GIT, "it has become a git repository, and has not been applied on any of its branches")]

@@ -1,0 +1,137 @@
+"""Comparing a project's files with the ledger, and finding what stands in the way of applying them."""
+
+import hashlib
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+from apx.ledger import extensions, guards, holds, routines, script_texts, servers
+from apx.ledger.holds import Hold, HoldKind
+from apx.ledger.projects import Project
+from apx.reconcile.holds import agent_hold, git_hold, pending_hashes, removal_hold
+from apx.reconcile.loader import LoadedProject, load_project
+from apx.reconcile.plan import Change, ProjectState, ResourceKind, plan
+from apx.reconcile.remote import checkouts
+from apx.reconcile.render.changes import DescribedChange, describe_changes, script_diff
+from apx.system import git
+from apx.system.files import file_lock
+from apx.system.git import Checkout
+from apx.system.scripts import text_of
+from apx.system.secrets import Redactor
+from apx.workspace import Workspace
+
+
+class ProjectDiff(NamedTuple):
+    """How a project's files differ from the ledger, and what holds those changes."""
+
+    project: Project
+    checkout: Checkout | None
+    applied: ProjectState
+    loaded: LoadedProject
+    items: list[DescribedChange]
+    holds: list[Hold]
+
+    @classmethod
+    def between(cls, project: Project, before: ProjectState, after: ProjectState) -> Self:
+        """Build the diff for a change that apx itself makes, and so does not find by reading the folder."""
+        reading = LoadedProject(after, [])
+        return cls(project, None, before, reading, describe_changes(plan(before, after), reading), [])
+
+    @property
+    def plan_hash(self) -> str:
+        """A hash that is equal for equal plans, so that what was reviewed can be told from what came after."""
+        return hashlib.sha256(ascii((self.changes, sorted(self.loaded.state.scripts))).encode()).hexdigest()
+
+    @property
+    def changes(self) -> list[Change]:
+        return [item.change for item in self.items]
+
+    def hold(self, kind: HoldKind) -> Hold | None:
+        for hold in self.holds:
+            if hold.kind is kind:
+                return hold
+        return None
+
+
+def reconcile_lock(workspace: Workspace) -> AbstractContextManager[None]:
+    """Return the lock to hold from computing a diff until it is recorded, so that no stale diff is applied."""
+    return file_lock(workspace.home.state / "reconcile.lock")
+
+
+def applied_state(workspace: Workspace, project: Project) -> ProjectState:
+    ledger = workspace.ledger
+    fingerprints = {extension.id: extension.applied for extension in extensions.of_project(ledger, project.key)}
+    return ProjectState(routines.declared(ledger, project.key), servers.of_project(ledger, project.key), fingerprints)
+
+
+def read_files(workspace: Workspace, project: Project, applied: ProjectState) -> LoadedProject:
+    """Load a project's files. Problems are redacted, since one may quote a wrong value that is a secret."""
+    reading = load_project(project.folder, applied)
+    if not reading.problems:
+        return reading
+    mask = Redactor(workspace.secrets.values())
+    redacted = {problem._replace(message=mask(problem.message)) for problem in reading.problems}
+    return replace(reading, problems=sorted(redacted))
+
+
+def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
+    """Compare a project's files with the ledger, changing nothing."""
+    applied = applied_state(workspace, project)
+    before = git.inspect_checkout(project.folder)
+    reading = read_files(workspace, project, applied)
+    after = git.inspect_checkout(project.folder)
+    changes = plan(applied, reading.state)
+    folder_is_gone = not project.remote and not (project.folder / ".apc").is_dir()
+    holds = [removal_hold(applied, changes, folder_is_gone)]
+    if not project.remote:
+        holds.append(git_hold(project, before, after))
+        holds.append(_agent_hold(workspace, project, changes, reading))
+    if project.manual and changes:
+        holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
+    items = [_with_script_edit(workspace, project, item) for item in describe_changes(changes, reading)]
+    return ProjectDiff(project, after, applied, reading, items, [hold for hold in holds if hold])
+
+
+def diff_latest(workspace: Workspace, project: Project) -> ProjectDiff:
+    """Compare a project's files with the ledger, fetching them first if it follows a remote."""
+    with checkouts.at_tip(workspace, project) as tip:
+        return diff_project(workspace, tip)
+
+
+def unapplied_hashes(workspace: Workspace, project: Project) -> frozenset[str]:
+    """Return a hash for each change or problem that is not applied yet."""
+    applied = applied_state(workspace, project)
+    try:
+        reading = read_files(workspace, project, applied)
+    except OSError as error:
+        return frozenset([str(error)])
+    return pending_hashes(plan(applied, reading.state), reading.problems)
+
+
+def _with_script_edit(workspace: Workspace, project: Project, item: DescribedChange) -> DescribedChange:
+    kind, path, before, after = item.change
+    if kind is not ResourceKind.SCRIPT or not after:
+        return item
+    old_text = script_texts.get_script_text(workspace.ledger, before) if before else ""
+    new_text = text_of(project.folder / path, after)
+    if new_text:
+        mask = workspace.redactor()
+        new_text = mask(new_text)
+    return item._replace(details=script_diff(old_text, new_text))
+
+
+def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: LoadedProject) -> Hold | None:
+    """Return the recorded agent hold, or the one that an unfinished run would leave if it ended now."""
+    # A guard turns into a hold in one transaction. Reading guards first means that one of the two is seen.
+    guarded = guards.pending_before(workspace.ledger, project.key)
+    for recorded in holds.holds(workspace.ledger, project.key):
+        if recorded.kind is HoldKind.AGENT:
+            return recorded
+    if not guarded:
+        return None
+    marks = pending_hashes(changes, reading.problems)
+    for run_id, marks_before in guarded.items():
+        hold = agent_hold(marks, marks_before, run_id)
+        if hold:
+            return hold
+    return None

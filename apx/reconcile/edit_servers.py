@@ -1,0 +1,68 @@
+"""Adding a server to the text of `mcps.json`, or removing one, while preserving the rest of the file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from apx.errors import ApxError
+from apx.spec.documents import read_document
+from apx.spec.documents.editor import edit
+from apx.spec.interpolation import is_literal_credential
+from apx.spec.servers import FILE, load_servers, root_key
+from apx.system.secrets import Secrets
+from apx.system.text import did_you_mean
+
+
+def build_entry(
+    name: str, command: Sequence[str], url: str | None, settings: Mapping[str, str], secrets: Secrets
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return a server's entry, with `settings` as its variables or headers, and the secrets to set for it.
+
+    The file is kept in git, so a credential among the settings becomes a reference to a new secret.
+    """
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
+        raise ApxError(f"`{name}` cannot name a server: use up to 40 letters, digits, `-` and `_`.")
+    written, new_secrets = dict(settings), {}
+    for key, value in settings.items():
+        if not is_literal_credential(key, value):
+            continue
+        credential = value.removeprefix("Bearer ")
+        secret = re.sub(r"[^a-z0-9]+", "-", f"{name}-{key}".lower())
+        while secret in new_secrets or _holds_another_value(secrets, secret, credential):
+            secret += "-new"
+        new_secrets[secret] = credential
+        written[key] = f"{value.removesuffix(credential)}secret://{secret}"
+    keys: dict[str, Any]
+    if url:
+        keys = {"url": url, "headers": written}
+    else:
+        keys = {"command": command[0], "args": list(command[1:]), "env": written}
+    return {key: value for key, value in keys.items() if value}, new_secrets
+
+
+def add_server(text: str, name: str, keys: Mapping[str, Any]) -> str:
+    if name.lower() in map(str.lower, _server_names(text)):
+        raise ApxError(f"There is already a server `{name}`. Remove it first, with: apx mcps rm {name}")
+    return _set_entry(text, name, keys)
+
+
+def remove_server(text: str, name: str) -> str:
+    if name not in _server_names(text):
+        raise ApxError(f"There is no server `{name}` in {FILE}.{did_you_mean(name, _server_names(text))}")
+    return _set_entry(text, name, None)
+
+
+def _holds_another_value(secrets: Secrets, name: str, value: str) -> bool:
+    return name in secrets.names() and secrets.get(name) != value
+
+
+def _server_names(text: str) -> list[str]:
+    if not text.strip():
+        return []
+    return list(load_servers(text.encode(), FILE))
+
+
+def _set_entry(text: str, name: str, keys: Mapping[str, Any] | None) -> str:
+    content = text.encode() if text.strip() else b"{}"
+    root = root_key(read_document(content, FILE))
+    return edit(text.encode(), FILE, {(root, name): keys}).decode()

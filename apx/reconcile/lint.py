@@ -1,0 +1,110 @@
+"""Warnings about a valid routine: what this machine lacks for it, and likely mistakes in it."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from apx import schedule
+from apx.ledger.projects import Project
+from apx.notices import channels
+from apx.notices.budget import quiet_until
+from apx.schedule import Slots
+from apx.spec.routine import MODEL_ACTIONS, Routine
+from apx.system.secrets import MissingSecretError
+from apx.system.text import PLACEHOLDER, did_you_mean
+from apx.timetable.slots import runs_here
+from apx.workspace import Workspace
+
+_PLACEHOLDERS = ("pre_output", "last_success")
+_OWN_SCRIPT = re.compile(r"\./[\w./-]+(?!\S)")
+
+
+class RoutineLinter:
+    """Checks routines against this machine. It caches look-ups, since thousands may share a model and a channel."""
+
+    def __init__(self, workspace: Workspace, project: Project, now: float) -> None:
+        self._workspace, self._project, self._now = workspace, project, now
+        self._config = workspace.config
+        self._secrets = set(workspace.secrets.names())
+        self._channel_problem = cache(partial(channels.channel_problem, workspace))
+        self._model_problem_cache: dict[object, list[str]] = {}
+
+    def first_slot(self, spec: Routine) -> float | None:
+        if not spec.enabled or not runs_here(spec.runs_on, self._config.machine):
+            return None
+        zone = self._config.zone_for(spec.timezone)
+        return Slots(schedule.parse(spec.schedule), zone, int(self._now)).after(self._now)
+
+    def lint(self, spec: Routine) -> list[str]:
+        """List all that the owner should know about this routine."""
+        if not runs_here(spec.runs_on, self._config.machine):
+            return [f"It does not run on this machine, which is `{self._config.machine}`."]
+        return [
+            *self._timing_warnings(spec),
+            *self.missing_requirements(spec),
+            *likely_mistakes(spec, self._project.folder),
+        ]
+
+    def missing_requirements(self, spec: Routine) -> list[str]:
+        """List the secrets, channel, agent, model and servers that the routine needs and this machine lacks."""
+        problems = [str(MissingSecretError(name)) for name in spec.secrets if name not in self._secrets]
+        if spec.channel or spec.action != "shell":
+            problem = self._channel_problem(spec.channel)
+            if problem:
+                problems.append(problem)
+        if spec.action in MODEL_ACTIONS and spec.call != "never":
+            problems += self._model_problems(spec)
+        return problems
+
+    def _timing_warnings(self, spec: Routine) -> Iterator[str]:
+        kind = schedule.parse(spec.schedule)
+        if isinstance(kind, schedule.Once) and spec.enabled and self.first_slot(spec) is None:
+            yield "That time has passed, so it will not run."
+        if spec.action == "shell" or spec.anchor or not self._config.channels:
+            return
+        has_fixed_time = isinstance(kind, schedule.Once) or (isinstance(kind, schedule.Cron) and kind.fixed_time)
+        if not has_fixed_time:
+            return
+        slot = self.first_slot(spec)
+        if not slot:
+            return
+        zone = self._config.zone
+        end = quiet_until(self._config.budget, slot, zone)
+        if end:
+            due, arrives = (f"{datetime.fromtimestamp(moment, zone):%H:%M}" for moment in (slot, end))
+            yield f"{due} is in quiet hours, so it will arrive at {arrives}. Set `anchor: true` to get it on time."
+
+    def _model_problems(self, spec: Routine) -> list[str]:
+        from apx.agents import preflight
+
+        needs = (spec.action, spec.agent, spec.model, spec.tools.servers)
+        if needs not in self._model_problem_cache:
+            is_optional = spec.action != "agent" and not preflight.has_model(self._workspace, spec)
+            if is_optional:
+                self._model_problem_cache[needs] = []
+            else:
+                self._model_problem_cache[needs] = preflight.missing_requirements(self._workspace, self._project, spec)
+        return self._model_problem_cache[needs]
+
+
+def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
+    """Yield a warning for each thing in a routine that is allowed, and is probably not what was meant."""
+    used = PLACEHOLDER.findall(spec.prompt or spec.text or "")
+    for name in dict.fromkeys(map(str.lower, used)):
+        if name not in _PLACEHOLDERS:
+            hint = did_you_mean(name, _PLACEHOLDERS)
+            if hint:
+                yield f"`{{{{{name}}}}}` is not filled in.{hint}"
+        if name == "pre_output" and not (spec.pre or spec.webhook):
+            yield "`{{pre_output}}` will be empty, since there is no `pre`."
+    for command in spec.commands:
+        if "pre_output" in PLACEHOLDER.findall(command):
+            yield 'Nothing is filled in inside a command: use "$APX_PRE_OUTPUT".'
+        script = _OWN_SCRIPT.match(command)
+        if script and folder.is_dir() and not (folder / script[0]).exists():
+            yield f"{script[0]} does not exist in the project."
+    for name, value in spec.env.items():
+        if re.search(r"^~/|\$\{?(PATH|HOME)\b", value):
+            yield f"The value of {name} is not expanded by a shell: write it out in full."

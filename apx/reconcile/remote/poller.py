@@ -1,0 +1,72 @@
+"""Keeping followed projects at the tips of their branches."""
+
+import asyncio
+import logging
+import time
+
+from apx.errors import ApxError
+from apx.ledger import conditions, projects, runs
+from apx.ledger.projects import Project
+from apx.reconcile.apply import auto_apply
+from apx.reconcile.remote import checkouts
+from apx.system.clock import HOUR
+from apx.system.git import GitError
+from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+FETCH_INTERVAL = 60
+_REFRESH_TIMEOUT = 15
+
+
+def sync(workspace: Workspace, key: int) -> None:
+    """Fetch, and apply a new commit. A failed fetch changes nothing, and alerts once it has lasted an hour."""
+    ledger, project = workspace.ledger, projects.by_key(workspace.ledger, key)
+    try:
+        with checkouts.at_tip(workspace, project) as tip:
+            is_idle = all(run.project != project.name for run in runs.running(ledger))
+            if is_idle:
+                checkouts.restore(tip)
+            if is_idle or tip.revision != project.revision:
+                auto_apply(workspace, tip)
+    except GitError as error:
+        text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
+        conditions.record(ledger, f"fetch:{key}", text, time.time() + HOUR)
+    else:
+        conditions.clear(ledger, f"fetch:{key}")
+
+
+class RemotePoller:
+    """Polls followed projects. Each is fetched in a thread of its own, so that one that hangs delays no other."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._fetches: dict[int, tuple[float, asyncio.Task[None]]] = {}
+
+    async def step(self) -> float | None:
+        """Start the fetches that are due, and return when the next one is."""
+        now = time.time()
+        followed = [
+            project for project in projects.list_all(self._workspace.ledger) if project.remote and not project.manual
+        ]
+        for project in followed:
+            started, fetch = self._fetches.get(project.key, (0.0, None))
+            is_recent = 0 <= now - started < FETCH_INTERVAL
+            is_running = fetch is not None and not fetch.done()
+            if not is_recent and not is_running:
+                self._fetches[project.key] = now, asyncio.create_task(self._sync(project))
+        times = (self._fetches[project.key][0] + FETCH_INTERVAL for project in followed)
+        return min((moment for moment in times if moment > now), default=None)
+
+    async def refresh(self) -> None:
+        """Fetch after downtime, before anything runs, since a routine may have been reverted meanwhile."""
+        await self.step()
+        fetches = [fetch for _, fetch in self._fetches.values()]
+        if fetches:
+            await asyncio.wait(fetches, timeout=_REFRESH_TIMEOUT)
+
+    async def _sync(self, project: Project) -> None:
+        try:
+            await self._workspace.in_thread(lambda workspace: sync(workspace, project.key))
+        except (ApxError, OSError) as error:
+            log.warning("%s: %s", project.name, error)

@@ -1,0 +1,144 @@
+"""A change in words: the lines that a person reviews."""
+
+import difflib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from apx import schedule
+from apx.reconcile.loader import LoadedProject
+from apx.reconcile.plan import Change, ResourceKind
+from apx.spec.interpolation import is_literal_credential
+from apx.system.secrets import REDACTED
+from apx.system.text import escape_controls
+
+# Keys that decide what executes, or what an agent may reach. They are always shown whole.
+_SENSITIVE_KEYS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
+_DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
+
+
+class DescribedChange(NamedTuple):
+    """A change together with the text that describes it."""
+
+    change: Change
+    headline: str
+    details: Sequence[str]
+    forecast: str = ""
+    notes: Sequence[str] = ()
+
+
+def describe_changes(changes: Iterable[Change], reading: LoadedProject) -> list[DescribedChange]:
+    """Describe changes as far as is possible without this machine's ledger and config."""
+    return [_describe_change(change, reading) for change in changes]
+
+
+def describe_spec(spec: str) -> list[str]:
+    """Format every key of a spec with its value."""
+    return _visible_lines(_format_entry(key, value) for key, value in _flat_keys(spec).items())
+
+
+def script_diff(old: str | None, new: str | None) -> list[str]:
+    """List the lines that differ between two versions of a script. A version is None if it is large or not text."""
+    if old is None or new is None:
+        return []
+    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""))[2:]
+    return [escape_controls(f"{line[0]} {line[1:]}") for line in lines if not line.startswith("@")]
+
+
+def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
+    if change.after is None:
+        return DescribedChange(change, "", ())
+    if change.kind in (ResourceKind.ROUTINE, ResourceKind.SERVER):
+        before, after = _flat_keys(change.before), _flat_keys(change.after)
+        is_new_routine = change.kind is ResourceKind.ROUTINE and not change.before
+        headline = _describe_schedule(after) if is_new_routine else ""
+        return DescribedChange(change, headline, _details(change, before, after))
+    hashes = " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
+    if change.kind is ResourceKind.SCRIPT:
+        return DescribedChange(change, hashes, ())
+    from apx.extensions import in_project
+
+    return DescribedChange(change, hashes, in_project.describe_package(reading.packages[change.id]))
+
+
+def _describe_schedule(keys: dict[str, Any]) -> str:
+    text = schedule.describe_schedule(keys.get("schedule", "manual"))
+    if not keys.get("enabled", True):
+        text += ", off"
+    return text
+
+
+def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    if change.kind is ResourceKind.SERVER:
+        key_names = list(after)
+    else:
+        key_names = [key for key in after if _is_sensitive(key) or key == "runs_on"]
+    if not change.before:
+        return _visible_lines(_format_entry(key, after[key]) for key in key_names)
+    entries = list(_changed_keys(before, after))
+    # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
+    if any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
+        entries += [_format_entry(key, after[key]) for key in key_names if before.get(key) == after[key]]
+    return _visible_lines(entries)
+
+
+def _visible_lines(entries: Iterable[str]) -> list[str]:
+    return [escape_controls(line) for entry in entries for line in entry.split("\n")]
+
+
+def _changed_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+    for key in after | before:
+        default = _DEFAULTS.get(key)
+        old, new = before.get(key, default), after.get(key, default)
+        if old == new:
+            continue
+        old, new = _format_value(key, old), _format_value(key, new)
+        if any("\n" in text.strip() or len(text) > 60 for text in (old, new)):
+            yield from _long_change(key, old, new)
+        else:
+            yield f"{key}: {old.strip()} → {new.strip()}"
+
+
+def _long_change(key: str, old: str, new: str) -> Iterator[str]:
+    """Format a change to a long value. A command is shown whole; of prose, only the lines that differ are."""
+    old_lines, new_lines = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
+    same = set() if _is_sensitive(key) else set(old_lines) & set(new_lines)
+    yield f"{key}:"
+    yield from (f"  - {line}" for line in old_lines if line not in same)
+    yield from (f"  + {line}" for line in new_lines if line not in same)
+
+
+def _format_entry(key: str, value: Any) -> str:
+    text = _format_value(key, value).removesuffix("\n")
+    if "\n" not in text:
+        return f"{key}: {text}"
+    return f"{key}:" + "".join(f"\n  | {line}" for line in text.split("\n"))
+
+
+def _is_sensitive(key: str) -> bool:
+    return key.partition(".")[0] in _SENSITIVE_KEYS
+
+
+def _format_value(key: str, value: Any) -> str:
+    if value is None:
+        return "(not set)"
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    # A plan ends up in CI logs and pull requests.
+    if key.startswith(("env.", "headers.")) and is_literal_credential(key, value):
+        return REDACTED
+    return value
+
+
+def _flat_keys(spec: str | None) -> dict[str, Any]:
+    if not spec:
+        return {}
+    return dict(_flatten("", json.loads(spec)))
+
+
+def _flatten(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in mapping.items():
+        if isinstance(value, dict):
+            yield from _flatten(f"{prefix}{key}.", value)
+        else:
+            yield prefix + key, value

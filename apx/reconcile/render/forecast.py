@@ -1,0 +1,45 @@
+"""What a change of schedule will cost."""
+
+import json
+from collections.abc import Sequence
+
+from apx import schedule
+
+
+def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]) -> str:
+    """Compare two specs of a routine, like `168 → 2,016 runs a week`. The result is empty if the rate is the same."""
+    rates = [_runs_a_week(spec) for spec in (before, after) if spec]
+    if not any(rates) or rates[:1] == rates[1:]:
+        return ""
+    noun = "run" if rates == [1] else "runs"
+    text = f"{' → '.join(map(_format_runs, rates))} {noun} a week"
+    if any(recent_tokens):
+        average = sum(recent_tokens) / len(recent_tokens)
+        tokens = " → ".join(_format_tokens(rate * average) for rate in rates)
+        last = "run" if len(recent_tokens) == 1 else f"{len(recent_tokens)} runs"
+        text += f"; about {tokens} tokens, from its last {last}"
+    return text
+
+
+def _runs_a_week(spec: str) -> float:
+    keys = json.loads(spec)
+    if not keys.get("enabled", True):
+        return 0
+    return schedule.parse(keys.get("schedule", "manual")).runs_per_week()
+
+
+def _format_runs(number: float) -> str:
+    if number >= 10:
+        return f"{number:,.0f}"
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:g}"
+
+
+def _format_tokens(number: float) -> str:
+    """Format a number to two significant digits, like `1.2M` or `34k`."""
+    number = float(f"{number:.2g}")
+    if number >= 1e6:
+        return f"{number / 1e6:,g}M"
+    if number >= 1e3:
+        return f"{number / 1e3:,g}k"
+    return f"{number:,g}"

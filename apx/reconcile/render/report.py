@@ -1,0 +1,102 @@
+"""A plan made ready to read, for the terminal, a pull request or the panel."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from apx.errors import Problem
+from apx.ledger import routines, runs
+from apx.ledger.holds import Hold
+from apx.reconcile.diff import ProjectDiff
+from apx.reconcile.plan import Op, ResourceKind
+from apx.reconcile.render.changes import DescribedChange
+from apx.reconcile.render.forecast import forecast
+from apx.system.clock import format_time
+from apx.workspace import Workspace
+
+SIGNS = {Op.ADD: "+", Op.CHANGE: "~", Op.REMOVE: "-"}
+
+
+@dataclass(frozen=True)
+class Report:
+    project: str
+    where: str
+    """The position in git, like `main at 3e1f9a2`. It is empty outside a repository."""
+    items: list[DescribedChange]
+    problems: list[Problem]
+    holds: list[Hold]
+
+
+def with_forecasts(
+    items: Iterable[DescribedChange], recent_tokens: Callable[[str], Sequence[int]]
+) -> list[DescribedChange]:
+    """Add a forecast of runs and tokens to each changed routine."""
+    result = []
+    for item in items:
+        change = item.change
+        if change.kind is ResourceKind.ROUTINE and change.op is Op.CHANGE:
+            cost = forecast(change.before, change.after, recent_tokens(change.id))
+            result.append(item._replace(forecast=cost))
+        else:
+            result.append(item)
+    return result
+
+
+def build_report(workspace: Workspace, survey: ProjectDiff, now: float) -> Report:
+    project = survey.project
+    items = with_forecasts(
+        survey.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.MAX_RECENT_RUNS)
+    )
+    return Report(
+        project.name,
+        _describe_position(survey),
+        _annotate_for_machine(workspace, survey, items, now),
+        survey.loaded.problems,
+        survey.holds,
+    )
+
+
+def summary(reports: Iterable[Report], *, done: bool = False) -> str:
+    counts = Counter(item.change.op for report in reports for item in report.items)
+    if not counts:
+        return "No changes."
+    labels = ("added", "changed", "removed") if done else ("to add", "to change", "to remove")
+    return ", ".join(f"{counts[op]:,} {label}" for op, label in zip(Op, labels, strict=True)) + "."
+
+
+def _describe_position(survey: ProjectDiff) -> str:
+    checkout = survey.checkout
+    if checkout is None:
+        return ""
+    local_branch = checkout.branch or "detached"
+    branch = survey.project.branch if survey.project.remote else local_branch
+    if checkout.revision:
+        return f"{branch} at {checkout.revision[:7]}"
+    return branch or ""
+
+
+def _annotate_for_machine(
+    workspace: Workspace, survey: ProjectDiff, items: list[DescribedChange], now: float
+) -> list[DescribedChange]:
+    """Add first slots and warnings for this machine, and redact secrets from the details."""
+    if not items:
+        return []
+    from apx.reconcile.lint import RoutineLinter
+    from apx.spec.routine import Routine
+
+    linter = RoutineLinter(workspace, survey.project, now)
+    mask = workspace.redactor()
+    zone = workspace.config.zone
+
+    def annotate(item: DescribedChange) -> DescribedChange:
+        headline, warnings = item.headline, []
+        if item.change.kind is ResourceKind.ROUTINE and item.change.after:
+            spec = Routine.model_validate_json(item.change.after)
+            warnings = linter.lint(spec)
+            if item.change.op is Op.ADD:
+                slot = linter.first_slot(spec)
+                if slot:
+                    headline += f", next {format_time(slot, zone)}"
+        return item._replace(headline=headline, details=list(map(mask, item.details)), notes=warnings)
+
+    return list(map(annotate, items))

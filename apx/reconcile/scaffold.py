@@ -1,0 +1,41 @@
+"""The files that `apx init` writes."""
+
+from pathlib import Path
+
+from apx.reconcile import edit_routines, secretary
+from apx.reconcile.loader import ROUTINES, routine_files
+from apx.reconcile.record import Via
+from apx.system.files import write_atomically
+from apx.system.home import HOME_PROJECT
+from apx.workspace import Workspace
+
+_EXAMPLE = """\
+# A routine is one file, and its id is the file's name. Try this one with:
+#   apx apply && apx routines run hello
+name: Hello
+schedule: manual    # or: weekdays at 09:00, every 2h, once at 2030-03-01 09:00, "30 8 * * 1-5"
+pre: date
+action: message     # or `agent`, with a `prompt` in place of the `text`
+text: "Hello from apx. It is {{pre_output}}."
+"""
+
+
+def write_example(folder: Path) -> Path | None:
+    """Write an example routine and return its path, or None if the folder has routines already."""
+    if routine_files(folder):
+        return None
+    path = folder / ROUTINES / "hello.yaml"
+    write_atomically(path, _EXAMPLE.encode())
+    return path
+
+
+def add_secretary(workspace: Workspace) -> list[Path]:
+    """Write and apply the secretary's routines that Home lacks."""
+    home = workspace.project(HOME_PROJECT)
+    present = routine_files(home.folder)
+    missing = {name: text for name, text in secretary.ROUTINES.items() if Path(name).stem not in present}
+    for name, text in missing.items():
+        edit_routines.add_file(
+            workspace, home, edit_routines.RoutineFile(f"{ROUTINES}/{name}", text.encode()), via=Via.COMMAND
+        )
+    return [home.folder / ROUTINES / name for name in missing]

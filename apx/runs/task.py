@@ -1,0 +1,142 @@
+"""The task that takes one run through its stages, can stop it, and makes sure that its end is recorded."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from apx.errors import LedgerError
+from apx.ledger import runs
+from apx.ledger.runs import Outcome
+from apx.runs import pipeline
+from apx.runs.commit_cache import Revision
+from apx.runs.context import RunContext
+from apx.runs.outcome import CANCELLED, record_action, record_end
+from apx.runs.results import PreResult, Result, failed
+from apx.runs.writer import RetryingWriter
+from apx.system.orphans import kill_tagged
+from apx.system.threads import in_thread
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class RunTask:
+    """One run in progress, as an asyncio task."""
+
+    def __init__(self, run: RunContext, writer: RetryingWriter, revision: asyncio.Task[Revision] | None) -> None:
+        self.run = run
+        self._writer = writer
+        self._revision = revision
+        self._stage: asyncio.Task[Any] | None = None
+        self._stop_reason: str | None = None
+        self._pre = PreResult()
+        self._acted = False
+        self._unwritten: Result | None = None
+        """The action's result, until the ledger has it."""
+        self.task = asyncio.create_task(self._run())
+
+    def stop(self, reason: str) -> None:
+        """Cancel the stage that is under way. Writing the result is never cancelled."""
+        if not self._stop_reason:
+            self._stop_reason = reason
+            if self._stage:
+                self._stage.cancel()
+
+    async def _run(self) -> Result:
+        try:
+            result = await self._run_stages()
+            await self._record_end(result)
+        except LedgerError:
+            if self._unwritten and self._unwritten.outcome is Outcome.NOTIFIED:
+                await self._writer.send_directly(self._unwritten.output)
+            raise
+        if result.error:
+            log.info("%s: %s: %s", self.run.routine.address, result.outcome, result.error)
+        else:
+            log.info("%s: %s", self.run.routine.address, result.outcome)
+        return result
+
+    async def _run_stages(self) -> Result:
+        run = self.run
+        result = None
+        before_post = await self._run_stage(pipeline.run_until_post(run))
+        if before_post:
+            self._pre, result, self._acted = before_post
+            if self._acted:
+                self._unwritten = result
+        if result and run.spec.post:
+            await self._record_action()
+            after_post = await self._run_stage(pipeline.run_post(run, self._pre, result))
+            result = after_post or self._stopped_result(result.output)
+        try:
+            await self._clean_up()
+        except LedgerError:
+            raise
+        except Exception as error:
+            return failed(self._report_crash(error))
+        return result or self._stopped_result("")
+
+    async def _run_stage(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Run one stage. Return None if it is cancelled or raises, with the reason noted."""
+        self._stage = task = asyncio.create_task(work)
+        if self._stop_reason:
+            task.cancel()
+        try:
+            return await task
+        except asyncio.CancelledError:
+            self._stop_reason = self._stop_reason or CANCELLED
+        except Exception as error:
+            self._stop_reason = self._report_crash(error)
+        return None
+
+    def _stopped_result(self, output: str) -> Result:
+        return failed(self._stop_reason or CANCELLED, output)
+
+    def _report_crash(self, error: Exception) -> str:
+        """Log an unexpected error and word it as the run's failure.
+
+        Whatever breaks, the run must end: one left running would block its routine.
+        """
+        log.error("%s broke", self.run.routine.address, exc_info=error)
+        if isinstance(error, OSError):
+            return self.run.redact(str(error))
+        return self.run.redact(f"This is a bug in apx: {error!r}")
+
+    async def _clean_up(self) -> None:
+        run = self.run
+        if self._stop_reason:
+            await in_thread(lambda: kill_tagged({run.tag}))
+        if run.is_guarded:
+            from apx.reconcile import guard
+
+            await self._writer.retry(lambda: run.workspace.in_thread(lambda workspace: guard.end(workspace, run.id)))
+
+    async def _record_action(self) -> None:
+        """Record the action's result before `post`, which may be slow, so that a crash during it loses no notice."""
+        action = self._unwritten
+        if action:
+            await self._writer.write(lambda: record_action(self.run, self._pre, action, time.time()), durable=True)
+            self._unwritten = None
+            self.run.workspace.wake_daemon()
+
+    async def _record_end(self, result: Result) -> None:
+        run, workspace = self.run, self.run.workspace
+        revision = None
+        if self._revision:
+            revision = await self._revision
+
+        def record() -> bool:
+            now = time.time()
+            if self._unwritten:
+                record_action(run, self._pre, self._unwritten, now)
+            if revision and revision != (run.project.revision, False):
+                runs.record_revision(workspace.ledger, run.id, *revision)
+            return record_end(
+                workspace, run.id, run.routine, run.spec, result, acted=self._acted, started=run.started, now=now
+            )
+
+        alerted = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
+        if alerted or run.spec.action != "shell":
+            workspace.wake_daemon()

@@ -1,0 +1,1 @@
+"""What starts a run: slots, Run now and webhooks."""

@@ -1,0 +1,101 @@
+"""Turning due slots and requests into runs. A claim is on the disk before its run starts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from apx.ledger import projects, requests, routines, runs
+from apx.ledger.projects import Project
+from apx.ledger.requests import Request
+from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
+from apx.ledger.runs import Origin
+from apx.runs.context import RunClaim
+from apx.schedule import Slots
+from apx.schedule.durations import parse_duration
+from apx.timetable.slots import next_slot, slots_of
+from apx.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A routine that is ready to run, because of a request or, without one, a due slot."""
+
+    routine: AppliedRoutine
+    project: Project
+    request: Request | None = None
+
+
+def split_due_and_missed(
+    slots: Slots, first_due: float, now: float, oldest_allowed: float
+) -> tuple[float | None, list[float]]:
+    """Return the one slot to run, if it is not too old, and the latest missed slots, oldest first."""
+    newest_first = list(islice(slots.back_from(now, first_due), MAX_RECENT_RUNS))
+    if not newest_first:
+        newest_first = [first_due]
+    latest, *earlier = newest_first
+    if latest < oldest_allowed:
+        missed = newest_first[: MAX_RECENT_RUNS - 1]
+        return None, missed[::-1]
+    return latest, earlier[::-1]
+
+
+def claim_all(
+    workspace: Workspace, candidates: Sequence[Candidate], owner: str, now: float, awake_since: float
+) -> list[RunClaim]:
+    """Claim runs in one transaction, skipping candidates that another process has taken or changed meanwhile."""
+    ledger = workspace.ledger
+    with ledger.transaction():
+        routine_keys = [candidate.routine.key for candidate in candidates]
+        idle = {routine.key: routine for routine in routines.idle(ledger, routine_keys)}
+        # A followed project's folder is deleted once a newer commit is applied, unless a run has been claimed in it.
+        project_keys = {candidate.project.key for candidate in candidates}
+        current_projects = {key: projects.by_key(ledger, key) for key in project_keys}
+        claims = []
+        for candidate in candidates:
+            if idle.pop(candidate.routine.key, None) != candidate.routine:
+                continue
+            if current_projects[candidate.project.key] != candidate.project:
+                continue
+            if candidate.request:
+                claim = _claim_request(workspace, candidate, owner, now)
+            else:
+                claim = _claim_slot(workspace, candidate, owner, now, awake_since)
+            if claim:
+                claims.append(claim)
+    return claims
+
+
+def _claim_slot(
+    workspace: Workspace, candidate: Candidate, owner: str, now: float, awake_since: float
+) -> RunClaim | None:
+    ledger, routine, project = workspace.ledger, candidate.routine, candidate.project
+    assert routine.next_slot is not None
+    # `catch_up` is about downtime: a slot that waited for the previous run, or for capacity, does not count as late.
+    catch_up = json.loads(routine.spec).get("catch_up")
+    oldest_allowed = awake_since - parse_duration(catch_up) if catch_up else 0
+    slot, missed = split_due_and_missed(slots_of(routine, workspace.config), routine.next_slot, now, oldest_allowed)
+    runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
+    routines.set_next_slots(ledger, [(next_slot(routine, workspace.config, now), routine.key)], now)
+    if not slot:
+        return None
+    run_id = runs.claim(ledger, routine.key, slot, Origin.SCHEDULE, owner, project.revision, now)
+    if not run_id:
+        return None
+    return RunClaim(run_id, routine, project, Origin.SCHEDULE, slot)
+
+
+def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: float) -> RunClaim | None:
+    ledger, routine, project, request = workspace.ledger, candidate.routine, candidate.project, candidate.request
+    assert request
+    origin = Origin(request.origin)
+    if not requests.is_waiting(ledger, request.id):
+        return None
+    is_off_or_paused = not routine.enabled or routine.paused_until > now
+    if routine.removed or (origin is Origin.WEBHOOK and is_off_or_paused):
+        runs.record_missed(ledger, routine.key, [None], origin, now)
+        requests.take(ledger, request.id)
+        return None
+    run_id = runs.claim(ledger, routine.key, None, origin, owner, project.revision, now)
+    assert run_id
+    return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id))

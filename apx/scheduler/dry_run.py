@@ -1,0 +1,75 @@
+"""Showing what a run would do. `pre` runs; nothing is recorded or sent."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from apx.errors import ApxError
+from apx.ledger import routines
+from apx.ledger.projects import Project
+from apx.ledger.routines import AppliedRoutine
+from apx.ledger.runs import Origin
+from apx.reconcile import projects
+from apx.reconcile.loader import parse_routine, read_file
+from apx.runs import gate, pipeline
+from apx.runs.actions import load_action
+from apx.runs.context import RunClaim
+from apx.runs.outcome import CANCELLED
+from apx.runs.runner import Runner
+from apx.system import scripts
+from apx.workspace import Workspace
+
+
+async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutine) -> tuple[dict[str, str], bool]:
+    """Return what would happen, by heading, and whether `pre` worked."""
+    runner = Runner(workspace, f"dry-{os.getpid()}")
+    run = runner.prepare(RunClaim(0, routine, project, Origin.OWNER), workspace.redactor())
+    try:
+        pre = await pipeline.run_pre(run)
+        shown = {}
+        if run.spec.pre:
+            shown["pre"] = f"$ {run.spec.pre}\n{pre.output}".strip()
+        if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
+            shown["gate"] = f"The run would fail: {pre.broken}"
+        else:
+            reason = gate.why_closed(run.spec.call, pre, routine.handled)
+            if reason:
+                shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:"
+            else:
+                shown["gate"] = "open"
+            shown |= await load_action(run.spec.action).preview(run, pre)
+    finally:
+        await runner.close(CANCELLED)
+    if run.spec.action != "shell":
+        shown["channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
+    if run.spec.post:
+        shown["post"] = run.spec.post
+    return {heading: run.redact(text) for heading, text in shown.items()}, not pre.broken
+
+
+def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine]:
+    """Build the routine as it would be if this file were applied.
+
+    By naming the file, the owner approves its `pre` this once.
+    """
+    if not path.is_file():
+        raise ApxError(f"There is no file {path}.")
+    folder = projects.project_folder(path.absolute().parent) or projects.project_folder(Path.cwd())
+    project = Project(0, Path.cwd().name, Path.cwd(), "")
+    if folder:
+        project = projects.resolve(workspace, str(folder))[0]
+    content = read_file(Path.cwd(), os.path.relpath(path))
+    new = parse_routine(path.stem, str(path), content, partial(scripts.hashes_of, project.folder))
+    history: dict[str, Any] = {"key": 0}
+    for old in routines.with_id(workspace.ledger, new.id):
+        if old.project_key == project.key:
+            history = {"key": old.key, "last_success": old.last_success, "handled": old.handled}
+            break
+    blank = dict.fromkeys(AppliedRoutine._fields) | {
+        "project_key": project.key,
+        "project": project.name,
+        "paused_until": 0,
+    }
+    fields = blank | history | new._asdict()
+    return project, AppliedRoutine._make(fields[name] for name in AppliedRoutine._fields)

@@ -1,0 +1,87 @@
+"""What the owner can ask of runs from outside `apx serve`: run now, and cancel."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable
+
+from apx.errors import ApxError
+from apx.ledger import projects, requests, routines, runs
+from apx.ledger.routines import AppliedRoutine
+from apx.ledger.runs import Origin
+from apx.ledger.steps import Step
+from apx.notices.outbox import Outbox
+from apx.runs.context import RunClaim
+from apx.runs.outcome import CANCELLED, INTERRUPTED
+from apx.runs.recovery import recover
+from apx.runs.runner import Runner
+from apx.system import liveness, scripts
+from apx.workspace import Workspace
+
+
+async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None]) -> int:
+    """Run the routine in this process, whether or not it is on, and return the run's id."""
+    mask, loop = workspace.redactor(), asyncio.get_running_loop()
+    with liveness.register_process(workspace.home) as process:
+        runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
+        claim = _claim(workspace, routine, process.name)
+        task = runner.start(runner.prepare(claim, mask, show))
+        process.listen(runner.stop_cancelled_runs)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)
+        try:
+            await task
+            await outbox.flush()
+        finally:
+            await runner.close(INTERRUPTED)
+            await outbox.close()
+            workspace.wake_daemon()
+    return claim.run_id
+
+
+def enqueue_run(workspace: Workspace, routine: AppliedRoutine) -> None:
+    """Queue a "Run now" request for `apx serve` to carry out."""
+    _require_ready(workspace, routine)
+    with workspace.ledger.transaction():
+        is_idle = bool(routines.idle(workspace.ledger, [routine.key]))
+        if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
+            raise _already_running(routine)
+        requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
+    workspace.wake_daemon()
+
+
+def cancel(workspace: Workspace, run_id: int) -> None:
+    """Ask the process that owns a run to stop it, or close the run here if that process is dead."""
+    run = workspace.run(run_id)
+    if run.finished is not None:
+        raise ApxError(f"Run {run_id} has already ended.")
+    runs.request_cancel(workspace.ledger, run_id)
+    if not liveness.wake(workspace.home, run.owner or ""):
+        recover(workspace)
+
+
+def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim:
+    _require_ready(workspace, routine)
+    with workspace.ledger.transaction():
+        project = projects.by_key(workspace.ledger, routine.project_key)
+        routine = routines.by_key(workspace.ledger, routine.key)
+        run_id = runs.claim(workspace.ledger, routine.key, None, Origin.OWNER, owner, project.revision, time.time())
+        if not run_id:
+            raise _already_running(routine)
+    return RunClaim(run_id, routine, project, Origin.OWNER)
+
+
+def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
+    recover(workspace)
+    folder = workspace.project(routine.project).folder
+    if not folder.is_dir():
+        raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
+    changed = scripts.changed_scripts(folder, routine.words, routine.scripts)
+    if changed:
+        raise ApxError(scripts.describe_unapplied(changed))
+
+
+def _already_running(routine: AppliedRoutine) -> ApxError:
+    return ApxError(
+        f"{routine.address} is already running. See it with `apx runs`, or end it with `apx runs cancel RUN`."
+    )

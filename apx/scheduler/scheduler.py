@@ -1,0 +1,184 @@
+"""Starting what is due, as far as there is room, and noticing when the machine has slept."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+
+from apx.errors import LedgerError
+from apx.ledger import conditions, projects, requests, routines
+from apx.runs.recovery import recover
+from apx.runs.results import Result
+from apx.runs.runner import Runner
+from apx.runs.writer import RETRY_INTERVAL
+from apx.scheduler.claims import Candidate, claim_all
+from apx.spec.routine import COMMAND_ACTIONS, MODEL_ACTIONS
+from apx.system import scripts
+from apx.system.clock import HOUR, MINUTE
+from apx.system.network import has_route
+from apx.system.process import raise_open_file_limit
+from apx.timetable.slots import plan_slots
+
+# Monotonic timers stop while a laptop sleeps, so `apx serve` wakes this often to read the wall clock.
+MAX_SLEEP = 20.0
+_DOWNTIME_GAP = 2.5 * MAX_SLEEP
+_NETWORK_TIMEOUT = 2 * MINUTE
+
+log = logging.getLogger(__name__)
+
+
+class SleepDetector:
+    """Detects that the machine has slept or its clock has jumped, and then waits for the network to return."""
+
+    def __init__(self, now: float) -> None:
+        self.awake_since = self._last_seen = self._route_checked = now
+        self._had_route = has_route()
+        self._awaiting_route = False
+        self.just_woke = True
+        """This is set at the start and on waking. The scheduler clears it once it is ready to start runs."""
+
+    def observe(self, now: float) -> None:
+        if abs(now - self._last_seen) > _DOWNTIME_GAP:
+            self.awake_since = now
+            self.just_woke = True
+            # A machine that had no network before it slept is not waiting for one.
+            self._awaiting_route = self._had_route
+        elif now - self._route_checked > _DOWNTIME_GAP and not self._awaiting_route:
+            self._had_route = has_route()
+            self._route_checked = now
+        self._last_seen = now
+
+    def is_waiting_for_network(self, now: float) -> bool:
+        if self._awaiting_route and (now - self.awake_since > _NETWORK_TIMEOUT or has_route()):
+            self._awaiting_route = False
+        return self._awaiting_route
+
+
+class Scheduler:
+    def __init__(
+        self,
+        runner: Runner,
+        *,
+        request_rescan: Callable[[int], None] = lambda project_key: None,
+        on_wake: Callable[[], Awaitable[None]] | None = None,
+        until: float = math.inf,
+    ) -> None:
+        """Set up a scheduler that starts its runs on `runner`.
+
+        `request_rescan` asks for a project to be reconciled. `on_wake` is awaited before any run, at the start and
+        after downtime. Slots after `until` are left alone.
+        """
+        self._runner, self._workspace = runner, runner.workspace
+        self._request_rescan = request_rescan
+        self._on_wake = on_wake
+        self._until = until
+        self._sleep_detector = SleepDetector(time.time())
+        self._awaiting_scripts: dict[int, str] = {}
+        self._is_refill_scheduled = False
+        self.is_stopped = False
+        raise_open_file_limit()
+
+    async def step(self) -> float | None:
+        """Start what is due, and return when to be called next."""
+        now = time.time()
+        self._sleep_detector.observe(now)
+        self._runner.stop_cancelled_runs()
+        if self._sleep_detector.is_waiting_for_network(now):
+            return now + RETRY_INTERVAL
+        if self._sleep_detector.just_woke and self._on_wake:
+            await self._on_wake()
+            now = time.time()
+        self._sleep_detector.just_woke = False
+        try:
+            if self._workspace.orphans(self._runner.owner):
+                await self._workspace.in_thread(recover)
+            plan_slots(self._workspace, now)
+            self._recheck_and_start(now)
+        except LedgerError as error:
+            self._runner.writer.note_failure(error)
+            return now + RETRY_INTERVAL
+        return routines.first_slot_after(self._workspace.ledger, now)
+
+    def _recheck_and_start(self, now: float) -> None:
+        """Start what is due, checking again the routines that were waiting for a script to be applied."""
+        ledger = self._workspace.ledger
+        self._awaiting_scripts = {}
+        self._start_due(now)
+        texts = {str(key): text for key, text in self._awaiting_scripts.items()}
+        wanted = {f"script:{key}": text for key, text in texts.items()}
+        if wanted != conditions.starting_with(ledger, "script:"):
+            with ledger.transaction():
+                conditions.replace(ledger, "script:", texts, now + HOUR)
+            for routine in routines.by_keys(ledger, self._awaiting_scripts):
+                self._request_rescan(routine.project_key)
+
+    def _start_due(self, now: float) -> None:
+        runner = self._runner
+        while not self.is_stopped and not runner.writer.pending_writes:
+            candidates = self._candidates(now)
+            if not candidates:
+                return
+            ready = [candidate for candidate in candidates if self._has_approved_scripts(candidate)]
+            if not ready:
+                continue
+            mask = self._workspace.redactor()
+            claims = claim_all(self._workspace, ready, runner.owner, now, self._sleep_detector.awake_since)
+            runner.writer.note_success()
+            for claim in claims:
+                task = runner.start(runner.prepare(claim, mask))
+                task.add_done_callback(self._on_run_done)
+
+    def _candidates(self, now: float) -> list[Candidate]:
+        """List what could start now. Requests come first, since someone is waiting for them."""
+        ledger, limits = self._workspace.ledger, self._workspace.config.concurrency
+        project = cache(partial(projects.by_key, ledger))
+        requested = [(routines.by_key(ledger, request.routine_key), request) for request in requests.ready(ledger)]
+        found = []
+        for actions, limit in ((COMMAND_ACTIONS, limits.commands), (MODEL_ACTIONS, limits.agents)):
+            running = sum(active.run.spec.action in actions for active in self._runner.active.values())
+            capacity = limit - running
+            if capacity <= 0:
+                continue
+            queue = [
+                Candidate(routine, project(routine.project_key), request)
+                for routine, request in requested
+                if routine.action in actions and routine.key not in self._awaiting_scripts
+            ]
+            due = routines.due(ledger, min(now, self._until), actions, self._awaiting_scripts, capacity)
+            queue += [Candidate(routine, project(routine.project_key)) for routine in due]
+            found += queue[:capacity]
+        return found
+
+    def _has_approved_scripts(self, candidate: Candidate) -> bool:
+        routine = candidate.routine
+        if routine.removed:
+            return True
+        changed = scripts.changed_scripts(candidate.project.folder, routine.words, routine.scripts)
+        if changed:
+            self._awaiting_scripts[routine.key] = (
+                f"{routine.address} is waiting to run: {scripts.describe_unapplied(changed)}"
+            )
+        return not changed
+
+    def _on_run_done(self, task: asyncio.Task[Result]) -> None:
+        error = task.exception()
+        if error:
+            log.error("A run's result could not be recorded: %s", error)
+        # Runs that end together share one refill, so their successors are claimed with one write to the disk.
+        if not self._is_refill_scheduled:
+            self._is_refill_scheduled = True
+            asyncio.get_running_loop().call_soon(self._refill)
+
+    def _refill(self) -> None:
+        self._is_refill_scheduled = False
+        now = time.time()
+        self._sleep_detector.observe(now)
+        try:
+            if self._sleep_detector.just_woke:
+                self._workspace.wake_daemon()
+            else:
+                self._start_due(now)
+        except LedgerError:
+            self._workspace.wake_daemon()

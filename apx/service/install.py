@@ -1,0 +1,215 @@
+"""Installing, inspecting and removing the service."""
+
+import contextlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from apx.agents.llm.endpoints import resolve_endpoint
+from apx.errors import ApxError
+from apx.ledger import projects, servers
+from apx.service.definition import (
+    ServiceDefinition,
+    ServiceState,
+    Supervisor,
+    SupervisorError,
+    definition_from_environment,
+    free_port,
+)
+from apx.service.launchd import Launchd
+from apx.service.systemd import Systemd
+from apx.spec.interpolation import Interpolator
+from apx.spec.models import API_KEY_VARIABLES
+from apx.spec.servers import Server
+from apx.system.files import write_atomically
+from apx.system.home import Home
+from apx.workspace import Workspace
+
+_SUPERVISORS: dict[str, type[Launchd | Systemd]] = {"launchctl": Launchd, "systemctl": Systemd}
+_START_TIMEOUT = 60.0
+_SETTLE_DELAY = 0.3
+_ALREADY_SERVING_WARNING = (
+    "Another `apx serve` is running for this home. Stop it, and the service takes over within seconds."
+)
+
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+_SSH_REMOTE = re.compile(r"ssh://|[^/:]+:(?!//)")
+
+
+@dataclass(frozen=True)
+class ServiceStatus:
+    name: str
+    file: Path
+    logs: str
+    state: ServiceState
+    definition: ServiceDefinition | None = None
+    """The definition is None when the service is not installed."""
+    cautions: tuple[str, ...] = ()
+
+
+def find_supervisor(home: Home) -> Supervisor | None:
+    for program, supervisor_class in _SUPERVISORS.items():
+        if shutil.which(program):
+            return supervisor_class(home)
+    return None
+
+
+def installed_definition(home: Home) -> ServiceDefinition | None:
+    supervisor = find_supervisor(home)
+    if supervisor is None or not supervisor.file.exists():
+        return None
+    return _read_definition(supervisor, supervisor.file)
+
+
+def install(workspace: Workspace, port: int | None = None) -> ServiceStatus:
+    """Install the service, and return once apx is serving. A reinstall takes this shell's PATH and restarts it."""
+    supervisor = _require_supervisor(workspace.home)
+    if port is None:
+        port = _port_for(supervisor)
+    definition = definition_from_environment(workspace.home, port)
+    # This reads the config and the ledger, so it also refuses what the service could not start with.
+    cautions = list(missing_env_warnings(workspace, definition.env))
+    was_installed = supervisor.file.exists()
+    if workspace.is_served and not (was_installed and supervisor.state() is ServiceState.RUNNING):
+        cautions.append(_ALREADY_SERVING_WARNING)
+    write_atomically(supervisor.file, supervisor.render(definition), mode=0o644)
+    try:
+        supervisor.start()
+    except SupervisorError:
+        if not was_installed:
+            supervisor.file.unlink()
+        raise
+    supervisor.enable_linger()
+    _wait_for_start(workspace, supervisor)
+    return _build_status(workspace, supervisor, definition, cautions)
+
+
+def uninstall(home: Home) -> Path | None:
+    """Stop and remove the service. Return the file that was removed, if there was one."""
+    supervisor = _require_supervisor(home)
+    if not supervisor.file.exists():
+        return None
+    supervisor.remove()
+    return supervisor.file
+
+
+def service_status(workspace: Workspace) -> ServiceStatus:
+    supervisor = _require_supervisor(workspace.home)
+    definition = installed_definition(workspace.home)
+    if definition is None:
+        return ServiceStatus(supervisor.name, supervisor.file, supervisor.logs, ServiceState.ABSENT)
+    try:
+        cautions = list(missing_env_warnings(workspace, definition.env))
+    except ApxError as error:
+        cautions = [f"The service cannot start until this is mended: {error}"]
+    return _build_status(workspace, supervisor, definition, cautions)
+
+
+def _build_status(
+    workspace: Workspace, supervisor: Supervisor, definition: ServiceDefinition, cautions: list[str]
+) -> ServiceStatus:
+    state = supervisor.state()
+    program = definition.command[0]
+    if not os.access(program, os.X_OK):
+        cautions.append(f"The service starts {program}, which is gone. Run `apx service install` again.")
+    if workspace.is_served and state is ServiceState.FAILING:
+        cautions.append(_ALREADY_SERVING_WARNING)
+    logout_warning = supervisor.logout_warning()
+    if logout_warning:
+        cautions.append(logout_warning)
+    return ServiceStatus(
+        supervisor.name, supervisor.file, supervisor.logs, state, definition, tuple(dict.fromkeys(cautions))
+    )
+
+
+def _require_supervisor(home: Home) -> Supervisor:
+    supervisor = find_supervisor(home)
+    if supervisor is not None:
+        return supervisor
+    raise ApxError("This machine has neither systemd nor launchd. Run `apx serve`, or `apx serve --once` from cron.")
+
+
+def _read_definition(supervisor: Supervisor, file: Path) -> ServiceDefinition:
+    try:
+        return supervisor.parse(file.read_bytes())
+    except ValueError as error:
+        raise ApxError(f"{file} is not as apx wrote it ({error}). Run `apx service install` again.") from None
+
+
+def _port_for(supervisor: Supervisor) -> int:
+    """Return the service's current port, or else one that no other home's service uses."""
+    definitions = dict(_installed_definitions(supervisor))
+    if supervisor.file in definitions:
+        return definitions[supervisor.file].port
+    return free_port(definitions.values())
+
+
+def _installed_definitions(supervisor: Supervisor) -> Iterator[tuple[Path, ServiceDefinition]]:
+    for file in supervisor.file.parent.glob(f"apx*{supervisor.file.suffix}"):
+        with contextlib.suppress(ApxError, OSError):
+            yield file, _read_definition(supervisor, file)
+
+
+def _wait_for_start(workspace: Workspace, supervisor: Supervisor) -> None:
+    deadline = time.monotonic() + _START_TIMEOUT
+    while not _stays_up(workspace):
+        if supervisor.state() is ServiceState.FAILING or time.monotonic() > deadline:
+            raise ApxError(f"The service is installed, but apx did not start. See why with: {supervisor.logs}")
+
+
+def _stays_up(workspace: Workspace) -> bool:
+    """Say whether apx is serving both now and a moment later. If its port is taken, it starts and soon exits."""
+    was_served = workspace.is_served
+    time.sleep(_SETTLE_DELAY)
+    return was_served and workspace.is_served
+
+
+def missing_env_warnings(workspace: Workspace, env: Mapping[str, str]) -> Iterator[str]:
+    """Yield a warning for each setting that needs a variable missing from `env`, the service's environment."""
+    missing = sorted(name for name, value in os.environ.items() if value and name not in env)
+    for label, model in workspace.config.models.items():
+        variable = API_KEY_VARIABLES[model.provider]
+        if variable in missing and _uses_provider_variable(workspace, label):
+            yield (
+                f"The key of the model `{label}` comes from {variable}, which the service does not have. "
+                f"Run `printenv {variable} | apx secrets set {model.provider}`, "
+                f"and give the model `api_key: secret://{model.provider}` in config.yaml."
+            )
+        yield from _reference_warnings(f"The model `{label}`", model.model_dump_json(), missing)
+    for project in projects.list_all(workspace.ledger):
+        for server in servers.of_project(workspace.ledger, project.key).values():
+            if Server.model_validate_json(server.spec).enabled:
+                yield from _reference_warnings(f"The server `{server.name}` of {project.name}", server.spec, missing)
+        if _SSH_REMOTE.match(project.remote or "") and "SSH_AUTH_SOCK" in missing:
+            yield (
+                f"{project.name} is fetched over ssh, and the service may not reach this shell's ssh agent. "
+                "If its fetches fail, name a deploy key for that host in ~/.ssh/config."
+            )
+    for name in missing:
+        if name.upper() in _PROXY_VARIABLES and "@" in os.environ[name]:
+            yield f"{name} holds a password, so the service is not given it. Set it in the service's own environment."
+
+
+def _reference_warnings(subject: str, settings: str, missing: list[str]) -> Iterator[str]:
+    for name in missing:
+        if re.search(rf"\$\{{(env:)?{re.escape(name)}[:}}]", settings):
+            yield (
+                f"{subject} reads {name}, which the service does not have. "
+                f"Run `printenv {name} | apx secrets set {name}`, and write secret://{name} in its place."
+            )
+
+
+def _uses_provider_variable(workspace: Workspace, label: str) -> bool:
+    """Say whether a model gets its key from its provider's variable, having none of its own."""
+    config = workspace.config
+    if config.models[label].api_key:
+        return False
+    interpolator = Interpolator(workspace.secrets, workspace.home.project)
+    try:
+        return bool(resolve_endpoint(config, label, interpolator).key)
+    except ApxError:
+        return False

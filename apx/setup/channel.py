@@ -1,0 +1,125 @@
+"""The setup questions about where notices should go."""
+
+import asyncio
+
+from apx.notices.channel_status import send_test
+from apx.notices.channels.telegram import Chat, recent_chats
+from apx.notices.channels.transport import SendError
+from apx.setup.config_edits import ConfigEntry, Credential, channel_entry, default_channel_of_type
+from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
+from apx.spec.channels import TELEGRAM_API, Telegram
+from apx.workspace import Workspace
+
+
+class ChannelQuestions:
+    def __init__(self, workspace: Workspace, prompter: Prompter, api_url: str | None) -> None:
+        self._workspace = workspace
+        self._prompter = prompter
+        self._api_url = api_url
+
+    def ask(self) -> None:
+        prompter = self._prompter
+        config = self._workspace.config
+        prompter.heading("Channel")
+        name = config.default_channel
+        if name:
+            prompter.tell(f"Notices go to `{name}` ({config.channels[name].type}).")
+            if not prompter.confirm("Change that?", default=False):
+                if prompter.confirm("Send it a test message?", default=False):
+                    retry_until_ok(prompter, lambda: self._send_test(name))
+                return
+        retry_until_ok(prompter, self._attempt)
+
+    def _send_test(self, name: str) -> None:
+        warning = asyncio.run(send_test(self._workspace, name))
+        self._prompter.tell("Sent.")
+        if warning:
+            self._prompter.warn(warning)
+
+    def _attempt(self) -> None:
+        menu = {
+            "Telegram": self._ask_telegram,
+            "Email, ntfy, Slack, Discord and others, with an Apprise URL": self._ask_apprise,
+            "WhatsApp, with a Cloud API account": self._ask_whatsapp,
+            "None for now: read them with `apx inbox`": None,
+        }
+        choice = self._prompter.choose("Where should notices go?", list(menu))
+        ask_for_entry = list(menu.values())[choice]
+        if ask_for_entry is not None:
+            check_and_save(self._workspace, ask_for_entry(), self._prompter)
+
+    def _ask_telegram(self) -> ConfigEntry:
+        config = self._workspace.config
+        current = default_channel_of_type(config, "telegram")
+        stored_url = TELEGRAM_API
+        stored_token = None
+        if isinstance(current, Telegram):
+            stored_url = current.api_url
+            stored_token = current.token
+        api_url = self._api_url or stored_url
+        token = self._ask_bot_token(stored_token)
+        chat_id, thread_id = self._ask_chat(token, self._workspace.secrets.resolve(api_url))
+        keys = {"chat_id": chat_id, "thread_id": thread_id, "api_url": None if api_url == TELEGRAM_API else api_url}
+        return channel_entry(config, "telegram", keys, Credential("token", "telegram", token))
+
+    def _ask_bot_token(self, stored: str | None) -> str:
+        if stored and self._prompter.confirm("Keep the same bot?"):
+            return self._workspace.secrets.resolve(stored).strip()
+        self._prompter.tell("In Telegram, send /newbot to @BotFather. It answers with a token.")
+        return self._prompter.ask("The bot's token (hidden)", hidden=True)
+
+    def _ask_chat(self, token: str, api_url: str) -> tuple[int | str, int | None]:
+        """Ask for the chat's id and thread id. Anyone can write to a bot, so the owner always picks the chat."""
+        prompter = self._prompter
+        question = "Send your bot a message, then press Enter (or type a chat id)"
+        while True:
+            chats = _fetch_chats(token, api_url)
+            if chats is None:
+                break
+            if chats:
+                choice = prompter.choose("Which chat is yours?", [*map(_describe_chat, chats), "None of these"])
+                if choice < len(chats):
+                    return chats[choice].id, chats[choice].thread_id
+            chat_id = prompter.ask(question, "")
+            if chat_id:
+                return chat_id, None
+            question = "No message from you yet. Send one, then press Enter (or type a chat id)"
+        prompter.warn("Another program reads this bot's messages, so apx cannot look for your chat.")
+        return prompter.ask("Your chat id"), None
+
+    def _ask_apprise(self) -> ConfigEntry:
+        self._prompter.tell(
+            "Such as ntfys://ntfy.sh/TOPIC or mailto://USER:PASSWORD@gmail.com. Apprise's manual has them all."
+        )
+        url = self._prompter.ask("The URL (hidden)", hidden=True)
+        return channel_entry(self._workspace.config, "apprise", {}, Credential("url", "apprise", url))
+
+    def _ask_whatsapp(self) -> ConfigEntry:
+        prompter = self._prompter
+        token = prompter.ask("The access token (hidden)", hidden=True)
+        keys = {
+            "phone_id": prompter.ask("The id of the sending number"),
+            "to": prompter.ask("Your number, with its country code"),
+            "template": prompter.ask("An approved template with one placeholder, if you have one", "") or None,
+        }
+        if keys["template"]:
+            keys["language"] = prompter.ask("The template's language", "en")
+        if self._api_url:
+            keys["api_url"] = self._api_url
+        return channel_entry(self._workspace.config, "whatsapp", keys, Credential("token", "whatsapp", token))
+
+
+def _fetch_chats(token: str, api_url: str) -> list[Chat] | None:
+    """Return the bot's recent chats, or None if a webhook or another program consumes its messages."""
+    try:
+        return asyncio.run(recent_chats(token, api_url))
+    except SendError as error:
+        if "Conflict" in str(error):
+            return None
+        raise
+
+
+def _describe_chat(chat: Chat) -> str:
+    if chat.thread_id:
+        return f"{chat.name} (chat {chat.id}, topic {chat.thread_id})"
+    return f"{chat.name} (chat {chat.id})"

@@ -1,0 +1,54 @@
+"""JSON Schemas for editors, generated from the models."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from apx.spec.config import Config
+from apx.spec.manifest import Manifest
+from apx.spec.routine import FORBIDDEN_KEYS, REQUIRED_KEY, Routine
+
+
+class _EditorSchemaGenerator(GenerateJsonSchema):
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        """Omit defaults. They are in parsed form (600 for `10m`), which an editor would offer as valid input."""
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def schema_files() -> dict[str, str]:
+    """Return the text of each JSON Schema, by file name."""
+    routine, config = _schema(Routine), _schema(Config)
+    routine["allOf"] = _keys_by_action()
+    config["properties"]["budget"] = {"anyOf": [config["properties"]["budget"], {"enum": ["off", False]}]}
+    for schema in (routine, config):
+        schema["properties"]["$schema"] = {"type": "string"}
+    schemas = {"routine": routine, "config": config, "extension": _schema(Manifest)}
+    return {
+        f"{name}.schema.json": json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+        for name, schema in schemas.items()
+    }
+
+
+def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    return {"$schema": _EditorSchemaGenerator.schema_dialect} | model.model_json_schema(
+        schema_generator=_EditorSchemaGenerator
+    )
+
+
+def _keys_by_action() -> list[dict[str, Any]]:
+    return [
+        {
+            "if": {"properties": {"action": {"const": action}}, "required": [] if action == "agent" else ["action"]},
+            "then": {
+                "required": [REQUIRED_KEY[action]] if action in REQUIRED_KEY else [],
+                "properties": dict.fromkeys(sorted(forbidden), False),
+            },
+        }
+        for action, forbidden in FORBIDDEN_KEYS.items()
+    ]

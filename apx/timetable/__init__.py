@@ -1,0 +1,1 @@
+"""Each routine's next slot, the agenda, and pauses."""

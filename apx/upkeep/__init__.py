@@ -1,1 +1,0 @@
-"""Maintenance of an installation: setting it up, running it as a service, and diagnosing its problems."""

@@ -1,0 +1,83 @@
+"""HTTP clients that share one TLS context, and refuse a response that would not fit in memory."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
+
+import httpx2
+
+from apx import __version__
+from apx.errors import ApxError
+from apx.worker.limits import MAX_MESSAGE_BYTES, TOO_LARGE
+
+TIMEOUT = httpx2.Timeout(None, connect=15)
+_TLS = httpx2.create_ssl_context()
+
+
+def client(
+    headers: Mapping[str, str] | None = None, on_overflow: Callable[[], None] = lambda: None
+) -> httpx2.AsyncClient:
+    """Return a client that limits the size of responses.
+
+    `on_overflow` is called when the limit is passed, for a caller whose library swallows the error.
+    """
+
+    async def limit_size(response: httpx2.Response) -> None:
+        is_event_stream = response.request.method == "GET" and "event-stream" in response.headers.get(
+            "content-type", ""
+        )
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _SizeLimitedStream(response.stream, is_event_stream, on_overflow)
+
+    return httpx2.AsyncClient(
+        verify=_TLS,
+        timeout=TIMEOUT,
+        limits=httpx2.Limits(max_connections=None, keepalive_expiry=20),
+        headers={"user-agent": f"apx/{__version__}", "accept-encoding": "identity", **(headers or {})},
+        event_hooks={"response": [limit_size]},
+    )
+
+
+def model_client() -> httpx2.AsyncClient:
+    """Return a client that refuses redirects, so prompts and keys go only to the address in the config."""
+
+    async def refuse_redirect(response: httpx2.Response) -> None:
+        if response.has_redirect_location:
+            raise ApxError(f"It redirects to {response.headers['location']}. If that is right, set `base_url` to it.")
+
+    strict = client()
+    strict.event_hooks["response"].append(refuse_redirect)
+    return strict
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Return the innermost cause that has a message, since the libraries wrap an error several times over."""
+    while not isinstance(error, ApxError):
+        inner = error.__cause__
+        if isinstance(error, BaseExceptionGroup):
+            inner = error.exceptions[0]
+        if inner is None or not str(inner):
+            break
+        error = inner
+    return error
+
+
+@dataclass
+class _SizeLimitedStream(httpx2.AsyncByteStream):
+    stream: httpx2.AsyncByteStream
+    by_line: bool
+    """Whether the limit applies to each line, for a stream that stays open for a whole session."""
+    on_overflow: Callable[[], None]
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self.stream:
+            size += len(chunk)
+            if size > MAX_MESSAGE_BYTES:
+                self.on_overflow()
+                raise ApxError(TOO_LARGE)
+            if self.by_line and b"\n" in chunk:
+                size = 0
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self.stream.aclose()
