@@ -1,14 +1,16 @@
 """Checking that this machine has what the applied routines and servers need."""
 
 import os
+import shlex
+import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from apx.agents.mcp import servers
-from apx.doctor.programs import executable_problem, missing_from_path, programs_needed
 from apx.doctor.result import CheckResult, broken, format_names, ok
 from apx.errors import ApxError
 from apx.ledger import projects, routines
@@ -18,8 +20,11 @@ from apx.service import install
 from apx.spec.interpolation import Interpolator
 from apx.spec.routine import Routine
 from apx.spec.servers import Server
+from apx.system.shell import programs_needed
 from apx.timetable.slots import is_for_this_machine
 from apx.workspace import Workspace
+
+_PRINT_MISSING_SCRIPT = 'while read -r name; do command -v -- "$name" >/dev/null || printf "%s\\n" "$name"; done'
 
 _NamesByProblem = dict[str, list[str]]
 """Maps each problem to the names of the routines and servers that have it."""
@@ -108,3 +113,21 @@ def _path_problems(workspace: Workspace, names: list[str]) -> Iterator[tuple[str
             yield name, f"`{name}` is not on PATH. Install it, or give its full path."
         else:
             yield name, f"`{name}` is on this shell's PATH, but not the service's. Run `apx service install` again."
+
+
+def missing_from_path(path: str, names: Iterable[str]) -> set[str]:
+    """Return the names that are neither shell builtins nor programs on this PATH."""
+    name_lines = "".join(f"{name}\n" for name in names)
+    result = subprocess.run(
+        ["/bin/sh", "-c", _PRINT_MISSING_SCRIPT], input=name_lines, env={"PATH": path}, capture_output=True, text=True
+    )
+    return set(result.stdout.splitlines())
+
+
+def executable_problem(folder: Path, program: str) -> str | None:
+    file = folder / os.path.expanduser(program)
+    if not os.path.isfile(file):
+        return f"There is no file {file}. Put it there, or correct the command."
+    if not os.access(file, os.X_OK):
+        return f"{file} is not executable. Run: chmod +x {shlex.quote(str(file))}"
+    return None

@@ -1,32 +1,23 @@
-"""The project files that a command would execute, and their hashes.
-
-Shell cannot be understood without running it, so this errs towards too many: every word that could be a path is one.
-"""
+"""The project files that a command would execute, and their hashes."""
 
 import glob
 import hashlib
 import json
 import os
 import re
-import shlex
 import stat
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 
 from apx.errors import ApxError
+from apx.system import shell
 from apx.system.files import read_at_most, sha256_of
 
 SUFFIXES = (
     *(".sh", ".bash", ".zsh", ".ksh", ".fish", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php"),
     *(".lua", ".r", ".awk", ".sed", ".jq", ".ps1", ".tcl", ".go", ".jar", ".applescript", ".scpt", ".mk"),
 )
-_CURRENT_FOLDER = re.compile(r"""(?:\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`|\$\{workspaceFolder\})(["']?)/""")
-_WORD_BREAKS = re.compile(r"""[\s;&|<>()`'"=]+""")
-_OVERWRITTEN = re.compile(r"""(?:(?<![>=<-])>(?!>) *| (?:-o|--output)[ =])["']?([\w./-]+)(?![^\s;&|)"'])""")
-_MAX_FOLDERS = 16
-_MAX_FOLDER_LENGTH = 255
 _MAX_SHOWN_BYTES = 64 * 1024
 
 
@@ -35,15 +26,15 @@ def candidate_paths(commands: Sequence[str]) -> str:
 
     A file that they write afresh is their output, whatever its name.
     """
-    outputs = {os.path.normpath(path) for command in commands for path in _OVERWRITTEN.findall(command)}
-    candidates = {path for command in commands for path in _candidates_in(command)}
+    outputs = {path for command in commands for path in shell.overwritten_paths(command)}
+    candidates = {path for command in commands for path in shell.candidate_paths(command)}
     return json.dumps(sorted(candidates - outputs))
 
 
 @lru_cache(maxsize=256)
 def candidate_paths_in(command: str, words: str) -> str:
     """List, as JSON, those of a routine's candidate paths that this one of its commands has."""
-    return json.dumps(sorted(_candidates_in(command).intersection(json.loads(words))))
+    return json.dumps(sorted(shell.candidate_paths(command).intersection(json.loads(words))))
 
 
 def hashes_of(folder: Path, words: str) -> str:
@@ -101,31 +92,6 @@ def text_of(path: Path, digest: str) -> str | None:
 
 def describe_unapplied(paths: Iterable[str]) -> str:
     return f"{', '.join(paths)} changed since the last apply. Review it with `apx diff`, then run `apx apply`."
-
-
-@lru_cache(maxsize=1024)
-def _candidates_in(command: str) -> frozenset[str]:
-    command = _CURRENT_FOLDER.sub(r".\1/", command)
-    tokens = _WORD_BREAKS.split(command)
-    if re.search(r"""['"\\]""", command):
-        tokens += _quoted_tokens(command)
-    folders = [""]
-    for before, token in pairwise(tokens):
-        if before in ("cd", "pushd", "-C", "--directory") and len(folders) < _MAX_FOLDERS:
-            folders += [path for path in (token, os.path.join(folders[-1], token)) if len(path) <= _MAX_FOLDER_LENGTH]
-    names = {token for token in tokens if token and len(token) < 1024 and "\n" not in token}
-    return frozenset(os.path.normpath(os.path.join(folder, name)) for folder in set(folders) for name in names)
-
-
-def _quoted_tokens(command: str) -> list[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    tokens: list[str] = []
-    try:
-        tokens.extend(lexer)
-    except ValueError:
-        return tokens  # A lone apostrophe, as in a here-document: the words before it still count.
-    return tokens
 
 
 def _project_path(folder: Path, word: str) -> str | None:

@@ -207,6 +207,22 @@ def test_no_grant_lets_an_agent_write_instructions_or_anything_that_gets_run(age
     assert apx.json("diff")["changes"] == []
 
 
+def test_a_script_whose_name_needs_quoting_cannot_be_written(agent, project):
+    commands = {
+        "notes/my job": r"sh notes/my\ job",
+        "notes/piped job": r"cat notes/piped\ job | sh",
+        "notes/inner job": r"sh -c 'sh notes/inner\ job'",
+        "notes/sum up": "awk -f 'notes/sum up' data",
+        "notes/my data": r"cat notes/my\ data",
+    }
+    for number, command in enumerate(commands.values()):
+        project.routine(f"other-{number}", action="shell", command=command)
+
+    results = agent.use(*writes(*commands), tools={"write": ["notes/"]})
+
+    assert allowed(commands, results) == ["notes/my data"]
+
+
 def test_a_loop_of_links_does_not_hide_one_that_leads_out(workspace, project):
     project.file("../outside/notes.md", "Private")
     for link, target in {"loop": "loop", "out": "../outside", "way": "loop/../out"}.items():

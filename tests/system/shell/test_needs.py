@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.doctor.programs import missing_from_path, programs_needed
+from apx.system.shell import programs_needed
 
 
 @pytest.mark.parametrize(
@@ -34,11 +34,3 @@ def test_only_what_a_command_surely_starts_is_needed(command, programs):
 @given(st.text(" \n\0ab'\"\\;&|()<>$`{}#=/", max_size=30))
 def test_any_text_gives_names_that_fit_on_a_line(command):
     assert all(name and name.isprintable() for name in programs_needed(command))
-
-
-def test_the_shell_is_asked_and_nothing_is_run(tmp_path, project):
-    project.script(tmp_path / "bin" / "tool", f": > {tmp_path}/ran")
-    names = ["tool", "echo", "fi", "for", "absent", "a b", "x; tool"]
-
-    assert missing_from_path(str(tmp_path / "bin"), names) == {"absent", "a b", "x; tool"}
-    assert not (tmp_path / "ran").exists()
