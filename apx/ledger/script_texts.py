@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from apx.ledger import Ledger
 
 
-def get_script_text(ledger: Ledger, digest: str) -> str | None:
+def get(ledger: Ledger, digest: str) -> str | None:
     text: str | None = ledger.value("SELECT text FROM script_texts WHERE digest = ?", digest)
     return text
 
 
-def add_script_texts(ledger: Ledger, texts: Mapping[str, str]) -> None:
+def add(ledger: Ledger, texts: Mapping[str, str]) -> None:
     ledger.execute_many("INSERT OR IGNORE INTO script_texts VALUES (?, ?)", texts.items())
 
 
-def prune_script_texts(ledger: Ledger, now: float) -> None:
+def prune(ledger: Ledger, now: float) -> None:
     ledger.execute(
         """DELETE FROM script_texts WHERE digest NOT IN (
             SELECT value FROM (SELECT scripts FROM routines UNION SELECT scripts FROM servers), json_each(scripts)

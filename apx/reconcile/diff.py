@@ -112,7 +112,7 @@ def _with_script_edit(workspace: Workspace, project: Project, item: DescribedCha
     kind, path, before, after = item.change
     if kind is not ResourceKind.SCRIPT or not after:
         return item
-    old_text = script_texts.get_script_text(workspace.ledger, before) if before else ""
+    old_text = script_texts.get(workspace.ledger, before) if before else ""
     new_text = text_of(project.folder / path, after)
     if new_text:
         mask = workspace.redactor()

@@ -63,9 +63,7 @@ def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, 
     entries = [_history_entry(item, diff.project, source, mask, now) for item in diff.items]
     texts = {digest: text_of(diff.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
     with ledger.transaction():
-        script_texts.add_script_texts(
-            ledger, {digest: mask(text) for digest, text in texts.items() if text is not None}
-        )
+        script_texts.add(ledger, {digest: mask(text) for digest, text in texts.items() if text is not None})
         project = projects.save(ledger, replace(diff.project, revision=source.revision))
         rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
         routines.put(ledger, project.key, rewritten, now)

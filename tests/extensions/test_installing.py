@@ -15,7 +15,7 @@ TOKEN = [{"name": "token", "label": "Token"}]
 # Installs, and dies at the nth thing that it does to a file or to the ledger.
 KILLED_INSTALL = """
 import os, signal, sys
-from apx.extensions import installing
+from apx.extensions import install
 from apx.workspace import Workspace
 installing.inspect(sys.argv[1])
 for line in sys.stdin:
@@ -30,7 +30,7 @@ for line in sys.stdin:
                 os.kill(os.getpid(), signal.SIGKILL)
     workspace.ledger
     sys.setprofile(count)
-    installing.install(workspace, sys.argv[1])
+    install.install(workspace, sys.argv[1])
     os._exit(0)
 """
 

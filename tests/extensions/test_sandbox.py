@@ -131,7 +131,7 @@ def test_the_proof_sees_through_a_sandbox_that_holds_nothing(sandboxed):
 
     class Open:
         @contextlib.contextmanager
-        def cell(self, script, folder, data):
+        def wrap(self, script, folder, data):
             yield SandboxedCommand([node.program, str(RUNTIME_DIR / script)], (), str(folder), str(data))
 
     assert {
