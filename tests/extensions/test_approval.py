@@ -159,12 +159,13 @@ def test_a_server_is_given_its_own_secret_and_never_the_owner_s_of_that_name(sou
 def test_with_no_extension_on_nothing_heavy_is_imported():
     script = """
 import asyncio, sys
-from apx.extensions import catalog, plugins, supply
+from apx.extensions import catalog, resources
+from apx.extensions.plugins.pool import PluginPool
 from apx.workspace import Workspace
 workspace = Workspace.open()
-asyncio.run(plugins.Plugins(workspace, resident=True).step())
-supply.for_run(workspace, workspace.project())
-print(catalog.listing(workspace))
+asyncio.run(PluginPool(workspace, resident=True).step())
+resources.for_run(workspace, workspace.project())
+print(catalog.list_extensions(workspace))
 print(sorted({"pydantic", "yaml", "httpx2", "psutil", "git", "apx.extensions.plugins.supervisor"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n[]\n"

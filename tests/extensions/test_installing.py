@@ -17,7 +17,7 @@ KILLED_INSTALL = """
 import os, signal, sys
 from apx.extensions import install
 from apx.workspace import Workspace
-installing.inspect(sys.argv[1])
+install.inspect(sys.argv[1])
 for line in sys.stdin:
     if child := os.fork():
         print(os.waitpid(child, 0)[1], flush=True)

@@ -115,7 +115,7 @@ def test_stuck_plugins_are_left_out_at_the_deadline_and_hold_up_no_other(plugin,
     plugin(f'api.context(() => {{ {LOOP} }}); api.log("Ready");', name="loops", context=True)
     plugin('api.log("Ready"); await new Promise(() => {});', name="never-starts", context=True)
     plugin('api.context(() => "Fine"); api.log("Ready");', name="good", context=True)
-    serve = keeping(context=2, work=600, pulse=600)
+    serve = keeping(context=2, work=600, ping_interval=600)
     serve.until(lambda: all("Ready" in log(name) for name in ("loops", "never-starts", "good")))
 
     assert serve.context() == {"good": "Fine"}
