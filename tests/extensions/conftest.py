@@ -79,7 +79,7 @@ def plugin(sandboxed, source, turn_on):
     return plugin
 
 
-class Keeping:
+class RunningPlugins:
     """Its loop runs only while a test waits on it."""
 
     def __init__(self, workspace, resident, limits):
@@ -107,14 +107,14 @@ class Keeping:
 
 
 @pytest.fixture
-def keeping(workspace):
+def start_plugins(workspace):
     made = []
 
-    def keeping(resident=True, **limits):
-        made.append(Keeping(workspace, resident, PluginLimits(**{"context": 60, "restart": 0} | limits)))
+    def start_plugins(resident=True, **limits):
+        made.append(RunningPlugins(workspace, resident, PluginLimits(**{"context": 60, "restart": 0} | limits)))
         return made[-1]
 
-    yield keeping
+    yield start_plugins
     for each in made:
         each.close()
         each.runner.close()

@@ -31,7 +31,7 @@ def hosts():
     return [child for child in psutil.Process().children(recursive=True) if child.name() == "bwrap"]
 
 
-def test_a_plugin_hears_what_it_observes_from_any_process(plugin, keeping, log, apx, project, workspace):
+def test_a_plugin_hears_what_it_observes_from_any_process(plugin, start_plugins, log, apx, project, workspace):
     plugin(LOG_EVENTS, observe=ALL_EVENTS)
     plugin(LOG_EVENTS, name="tasks-only", observe=["task.updated"])
     workspace.secrets.set("bank", "hunter2")
@@ -41,7 +41,7 @@ def test_a_plugin_hears_what_it_observes_from_any_process(plugin, keeping, log, 
     apx.ok("tasks", "add", "Order flour", "--due", "2030-03-01 09:00")
     apx.ok("tasks", "done", 1)
 
-    keeping().until(lambda: '"done"' in log() and '"done"' in log("tasks-only"))
+    start_plugins().until(lambda: '"done"' in log() and '"done"' in log("tasks-only"))
 
     events = heard(log())
     of = {kind: [event[kind] for event in events if kind in event] for kind in (t.split(".")[0] for t in ALL_EVENTS)}
@@ -55,7 +55,9 @@ def test_a_plugin_hears_what_it_observes_from_any_process(plugin, keeping, log, 
     assert heard(log("tasks-only")) == [event for event in events if event["type"] == "task.updated"]
 
 
-def test_a_project_s_plugin_hears_and_serves_only_that_project(sandboxed, source, keeping, apx, project, workspace):
+def test_a_project_s_plugin_hears_and_serves_only_that_project(
+    sandboxed, source, start_plugins, apx, project, workspace
+):
     code = f'export function activate(api) {{ {LOG_EVENTS} api.context(() => "From acme"); }}'
     rights = {"entry": "plugin.mjs", "observe": ["task.updated"], "context": True}
     source(files={"plugin.mjs": code}, within=project.folder / ".apc/extensions", plugin=rights)
@@ -63,7 +65,7 @@ def test_a_project_s_plugin_hears_and_serves_only_that_project(sandboxed, source
     apx.ok("extensions", "on", "demo")
     add_task(workspace, "At home")
     add_task(workspace, "At work", "acme")
-    serve = keeping()
+    serve = start_plugins()
 
     events = serve.until(lambda: heard(apx.json("extensions", "logs", "demo").get("plugin", "")))
 
@@ -86,7 +88,7 @@ def test_events_are_kept_only_while_observed_and_only_the_newest(plugin, apx, wo
     assert queued(workspace) == 0
 
 
-def test_context_is_masked_both_ways_and_bounded(plugin, keeping, log, workspace):
+def test_context_is_masked_both_ways_and_bounded(plugin, start_plugins, log, workspace):
     workspace.secrets.set("bank", "hunter2")
     body = """api.context(({ thread, agent, text }) => {
         console.log("Holding", api.secrets.token);
@@ -94,7 +96,7 @@ def test_context_is_masked_both_ways_and_bounded(plugin, keeping, log, workspace
         return Number(text) ? "😀".repeat(text) : [thread, agent, text, text.length, api.secrets.token].join();
     });"""
     plugin(body, context=True, secrets={"token": "its-own"})
-    run_now = keeping(resident=False)
+    run_now = start_plugins(resident=False)
 
     assert run_now.context("hunter2") == {"demo": "7,home,[secret],8,[secret]"}
     assert run_now.context("throw") == run_now.context("4001") == {}
@@ -104,18 +106,18 @@ def test_context_is_masked_both_ways_and_bounded(plugin, keeping, log, workspace
     assert hosts() == []
 
 
-def test_a_plugin_without_the_right_is_not_asked_for_context(plugin, keeping):
+def test_a_plugin_without_the_right_is_not_asked_for_context(plugin, start_plugins):
     plugin('api.context(() => "Unasked");')
 
-    assert keeping(resident=False).context() == {}
+    assert start_plugins(resident=False).context() == {}
     assert hosts() == []
 
 
-def test_stuck_plugins_are_left_out_at_the_deadline_and_hold_up_no_other(plugin, keeping, log):
+def test_stuck_plugins_are_left_out_at_the_deadline_and_hold_up_no_other(plugin, start_plugins, log):
     plugin(f'api.context(() => {{ {LOOP} }}); api.log("Ready");', name="loops", context=True)
     plugin('api.log("Ready"); await new Promise(() => {});', name="never-starts", context=True)
     plugin('api.context(() => "Fine"); api.log("Ready");', name="good", context=True)
-    serve = keeping(context=2, work=600, ping_interval=600)
+    serve = start_plugins(context=2, work=600, ping_interval=600)
     serve.until(lambda: all("Ready" in log(name) for name in ("loops", "never-starts", "good")))
 
     assert serve.context() == {"good": "Fine"}
@@ -134,26 +136,28 @@ def test_stuck_plugins_are_left_out_at_the_deadline_and_hold_up_no_other(plugin,
         pytest.param("const all = []; for (;;) all.push(Array(1e6).fill(1.5));", "exited", id="outgrows its heap"),
     ],
 )
-def test_a_plugin_that_goes_wrong_is_ended_and_the_run_goes_on(plugin, keeping, log, body, reason):
+def test_a_plugin_that_goes_wrong_is_ended_and_the_run_goes_on(plugin, start_plugins, log, body, reason):
     plugin(f"api.context(() => {{ {body} }});", context=True)
-    run_now = keeping(resident=False)
+    run_now = start_plugins(resident=False)
 
     assert run_now.context() == {}
     run_now.until(lambda: re.search(f"The plugin ended: it {reason}", log()))
     assert len(log()) <= 2 * logs.MAX_LOG_BYTES
 
 
-def test_a_plugin_that_hangs_by_itself_is_restarted(plugin, keeping, log):
+def test_a_plugin_that_hangs_by_itself_is_restarted(plugin, start_plugins, log):
     plugin(f'api.log("Started"); setTimeout(() => {{ {LOOP} }});')
 
-    keeping(ping_interval=0.2).until(lambda: log().count("Started") >= 2)
+    start_plugins(ping_interval=0.2).until(lambda: log().count("Started") >= 2)
 
     assert "did not answer" in log()
 
 
-def test_after_three_restarts_it_is_stopped_with_an_alert_until_turned_on_again(plugin, keeping, log, apx, workspace):
+def test_after_three_restarts_it_is_stopped_with_an_alert_until_turned_on_again(
+    plugin, start_plugins, log, apx, workspace
+):
     plugin('throw new Error("Bad start");')
-    serve = keeping()
+    serve = start_plugins()
 
     (alert,) = serve.until(lambda: conditions.take_due(workspace.ledger, time.time()))
 
@@ -166,20 +170,20 @@ def test_after_three_restarts_it_is_stopped_with_an_alert_until_turned_on_again(
     serve.until(lambda: log().count("Error: Bad start") > 4)
 
 
-def test_an_event_that_crashes_it_costs_no_other_event(plugin, keeping, log, workspace):
+def test_an_event_that_crashes_it_costs_no_other_event(plugin, start_plugins, log, workspace):
     body = 'api.on("task.updated", ({ task }) => (task.title === "Bad" ? process.exit(1) : api.log(task.title)));'
     plugin(body, observe=["task.updated"])
     for title in ("First", "Bad", "Last"):
         add_task(workspace, title)
 
-    keeping().until(lambda: "Last" in log())
+    start_plugins().until(lambda: "Last" in log())
 
     assert (log().count("First"), log().count("The plugin ended")) == (1, 1)
 
 
-def test_it_restarts_with_a_new_key_and_ends_when_turned_off(plugin, keeping, apx):
+def test_it_restarts_with_a_new_key_and_ends_when_turned_off(plugin, start_plugins, apx):
     plugin("api.context(() => `${api.secrets.token.length}`);", context=True, secrets={"token": "short"})
-    serve = keeping()
+    serve = start_plugins()
     assert serve.context() == {"demo": "5"}
 
     apx.ok("extensions", "secret", "demo", "token", stdin="a longer one")
@@ -190,9 +194,9 @@ def test_it_restarts_with_a_new_key_and_ends_when_turned_off(plugin, keeping, ap
     assert hosts() == []
 
 
-def test_a_copy_edited_under_a_running_plugin_gets_no_more_events(plugin, keeping, log, workspace):
+def test_a_copy_edited_under_a_running_plugin_gets_no_more_events(plugin, start_plugins, log, workspace):
     copy = plugin(f'{LOG_EVENTS} api.log("Ready");', observe=["task.updated"])
-    serve = keeping()
+    serve = start_plugins()
     serve.until(lambda: "Ready" in log())
 
     (copy / "plugin.mjs").write_text("")
@@ -204,9 +208,9 @@ def test_a_copy_edited_under_a_running_plugin_gets_no_more_events(plugin, keepin
     assert "Private" not in log()
 
 
-def test_copies_are_checked_at_start(source, turn_on, keeping, workspace):
+def test_copies_are_checked_at_start(source, turn_on, start_plugins, workspace):
     (turn_on(source()) / "more").touch()
 
-    keeping().step()
+    start_plugins().step()
 
     assert "demo was turned off" in conditions.take_due(workspace.ledger, time.time())[0]

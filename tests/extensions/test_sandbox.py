@@ -97,7 +97,7 @@ def pretend_node(monkeypatch, **facts):
 
 @pytest.mark.parametrize("layers", ["all", pytest.param("the outer one alone", marks=on_linux)])
 def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(
-    plugin, keeping, workspace, tmp_path, monkeypatch, layers
+    plugin, start_plugins, workspace, tmp_path, monkeypatch, layers
 ):
     if layers != "all":
         pretend_node(monkeypatch, version=(18, 20))
@@ -117,7 +117,7 @@ def test_a_plugin_reaches_its_own_two_folders_and_nothing_else(
         targets = {"file": str(file), "state": str(workspace.home.state), "unix": str(tmp_path / "socket")}
         targets |= {"pid": bystander.pid, "tcp": tcp.getsockname()[1], "udp": udp.getsockname()[1]}
 
-        found = json.loads(keeping(may_reach=lambda address: True).context(json.dumps(targets))["demo"])
+        found = json.loads(start_plugins(may_reach=lambda address: True).context(json.dumps(targets))["demo"])
 
         assert bystander.poll() is None
     able = ["read its folder", "write its data", "use Node's own parts"]
@@ -180,9 +180,9 @@ def test_without_a_sandbox_on_says_what_to_install(sandboxed, apx, source, state
     assert states() == {"demo": False}
 
 
-def test_a_plugin_that_is_on_does_not_run_once_the_sandbox_is_gone(plugin, keeping, log, monkeypatch, tmp_path):
+def test_a_plugin_that_is_on_does_not_run_once_the_sandbox_is_gone(plugin, start_plugins, log, monkeypatch, tmp_path):
     plugin('api.context(() => "I ran");', context=True)
     monkeypatch.setenv("PATH", str(tmp_path))
 
-    assert keeping(resident=False).context() == {}
+    assert start_plugins(resident=False).context() == {}
     assert "not on PATH" in log()

@@ -19,7 +19,7 @@ from tests.support.channels import TelegramServer
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 
 
-class Desk:
+class Notifier:
     """Makes notices as runs do, and delivers them as a newly started apx does."""
 
     def __init__(self, apx, workspace):
@@ -34,20 +34,20 @@ class Desk:
         routines.put(self.workspace.ledger, self.workspace.project("home").key, [declared], time.time())
         return self.workspace.routine(routine_id).key
 
-    def note(self, text, kind=Kind.ORDINARY, routine=None, **keys):
+    def record(self, text, kind=Kind.ORDINARY, routine=None, **keys):
         draft = NewNotice(text, kind, routine and self.routine(routine), **keys)
         return inbox.record(self.workspace, draft, time.time())
 
     def deliver(self):
         asyncio.run(deliver_now(self.workspace))
 
-    def look(self):
+    def deliver_serving(self):
         """As `apx serve` does, which stays around for a notice that waits."""
         with liveness.register_process(self.workspace.home, serving=True):
             self.deliver()
 
-    def tell(self, *arguments, **keys):
-        notice_id = self.note(*arguments, **keys)
+    def send(self, *arguments, **keys):
+        notice_id = self.record(*arguments, **keys)
         self.deliver()
         return inbox.find(self.workspace, notice_id)
 
@@ -63,8 +63,8 @@ def clock():
 
 
 @pytest.fixture
-def desk(apx, workspace, clock):
-    return Desk(apx, workspace)
+def notifier(apx, workspace, clock):
+    return Notifier(apx, workspace)
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def unpaced(monkeypatch):
 
 
 @pytest.fixture
-def telegram(desk, unpaced):
+def telegram(notifier, unpaced):
     with TelegramServer() as telegram:
-        desk.configure(channels={"phone": telegram.config()})
+        notifier.configure(channels={"phone": telegram.config()})
         yield telegram

@@ -18,11 +18,11 @@ def _own_log_handlers(monkeypatch):
     monkeypatch.setattr(logging.getLogger("apprise"), "handlers", [])
 
 
-def test_mail_reaches_a_real_smtp_server_with_its_text_as_text(desk, mail, tmp_path):
+def test_mail_reaches_a_real_smtp_server_with_its_text_as_text(notifier, mail, tmp_path):
     (tmp_path / "json.py").write_text("raise SystemExit('A module of the current folder was loaded.')")
-    desk.configure(channels={"mail": mail.config()})
+    notifier.configure(channels={"mail": mail.config()})
 
-    assert desk.tell("**Añadir** <b>harina</b> & sal", routine="low-stock", markdown=True).state == "sent"
+    assert notifier.send("**Añadir** <b>harina</b> & sal", routine="low-stock", markdown=True).state == "sent"
     assert mail.texts[0].strip() == "Añadir <b>harina</b> & sal"
     assert (mail.mails[0]["subject"], mail.mails[0]["to"]) == ("apx: low-stock", "owner@example.com")
     assert "<b>" not in "".join(

@@ -15,18 +15,18 @@ def formatting_of(message):
     ]
 
 
-def test_a_long_answer_with_emoji_at_the_cut_arrives_whole_in_order_and_at_telegrams_pace(desk):
+def test_a_long_answer_with_emoji_at_the_cut_arrives_whole_in_order_and_at_telegrams_pace(notifier):
     answer = "a" * 4095 + "😀" + "b" * 4092 + "👨‍👩‍👧" + "c" * 807
     with TelegramServer(least_gap=0.9) as telegram:
-        desk.configure(channels={"phone": telegram.config()})
+        notifier.configure(channels={"phone": telegram.config()})
 
-        assert desk.tell(answer, markdown=True).state == "sent"
+        assert notifier.send(answer, markdown=True).state == "sent"
 
     assert telegram.texts == ["a" * 4095, "😀" + "b" * 4092, "👨‍👩‍👧" + "c" * 807]
 
 
-def test_markdown_shows_as_formatting(desk, telegram):
-    desk.tell("😀 **Low**: `flour`, see [the list](https://example.com/list)", markdown=True)
+def test_markdown_shows_as_formatting(notifier, telegram):
+    notifier.send("😀 **Low**: `flour`, see [the list](https://example.com/list)", markdown=True)
 
     assert telegram.texts == ["😀 Low: flour, see the list"]
     assert formatting_of(telegram.messages[0]) == [("bold", "Low"), ("code", "flour"), ("text_link", "the list")]
@@ -36,90 +36,92 @@ def test_markdown_shows_as_formatting(desk, telegram):
     ("answer", "shown"),
     [("a_b*c <d>", "a_b*c <d>"), ("See [audit](/srv/audit.md)", "See audit (/srv/audit.md)")],
 )
-def test_stray_marks_and_links_that_telegram_refuses_arrive_as_text(desk, telegram, answer, shown):
-    desk.tell(answer, markdown=True)
+def test_stray_marks_and_links_that_telegram_refuses_arrive_as_text(notifier, telegram, answer, shown):
+    notifier.send(answer, markdown=True)
 
     assert telegram.texts == [shown]
     assert len(telegram.requests) == 1
 
 
-def test_a_message_routines_text_is_sent_as_it_is(desk, telegram):
-    desk.tell("**not bold** <b>nor this</b>")
+def test_a_message_routines_text_is_sent_as_it_is(notifier, telegram):
+    notifier.send("**not bold** <b>nor this</b>")
 
     assert (telegram.texts, telegram.messages[0]["entities"]) == (["**not bold** <b>nor this</b>"], [])
 
 
-def test_refused_formatting_goes_as_plain_text_with_its_addresses(desk, telegram):
+def test_refused_formatting_goes_as_plain_text_with_its_addresses(notifier, telegram):
     telegram.script(telegram.refusal(400, "Bad Request: ENTITIES_TOO_LONG"))
 
-    assert desk.tell("**Read** [this](https://example.com/a)", markdown=True).state == "sent"
+    assert notifier.send("**Read** [this](https://example.com/a)", markdown=True).state == "sent"
     assert telegram.texts == ["Read this (https://example.com/a)"]
 
 
-def test_no_link_is_lost_to_the_limit_of_a_hundred_entities(desk, telegram):
-    desk.tell("\n".join(f"- [PR {n}](https://example.com/{n})" for n in range(250)), markdown=True)
+def test_no_link_is_lost_to_the_limit_of_a_hundred_entities(notifier, telegram):
+    notifier.send("\n".join(f"- [PR {n}](https://example.com/{n})" for n in range(250)), markdown=True)
 
     urls = [entity["url"] for message in telegram.messages for entity in message["entities"]]
     assert urls == [f"https://example.com/{n}" for n in range(250)]
 
 
-def test_retry_after_is_kept_across_a_restart_even_by_an_anchor(desk, telegram, clock):
+def test_retry_after_is_kept_across_a_restart_even_by_an_anchor(notifier, telegram, clock):
     telegram.script(telegram.refusal(429, "Too Many Requests", retry_after=600))
-    assert desk.tell("Order flour.").state == "pending"
+    assert notifier.send("Order flour.").state == "pending"
 
     clock.shift(599)
-    desk.tell("Take your pills.", Kind.ANCHOR)
+    notifier.send("Take your pills.", Kind.ANCHOR)
     assert len(telegram.requests) == 1
 
     clock.shift(1)
-    desk.deliver()
-    desk.deliver()
-    assert (len(telegram.texts), desk.states()) == (1, ["sent", "sent"])
+    notifier.deliver()
+    notifier.deliver()
+    assert (len(telegram.texts), notifier.states()) == (1, ["sent", "sent"])
 
 
-def test_a_message_that_was_cut_short_resumes_at_the_right_part(desk, telegram, clock):
+def test_a_message_that_was_cut_short_resumes_at_the_right_part(notifier, telegram, clock):
     telegram.script(None, telegram.refusal(429, "Too Many Requests", retry_after=5), (502, b"<h1>Bad Gateway</h1>"))
-    desk.tell("a" * 4096 + "b" * 4096 + "c")
+    notifier.send("a" * 4096 + "b" * 4096 + "c")
     for _ in range(2):
-        assert desk.states() == ["pending"]
+        assert notifier.states() == ["pending"]
         clock.shift(60)
-        desk.deliver()
+        notifier.deliver()
 
     assert telegram.texts == ["a" * 4096, "b" * 4096, "c"]
-    assert desk.states() == ["sent"]
+    assert notifier.states() == ["sent"]
 
 
 @pytest.mark.parametrize("silence", [HANG, HANG_UP, (504, b""), (200, b"<html>Sign in to the wifi</html>")])
-def test_a_request_that_gets_no_true_answer_is_unknown_and_is_not_resent(desk, telegram, clock, monkeypatch, silence):
+def test_a_request_that_gets_no_true_answer_is_unknown_and_is_not_resent(
+    notifier, telegram, clock, monkeypatch, silence
+):
     monkeypatch.setattr(http, "READ_TIMEOUT", 0.3 if silence == HANG else 30)
     telegram.script(silence)
-    desk.tell("Order flour.")
+    notifier.send("Order flour.")
     clock.shift(3600)
-    desk.deliver()
+    notifier.deliver()
 
-    assert (desk.states(), len(telegram.requests)) == (["unknown"], 1)
+    assert (notifier.states(), len(telegram.requests)) == (["unknown"], 1)
 
 
-def test_every_part_bundle_and_alert_goes_to_the_thread(desk, unpaced):
+def test_every_part_bundle_and_alert_goes_to_the_thread(notifier, unpaced):
     with TelegramServer("-1001234") as telegram:
-        desk.configure(channels={"phone": telegram.config(thread_id="15")})
-        desk.note("one")
-        desk.tell("word " * 1000)
-        desk.tell("The disk is full.", Kind.ALERT)
+        notifier.configure(channels={"phone": telegram.config(thread_id="15")})
+        notifier.record("one")
+        notifier.send("word " * 1000)
+        notifier.send("The disk is full.", Kind.ALERT)
 
     assert [(sent["chat_id"], sent["message_thread_id"]) for sent in telegram.messages] == [("-1001234", 15)] * 3
 
 
-def test_the_general_topic_is_addressed_without_its_id(desk, telegram):
-    desk.configure(channels={"phone": telegram.config(thread_id=1)})
+def test_the_general_topic_is_addressed_without_its_id(notifier, telegram):
+    notifier.configure(channels={"phone": telegram.config(thread_id=1)})
 
-    assert desk.tell("Hello").state == "sent"
+    assert notifier.send("Hello").state == "sent"
 
 
-def test_a_migrated_group_is_followed(desk, telegram, apx):
+def test_a_migrated_group_is_followed(notifier, telegram, apx):
     telegram.former_chat_id, telegram.chat_id = telegram.chat_id, "-1009"
 
-    assert desk.tell("Hello").state == "sent"
+    assert notifier.send("Hello").state == "sent"
     assert "chat_id: -1009" in apx.ok("channels", "test").err
 
 
@@ -127,27 +129,27 @@ def test_a_migrated_group_is_followed(desk, telegram, apx):
     ("keys", "words"),
     [({"chat_id": 9}, "check `chat_id`"), ({"token": "1:a-wrong-token"}, "check the token")],
 )
-def test_a_refusal_for_good_fails_the_notice_and_says_the_fix(desk, telegram, apx, keys, words):
-    desk.configure(channels={"phone": telegram.config(**keys)})
+def test_a_refusal_for_good_fails_the_notice_and_says_the_fix(notifier, telegram, apx, keys, words):
+    notifier.configure(channels={"phone": telegram.config(**keys)})
 
-    assert desk.tell("**Hello**", markdown=True).state == "failed"
+    assert notifier.send("**Hello**", markdown=True).state == "failed"
     assert words in apx.ok("inbox").out
     assert words in apx.json("channels")[0]["problem"]
 
 
-def test_the_token_reaches_no_error_log_or_ledger(desk, telegram, apx, caplog, clock):
+def test_the_token_reaches_no_error_log_or_ledger(notifier, telegram, apx, caplog, clock):
     caplog.set_level(logging.INFO)
     token = telegram.TOKEN
-    desk.workspace.secrets.set("telegram", token)
+    notifier.workspace.secrets.set("telegram", token)
     telegram.script(telegram.refusal(404, f"Cannot POST /bot{token}/sendMessage"))
     said = []
     with unused_port() as closed:
         for keys in ({}, {"api_url": f"http://127.0.0.1:{closed.getsockname()[1]}"}, {"token": f"{token}\n{token}"}):
-            desk.configure(channels={"phone": telegram.config(**{"token": "secret://telegram"} | keys)})
-            assert desk.tell(f"The token is {token}", Kind.ANCHOR).state != "sent"
+            notifier.configure(channels={"phone": telegram.config(**{"token": "secret://telegram"} | keys)})
+            assert notifier.send(f"The token is {token}", Kind.ANCHOR).state != "sent"
             said += [apx("inbox").text, apx("channels", "test").text, apx("channels").text]
 
-    stored = b"".join(path.read_bytes() for path in desk.workspace.home.state.glob("ledger.db*"))
+    stored = b"".join(path.read_bytes() for path in notifier.workspace.home.state.glob("ledger.db*"))
     assert token not in "".join(said) + caplog.text + stored.decode(errors="replace")
 
 

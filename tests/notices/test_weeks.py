@@ -35,18 +35,18 @@ class Arrival(NamedTuple):
 
 
 class Week:
-    def __init__(self, desk, seed):
-        self.dice, self.workspace = random.Random(seed), desk.workspace
+    def __init__(self, notifier, seed):
+        self.dice, self.workspace = random.Random(seed), notifier.workspace
         channel = {"type": "telegram", "token": "unused", "chat_id": 1, "api_url": "http://127.0.0.1:9"}
         budget = {
             "daily_cap": self.dice.choice([1, 2, 3, 6, "off"]),
             "spacing": self.dice.choice(["5m", "30m", "3h", "off"]),
             "quiet_hours": self.dice.choice(["22:00-07:30", "00:00-02:30", "01:30-09:00", "13:00-12:00", "off"]),
         }
-        desk.configure(
+        notifier.configure(
             timezone=self.dice.choice(ZONES), channels=dict.fromkeys("ab", channel), notify="a", budget=budget
         )
-        self.routines = [desk.routine(name) for name in "xyz"]
+        self.routines = [notifier.routine(name) for name in "xyz"]
         self.start = self.dice.choice(WEEKS)
         self.flakiness = self.dice.choice([0, 0.2, 0.6])
         self.drafts, self.arrivals, self.not_before, self.cut_short = {}, [], {}, set()
@@ -121,14 +121,14 @@ class Week:
 
 
 @pytest.mark.parametrize("seed", range(WEEKS_TRIED))
-def test_over_a_random_week_nothing_is_lost_or_repeated_unmarked_and_the_budget_holds(desk, seed):
-    week = Week(desk, seed)
+def test_over_a_random_week_nothing_is_lost_or_repeated_unmarked_and_the_budget_holds(notifier, seed):
+    week = Week(notifier, seed)
     week.live()
-    budget, interruptions = desk.workspace.config.budget, week.interruptions()
+    budget, interruptions = notifier.workspace.config.budget, week.interruptions()
     unmarked = Counter(number for arrival in week.arrivals for number in arrival.numbers)
     marked = Counter(number for arrival in week.arrivals for number in arrival.marked)
 
-    for notice in notices.by_ids(desk.workspace.ledger, week.drafts):
+    for notice in notices.by_ids(notifier.workspace.ledger, week.drafts):
         assert notice.state in ("failed", "unknown") or (notice.state == "sent" and notice.id in unmarked + marked)
         assert notice.state == "sent" or week.flakiness
     assert max([*unmarked.values(), *marked.values()]) == 1

@@ -24,7 +24,7 @@ EXAMPLES = REPOSITORY / "examples"
 
 
 @dataclass
-class Said:
+class CliResult:
     exit_code: int
     out: str
     err: str
@@ -49,7 +49,7 @@ class Apx:
             mock.patch.dict(os.environ, APX_HOME=str(self.home)),
         ):
             exit_code = cli.run([str(argument) for argument in arguments])
-        return Said(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+        return CliResult(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
 
     def ok(self, *arguments, stdin=""):
         said = self(*arguments, stdin=stdin)

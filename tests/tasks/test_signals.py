@@ -19,92 +19,92 @@ def acme(workspace, project):
 
 
 @pytest.fixture
-def look(workspace):
-    """Looks some time after NOW, marks what it found as told, and gives the kinds."""
+def scan(workspace):
+    """Scans some time after NOW, marks what it found as told, and gives the kinds."""
     home = workspace.project("home")
     declared = routines.DeclaredRoutine("watch", "", "", "[]", "{}", "watch", True, "manual", None, "", "{}")
     routines.put(workspace.ledger, home.key, [declared], NOW)
 
-    def look(later, project=home, **rules):
+    def scan(seconds, project=home, **rules):
         rules = Watch.model_validate({"quiet_project": "3000d"} | rules)
         findings = asyncio.run(
-            signals_scan.scan(workspace, project, workspace.routine("watch").key, rules, NOW + later)
+            signals_scan.scan(workspace, project, workspace.routine("watch").key, rules, NOW + seconds)
         )
         findings.mark_told(workspace.ledger)
         return [signal.kind.name.lower() for signal in findings.new]
 
-    return look
+    return scan
 
 
-def test_a_commitment_is_new_when_coming_due_again_when_overdue_and_again_after_a_week(workspace, acme, look):
+def test_a_commitment_is_new_when_coming_due_again_when_overdue_and_again_after_a_week(workspace, acme, scan):
     store.add(workspace, acme, "Send the quote", person="Ana", due="in 72 hours", now=NOW)
 
-    looks = [look(hours * HOUR) for hours in (23, 24, 26, 73, 75, 73 + 167, 73 + 168)]
-    assert looks == [[], ["coming_due"], [], ["overdue"], [], [], ["overdue"]]
+    scans = [scan(hours * HOUR) for hours in (23, 24, 26, 73, 75, 73 + 167, 73 + 168)]
+    assert scans == [[], ["coming_due"], [], ["overdue"], [], [], ["overdue"]]
 
 
-def test_a_plain_task_is_told_only_once_its_day_has_ended(workspace, acme, look):
+def test_a_plain_task_is_told_only_once_its_day_has_ended(workspace, acme, scan):
     store.add(workspace, acme, "Pay", due="today", now=NOW)
 
-    assert [look(14 * HOUR - 2), look(14 * HOUR)] == [[], ["overdue"]]
+    assert [scan(14 * HOUR - 2), scan(14 * HOUR)] == [[], ["overdue"]]
 
 
-def test_a_new_due_date_makes_it_new_and_a_new_title_does_not(workspace, acme, look):
+def test_a_new_due_date_makes_it_new_and_a_new_title_does_not(workspace, acme, scan):
     task = store.add(workspace, acme, "Send the quote", person="Ana", due="today", now=NOW)
-    look(0)
+    scan(0)
     store.edit(workspace, task.id, title="Send the new quote", now=NOW)
-    assert look(1) == []
+    assert scan(1) == []
 
     store.edit(workspace, task.id, due="tomorrow", now=NOW)
-    assert look(2) == ["coming_due"]
+    assert scan(2) == ["coming_due"]
 
 
-def test_a_closed_task_is_silent_and_is_new_again_when_reopened(workspace, acme, look):
+def test_a_closed_task_is_silent_and_is_new_again_when_reopened(workspace, acme, scan):
     task = store.add(workspace, acme, "Pay", due="yesterday", now=NOW)
-    looks = [look(0)]
+    scans = [scan(0)]
     for state in (TaskState.DONE, TaskState.OPEN):
         store.set_state(workspace, [task.id], state, NOW)
-        looks.append(look(1))
+        scans.append(scan(1))
 
-    assert looks == [["overdue"], [], ["overdue"]]
+    assert scans == [["overdue"], [], ["overdue"]]
 
 
-def test_waiting_counts_from_the_last_touch(workspace, acme, look):
+def test_waiting_counts_from_the_last_touch(workspace, acme, scan):
     task = store.add(workspace, acme, "Approve the order", waiting=True, now=NOW)
-    assert [look(47 * HOUR), look(48 * HOUR), look(50 * HOUR)] == [[], ["waiting"], []]
+    assert [scan(47 * HOUR), scan(48 * HOUR), scan(50 * HOUR)] == [[], ["waiting"], []]
 
     store.edit(workspace, task.id, notes="Seen", now=NOW + 3 * DAY)
-    assert [look(4 * DAY), look(4 * DAY, waiting="1d")] == [[], ["waiting"]]
+    assert [scan(4 * DAY), scan(4 * DAY, waiting="1d")] == [[], ["waiting"]]
 
 
 def test_a_project_is_quiet_when_it_has_open_tasks_and_neither_they_nor_git_move(
-    workspace, acme, project, look, monkeypatch
+    workspace, acme, project, scan, monkeypatch
 ):
-    assert look(7 * DAY, quiet_project="7d") == []
+    assert scan(7 * DAY, quiet_project="7d") == []
     store.add(workspace, acme, "Someday", now=NOW)
     project.file("notes.md", "Work")
     monkeypatch.setenv("GIT_COMMITTER_DATE", f"{NOW + 3 * DAY:.0f} +0000")
     project.commit()
 
-    assert [look(days * DAY, quiet_project="7d") for days in (9, 10, 11)] == [[], ["quiet"], []]
+    assert [scan(days * DAY, quiet_project="7d") for days in (9, 10, 11)] == [[], ["quiet"], []]
 
 
-def test_a_projects_watch_sees_only_that_project(workspace, acme, look):
+def test_a_projects_watch_sees_only_that_project(workspace, acme, scan):
     store.add(workspace, workspace.project("home"), "Pay", due="yesterday", now=NOW)
 
-    assert [look(0, acme), look(0)] == [[], ["overdue"]]
+    assert [scan(0, acme), scan(0)] == [[], ["overdue"]]
 
 
-def test_a_long_list_is_told_in_turns_and_reminders_keep_nothing_out(workspace, acme, look, monkeypatch):
+def test_a_long_list_is_told_in_turns_and_reminders_keep_nothing_out(workspace, acme, scan, monkeypatch):
     monkeypatch.setattr(signals_scan, "MAX_SIGNALS_PER_SCAN", 2)
     for title in "ab":
         store.add(workspace, acme, title, due="yesterday", now=NOW)
     store.add(workspace, acme, "c", due="today", person="Ana", now=NOW)
 
-    assert [look(0), look(HOUR, remind="1h")] == [["overdue", "overdue"], ["coming_due", "overdue"]]
+    assert [scan(0), scan(HOUR, remind="1h")] == [["overdue", "overdue"], ["coming_due", "overdue"]]
 
 
-def test_a_clock_that_was_a_year_ahead_does_not_silence_a_signal(workspace, acme, look):
+def test_a_clock_that_was_a_year_ahead_does_not_silence_a_signal(workspace, acme, scan):
     store.add(workspace, acme, "Pay", due="tomorrow", now=NOW)
 
-    assert [look(365 * DAY), look(2 * DAY)] == [["overdue"], ["overdue"]]
+    assert [scan(365 * DAY), scan(2 * DAY)] == [["overdue"], ["overdue"]]

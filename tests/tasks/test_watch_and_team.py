@@ -26,19 +26,19 @@ def clock():
 
 
 @pytest.fixture
-def later(clock, monkeypatch):
+def serve_after(clock, monkeypatch):
     """Moves the clock and does what `apx serve --once` does, with the worker that the agents' tests keep warm."""
     loop, worker = agents.shared_worker()
     monkeypatch.setattr(SharedProcesses, "worker", worker)
 
-    def later(seconds):
+    def serve_after(seconds):
         clock.shift(seconds)
         with closing(Workspace.open()) as workspace:
             loop.run_until_complete(serve_once(workspace))
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.remove_signal_handler(number)
 
-    return later
+    return serve_after
 
 
 @pytest.fixture
@@ -59,21 +59,21 @@ def states(apx):
     return [notice["state"] for notice in reversed(apx.json("inbox"))]
 
 
-def test_a_watch_asks_once_about_what_is_new_and_loses_it_to_no_failure(apx, project, model, telegram, later):
+def test_a_watch_asks_once_about_what_is_new_and_loses_it_to_no_failure(apx, project, model, telegram, serve_after):
     apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
     project.routine("watch", action="watch", schedule="every 2h", prompt="Be brief.", alert=False)
     apx.ok("apply")
-    later(2 * HOUR)
+    serve_after(2 * HOUR)
     assert not model.requests
 
     apx.ok("tasks", "add", "Pay the rent", "--due", "yesterday")
     model.script(error(400), "The rent is late.")
     telegram.script(telegram.refusal(429, "Too Many Requests", retry_after=3 * HOUR))
     for _ in range(3):
-        later(2 * HOUR)
+        serve_after(2 * HOUR)
     assert (states(apx), len(telegram.requests)) == (["pending"], 1)
 
-    later(2 * HOUR)
+    serve_after(2 * HOUR)
     assert apx.outcomes("watch") == ["skipped", "failed", "notified", "skipped", "skipped"]
     assert telegram.texts == ["The rent is late."]
     assert model.requests == model.asked("Pay the rent") == model.asked("Be brief.")
@@ -94,7 +94,9 @@ def test_with_no_model_a_watch_sends_a_plain_list_and_a_dry_run_marks_nothing(ap
     ]
 
 
-def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx, project, model, telegram, later):
+def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(
+    apx, project, model, telegram, serve_after
+):
     apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()}, budget="off")
     apx.ok("init", "--secretary")
     project.file(".apc/agents/tomas.md", "You mind the shop.")
@@ -107,14 +109,14 @@ def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx
     model.script(call("task_list"), lambda request: request.results[0].splitlines()[1], when="start the day")
     model.script("Stock and orders need you.", when="other agents")
 
-    later(4 * HOUR)
+    serve_after(4 * HOUR)
     assert telegram.texts == ["#1 Call the bank (acme; due Mon 4 Jan)"]
     assert (apx.outcomes("team-updates"), apx.outcomes("watch")[-1], len(model.requests)) == (["skipped"], "skipped", 2)
 
-    later(HOUR)
+    serve_after(HOUR)
     assert states(apx) == ["sent", "parked", "parked"]
 
-    later(3 * HOUR)
+    serve_after(3 * HOUR)
     (asked,) = model.asked("other agents")
     assert all(f"News of {name}." in asked.prompt for name in ("stock", "orders"))
     assert (telegram.texts[1:], states(apx)) == (["Stock and orders need you."], ["sent"] * 4)
@@ -122,51 +124,51 @@ def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(apx
 
 @pytest.mark.parametrize("letdown", ["skip", "failure", "hang"])
 def test_a_team_update_whose_model_lets_it_down_sends_the_plain_list(
-    apx, project, team, model, telegram, later, letdown
+    apx, project, team, model, telegram, serve_after, letdown
 ):
     keys = {"skip": {}, "failure": {"model": "not-in-the-config"}, "hang": {"timeout": "1s"}}[letdown]
     project.routine("team", action="team", schedule="every 4h", **keys)
     apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
     model.script(model.hang if letdown == "hang" else "SKIP")
     team("Order **flour**.")
-    later(4 * HOUR)
+    serve_after(4 * HOUR)
 
     assert telegram.texts[0].startswith("stock · acme · Mon 4 Jan 08:00\nOrder flour.")
     assert ("the model failed" in telegram.texts[0]) == (letdown != "skip")
     assert states(apx) == ["sent", "sent"]
 
 
-def test_told_notices_share_the_fate_of_their_update_and_are_told_once(apx, project, team, telegram, later):
+def test_told_notices_share_the_fate_of_their_update_and_are_told_once(apx, project, team, telegram, serve_after):
     project.routine("second-team", action="team", schedule="every 4h")
     apx.ok("apply")
     team("Order flour.")
     telegram.outage = 503, b""
-    later(4 * HOUR)
+    serve_after(4 * HOUR)
     assert states(apx) == ["pending", "pending"]
 
     telegram.outage = None
-    later(4 * HOUR)
+    serve_after(4 * HOUR)
     assert (states(apx), [text.count("flour") for text in telegram.texts]) == (["sent", "sent"], [1])
 
 
 @pytest.mark.parametrize("command", [("routines", "off"), ("routines", "rm"), ("pause",)])
-def test_parked_notices_are_released_when_no_team_update_is_to_come(apx, team, telegram, later, command):
+def test_parked_notices_are_released_when_no_team_update_is_to_come(apx, team, telegram, serve_after, command):
     team("Order flour.")
-    later(0)
+    serve_after(0)
     assert "parked for the next team update, until Tue 5 Jan 08:00 at most" in apx.ok("inbox").out
 
     apx.ok(*command, "team")
-    later(0)
+    serve_after(0)
     assert telegram.texts == ["Order flour."]
 
 
-def test_a_notice_is_parked_for_a_day_at_most_and_an_anchor_never(apx, project, team, telegram, later):
+def test_a_notice_is_parked_for_a_day_at_most_and_an_anchor_never(apx, project, team, telegram, serve_after):
     project.routine("team", action="team", schedule="every 2 weeks")
     apx.ok("apply")
     team("Order flour.")
     team("Take your pills.", Kind.ANCHOR)
-    later(DAY - HOUR)
+    serve_after(DAY - HOUR)
     assert telegram.texts == ["Take your pills."]
 
-    later(HOUR + 60)
+    serve_after(HOUR + 60)
     assert telegram.texts[1:] == ["Order flour."]

@@ -23,7 +23,7 @@ def _sandbox_is_proved_once(monkeypatch):
     monkeypatch.setattr(runtime, "sandbox_problem", lambda: sandbox_problem_with(shutil.which("node")))
 
 
-def troubles(apx, *subjects, flags=("--offline",)):
+def problems(apx, *subjects, flags=("--offline",)):
     findings = apx.json("doctor", *flags)
     return [f"{f['level']}: {f['message']}" for f in findings if f["subject"] in subjects and f["level"] != "ok"]
 
@@ -54,10 +54,10 @@ def test_each_model_is_really_asked_and_its_trouble_is_told_without_its_key(apx,
                 "down": model.config(base_url=f"http://127.0.0.1:{closed.getsockname()[1]}/v1"),
             }
         )
-        assert_each(troubles(apx, "models"), ("broken", "apx secrets set unset"))
+        assert_each(problems(apx, "models"), ("broken", "apx secrets set unset"))
         assert model.requests == []
         assert_each(
-            troubles(apx, "models", flags=()),
+            problems(apx, "models", flags=()),
             ("broken", "`stale` answered 401: Bad key [secret]", "api_key"),
             ("broken", "apx secrets set unset"),
             ("broken", "`down` could not be reached", "Check its server"),
@@ -75,7 +75,7 @@ def test_channels_and_secrets_are_checked_without_a_message_being_sent(apx, work
         apx.ok("apply")
         apx("routines", "run", "hi")
         workspace.home.state.chmod(0o755)
-        found = troubles(apx, "channels", "secrets")
+        found = problems(apx, "channels", "secrets")
 
     assert_each(
         found,
@@ -107,7 +107,7 @@ def test_what_routines_and_servers_lack_is_told_once_for_all_that_lack_it(apx, p
     apx("routines", "run", "fails")
 
     assert_each(
-        troubles(apx, "routines"),
+        problems(apx, "routines"),
         ("broken: acme/prs-0, acme/prs-1, acme/prs-2 and 2 others: `no-such-tool` is not on PATH",),
         ("broken: acme/gone", "no file"),
         ("broken: acme/plain", "chmod +x"),
@@ -127,7 +127,7 @@ def test_a_service_that_is_down_or_has_an_old_path_is_broken(apx, project, syste
     project.routine("new", action="shell", command="new-tool")
     apx.ok("apply")
 
-    found = [finding for finding in troubles(apx, "routines", "serve") if finding.startswith("broken")]
+    found = [finding for finding in problems(apx, "routines", "serve") if finding.startswith("broken")]
     assert_each(found, ("not the service's", "apx service install"), ("is failing", "See why with"))
 
 
@@ -138,7 +138,7 @@ def test_no_serve_is_broken_only_once_slots_are_being_left_to_wait(apx, workspac
     with time_machine.travel(time.time() + 7200):
         said = apx("doctor")
         with register_process(workspace.home, serving=True):
-            assert_each(troubles(apx, "serve"), ("warning", "will not come back"))
+            assert_each(problems(apx, "serve"), ("warning", "will not come back"))
 
     assert (said.exit_code, "A slot has been due since" in said.out) == (1, True)
 
@@ -152,7 +152,7 @@ def test_invalid_files_held_changes_and_changes_to_apply_each_come_with_their_wa
     (workspace.home.project / ".apc/routines/b.yaml").write_text("action: shell\ncommand: date")
 
     assert_each(
-        troubles(apx, "projects"),
+        problems(apx, "projects"),
         ("broken: acme/.apc/routines/a.yaml:2", "`schedule`"),
         ("warning", "held", "on trial", "--branch"),
         ("warning: home has 1 change", "apx apply home"),
@@ -163,9 +163,9 @@ def test_invalid_files_held_changes_and_changes_to_apply_each_come_with_their_wa
 def test_a_server_that_does_not_start_is_broken_before_any_run_has_met_it(apx, project):
     declare(project, good=plain(project), bad=plain(project, "crash"), off=plain(project, "crash", enabled=False))
     apx.ok("apply")
-    assert (troubles(apx, "servers"), started(project)) == ([], [])
+    assert (problems(apx, "servers"), started(project)) == ([], [])
 
-    assert_each(troubles(apx, "servers", flags=()), ("broken", "did not start", "apx mcps test bad --project acme"))
+    assert_each(problems(apx, "servers", flags=()), ("broken", "did not start", "apx mcps test bad --project acme"))
     assert (len(started(project)), survivors(project)) == (2, [])
 
 
@@ -173,10 +173,10 @@ def test_what_a_run_met_is_told_offline_for_as_long_as_that_server_is_there(apx,
     declare(project, crm=plain(project))
     apx.ok("apply")
     conditions.record(workspace.ledger, f"server:{workspace.project('acme').key}:crm", "It did not start.", 0)
-    assert_each(troubles(apx, "servers"), ("warning: It did not start.", "apx mcps test crm"))
+    assert_each(problems(apx, "servers"), ("warning: It did not start.", "apx mcps test crm"))
 
     apx.ok("mcps", "rm", "crm")
-    assert troubles(apx, "servers", "routines") == []
+    assert problems(apx, "servers", "routines") == []
 
 
 def test_a_followed_remote_is_fetched_and_nothing_of_it_is_applied(apx, workspace, project, tmp_path):
@@ -185,21 +185,21 @@ def test_a_followed_remote_is_fetched_and_nothing_of_it_is_applied(apx, workspac
     apx.ok("apply", project.folder.as_uri())
     project.routine("b", action="shell", command="true")
     project.commit()
-    assert_each(troubles(apx, "projects", flags=()), ("warning: acme has 1 change",))
+    assert_each(problems(apx, "projects", flags=()), ("warning: acme has 1 change",))
     assert [routine["id"] for routine in apx.json("routines")] == ["a"]
 
     (project.folder / ".git").rename(tmp_path / "gone")
-    assert troubles(apx, "projects") == []
-    assert_each(troubles(apx, "projects", flags=()), ("warning", "cannot be fetched", "git credentials"))
+    assert problems(apx, "projects") == []
+    assert_each(problems(apx, "projects", flags=()), ("warning", "cannot be fetched", "git credentials"))
     sync(workspace, workspace.project("acme").key)
-    assert_each(troubles(apx, "projects"), ("warning", "cannot be fetched", "git credentials"))
+    assert_each(problems(apx, "projects"), ("warning", "cannot be fetched", "git credentials"))
 
 
 @pytest.mark.parametrize(("free", "finding"), [(50 * 2**20, "warning: Only 50 MiB"), (4096, "broken: The disk")])
 def test_a_disk_that_is_low_is_a_warning_and_one_that_is_full_is_broken(apx, tmp_path, monkeypatch, free, finding):
     usage = shutil.disk_usage(tmp_path)._replace(free=free)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    assert_each(troubles(apx, "ledger"), (finding, "Make some room"))
+    assert_each(problems(apx, "ledger"), (finding, "Make some room"))
 
 
 def test_a_missing_sandbox_is_broken_only_when_a_plugin_needs_it(apx, project, system, monkeypatch):
@@ -214,9 +214,9 @@ def test_a_missing_sandbox_is_broken_only_when_a_plugin_needs_it(apx, project, s
     apx.ok("extensions", "on", "echo")
     monkeypatch.setenv("PATH", str(system.programs))
 
-    assert_each(troubles(apx, "extensions"), ("broken: echo cannot run", "not on PATH"))
+    assert_each(problems(apx, "extensions"), ("broken: echo cannot run", "not on PATH"))
     apx.ok("extensions", "off", "echo")
-    assert troubles(apx, "extensions") == []
+    assert problems(apx, "extensions") == []
 
 
 def test_a_broken_config_is_reported_and_the_rest_is_still_checked(apx, workspace):

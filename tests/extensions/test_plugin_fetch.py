@@ -174,11 +174,11 @@ api.context(async ({ text: url }) => {
 """
 
 
-def test_a_plugin_s_fetch_gives_a_response_but_never_from_this_machine(plugin, keeping, site):
+def test_a_plugin_s_fetch_gives_a_response_but_never_from_this_machine(plugin, start_plugins, site):
     plugin(FETCHES, context=True, network=True)
 
-    assert "not a public address" in keeping().context(f"{site.url}/")["demo"]
+    assert "not a public address" in start_plugins().context(f"{site.url}/")["demo"]
     assert site.paths == []
 
-    said = keeping(may_reach=lambda address: address.is_loopback).context(site.url)["demo"]
+    said = start_plugins(may_reach=lambda address: address.is_loopback).context(site.url)["demo"]
     assert json.loads(said) == [True, 200, True, "ñ", "b", list(range(12)), 20 * 2**20, "string"]

@@ -1,4 +1,4 @@
-"""No test here can reach the real service manager, or the real home folder."""
+"""A fake service manager and home folder. A conftest that imports `system` keeps its tests from the real ones."""
 
 import os
 import shlex
@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.apx import is_running, wait_for
-from tests.support.models import ModelServer
 
 # What needs no process of Python is done here: an installation makes about ten calls.
-_STAND_IN = """\
+_FAKE_PROGRAM = """\
 #!/bin/sh
 cd {folder}
 echo {program} "$@" >> calls
@@ -33,9 +32,9 @@ class System:
         self.user_home.mkdir()
 
     def has(self, *programs):
-        python = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("standin.py"))])
+        python = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("fake_service_manager.py"))])
         for program in programs:
-            script = _STAND_IN.format(folder=shlex.quote(str(self.folder)), program=program, python=python)
+            script = _FAKE_PROGRAM.format(folder=shlex.quote(str(self.folder)), program=program, python=python)
             (self.programs / program).write_text(script)
             (self.programs / program).chmod(0o755)
 
@@ -72,9 +71,3 @@ def system(tmp_path, monkeypatch):
     for pid in system.pids:
         os.kill(pid, signal.SIGTERM)
     wait_for(lambda: not system.pids)
-
-
-@pytest.fixture
-def model():
-    with ModelServer("OK") as model:
-        yield model

@@ -1,6 +1,6 @@
 """Stands in for systemctl and launchctl. Like them, it starts the service with its file's environment alone.
 
-Usage: standin.py PROGRAM ARGUMENT... The current folder holds its state and switches.
+Usage: fake_service_manager.py PROGRAM ARGUMENT... The current folder holds its state and switches.
 """
 
 import contextlib

@@ -1,0 +1,1 @@
+from tests.support.service import system  # noqa: F401
