@@ -9,9 +9,10 @@ import pytest
 import typer
 
 from apx import cli
-from apx.panel.templating import ACTION_LABELS
+from apx.runs.actions import load_action
+from apx.spec.actions import ACTIONS, ActionTraits
 from apx.spec.config import parse_config
-from apx.spec.routine import ACTION_KEYS, load_routine
+from apx.spec.routine import load_routine
 from tests.support.agents import PLAIN_SERVER
 from tests.support.apx import REPOSITORY
 from tests.support.channels import TelegramServer
@@ -95,5 +96,11 @@ def test_the_links_of_a_page_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_every_action_has_both_of_the_lines_that_its_recipe_asks_for():
-    assert ACTION_LABELS.keys() == ACTION_KEYS.keys()
+def test_every_action_has_the_module_that_its_recipe_asks_for():
+    for name in ACTIONS:
+        assert {"perform", "preview"} <= vars(load_action(name)).keys()
+
+
+def test_the_recipe_for_an_action_shows_a_valid_row_of_the_table():
+    (row,) = re.findall(r'^"count": (ActionTraits.*),$', (REPOSITORY / "CONTRIBUTING.md").read_text(), re.MULTILINE)
+    assert eval(row, {"ActionTraits": ActionTraits}).label == "Count"

@@ -12,6 +12,7 @@ from apx.cli.views.runs import OUTCOME_BARS, echo_runs
 from apx.errors import InvalidFileError, UsageError
 from apx.ledger import holds, routines, runs
 from apx.ledger.routines import AppliedRoutine
+from apx.spec.actions import ACTIONS, DEFAULT_ACTION
 from apx.system.clock import iso
 from apx.system.text import pluralize
 from apx.timetable.format import describe_next_run
@@ -86,10 +87,10 @@ def add(
     """Write a routine's file, and apply it. Without a schedule it runs only on request."""
     from apx.reconcile import edit_routines
     from apx.reconcile.record import Via
-    from apx.spec.routine import REQUIRED_KEY
 
     schedule = _schedule_from_options(cron, every, at, when)
-    required_key = REQUIRED_KEY.get((action or "agent").lower())
+    traits = ACTIONS.get((action or DEFAULT_ACTION).lower())
+    required_key = traits.required_key if traits else None
     if required_key and not words:
         raise UsageError(f"`{required_key}` is missing: write it after the routine's name.")
     routine_id = edit_routines.routine_id_for(name)

@@ -23,7 +23,8 @@ from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.scheduler.scheduler import MAX_SLEEP, Scheduler
-from apx.spec.routine import COMMAND_ACTIONS, Routine
+from apx.spec.actions import COMMAND_ACTIONS
+from apx.spec.routine import Routine
 from apx.system.files import file_lock
 from apx.system.fswatch import FolderObserver
 from apx.system.home import Home

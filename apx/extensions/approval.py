@@ -10,8 +10,8 @@ from apx.extensions.package import Package, read_package
 from apx.extensions.paths import copy_path
 from apx.ledger import extensions, routines
 from apx.ledger.extensions import InstalledExtension
+from apx.spec.actions import MODEL_ACTIONS
 from apx.spec.manifest import Manifest
-from apx.spec.routine import MODEL_ACTIONS
 from apx.workspace import Workspace
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from apx.ledger import Ledger
+from apx.spec.actions import ACTIONS
 
 MAX_RECENT_RUNS = 14
 
@@ -186,7 +187,9 @@ def first_slot_after(ledger: Ledger, moment: float) -> float | None:
 
 def has_upcoming_team_run(ledger: Ledger, now: float) -> bool:
     """Return whether a `team` routine is on, not paused, and has a slot due or ahead."""
-    teams = _select(ledger, "WHERE action = 'team' AND next_slot IS NOT NULL")
+    # The names are written into the SQL so that SQLite can use the partial index `team_routines`.
+    is_team = " OR ".join(f"action = '{name}'" for name, traits in ACTIONS.items() if traits.gathers_parked)
+    teams = _select(ledger, f"WHERE ({is_team}) AND next_slot IS NOT NULL")
     return any(team.paused_until <= now for team in teams)
 
 

@@ -9,6 +9,7 @@ from apx.ledger import conditions, deliveries, notices, routines
 from apx.notices import delivery
 from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, State, initial_state, record
 from apx.notices.sender import STOPPED_REASON, Attempt, Sender, send_directly
+from apx.spec.actions import ACTIONS
 from apx.system import liveness
 from apx.workspace import Workspace
 
@@ -127,7 +128,7 @@ def release_parked(workspace: Workspace, now: float) -> float | None:
     """
     ledger = workspace.ledger
     parked = notices.parked_since(ledger)
-    if not parked or any(run.action == "team" for run in deliveries.active_runs(ledger)):
+    if not parked or any(ACTIONS[run.action].gathers_parked for run in deliveries.active_runs(ledger)):
         return None
     max_age = MAX_PARKED_TIME if routines.has_upcoming_team_run(ledger, now) else 0
     # One that is dated far ahead was made by a clock that has since gone back.

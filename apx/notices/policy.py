@@ -9,6 +9,7 @@ from typing import NamedTuple
 from apx.ledger.deliveries import ActiveRun, OpenMessage, Outage, WaitingGroup
 from apx.ledger.notices import Kind, State
 from apx.notices.budget import BudgetUsage, Delay, budget_delay, quiet_hours_delay
+from apx.spec.actions import ACTIONS
 from apx.spec.config import Config
 from apx.system.clock import MINUTE
 
@@ -166,8 +167,8 @@ def _wait_for_siblings(kind: str, running: Sequence[ActiveRun], result: Decision
 def _has_sibling_run(notice: WaitingGroup, running: Sequence[ActiveRun]) -> bool:
     """Return whether a run that started together with the notice's own is still going."""
     for run in running:
-        # A shell routine makes no notice, but it can fail, so only an alert waits for one.
-        if run.action == "shell" and notice.kind != Kind.ALERT:
+        # A routine that makes no notice can still fail, so only an alert waits for one.
+        if not ACTIONS[run.action].notifies and notice.kind != Kind.ALERT:
             continue
         if run.run_id != notice.run_id and abs(run.started - (notice.run_started or 0)) <= _SIBLING_WINDOW:
             return True

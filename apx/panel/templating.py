@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from apx import schedule
 from apx.ledger.routines import MAX_RECENT_RUNS
+from apx.spec.actions import ACTIONS
 from apx.system.clock import HOUR, MINUTE, format_time
 from apx.system.secrets import Redactor
 from apx.system.text import escape_controls, one_line, pluralize
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 
 UNITS = {"m": "minute", "h": "hour", "d": "day", "w": "week"}
-ACTION_LABELS = {"agent": "Agent", "message": "Message", "shell": "Command", "watch": "Watch", "team": "Team update"}
 OUTCOME_LABELS = {
     "notified": "Told you",
     "ran": "Ran quietly",
@@ -160,7 +160,7 @@ def _environment() -> Environment:
         url=lambda *segments, **query: escape(url(*segments, **query)),
         pluralize=pluralize,
         pairs=lambda names: [(name, name) for name in names],
-        ACTIONS=ACTION_LABELS,
+        ACTIONS=ACTIONS,
         OUTCOMES=OUTCOME_LABELS,
         BARS=MAX_RECENT_RUNS,
     )

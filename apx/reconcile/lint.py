@@ -11,7 +11,8 @@ from apx.ledger.projects import Project
 from apx.notices import channels
 from apx.notices.budget import quiet_until
 from apx.schedule import Slots
-from apx.spec.routine import MODEL_ACTIONS, Routine
+from apx.spec.actions import ACTIONS
+from apx.spec.routine import Routine
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, did_you_mean
 from apx.timetable.slots import runs_here
@@ -50,11 +51,11 @@ class RoutineLinter:
     def missing_requirements(self, spec: Routine) -> list[str]:
         """List the secrets, channel, agent, model and servers that the routine needs and this machine lacks."""
         problems = [str(MissingSecretError(name)) for name in spec.secrets if name not in self._secrets]
-        if spec.channel or spec.action != "shell":
+        if spec.channel or ACTIONS[spec.action].notifies:
             problem = self._channel_problem(spec.channel)
             if problem:
                 problems.append(problem)
-        if spec.action in MODEL_ACTIONS and spec.call != "never":
+        if ACTIONS[spec.action].uses_model and spec.call != "never":
             problems += self._model_problems(spec)
         return problems
 
@@ -62,7 +63,7 @@ class RoutineLinter:
         kind = schedule.parse(spec.schedule)
         if isinstance(kind, schedule.Once) and spec.enabled and self.first_slot(spec) is None:
             yield "That time has passed, so it will not run."
-        if spec.action == "shell" or spec.anchor or not self._config.channels:
+        if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
         has_fixed_time = isinstance(kind, schedule.Once) or (isinstance(kind, schedule.Cron) and kind.fixed_time)
         if not has_fixed_time:
@@ -81,7 +82,7 @@ class RoutineLinter:
 
         needs = (spec.action, spec.agent, spec.model, spec.tools.servers)
         if needs not in self._model_problem_cache:
-            is_optional = spec.action != "agent" and not preflight.has_model(self._workspace, spec)
+            is_optional = not ACTIONS[spec.action].needs_model and not preflight.has_model(self._workspace, spec)
             if is_optional:
                 self._model_problem_cache[needs] = []
             else:

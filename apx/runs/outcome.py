@@ -9,6 +9,7 @@ from apx.notices import inbox
 from apx.notices.inbox import Kind, NewNotice
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result
+from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.system.clock import DAY
 from apx.system.home import HOME_PROJECT
@@ -72,6 +73,6 @@ def _notice_for(run: RunContext, result: Result) -> NewNotice:
         kind = Kind.ANCHOR
     else:
         kind = Kind.ORDINARY
-    is_team_member = spec.action in ("agent", "watch") and (spec.agent or HOME_PROJECT).lower() != HOME_PROJECT
+    is_team_member = ACTIONS[spec.action].parkable and (spec.agent or HOME_PROJECT).lower() != HOME_PROJECT
     parkable = is_team_member and kind is Kind.ORDINARY
     return NewNotice(result.output, kind, run.routine.key, run.id, spec.channel, result.markdown, parkable)

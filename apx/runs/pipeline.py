@@ -13,6 +13,7 @@ from apx.runs.actions import load_action
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.schedule.durations import format_duration
+from apx.spec.actions import ACTIONS
 from apx.system.clock import MINUTE
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ def agent_sees_pre_failure(run: RunContext, pre: PreResult) -> bool:
 
     An agent that is always called can tell the owner what went wrong, provided that `pre` ran at all.
     """
-    return pre.happened and run.spec.action == "agent" and run.spec.call == "always"
+    return pre.happened and ACTIONS[run.spec.action].sees_pre_failure and run.spec.call == "always"
 
 
 async def run_post(run: RunContext, pre: PreResult, result: Result) -> Result:
@@ -84,8 +85,7 @@ def _raw_answer(run: RunContext, result: Result) -> str:
 
 async def _run_action(run: RunContext, pre: PreResult) -> Result:
     spec = run.spec
-    # A shell command enforces its own timeout, so that what it printed before the end is not lost.
-    timeout = None if spec.action == "shell" else spec.timeout
+    timeout = None if ACTIONS[spec.action].own_timeout else spec.timeout
     try:
         async with asyncio.timeout(timeout):
             result = await load_action(spec.action).perform(run, pre)

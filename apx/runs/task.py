@@ -15,6 +15,7 @@ from apx.runs.context import RunContext
 from apx.runs.outcome import CANCELLED, record_action, record_end
 from apx.runs.results import PreResult, Result, failed
 from apx.runs.writer import RetryingWriter
+from apx.spec.actions import ACTIONS
 from apx.system.orphans import kill_tagged
 from apx.system.threads import in_thread
 
@@ -138,5 +139,5 @@ class RunTask:
             )
 
         alerted = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
-        if alerted or run.spec.action != "shell":
+        if alerted or ACTIONS[run.spec.action].notifies:
             workspace.wake_daemon()

@@ -17,6 +17,7 @@ from apx.runs.actions import load_action
 from apx.runs.context import RunClaim
 from apx.runs.outcome import CANCELLED
 from apx.runs.runner import Runner
+from apx.spec.actions import ACTIONS
 from apx.system import scripts
 from apx.workspace import Workspace
 
@@ -41,7 +42,7 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
             shown |= await load_action(run.spec.action).preview(run, pre)
     finally:
         await runner.close(CANCELLED)
-    if run.spec.action != "shell":
+    if ACTIONS[run.spec.action].notifies:
         shown["channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
     if run.spec.post:
         shown["post"] = run.spec.post

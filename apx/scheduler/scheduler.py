@@ -14,7 +14,7 @@ from apx.runs.results import Result
 from apx.runs.runner import Runner
 from apx.runs.writer import RETRY_INTERVAL
 from apx.scheduler.claims import Candidate, claim_all
-from apx.spec.routine import COMMAND_ACTIONS, MODEL_ACTIONS
+from apx.spec.actions import COMMAND_ACTIONS, MODEL_ACTIONS
 from apx.system import scripts
 from apx.system.clock import HOUR, MINUTE
 from apx.system.network import has_route

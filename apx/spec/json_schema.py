@@ -7,9 +7,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from apx.spec.actions import ACTIONS, DEFAULT_ACTION, forbidden_keys
 from apx.spec.config import Config
 from apx.spec.manifest import Manifest
-from apx.spec.routine import FORBIDDEN_KEYS, REQUIRED_KEY, Routine
+from apx.spec.routine import Routine
 
 
 class _EditorSchemaGenerator(GenerateJsonSchema):
@@ -44,11 +45,14 @@ def _schema(model: type[BaseModel]) -> dict[str, Any]:
 def _keys_by_action() -> list[dict[str, Any]]:
     return [
         {
-            "if": {"properties": {"action": {"const": action}}, "required": [] if action == "agent" else ["action"]},
+            "if": {
+                "properties": {"action": {"const": action}},
+                "required": [] if action == DEFAULT_ACTION else ["action"],
+            },
             "then": {
-                "required": [REQUIRED_KEY[action]] if action in REQUIRED_KEY else [],
-                "properties": dict.fromkeys(sorted(forbidden), False),
+                "required": [traits.required_key] if traits.required_key else [],
+                "properties": dict.fromkeys(sorted(forbidden_keys(action)), False),
             },
         }
-        for action, forbidden in FORBIDDEN_KEYS.items()
+        for action, traits in ACTIONS.items()
     ]

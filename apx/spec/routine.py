@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from apx.errors import InvalidFileError, Problem
+from apx.spec.actions import ACTIONS, DEFAULT_ACTION, actions_accepting, forbidden_keys
 from apx.spec.documents import Document, read_document
 from apx.spec.fields import (
     Count,
@@ -33,20 +34,6 @@ from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.secrets import REFERENCE
 
 Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
-
-_MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens")
-# The keys that each action accepts, beyond those that every routine does.
-ACTION_KEYS: dict[str, tuple[str, ...]] = {
-    "agent": (*_MODEL_KEYS, "anchor"),
-    "message": ("text", "anchor"),
-    "shell": ("command",),
-    "watch": (*_MODEL_KEYS, "anchor", "watch"),
-    "team": (*_MODEL_KEYS, "anchor"),
-}
-MODEL_ACTIONS = tuple(action for action, keys in ACTION_KEYS.items() if "prompt" in keys)
-COMMAND_ACTIONS = tuple(action for action in ACTION_KEYS if action not in MODEL_ACTIONS)
-REQUIRED_KEY = {"agent": "prompt", "message": "text", "shell": "command"}
-FORBIDDEN_KEYS = {action: set().union(*ACTION_KEYS.values()) - set(keys) for action, keys in ACTION_KEYS.items()}
 
 
 def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -112,7 +99,7 @@ class Routine(Section):
     """Like `weekdays at 08:30`, `every 2h`, `once at 2027-03-01 09:00`, `manual`, or cron in quotes."""
     timezone: ZoneName | None = None
     """Like Europe/Madrid. Default: the config's."""
-    action: Annotated[str, one_of(*ACTION_KEYS), Keyword] = "agent"
+    action: Annotated[str, one_of(*ACTIONS), Keyword] = DEFAULT_ACTION
     """What it does."""
     agent: Text | None = None
     """A file in `.apc/agents/`, without `.md`. Default: `home`."""
@@ -185,16 +172,16 @@ def _cross_key_problems(document: Document) -> Iterator[Problem]:
     if not isinstance(document.data, dict):
         return
     data = {key.lower(): value for key, value in document.data.items()}
-    action = lower(data.get("action", "agent"))
+    action = lower(data.get("action", DEFAULT_ACTION))
     call = lower(data.get("call", "always"))
-    if not isinstance(action, str) or action not in ACTION_KEYS:
+    if not isinstance(action, str) or action not in ACTIONS:
         return
-    for key in sorted(data.keys() & FORBIDDEN_KEYS[action]):
-        fitting = next(name for name, keys in ACTION_KEYS.items() if key in keys)
+    for key in sorted(data.keys() & forbidden_keys(action)):
+        fitting = actions_accepting(key)[0]
         yield document.problem(
             (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."
         )
-    required = REQUIRED_KEY.get(action)
+    required = ACTIONS[action].required_key
     if required and required not in data:
         yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
     calls_needing_pre = ["fails", "succeeds"]

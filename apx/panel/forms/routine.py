@@ -10,9 +10,10 @@ from apx.errors import InvalidFileError
 from apx.panel.request import FieldError
 from apx.panel.templating import sanitize_text
 from apx.reconcile.edit_routines import RoutineFile
+from apx.spec.actions import actions_accepting
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.limits import MAX_FILE_SIZE
-from apx.spec.routine import FORBIDDEN_KEYS, Routine, Tools, Watch, load_routine
+from apx.spec.routine import Routine, Tools, Watch, load_routine
 from apx.system.secrets import REDACTED, Redactor
 
 KeyPath = tuple[str, ...]
@@ -38,7 +39,7 @@ _NUMBER_FIELDS = {"retries", "max_steps", "max_tokens"}
 def actions_with(name: str) -> list[str]:
     """List the actions whose routines can have this field."""
     key = name.partition(".")[0]
-    return [action for action, misfits in FORBIDDEN_KEYS.items() if key not in misfits]
+    return actions_accepting(key)
 
 
 def field_values(spec: Routine, mask: Redactor) -> dict[str, str]:

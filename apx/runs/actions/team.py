@@ -14,6 +14,7 @@ from apx.runs.actions import agent
 from apx.runs.actions.agent import also_record, with_owner_guidance
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result, failed
+from apx.spec.actions import ACTIONS
 from apx.system.clock import format_time
 from apx.system.text import one_line
 
@@ -63,7 +64,8 @@ def _parked_notices(run: RunContext) -> list[Notice]:
     If two team updates run at once, the first to start reports them.
     """
     ledger = run.workspace.ledger
-    if any(other.action == "team" and other.run_id < run.id for other in deliveries.active_runs(ledger)):
+    active = deliveries.active_runs(ledger)
+    if any(ACTIONS[other.action].gathers_parked and other.run_id < run.id for other in active):
         return []
     parked = notices.parked(ledger)
     totals = accumulate(len(_format_entry(run, notice).encode()) + 2 for notice in parked)
