@@ -46,8 +46,10 @@ class Heartbeat:
         """
         import httpx2
 
+        from apx.system import http
+
         if self._client is None:
-            self._client = httpx2.Client(timeout=_TIMEOUT, follow_redirects=True)
+            self._client = http.blocking_client(_TIMEOUT, follow_redirects=True)
         try:
             with self._client.stream("GET", self._workspace.secrets.resolve(address).strip()) as response:
                 if response.is_success:

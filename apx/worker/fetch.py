@@ -8,6 +8,7 @@ import httpx2
 
 from apx.agents.worker.protocol import FetchedPage
 from apx.errors import ApxError
+from apx.system.http import read_body
 from apx.worker import http
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
@@ -26,7 +27,9 @@ async def fetch(url: str) -> FetchedPage:
                 return FetchedPage(redirect_url=str(response.next_request.url))
             if not response.is_success:
                 raise ApxError(f"The server answered {response.status_code} {response.reason_phrase}.")
-            body = await _read_body(response)
+            body = await read_body(response.aiter_bytes(), MAX_PAGE_BYTES)
+            if body is None:
+                raise ApxError(f"The page is too large: the limit is {MAX_PAGE_BYTES // 2**20} MiB.")
             text = body.decode(response.encoding or "utf-8", errors="replace")
     except TimeoutError:
         raise ApxError(f"The page did not arrive within {TIMEOUT:.0f} seconds.") from None
@@ -58,12 +61,3 @@ def _tag_replacement(tag: re.Match[str]) -> str:
     if name in ("td", "th"):
         return " "
     return ""
-
-
-async def _read_body(response: httpx2.Response) -> bytearray:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_PAGE_BYTES:
-            raise ApxError(f"The page is too large: the limit is {MAX_PAGE_BYTES // 2**20} MiB.")
-    return body

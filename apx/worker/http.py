@@ -1,16 +1,15 @@
-"""HTTP clients that share one TLS context, and refuse a response that would not fit in memory."""
+"""The worker's HTTP clients, which refuse a response that would not fit in memory."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 
 import httpx2
 
-from apx import __version__
 from apx.errors import ApxError
+from apx.system.http import async_client
 from apx.worker.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 
 TIMEOUT = httpx2.Timeout(None, connect=15)
-_TLS = httpx2.create_ssl_context()
 
 
 def client(
@@ -28,13 +27,9 @@ def client(
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _SizeLimitedStream(response.stream, is_event_stream, on_overflow)
 
-    return httpx2.AsyncClient(
-        verify=_TLS,
-        timeout=TIMEOUT,
-        limits=httpx2.Limits(max_connections=None, keepalive_expiry=20),
-        headers={"user-agent": f"apx/{__version__}", "accept-encoding": "identity", **(headers or {})},
-        event_hooks={"response": [limit_size]},
-    )
+    limited = async_client(TIMEOUT, headers)
+    limited.event_hooks["response"].append(limit_size)
+    return limited
 
 
 def model_client() -> httpx2.AsyncClient:

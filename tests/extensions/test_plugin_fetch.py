@@ -120,7 +120,7 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_dialled(site, monkey
 
 def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
     certificate = tmp_path / "certificate.pem"
-    monkeypatch.setattr(plugin_fetch, "_ssl_context", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr("apx.system.http.tls_context", lambda: ssl.create_default_context(cafile=certificate))
     site = Site()
     site.use_tls("localhost", certificate)
 

@@ -4,6 +4,7 @@ import pytest
 
 from apx.notices.channels import http
 from apx.notices.channels.transport import Failure, SendError
+from apx.system.http import tls_context
 from tests.support.channels import TelegramServer
 
 
@@ -16,7 +17,7 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
     telegram.use_tls("127.0.0.1", tmp_path / "cert.pem")
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
-    http._ssl_context.cache_clear()
+    tls_context.cache_clear()
 
     with telegram:
         with pytest.raises(SendError, match="certificate") as refusal:
@@ -24,9 +25,9 @@ def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeyp
         assert (refusal.value.failure, telegram.requests) == (Failure.TRANSIENT, [])
 
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        http._ssl_context.cache_clear()
+        tls_context.cache_clear()
         assert all(post(telegram.url).body["ok"] for _ in range(2))
-        assert http._ssl_context.cache_info().misses == 1
+        assert tls_context.cache_info().misses == 1
 
 
 def test_a_proxy_is_used_unless_the_host_is_exempt(monkeypatch):

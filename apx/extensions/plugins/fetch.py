@@ -2,16 +2,14 @@
 
 import asyncio
 import socket
-import ssl
 from dataclasses import dataclass, replace
-from functools import cache
 from ipaddress import ip_address
 
 import httpx2
 
-from apx import __version__
 from apx.errors import ApxError
 from apx.extensions.plugins.network_policy import AddressRule
+from apx.system import http
 
 MAX_RESPONSE_BYTES = 20 * 2**20
 MAX_REDIRECTS = 10
@@ -121,8 +119,7 @@ async def _resolve_allowed(host: str, may_reach: AddressRule) -> list[str]:
 
 async def _send_to(address: str, url: httpx2.URL, request: Request) -> Response:
     """Send the request to the checked address, never to the name, which could resolve differently a second time."""
-    headers = httpx2.Headers({"host": url.netloc.decode(), "accept-encoding": "identity"})
-    headers["user-agent"] = f"apx/{__version__}"
+    headers = httpx2.Headers({"host": url.netloc.decode(), **http.UNCOMPRESSED_HEADERS})
     headers.update([(name, value) for name, value in request.headers if name.lower() not in _RESERVED_HEADERS])
     outgoing = httpx2.Request(
         request.method,
@@ -131,18 +128,10 @@ async def _send_to(address: str, url: httpx2.URL, request: Request) -> Response:
         content=request.body or None,
         extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": _CONNECT_TIMEOUT}},
     )
-    # A bare transport uses no proxy, follows no redirect and logs no URL.
-    async with httpx2.AsyncHTTPTransport(verify=_ssl_context()) as transport:
+    async with http.direct_transport() as transport:
         incoming = await transport.handle_async_request(outgoing)
-        body = bytearray()
-        async for chunk in incoming.aiter_raw():
-            body += chunk
-            if len(body) > MAX_RESPONSE_BYTES:
-                raise FetchError(f"The response is larger than {MAX_RESPONSE_BYTES >> 20} MiB.")
+        body = await http.read_body(incoming.aiter_raw(), MAX_RESPONSE_BYTES)
+    if body is None:
+        raise FetchError(f"The response is larger than {MAX_RESPONSE_BYTES >> 20} MiB.")
     received = tuple((name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in incoming.headers.raw)
-    return Response(str(url), incoming.status_code, incoming.reason_phrase, received, bytes(body))
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+    return Response(str(url), incoming.status_code, incoming.reason_phrase, received, body)

@@ -1,15 +1,13 @@
 """Posting to a service, and telling a request that never left from one that may have arrived."""
 
 import asyncio
-import logging
-import ssl
 from collections.abc import Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import httpx2
 
 from apx.notices.channels.transport import Failure, SendError
+from apx.system.http import blocking_client, parse_retry_after
 from apx.system.threads import in_thread
 
 CONNECT_TIMEOUT = 10.0
@@ -18,9 +16,6 @@ READ_TIMEOUT = 30.0
 _TOTAL_TIMEOUT = 90.0
 _NOT_SENT_ERRORS = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteTimeout)
 _INVALID_REQUEST_ERRORS = (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeEncodeError)
-
-# httpx2 logs each URL at this level, and Telegram's hold the token.
-logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 class Response(NamedTuple):
@@ -36,7 +31,6 @@ async def post(service: str, url: str, payload: object, headers: Mapping[str, st
     Each call opens a new connection, because a stale one would make a plain failure look like a possible delivery.
     """
 
-    # The blocking client, in a thread, leaves megabytes less in the idle daemon than the async one.
     def exchange() -> httpx2.Response:
         with _client() as client:
             return client.post(url, json=payload, headers=headers)
@@ -50,15 +44,8 @@ async def post(service: str, url: str, payload: object, headers: Mapping[str, st
         raise SendError(Failure.PERMANENT, f"the token or address for {service} holds a stray character") from None
     except (httpx2.HTTPError, TimeoutError):
         raise SendError(Failure.UNKNOWN, f"{service} took the request and did not answer") from None
-    return Response(response.status_code, _json_object(response), parse_seconds(response.headers.get("retry-after")))
-
-
-def parse_seconds(value: object) -> float | None:
-    """Parse a retry-after value as seconds, or return None if it is not a plain number."""
-    text = str(value)
-    if text.replace(".", "", 1).isdecimal():
-        return float(text)
-    return None
+    retry_after = parse_retry_after(response.headers.get("retry-after"))
+    return Response(response.status_code, _json_object(response), retry_after)
 
 
 def _json_object(response: httpx2.Response) -> dict[str, Any]:
@@ -71,11 +58,6 @@ def _json_object(response: httpx2.Response) -> dict[str, Any]:
 
 def _client() -> httpx2.Client:
     try:
-        return httpx2.Client(verify=_ssl_context(), timeout=httpx2.Timeout(READ_TIMEOUT, connect=CONNECT_TIMEOUT))
+        return blocking_client(httpx2.Timeout(READ_TIMEOUT, connect=CONNECT_TIMEOUT))
     except (ValueError, ImportError, OSError, httpx2.InvalidURL):
         raise SendError(Failure.TRANSIENT, "the proxy or certificate variables cannot be used: check them") from None
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()

@@ -7,6 +7,7 @@ from apx.notices.channels import http
 from apx.notices.channels.transport import Failure, SendError
 from apx.notices.format.rich_text import RichText, Span, split, utf16_length
 from apx.spec.channels import Telegram
+from apx.system.http import parse_retry_after
 from apx.system.secrets import Redactor
 
 MAX_TEXT_LENGTH = 4096
@@ -85,7 +86,7 @@ def _require_ok(response: http.Response, token: str) -> None:
         if phrase in detail:
             detail += f"; {fix}"
             break
-    wait = http.parse_seconds(_parameters(response).get("retry_after")) or response.retry_after
+    wait = parse_retry_after(_parameters(response).get("retry_after")) or response.retry_after
     raise SendError(Failure.from_status(response.status), f"Telegram answered {response.status}: {detail}", wait)
 
 
