@@ -65,7 +65,7 @@ def _exclusive_access(ledger: Ledger) -> Iterator[None]:
     except LedgerBusyError:
         raise LedgerInUseError(
             f"This apx must upgrade {ledger.path}, but an older apx or another program still has it open.\n"
-            "Stop `apx serve`, and try again. For the service: `apx service uninstall`, then `apx service install`."
+            "Stop `apx serve`, and try again. If it runs as the service, `apx service install` does it all."
         ) from None
     ledger.execute("COMMIT")
     yield

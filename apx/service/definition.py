@@ -99,6 +99,9 @@ class Supervisor(Protocol):
     def start(self) -> None:
         """Start or restart the service from its current file, and have it start at every login."""
 
+    def stop(self) -> None:
+        """Stop the service, and return once its process has ended."""
+
     def remove(self) -> None:
         """Stop the service, and delete its file."""
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from apx.agents.llm.endpoints import resolve_endpoint
 from apx.errors import ApxError
 from apx.ledger import projects, servers
+from apx.ledger.migrations import LedgerInUseError
 from apx.service.definition import (
     ServiceDefinition,
     ServiceState,
@@ -71,7 +72,9 @@ def install(workspace: Workspace, port: int | None = None) -> ServiceStatus:
     if port is None:
         port = _port_for(supervisor)
     definition = definition_from_environment(workspace.home, port)
-    # This reads the config and the ledger, so it also refuses what the service could not start with.
+    # Loading these refuses what the service could not start with. The config is first, before anything is stopped.
+    _ = workspace.config
+    _open_ledger(workspace, supervisor)
     cautions = list(missing_env_warnings(workspace, definition.env))
     was_installed = supervisor.file.exists()
     if workspace.is_served and not (was_installed and supervisor.state() is ServiceState.RUNNING):
@@ -107,6 +110,23 @@ def service_status(workspace: Workspace) -> ServiceStatus:
     except ApxError as error:
         cautions = [f"The service cannot start until this is mended: {error}"]
     return _build_status(workspace, supervisor, definition, cautions)
+
+
+def _open_ledger(workspace: Workspace, supervisor: Supervisor) -> None:
+    """Open the ledger. If it needs an upgrade and the service has it open, stop the service first."""
+    try:
+        _ = workspace.ledger
+        return
+    except LedgerInUseError:
+        if not supervisor.file.exists() or supervisor.state() is not ServiceState.RUNNING:
+            raise
+    supervisor.stop()
+    try:
+        _ = workspace.ledger
+    except ApxError:
+        # A failed upgrade must not leave the service stopped.
+        supervisor.start()
+        raise
 
 
 def _build_status(

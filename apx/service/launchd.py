@@ -53,15 +53,24 @@ class Launchd:
         return ServiceDefinition(tuple(agent["ProgramArguments"]), agent.get("EnvironmentVariables", {}))
 
     def start(self) -> None:
-        self._unload()
+        self.stop()
         try:
             run_supervisor_command("launchctl", "enable", self._target)
             run_supervisor_command("launchctl", "bootstrap", self._domain, str(self.file))
         except SupervisorError as error:
             raise SupervisorError(f"{error}\n{_NO_DESKTOP_HINT}") from None
 
+    def stop(self) -> None:
+        if self._launchctl_print() is None:
+            return
+        run_supervisor_command("launchctl", "bootout", self._target)
+        # `bootout` can return while the process is still exiting, and `bootstrap` is refused until it is gone.
+        deadline = time.monotonic() + 2 * _STOP_TIMEOUT
+        while self._launchctl_print() is not None and time.monotonic() < deadline:
+            time.sleep(0.1)
+
     def remove(self) -> None:
-        self._unload()
+        self.stop()
         self.file.unlink()
 
     def state(self) -> ServiceState:
@@ -78,15 +87,6 @@ class Launchd:
     def logout_warning(self) -> str | None:
         """Give no warning, because Mac users expect their programs to end when they log out."""
         return None
-
-    def _unload(self) -> None:
-        if self._launchctl_print() is None:
-            return
-        run_supervisor_command("launchctl", "bootout", self._target)
-        # `bootout` can return while the process is still exiting, and `bootstrap` is refused until it is gone.
-        deadline = time.monotonic() + 2 * _STOP_TIMEOUT
-        while self._launchctl_print() is not None and time.monotonic() < deadline:
-            time.sleep(0.1)
 
     def _launchctl_print(self) -> str | None:
         """Return the output of `launchctl print`, or None if the agent is not loaded."""

@@ -81,6 +81,9 @@ class Systemd:
         _systemctl("enable", str(self.file))
         _systemctl("restart", self.name)
 
+    def stop(self) -> None:
+        _systemctl("stop", self.name)
+
     def remove(self) -> None:
         _systemctl("disable", "--now", self.name)
         self.file.unlink(missing_ok=True)

@@ -2,9 +2,11 @@ import os
 import plistlib
 import shutil
 import socket
+import sqlite3
 import stat
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 import time_machine
@@ -12,10 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.service.definition import ServiceDefinition
+from apx.service.install import find_supervisor
 from apx.service.launchd import Launchd
 from apx.service.systemd import Systemd
 from apx.system.home import Home
 from tests.support.apx import Apx, wait_for
+from tests.support.released import unpack
 
 AWKWARD = "a b&50%"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
@@ -57,6 +61,46 @@ def test_the_service_finds_what_the_owners_shell_found_and_gets_none_of_its_cred
     assert (system.files, system.pids) == ([], [])
     assert apx.json("service", "status")["state"] == "not installed"
     assert "No service" in apx.ok("service", "uninstall").out
+
+
+def start_old_service(apx, model, telegram):
+    """Unpack a released home, with a service that keeps its ledger open as the released `apx serve` does."""
+    unpack(apx.home.parent, model.url, telegram.url)
+    ledger, ready = apx.home / "state" / "ledger.db", apx.home.parent / "ready"
+    code = (
+        "import os, signal, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA journal_mode = WAL'); "
+        "db.execute('SELECT 1 FROM runs').fetchall(); os.makedirs(sys.argv[2], exist_ok=True); signal.pause()"
+    )
+    supervisor = find_supervisor(Home.locate())
+    supervisor.file.parent.mkdir(parents=True)
+    command = (sys.executable, "-c", code, str(ledger), str(ready))
+    supervisor.file.write_bytes(supervisor.render(ServiceDefinition(command, {})))
+    supervisor.start()
+    wait_for(ready.exists)
+    return ledger
+
+
+@pytest.mark.parametrize("manager", [pytest.param("systemctl", marks=on_linux), "launchctl"])
+def test_install_stops_an_older_service_to_upgrade_its_ledger(manager, apx, system, model, telegram):
+    system.has(manager)
+    start_old_service(apx, model, telegram)
+    (old,) = system.pids
+
+    assert "is running" in apx.ok("service", "install", "--port", 0).out
+    assert (apx.home / "state" / "ledger-format-1.db").exists()
+    assert old not in system.pids
+
+
+def test_the_service_is_started_again_when_another_program_blocks_the_upgrade(apx, system, model, telegram):
+    ledger = start_old_service(apx, model, telegram)
+
+    with closing(sqlite3.connect(ledger)) as other:
+        other.execute("SELECT 1 FROM runs").fetchall()
+        result = apx("service", "install", "--port", 0)
+
+        assert (result.exit_code, "still has it open" in result.err) == (1, True)
+        assert other.execute("PRAGMA user_version").fetchone() == (1,)
+    assert len(system.pids) == 1
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")

@@ -54,7 +54,7 @@ match program, words[0]:
             re.sub(r"\$(\$|\{\w+\})", lambda found: "$" * (found[1] == "$"), w) for w in settings(unit, "ExecStart")
         ]
         start(command, dict(word.split("=", 1) for word in settings(unit, "Environment")))
-    case ("systemctl", "disable") | ("launchctl", "bootout"):
+    case ("systemctl", "disable" | "stop") | ("launchctl", "bootout"):
         stop()
     case "systemctl", "show" if is_running():
         print("ActiveState=active\nSubState=running")
