@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from apx.reconcile import edit_routines, secretary
+from apx.reconcile import edit_routines
 from apx.reconcile.loader import ROUTINES, routine_files
 from apx.reconcile.record import Via
 from apx.system.files import write_atomically
 from apx.system.home import HOME_PROJECT
 from apx.workspace import Workspace
+
+_SECRETARY_FOLDER = Path(__file__).with_name("secretary")
+SECRETARY_ROUTINES = ("open-the-day", "close-the-day", "watch", "team-updates")
 
 _EXAMPLE = """\
 # A routine is one file, and its id is the file's name. Try this one with:
@@ -33,9 +36,8 @@ def add_secretary(workspace: Workspace) -> list[Path]:
     """Write and apply the secretary's routines that Home lacks."""
     home = workspace.project(HOME_PROJECT)
     present = routine_files(home.folder)
-    missing = {name: text for name, text in secretary.ROUTINES.items() if Path(name).stem not in present}
-    for name, text in missing.items():
-        edit_routines.add_file(
-            workspace, home, edit_routines.RoutineFile(f"{ROUTINES}/{name}", text.encode()), via=Via.COMMAND
-        )
+    missing = [f"{routine_id}.yaml" for routine_id in SECRETARY_ROUTINES if routine_id not in present]
+    for name in missing:
+        file = edit_routines.RoutineFile(f"{ROUTINES}/{name}", (_SECRETARY_FOLDER / name).read_bytes())
+        edit_routines.add_file(workspace, home, file, via=Via.COMMAND)
     return [home.folder / ROUTINES / name for name in missing]

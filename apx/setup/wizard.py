@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from apx.agents.llm.endpoints import DEFAULT_MODEL
 from apx.errors import ApxError, UsageError
-from apx.reconcile import scaffold, secretary
+from apx.reconcile import scaffold
 from apx.reconcile.loader import routine_files
 from apx.service import install
 from apx.setup import config_edits
@@ -137,7 +137,7 @@ def _ask_timezone(workspace: Workspace, prompter: Prompter) -> None:
 def _has_secretary(workspace: Workspace) -> bool:
     """Say whether any secretary routine exists. Someone who deleted a few does not want them offered again."""
     present = routine_files(workspace.home.project)
-    return any(name.removesuffix(".yaml") in present for name in secretary.ROUTINES)
+    return any(routine_id in present for routine_id in scaffold.SECRETARY_ROUTINES)
 
 
 def _offer_secretary(workspace: Workspace, prompter: Prompter) -> None:
