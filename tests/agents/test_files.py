@@ -98,13 +98,13 @@ def test_a_repository_inside_the_project_or_around_it_keeps_its_own_rules(worksp
     project.file(".gitignore", "private/")
     project.commit()
     inner = ProjectFolder(project.folder / "vendor")
-    inner.file(".gitignore", "*.key")
+    inner.file(".gitignore", "*.dat")
     inner.commit()
-    inner.file("a.key", "x")
+    inner.file("a.dat", "x")
     project.file("private/shop/notes.md", "x")
 
     with pytest.raises(ApxError, match="ignored by git"):
-        ReadPolicy(workspace.home, project.folder).resolve_readable("vendor/a.key")
+        ReadPolicy(workspace.home, project.folder).resolve_readable("vendor/a.dat")
     assert (
         ReadPolicy(workspace.home, project.folder / "private/shop")
         .resolve_readable("notes.md")
@@ -203,7 +203,7 @@ def test_no_grant_lets_an_agent_write_instructions_or_anything_that_gets_run(age
 
     results = agent.use(*writes(*paths), tools={"write": ["."]})
 
-    assert allowed(paths, results) == ["out/data.csv", "out/unused.py", "python/notes.md"]
+    assert allowed(paths, results) == ["out/data.csv", "python/notes.md"]
     assert apx.json("diff")["changes"] == []
 
 
@@ -213,14 +213,14 @@ def test_a_script_whose_name_needs_quoting_cannot_be_written(agent, project):
         "notes/piped job": r"cat notes/piped\ job | sh",
         "notes/inner job": r"sh -c 'sh notes/inner\ job'",
         "notes/sum up": "awk -f 'notes/sum up' data",
-        "notes/my data": r"cat notes/my\ data",
+        "notes/my data.csv": r"cat notes/my\ data.csv",
     }
     for number, command in enumerate(commands.values()):
         project.routine(f"other-{number}", action="shell", command=command)
 
     results = agent.use(*writes(*commands), tools={"write": ["notes/"]})
 
-    assert allowed(commands, results) == ["notes/my data"]
+    assert allowed(commands, results) == ["notes/my data.csv"]
 
 
 def test_a_loop_of_links_does_not_hide_one_that_leads_out(workspace, project):

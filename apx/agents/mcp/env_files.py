@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from apx.agents.permissions.read import is_env_path, is_granted
+from apx.agents.permissions.paths import is_granted
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.system.files import read_at_most
 
@@ -17,7 +17,7 @@ def env_lines_to_redact(folder: Path, grants: Sequence[str]) -> set[str]:
     """Names and values together: masking a value alone, such as `production`, would garble ordinary text."""
     lines: set[str] = set()
     for file in folder.glob(".*"):
-        if is_env_path(file.name) and not is_granted(file.name, grants):
+        if file.name.lower().startswith(".env") and not is_granted(file.name, grants):
             with contextlib.suppress(OSError):
                 text = read_at_most(file, MAX_FILE_SIZE).decode("utf-8-sig", errors="replace")
                 lines.update(map(str.strip, _SETTING.findall(text)))

@@ -1,74 +1,104 @@
-"""Which of a project's files an agent may read.
-
-Paths within the project are plain strings here: a search checks every file, and path objects would triple its time.
-"""
+"""Which files an agent may read. The built-in tools and the sandbox of MCP servers all ask here."""
 
 import os
-import unicodedata
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum
 from functools import cache
 from pathlib import Path
 
 from apx.agents.files import ApxPrivatePaths
+from apx.agents.permissions.credentials import has_credential_name, is_credential_path
+from apx.agents.permissions.gitignore import IgnoredFiles
+from apx.agents.permissions.paths import casefold_path, covers, is_granted, is_within, leads_to, path_parts
 from apx.errors import ApxError
 from apx.system import git
-from apx.system.files import write_atomically
 from apx.system.home import Home
 
-_EVERYTHING = "."
-_LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+MAX_DEPTH = 100
 
 
-def casefold_path(path: str) -> str:
-    """Normalize a path as the most lenient file system does, ignoring case, composition and invisible marks."""
-    if not path.isascii():
-        decomposed = unicodedata.normalize("NFD", path)
-        path = "".join(char for char in decomposed if unicodedata.category(char) != "Cf")
-    return path.casefold()
+class Hidden(Enum):
+    """Why a path may not be read."""
 
-
-def path_parts(path: str) -> list[str]:
-    return [part for part in path.split("/") if part not in ("", ".")]
-
-
-def is_within(path: str, folder: str) -> bool:
-    """Return whether an absolute path is in an absolute folder. A folder is within itself."""
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
-def is_env_path(path: str) -> bool:
-    """Return whether any part of a path starts with `.env`, and so may hold credentials."""
-    return "/.env" in casefold_path(f"/{path}")
-
-
-def is_granted(path: str, grants: Sequence[str]) -> bool:
-    """Return whether a grant covers the path. A grant is a folder, a file or a pattern such as `reports/*.md`."""
-    return any(_covers(grant, path) for grant in grants)
+    GIT = "is git's own"
+    APX = "is apx's own"
+    TOO_DEEP = f"is more than {MAX_DEPTH} folders deep"
+    CREDENTIALS = "may hold credentials"
+    IGNORED = "is ignored by git"
 
 
 def suggest_grant(path: str) -> str:
     """Return the grant that the owner would most likely write to allow a path."""
-    if "/" in path and not is_env_path(path):
+    if "/" in path:
         return f"{os.path.dirname(path)}/"
     return path
 
 
 class ReadPolicy:
-    """Decides which of a project's files an agent may read.
+    """Decides which of a folder's files an agent may read.
 
-    It caches folders and what git ignores, so make one for each tool call. It blocks, so use it in a thread.
+    `env_files` are the real paths of servers' `envFile`s. The policy caches folders and what git ignores, so make one
+    for each tool call. It blocks, so use it in a thread.
     """
 
-    def __init__(self, home: Home, folder: Path, grants: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        home: Home,
+        folder: Path,
+        grants: Sequence[str] = (),
+        env_files: Collection[str] = (),
+        *,
+        use_gitignore: bool = True,
+    ) -> None:
+        self.home = home
         self.folder = folder.resolve()
-        self._root = str(self.folder)
-        self._home = home
+        self.grants = grants
+        self.env_files = env_files
+        self._root = str(self.folder).rstrip("/")
         self._private_paths = ApxPrivatePaths(home)
-        self._grants = grants
-        self._ignored: dict[str, set[str]] = {}
+        # A followed project and an extension's skills are themselves kept in the state folder.
+        self._is_in_state = self._root in self._private_paths and self.folder != home.state.resolve()
+        self._env_files = {casefold_path(path) for path in env_files}
+        hidden_by_path = (*env_files, home.state.resolve(), home.config_file.resolve())
+        self._parents_of_hidden = {casefold_path(os.path.dirname(path)).rstrip("/") for path in hidden_by_path}
+        self._ignored = IgnoredFiles(home, str(self.folder)) if use_gitignore else None
         self._real_folder = cache(_real_path)
-        self._exists = cache(os.path.exists)
+
+    def why_hidden(self, relative: str) -> Hidden | None:
+        """Return why a path may not be read, or None if it may. The path is relative, and has no links."""
+        reason = self._why_unreachable(relative)
+        if reason:
+            return reason
+        if self.holds_credentials(relative) and not self._is_named_by_a_grant(relative):
+            reason = Hidden.CREDENTIALS
+        elif self._ignored and not is_granted(relative, self.grants) and relative in self._ignored:
+            reason = Hidden.IGNORED
+        if reason and self._leads_to_a_grant(relative):
+            return None
+        return reason
+
+    def may_hide_any(self, folder: str, names: Sequence[str]) -> bool:
+        """Return False if `why_hidden` surely allows all these entries of a readable folder. This is far quicker."""
+        joined = "/".join((folder, *names))
+        if has_credential_name(joined) or _is_in_git_folder(joined) or folder.count("/") >= MAX_DEPTH - 1:
+            return True
+        if casefold_path(self.absolute(folder)).rstrip("/") in self._parents_of_hidden:
+            return True
+        return self._ignored is not None and self._ignored.any_directly_in(folder)
+
+    def holds_credentials(self, relative: str) -> bool:
+        if self._env_files and casefold_path(self.absolute(relative)) in self._env_files:
+            return True
+        return is_credential_path(self._root, relative)
+
+    def is_hidden_by_path(self, relative: str) -> bool:
+        """Return whether a path is hidden for where it is, not for its name: git's, apx's or a server's `envFile`."""
+        return bool(self._why_unreachable(relative)) or casefold_path(self.absolute(relative)) in self._env_files
+
+    def absolute(self, relative: str) -> str:
+        if relative == ".":
+            return str(self.folder)
+        return f"{self._root}/{relative}"
 
     def resolve_relative(self, requested: str) -> str:
         """Follow a path's links and return it relative to the project, refusing what no grant can allow."""
@@ -78,30 +108,29 @@ class ReadPolicy:
                 f"Refused: `{requested}` is not a path inside the project. No grant allows `..` or a full path."
             )
         real = self._follow_links(parts)
-        if not is_within(real, self._root):
+        if not real or not is_within(real, self._root):
             raise ApxError(f"Refused: `{requested}` is a link that leads out of the project. No grant allows that.")
         relative = real.removeprefix(self._root).lstrip("/") or "."
-        if "/.git/" in casefold_path(f"/{requested}/{relative}/"):
-            raise ApxError(f"Refused: `{requested}` is git's own. No grant allows it.")
-        # A followed remote's checkout and an extension's skills are themselves kept in the state folder.
-        if real in self._private_paths and self._root not in self._private_paths:
-            raise ApxError(f"Refused: `{requested}` is apx's own. No grant allows it.")
+        reason = Hidden.GIT if _is_in_git_folder(requested) else self._why_unreachable(relative)
+        if reason:
+            raise ApxError(f"Refused: `{requested}` {reason.value}. No grant allows it.")
         return relative
 
     def resolve_readable(self, requested: str) -> str:
         """Return the real, absolute path of a file or folder that the agent may read, or raise an ApxError."""
         relative = self.resolve_relative(requested)
-        real = f"{self._root}/{relative}"
-        if is_granted(relative, self._grants):
+        real = self.absolute(relative)
+        reason = self.why_hidden(relative)
+        if reason is None and self._is_credential_link("/".join(path_parts(requested)), relative):
+            reason = Hidden.CREDENTIALS
+        if reason is None:
             return real
-        if is_env_path(relative) or is_env_path(requested):
-            reason = "may hold credentials"
-        elif self.is_ignored(relative) and not self._leads_to_a_grant(relative):
-            reason = "is ignored by git"
-        else:
-            return real
-        grant = f"{relative}/" if os.path.isdir(real) else suggest_grant(relative)
-        raise ApxError(f"Refused: `{requested}` {reason}. The owner can allow it with `tools.read: [{grant}]`.")
+        grant = relative
+        if os.path.isdir(real):
+            grant = f"{relative}/"
+        elif reason is Hidden.IGNORED:
+            grant = suggest_grant(relative)
+        raise ApxError(f"Refused: `{requested}` {reason.value}. The owner can allow it with `tools.read: [{grant}]`.")
 
     def entries(self, folder: str) -> Iterator[tuple[str, str]]:
         """Yield the project path and the real path of each readable entry directly in a folder."""
@@ -128,51 +157,49 @@ class ReadPolicy:
             elif path == start or self._can_descend(path, real):
                 stack += reversed(list(self.entries(path)))
 
-    def is_ignored(self, relative: str) -> bool:
-        """Return whether git ignores a path. A repository nested in the project has rules of its own."""
-        repository, prefix = self._root, ""
-        for part in path_parts(relative):
-            if prefix and self._exists(f"{repository}/{prefix}.git"):
-                repository, prefix = f"{repository}/{prefix[:-1]}", ""
-            ignored = self._ignored_in(repository)
-            if _EVERYTHING in ignored or casefold_path(prefix + part) in ignored:
+    def _why_unreachable(self, relative: str) -> Hidden | None:
+        if _is_in_git_folder(relative):
+            return Hidden.GIT
+        if not self._is_in_state and self.absolute(relative) in self._private_paths:
+            return Hidden.APX
+        if relative.count("/") >= MAX_DEPTH:
+            return Hidden.TOO_DEEP
+        return None
+
+    def _is_named_by_a_grant(self, relative: str) -> bool:
+        """Return whether a grant names these credentials. One for a folder that merely has them in it does not."""
+        parts = path_parts(relative)
+        for grant in self.grants:
+            if covers(grant, relative) and (has_credential_name(grant) or path_parts(grant) == parts):
                 return True
-            prefix += f"{part}/"
         return False
+
+    def _is_credential_link(self, requested: str, relative: str) -> bool:
+        """Return whether a link with the name of credentials was asked for, and no grant names it or its target."""
+        if requested == relative or not is_credential_path(self._root, requested):
+            return False
+        return not (self._is_named_by_a_grant(requested) or self._is_named_by_a_grant(relative))
+
+    def _leads_to_a_grant(self, relative: str) -> bool:
+        return any(leads_to(relative, grant) for grant in self.grants) and os.path.isdir(self.absolute(relative))
 
     def _can_descend(self, path: str, real: str) -> bool:
         return not (self.folder / path).is_symlink() and os.access(real, os.R_OK | os.X_OK)
 
     def _follow_links(self, parts: list[str]) -> str:
         if not parts:
-            return self._root
+            return str(self.folder)
         parent = self._real_folder("/".join((self._root, *parts[:-1])))
+        if not parent:
+            return ""
         path = os.path.join(parent, parts[-1])
         if os.path.islink(path):
             return _real_path(path)
         return path
 
-    def _leads_to_a_grant(self, relative: str) -> bool:
-        parts = path_parts(relative)
-        return any(path_parts(grant)[: len(parts)] == parts for grant in self._grants)
 
-    def _ignored_in(self, repository: str) -> set[str]:
-        if repository not in self._ignored:
-            folder = Path(repository)
-            options = []
-            if not _is_kept_in_git(folder):
-                # A `.gitignore` counts outside a repository too, and where an outer one ignores the whole project.
-                options = [f"--git-dir={self._empty_repository()}", "--work-tree=."]
-            listing = git.git(folder, *options, *_LIST_IGNORED)
-            self._ignored[repository] = {casefold_path(path.rstrip("/")) for path in listing.split("\0") if path}
-        return self._ignored[repository]
-
-    def _empty_repository(self) -> Path:
-        for name in ("objects", "refs"):
-            place = self._home.folder("empty.git", name).parent
-        if not (place / "HEAD").exists():
-            write_atomically(place / "HEAD", b"ref: refs/heads/main\n")
-        return place
+def _is_in_git_folder(path: str) -> bool:
+    return "/.git/" in casefold_path(f"/{path}/")
 
 
 def _real_path(path: str) -> str:
@@ -182,23 +209,3 @@ def _real_path(path: str) -> str:
     if os.path.realpath(real) != real:
         return ""
     return real
-
-
-def _covers(grant: str, path: str) -> bool:
-    grant_parts = path_parts(grant)
-    parts = path_parts(path)[: len(grant_parts)]
-    if parts == grant_parts:
-        return True
-    if "*" not in grant or len(parts) != len(grant_parts):
-        return False
-    return all(map(fnmatchcase, parts, grant_parts))
-
-
-def _is_kept_in_git(folder: Path) -> bool:
-    if not git.is_in_repository(folder):
-        return False
-    try:
-        return (folder / ".git").exists() or not git.git(folder, "check-ignore", ".")
-    except git.GitError:
-        # `check-ignore` exits with an error to say "not ignored". A real error shows up in the listing.
-        return True

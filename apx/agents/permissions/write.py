@@ -1,127 +1,216 @@
-"""The files that no agent may write, whatever its grants: those that instruct agents, and those that get run."""
+"""Which files an agent may write: never instructions, credentials or code. `write_file` and the sandbox ask here."""
 
-import json
+import glob
 import os
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
+from functools import cache, cached_property
 
-from apx.agents.permissions.read import casefold_path, is_env_path, is_within, path_parts
-from apx.ledger import Ledger, projects, routines, servers
-from apx.spec.interpolation import expand_folder_variables
-from apx.spec.routine import Routine
-from apx.spec.servers import Server
-from apx.system import scripts
-from apx.system.shell import files_run_by
-
-_GLOB_CHARACTER = re.compile(r"[*?[]")
+from apx.agents.permissions.applied import AppliedCommand
+from apx.agents.permissions.code import PLAIN_TEXT, is_build_file, is_plain_text, is_script
+from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS, has_credential_name
+from apx.agents.permissions.paths import casefold_path, covers, is_within, path_parts
+from apx.agents.permissions.read import ReadPolicy, suggest_grant
+from apx.errors import ApxError
 
 
-@dataclass(frozen=True)
-class AppliedCommand:
-    """An applied routine or server, whose commands may run files."""
+class WritePolicy:
+    """Decides which of a project's files an agent may write. It caches and blocks, as a `ReadPolicy` does."""
 
-    folder: Path
-    kind: type[Routine] | type[Server]
-    spec: str
-    words: str
+    def __init__(self, reading: ReadPolicy, grants: Sequence[str], applied: Iterable[AppliedCommand]) -> None:
+        self.folder = reading.folder
+        self._reading = reading
+        self._grants = grants
+        self._applied = set(applied)
+        self.code_under = cache(self._find_code)
+
+    def resolve_writable(self, requested: str) -> str:
+        """Return a file's path relative to the project if the agent may write it, or raise an ApxError."""
+        relative = self._reading.resolve_relative(requested)
+        reason = self.why_protected(relative) or _why_name_is_protected(requested)
+        if reason:
+            raise ApxError(f"Refused: `{requested}` {reason}. No grant lets an agent write it.")
+        grants = [grant for grant in self._grants if covers(grant, relative)]
+        if not grants:
+            grant = suggest_grant(relative)
+            raise ApxError(
+                f"Refused: `{requested}` is not granted. The owner can allow it with `tools.write: [{grant}]`."
+            )
+        if is_plain_text(relative) or not all(self.code_under(grant) for grant in grants):
+            return relative
+        raise ApxError(
+            f"Refused: `{requested}` is under `{grants[0]}`, where only {PLAIN_TEXT} files can be written, because "
+            f"{self.code_under(grants[0])}. The owner can grant a folder that holds no code."
+        )
+
+    def why_protected(self, relative: str) -> str | None:
+        """Return why no grant lets an agent write a path, or None. The path is relative, and has no links."""
+        real = self._reading.absolute(relative)
+        target = casefold_path(real)
+        if any(is_within(target, path) for path in self._instruction_paths):
+            return "holds routines or instructions"
+        reason = _why_name_is_protected(relative)
+        if reason:
+            return reason
+        if self._reading.holds_credentials(relative):
+            return "may hold credentials"
+        if is_script(real):
+            return "is a script or a program"
+        if self._is_run(target):
+            return "is run by a routine or a server"
+        return None
+
+    def writable_paths(self) -> list[str]:
+        """Return the real paths that a sandbox may let a server write: granted folders, each whole, and granted files.
+
+        A folder that is not there yet is listed too. A pattern gives only the paths that match it now.
+        """
+        paths = set()
+        for grant in self._grants:
+            if self.why_not_for_servers(grant) is None:
+                paths.update(self._reading.absolute(path) for path in self._expand(grant))
+        return sorted(paths)
+
+    def why_not_for_servers(self, grant: str) -> str | None:
+        """Return why a server cannot write under a grant. A sandbox cannot tell one file in a folder from another."""
+        code = self.code_under(grant)
+        if code and not all(map(self._is_plain_text_file, self._expand(grant))):
+            return code
+        for start in self._expand(grant):
+            for path in (start, *(path for path, _ in self._walk(start))):
+                reason = self._why_unwritable(path, start)
+                if reason:
+                    return f"`{path}` {reason}"
+            start_path = casefold_path(self._reading.absolute(start))
+            if any(is_within(path, start_path) for path in self._instruction_paths):
+                return f"`{start}` holds routines or instructions"
+        return code if "*" in grant and not self._expand(grant) else None
+
+    def _why_unwritable(self, path: str, start: str) -> str | None:
+        if path != start and not has_credential_name(path) and not self._reading.is_hidden_by_path(path):
+            # Scripts have been looked for already.
+            return _why_name_is_protected(path)
+        try:
+            if self._reading.resolve_relative(path) != path:
+                return "is a link"
+        except ApxError:
+            return "is out of reach"
+        return self.why_protected(path)
+
+    def _is_plain_text_file(self, relative: str) -> bool:
+        return is_plain_text(relative) and os.path.isfile(self._reading.absolute(relative))
+
+    def _find_code(self, grant: str) -> str | None:
+        """Return a clause that says how a grant covers a folder that holds code, or None if it covers none."""
+        parts = path_parts(grant)
+        if not parts:
+            return "it is the project's top"
+        is_folder = grant.endswith("/") or os.path.isdir(self.folder / grant)
+        for part in parts if is_folder else parts[:-1]:
+            if _is_code_folder_name(part):
+                return f"`{part}/` is a folder of settings or code"
+        parent = "/".join(parts[:-1])
+        if "*" in grant:
+            # A pattern can match a new file beside the scripts of the folder that it starts in.
+            return self.code_under(grant.partition("*")[0].rpartition("/")[0] + "/")
+        if is_build_file(parts[-1]) and not is_folder:
+            return self.code_under(f"{parent}/")
+        if not is_folder and _is_code_folder_name(parts[-1]) and not os.path.isfile(self.folder / grant):
+            return f"`{parts[-1]}` is a name for settings or code"
+        return self._find_code_in("/".join(parts))
+
+    def _find_code_in(self, folder: str) -> str | None:
+        real = casefold_path(self._reading.absolute(folder))
+        for place in self._script_folders:
+            if _may_be_within(place, real):
+                return f"a command takes scripts from `{folder}/`"
+        for path, entry in self._walk(folder):
+            if entry.is_dir(follow_symlinks=False):
+                if _is_code_folder_name(entry.name):
+                    return f"`{path}/` is a folder of settings or code"
+            elif is_script(entry.path):
+                return f"`{path}` is a script or a program"
+        for script in self._script_paths:
+            if is_within(casefold_path(script), real) and os.path.isfile(script):
+                return f"`{os.path.relpath(script, self.folder)}` is run by a routine or a server"
+        return None
+
+    def _expand(self, grant: str) -> list[str]:
+        relative = "/".join(path_parts(grant)) or "."
+        if "*" in grant:
+            return glob.glob(relative, root_dir=self.folder)
+        return [relative]
+
+    def _walk(self, start: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        pending = [start]
+        while pending:
+            folder = pending.pop()
+            try:
+                entries = list(os.scandir(self._reading.absolute(folder)))
+            except OSError:
+                continue
+            for entry in entries:
+                path = f"{folder}/{entry.name}"
+                yield path, entry
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(path)
+
+    def _is_run(self, target: str) -> bool:
+        for script in map(casefold_path, self._script_paths):
+            if target == script or (glob.has_magic(script) and fnmatchcase(target, script)):
+                return True
+        return False
+
+    @cached_property
+    def _script_paths(self) -> set[str]:
+        """The real paths and patterns of the files that commands may run."""
+        named = {path for command in self._applied for path in command.script_paths() if "\0" not in path}
+        for pattern in [path for path in named if "*" in path and is_within(path, str(self.folder))]:
+            named.update(glob.glob(pattern))
+        real_folder = cache(os.path.realpath)
+        paths = set()
+        for path in named:
+            parent, name = os.path.split(path)
+            paths.add(os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(parent), name))
+        return paths
+
+    @cached_property
+    def _script_folders(self) -> set[str]:
+        named = {path for command in self._applied for path in command.script_folders() if "\0" not in path}
+        return set(map(_canonical_path, named))
+
+    @cached_property
+    def _instruction_paths(self) -> set[str]:
+        """The real paths of instructions and routines, which may be links to ordinary-looking places."""
+        paths = []
+        for folder in {self.folder} | {command.folder for command in self._applied}:
+            paths += [f"{folder}/AGENTS.md", f"{folder}/.apc"]
+            for parent, subfolders, files in os.walk(folder / ".apc"):
+                paths += filter(os.path.islink, (f"{parent}/{name}" for name in subfolders + files))
+        return set(map(_canonical_path, paths))
 
 
-def applied_commands(ledger: Ledger) -> list[AppliedCommand]:
-    """Return the applied routines and servers of all projects, since a command can name another project's file."""
-    found = []
-    for project in projects.list_all(ledger):
-        for routine in routines.list_all(ledger, project.key):
-            found.append(AppliedCommand(project.folder, Routine, routine.spec, routine.words))
-        for server in servers.of_project(ledger, project.key).values():
-            found.append(AppliedCommand(project.folder, Server, server.spec, server.words))
-    return found
-
-
-def protection_reason(folder: Path, requested: str, relative: str, applied: list[AppliedCommand]) -> str | None:
-    """Return why no agent may write a path, or None if it is not protected.
-
-    `relative` is where `requested` leads within the project. This blocks, so call it in a thread.
-    """
-    real = folder / relative
-    target = casefold_path(str(real))
-    names = set(path_parts(casefold_path(f"{requested}/{relative}")))
-    project_folders = {folder} | {command.folder for command in applied}
-    instruction_paths = map(_canonical_path, _instruction_paths(project_folders))
-    if names & {".apc", "agents.md"} or any(is_within(target, path) for path in instruction_paths):
+def _why_name_is_protected(path: str) -> str | None:
+    names = set(path_parts(casefold_path(path)))
+    if names & {".apc", "agents.md"}:
         return "holds routines or instructions"
     if ".gitignore" in names:
         return "decides what agents may read"
-    if is_env_path(requested) or is_env_path(relative):
+    if any(name.startswith(".env") for name in names):
         return "sets variables for commands"
-    if real.is_file() and real.stat().st_mode & 0o111:
-        return "is a program"
-    script_paths: set[str] = set()
-    for command in set(applied):
-        script_paths.update(_script_paths(command))
-    if _is_named_by(target, script_paths):
-        return "is run by a routine or a server"
     return None
 
 
-def _script_paths(applied: AppliedCommand) -> Iterator[str]:
-    """Yield the paths that a routine or server may run, as shell words that do not depend on the current folder."""
-    if applied.words == "[]":
-        return
-    declared = applied.kind.model_validate_json(applied.spec)
-    programs: set[str] = set()
-    for command in declared.commands:
-        programs |= files_run_by(command)
-    for word in {*json.loads(applied.words), *programs}:
-        is_script = word.lower().endswith(scripts.SUFFIXES)
-        is_program = os.path.basename(word) in programs and word.strip(".") != ""
-        if not (is_script or is_program):
-            continue
-        if word.startswith(("~", "$")):
-            yield word
-        else:
-            yield os.path.join(applied.folder, word)
-    if isinstance(declared, Server) and declared.env_file:
-        env_file = expand_folder_variables(declared.env_file, project=".", user_home=str(Path.home()))
-        yield os.path.join(applied.folder, env_file)
+def _is_code_folder_name(name: str) -> bool:
+    return name.startswith(".") or name in DEPENDENCY_FOLDERS
 
 
-def _instruction_paths(folders: Iterable[Path]) -> Iterator[str]:
-    """Yield the paths of instructions and routines that may be links to ordinary-looking places."""
-    for folder in folders:
-        yield f"{folder}/AGENTS.md"
-        yield f"{folder}/.apc"
-        for parent, subfolders, files in os.walk(folder / ".apc"):
-            for name in subfolders + files:
-                path = f"{parent}/{name}"
-                if os.path.islink(path):
-                    yield path
-
-
-def _is_named_by(target: str, words: Iterable[str]) -> bool:
-    """Return whether any of these shell words leads to the target."""
-    name = os.path.basename(target)
-    candidates = [word for word in words if _may_lead_to(name, word)]
-    # The look-up starts from the root, since it drops whatever lies outside the folder that it is given.
-    for path in scripts.named_paths(Path("/"), json.dumps(candidates)):
-        resolved = _canonical_path(f"/{path}")
-        if target == resolved:
-            return True
-        if _GLOB_CHARACTER.search(resolved) and fnmatchcase(target, resolved):
-            return True
-    return False
-
-
-def _may_lead_to(name: str, word: str) -> bool:
-    """Return whether a word could resolve to a file with this name.
-
-    Resolving every word of thousands of routines is slow, and only a link or a pattern can end in another name.
-    """
-    if not word.startswith("/") or _GLOB_CHARACTER.search(word) or os.path.islink(word):
-        return True
-    return casefold_path(os.path.basename(word)) == name
+def _may_be_within(pattern: str, folder: str) -> bool:
+    """Return whether a path or pattern can name this folder, or one inside it."""
+    patterns, parts = path_parts(pattern), path_parts(folder)
+    if len(patterns) < len(parts):
+        return "**" in patterns and _may_be_within(pattern + "/*", folder)
+    return all(part == each or fnmatchcase(part, each) for part, each in zip(parts, patterns, strict=False))
 
 
 def _canonical_path(path: str) -> str:

@@ -4,10 +4,10 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from apx.agents.context import ToolContext
-from apx.agents.permissions.read import ReadPolicy
+from apx.agents.permissions import ReadPolicy, read_policy
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool
 from apx.errors import ApxError
 from apx.system.files import read_at_most
@@ -24,17 +24,22 @@ _MATCH_CONTEXT_CHARS = 120
 def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
-    def policy() -> ReadPolicy:
-        return ReadPolicy(run.workspace.home, run.project.folder, run.spec.tools.read)
+    async def with_policy(use: Callable[[ReadPolicy], str]) -> str:
+        policy = await run.workspace.in_thread(
+            lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
+        )
+        return await in_thread(lambda: use(policy))
 
     async def read_file(path: str, offset: int = 0) -> str:
-        return await in_thread(lambda: paginate(read_redacted(policy().resolve_readable(path), run.redact), offset))
+        return await with_policy(
+            lambda policy: paginate(read_redacted(policy.resolve_readable(path), run.redact), offset)
+        )
 
     async def list_files(path: str = ".", offset: int = 0) -> str:
-        return await in_thread(lambda: _list_folder(policy(), path, max(offset, 0)))
+        return await with_policy(lambda policy: _list_folder(policy, path, max(offset, 0)))
 
     async def search_files(text: str, path: str = ".") -> str:
-        return await in_thread(lambda: _search(policy(), text, path, run.redact))
+        return await with_policy(lambda policy: _search(policy, text, path, run.redact))
 
     yield function_tool("read_file", "Read a text file. Paths are relative to the project.", read_file)
     yield function_tool("list_files", "List a folder of the project.", list_files)

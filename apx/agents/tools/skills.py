@@ -15,13 +15,6 @@ from apx.system.threads import in_thread
 MAX_FILES_LISTED = 100
 
 
-class _SkillReadPolicy(ReadPolicy):
-    """The read policy for a skill's folder. A skill is there to be read, so git's ignore rules do not apply."""
-
-    def is_ignored(self, relative: str) -> bool:
-        return False
-
-
 def tools(context: ToolContext) -> Iterator[Tool]:
     def load(name: str, file: str, offset: int) -> str:
         skill = context.skill_set.find(name)
@@ -30,7 +23,7 @@ def tools(context: ToolContext) -> Iterator[Tool]:
             raise ApxError(f"There is no skill named `{name}`.{hint}")
         if not skill.folder:
             return skill.body
-        policy = _SkillReadPolicy(context.run.workspace.home, skill.folder)
+        policy = ReadPolicy(context.run.workspace.home, skill.folder)
         if file:
             return paginate(read_redacted(policy.resolve_readable(file), context.run.redact), offset)
         others = (path for path, _ in policy.files(".") if path.lower() != "skill.md")

@@ -21,7 +21,7 @@ _MAX_FOLDER_LENGTH = 255
 @lru_cache(maxsize=1024)
 def candidate_paths(command: str) -> frozenset[str]:
     """Return each path that a command may name, from the folder that it starts in or one that it changes to."""
-    command = _CURRENT_FOLDER.sub(r".\1/", command)
+    command = with_relative_folder(command)
     # A path may be a part of a word, as in `--hook=x.py` or `sh -c 'cd bin; ./run'`. Only quoting makes it any longer.
     words = _PATH_BREAKS.split(command)
     if has_quoting(command):
@@ -32,6 +32,11 @@ def candidate_paths(command: str) -> frozenset[str]:
             folders += [path for path in (word, os.path.join(folders[-1], word)) if len(path) <= _MAX_FOLDER_LENGTH]
     names = {word for word in words if word and len(word) < 1024 and "\n" not in word}
     return frozenset(os.path.normpath(os.path.join(folder, name)) for folder in set(folders) for name in names)
+
+
+def with_relative_folder(command: str) -> str:
+    """Write `$PWD/` and its like as `./`."""
+    return _CURRENT_FOLDER.sub(r".\1/", command)
 
 
 def overwritten_paths(command: str) -> set[str]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from apx.system.shell.tokens import Token, has_quoting, tokenize
 
 _SHELL = r"(ba|da|z|k|fi|c|tc|a)?sh"
-_INTERPRETER = re.compile(
+INTERPRETER = re.compile(
     rf"(?P<shell>{_SHELL})|\.|source|(python|pypy|perl|ruby|php|lua|node|tclsh)[\d.]*|deno|bun|tsx|Rscript|pwsh|osascript"
 )
 _WRAPPERS = {
@@ -48,17 +48,17 @@ def _read(command: str) -> tuple[set[str], set[str]]:
     files: set[str] = set()
     inner_commands = _embedded_commands(command, tokens)
     runs_any_word = False
-    for words in _simple_commands(tokens):
+    for words in simple_commands(tokens):
         files.update(_program_files(words))
-        operands = [word for word in words if _is_operand(word)]
+        operands = [word for word in words if is_operand(word)]
         if not operands:
             continue
         name = os.path.basename(operands[0])
-        interpreter = _INTERPRETER.fullmatch(name)
+        interpreter = INTERPRETER.fullmatch(name)
         if name == "eval" or (interpreter and len(operands) == 1):
             # Its program comes from a pipe, a redirection or a substitution, so any file in the command may be it.
             runs_any_word = True
-        elif interpreter and interpreter["shell"] and _has_command_option(words, operands[1]):
+        elif interpreter and interpreter["shell"] and has_command_option(words, operands[1]):
             inner_commands.add(operands[1])
         elif interpreter:
             files.update(operands[:2])
@@ -82,7 +82,7 @@ def _embedded_commands(command: str, tokens: list[Token]) -> set[str]:
     return commands
 
 
-def _simple_commands(tokens: list[Token]) -> Iterator[list[str]]:
+def simple_commands(tokens: list[Token]) -> Iterator[list[str]]:
     """Yield the words of each simple command, without quotes or redirections."""
     words: list[str] = []
     previous_kind = None
@@ -109,11 +109,11 @@ def _program_files(words: list[str]) -> Iterator[str]:
             yield word.partition("=")[2]
 
 
-def _is_operand(word: str) -> bool:
+def is_operand(word: str) -> bool:
     return not _NON_OPERAND.fullmatch(word) and word.rpartition("/")[2] not in _WRAPPERS
 
 
-def _has_command_option(words: list[str], operand: str) -> bool:
+def has_command_option(words: list[str], operand: str) -> bool:
     options = words[: words.index(operand)]
     return any(re.fullmatch(r"-[a-z]*c", option) for option in options)
 
