@@ -39,14 +39,14 @@ async def _live(workspace, clock):
     days = []
     with register_process(workspace.home) as me:
         runner, outbox = Runner(workspace, me.name, resident=True), Outbox(workspace, me.name)
-        dispatcher = Scheduler(runner)
+        scheduler = Scheduler(runner)
         for _ in range(LAST):
             for _ in range(SLOTS_A_DAY):
                 clock.shift(3 * HOUR)
-                await dispatcher.step()
+                await scheduler.step()
                 while runner.active:
                     await asyncio.wait([active.task for active in runner.active.values()])
-                    await dispatcher.step()
+                    await scheduler.step()
                 await outbox.step()
             await prune_daily(workspace)
             days.append((psutil.Process().memory_info().rss / 2**20, workspace.home.ledger_file.stat().st_size / 2**20))

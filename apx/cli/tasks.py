@@ -9,10 +9,11 @@ import typer
 from apx.cli.common import Json, ProjectName, new_app
 from apx.cli.output import Cell, Styled, echo, echo_json, echo_lines, echo_table
 from apx.errors import UsageError
+from apx.ledger.tasks import Task, TaskState
 from apx.system.clock import iso
 from apx.system.text import one_line
 from apx.tasks import store
-from apx.tasks.store import Task, TaskState
+from apx.tasks.format import describe_task, format_due, is_overdue, who_owes
 from apx.workspace import Workspace
 
 app = new_app()
@@ -150,19 +151,19 @@ def _echo_task(task: Task, zone: tzinfo, as_json: bool) -> None:
     if as_json:
         echo_json(_as_json(task, zone, time.time()))
         return
-    echo(store.describe(task._replace(notes=""), zone, time.time()))
+    echo(describe_task(task._replace(notes=""), zone, time.time()))
     if task.notes:
         echo(task.notes)
 
 
 def _row(task: Task, zone: tzinfo, now: float) -> list[Cell]:
-    is_overdue = store.is_overdue(task, now)
-    labels = ["overdue" if is_overdue else task.state, store.who_owes(task)]
+    overdue = is_overdue(task, now)
+    labels = ["overdue" if overdue else task.state, who_owes(task)]
     if task.waiting:
         labels.append("waiting on you")
     text = ", ".join(label for label in labels if label)
-    state = Styled(text, "red") if is_overdue else text
-    return [str(task.id), task.project, one_line(task.title, 60), store.format_due(task, zone), state]
+    state = Styled(text, "red") if overdue else text
+    return [str(task.id), task.project, one_line(task.title, 60), format_due(task, zone), state]
 
 
 def _as_json(task: Task, zone: tzinfo, now: float) -> dict[str, object]:
@@ -173,7 +174,7 @@ def _as_json(task: Task, zone: tzinfo, now: float) -> dict[str, object]:
         "state": task.state,
         "due": iso(task.due, zone),
         "due_day": task.due_day,
-        "overdue": store.is_overdue(task, now),
+        "overdue": is_overdue(task, now),
         "person": task.person,
         "owed_by": task.owed_by,
         "waiting": bool(task.waiting),

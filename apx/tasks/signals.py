@@ -10,7 +10,7 @@ from apx.ledger.tasks import Task
 from apx.spec.routine import Watch
 from apx.system.clock import format_time
 from apx.system.text import pluralize
-from apx.tasks.store import describe
+from apx.tasks.format import describe_task
 
 
 class SignalKind(StrEnum):
@@ -104,7 +104,7 @@ def _format_signal(signal: Signal, zone: tzinfo, now: float) -> str:
     subject, since = signal.subject, format_time(signal.since, zone)
     if isinstance(subject, Activity):
         return f"{subject.project}: {pluralize(subject.open_tasks, 'open task')}, and no change or commit since {since}"
-    line = describe(subject, zone, now)
+    line = describe_task(subject, zone, now)
     if signal.kind == SignalKind.WAITING:
         line += f" [untouched since {since}]"
     return line

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from apx.agents.context import ToolContext
 from apx.agents.tools.tool import Tool, function_tool
 from apx.tasks import store
+from apx.tasks.format import describe_task
 from apx.workspace import Workspace
 
 
@@ -16,7 +17,7 @@ def tools(context: ToolContext) -> Iterator[Tool]:
         def listing(workspace: Workspace) -> str:
             tasks = store.list_tasks(workspace, run.project, commitments=commitments or None)
             now = time.time()
-            return "\n".join(store.describe(task, run.config.zone, now) for task in tasks)
+            return "\n".join(describe_task(task, run.config.zone, now) for task in tasks)
 
         return await run.workspace.in_thread(listing) or "There are none."
 
@@ -35,7 +36,7 @@ def tools(context: ToolContext) -> Iterator[Tool]:
             waiting=waiting,
             now=now,
         )
-        return f"Created: {store.describe(task, run.config.zone, now)}"
+        return f"Created: {describe_task(task, run.config.zone, now)}"
 
     yield function_tool("task_list", "List open tasks, or only commitments (tasks owed to or by a person).", task_list)
     yield function_tool(

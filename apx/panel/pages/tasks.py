@@ -5,12 +5,13 @@ from typing import Any
 
 from apx.errors import ApxError
 from apx.ledger import projects
+from apx.ledger.tasks import Task, TaskState
 from apx.panel.request import ActionResult, FieldError, PageRequest, action, page
 from apx.panel.templating import sanitize_text, url
 from apx.system.home import HOME_PROJECT
 from apx.tasks import store
 from apx.tasks.due import parse_due
-from apx.tasks.store import Task, TaskState
+from apx.tasks.format import format_due, is_overdue, who_owes
 
 _BLANK_TASK = Task(0, 0, HOME_PROJECT, "")
 
@@ -28,7 +29,9 @@ def listing(request: PageRequest) -> str:
         "tasks.html",
         view=view,
         shown=request.paginate(lambda _: found),
-        store=store,
+        format_due=format_due,
+        is_overdue=is_overdue,
+        who_owes=who_owes,
         **_form_context(request, _BLANK_TASK),
     )
 
