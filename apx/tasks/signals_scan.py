@@ -10,11 +10,11 @@ from apx.ledger import Ledger, projects, tasks
 from apx.ledger import signals as told_signals
 from apx.ledger.projects import Project
 from apx.ledger.signals import SignalKey
+from apx.ledger.tasks import Task
 from apx.spec.routine import Watch
 from apx.system.git import GitError, git, is_in_repository
 from apx.tasks import signals, store
 from apx.tasks.signals import Activity, Signal
-from apx.tasks.store import Task
 from apx.workspace import Workspace
 
 MAX_SIGNALS_PER_SCAN = 100
