@@ -1,6 +1,5 @@
 """What the applied routines and servers of all projects run, since a command can name another project's file."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from apx.spec.interpolation import expand_folder_variables
 from apx.spec.routine import Routine
 from apx.spec.servers import Server
 from apx.system import scripts
-from apx.system.shell import files_run_by, script_folders
+from apx.system.shell import candidate_paths, files_run_by, overwritten_paths, script_folders
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
 
@@ -25,7 +24,6 @@ class AppliedCommand:
     folder: Path
     kind: type[Routine] | type[Server]
     spec: str
-    words: str
 
     @cached_property
     def _declared(self) -> Routine | Server:
@@ -33,12 +31,14 @@ class AppliedCommand:
 
     def script_paths(self) -> Iterator[str]:
         """Yield the absolute paths and patterns that it may run."""
-        if self.words == "[]":
-            return
         programs: set[str] = set()
+        candidates: set[str] = set()
+        outputs: set[str] = set()
         for command in self._declared.commands:
             programs |= files_run_by(command)
-        for word in {*json.loads(self.words), *programs}:
+            candidates |= candidate_paths(command)
+            outputs |= overwritten_paths(command)
+        for word in (candidates - outputs) | programs:
             is_script = word.lower().endswith(scripts.SUFFIXES)
             is_program = os.path.basename(word) in programs and word.strip(".") != ""
             if is_script or is_program:
@@ -46,8 +46,6 @@ class AppliedCommand:
 
     def script_folders(self) -> Iterator[str]:
         """Yield the absolute paths and patterns of the folders that it takes scripts or modules from."""
-        if self.words == "[]":
-            return
         for command in self._declared.commands:
             yield from map(self._absolute, script_folders(command))
         for name in _SEARCH_PATHS:
@@ -63,9 +61,9 @@ def applied_commands(ledger: Ledger) -> list[AppliedCommand]:
     found = []
     for project in projects.list_all(ledger):
         for routine in routines.list_all(ledger, project.key):
-            found.append(AppliedCommand(project.folder, Routine, routine.spec, routine.words))
+            found.append(AppliedCommand(project.folder, Routine, routine.spec))
         for server in servers.of_project(ledger, project.key).values():
-            found.append(AppliedCommand(project.folder, Server, server.spec, server.words))
+            found.append(AppliedCommand(project.folder, Server, server.spec))
     return found
 
 

@@ -25,15 +25,21 @@ class _Listing:
 class IgnoredFiles:
     """What git ignores in a folder. A repository nested in the folder has rules of its own."""
 
-    def __init__(self, home: Home, root: str) -> None:
+    def __init__(self, home: Home, root: str, inside: str = ".") -> None:
+        """Paths are given relative to the folder `inside` of the root."""
+        self._inside = inside
         self._home = home
         self._root = root
         self._listing = cache(self._list)
         self._place = cache(self._find_place)
 
     def __contains__(self, relative: str) -> bool:
-        if relative == ".":
-            return False
+        return relative != "." and self._is_ignored(self._from_root(relative))
+
+    def _from_root(self, relative: str) -> str:
+        return f"{self._inside}/{relative}".removeprefix("./").removesuffix("/.")
+
+    def _is_ignored(self, relative: str) -> bool:
         parent, _, name = relative.rpartition("/")
         place = self._place(parent)
         if place is None:
@@ -43,6 +49,7 @@ class IgnoredFiles:
         return _EVERYTHING in ignored or casefold_path(prefix + name) in ignored
 
     def any_directly_in(self, folder: str) -> bool:
+        folder = self._from_root(folder)
         place = self._place("" if folder == "." else folder)
         if place is None:
             return True
@@ -55,7 +62,7 @@ class IgnoredFiles:
             return self._root, ""
         parent, _, name = folder.rpartition("/")
         place = self._place(parent)
-        if place is None or folder in self:
+        if place is None or self._is_ignored(folder):
             return None
         if os.access(f"{self._root}/{folder}/.git", os.F_OK):
             return f"{self._root}/{folder}", ""

@@ -59,10 +59,27 @@ class ReadPolicy:
         # A followed project and an extension's skills are themselves kept in the state folder.
         self._is_in_state = self._root in self._private_paths and self.folder != home.state.resolve()
         self._env_files = {casefold_path(path) for path in env_files}
-        hidden_by_path = (*env_files, home.state.resolve(), home.config_file.resolve())
+        hidden_by_path = (*env_files, str(home.state.resolve()), str(home.config_file.resolve()))
         self._parents_of_hidden = {casefold_path(os.path.dirname(path)).rstrip("/") for path in hidden_by_path}
         self._ignored = IgnoredFiles(home, str(self.folder)) if use_gitignore else None
         self._real_folder = cache(_real_path)
+
+    def for_folder(self, folder: Path) -> "ReadPolicy":
+        """Return the policy for a folder that the agent was given, such as a skill's, with the grants that reach it.
+
+        The folder may be outside the project, or ignored as a whole. Then only its own `.gitignore` counts.
+        """
+        real = str(folder.resolve())
+        if not is_within(real, self._root):
+            return ReadPolicy(self.home, folder, (), self.env_files)
+        relative = os.path.relpath(real, self.folder)
+        depth = len(path_parts(relative))
+        reaching = [grant for grant in self.grants if covers(grant, relative) or leads_to(relative, grant)]
+        grants = ["/".join(path_parts(grant)[depth:]) or "." for grant in reaching]
+        policy = ReadPolicy(self.home, folder, grants, self.env_files)
+        if self._ignored and relative not in self._ignored:
+            policy._ignored = IgnoredFiles(self.home, str(self.folder), inside=relative)
+        return policy
 
     def why_hidden(self, relative: str) -> Hidden | None:
         """Return why a path may not be read, or None if it may. The path is relative, and has no links."""

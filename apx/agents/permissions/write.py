@@ -36,17 +36,24 @@ class WritePolicy:
             raise ApxError(
                 f"Refused: `{requested}` is not granted. The owner can allow it with `tools.write: [{grant}]`."
             )
-        if is_plain_text(relative) or not all(self.code_under(grant) for grant in grants):
+        if is_plain_text(relative):
             return relative
-        raise ApxError(
-            f"Refused: `{requested}` is under `{grants[0]}`, where only {PLAIN_TEXT} files can be written, because "
-            f"{self.code_under(grants[0])}. The owner can grant a folder that holds no code."
-        )
+        code = _code_folder_among(path_parts(relative)[:-1])
+        if code is None and all(map(self.code_under, grants)):
+            code = self.code_under(grants[0])
+        if code:
+            raise ApxError(
+                f"Refused: only {PLAIN_TEXT} files can be written under `{grants[0]}`, because {code}. "
+                f"For `{requested}`, the owner can grant a folder that holds no code."
+            )
+        return relative
 
     def why_protected(self, relative: str) -> str | None:
         """Return why no grant lets an agent write a path, or None. The path is relative, and has no links."""
         real = self._reading.absolute(relative)
         target = casefold_path(real)
+        if self._reading.is_hidden_by_path(relative) and not self._reading.holds_credentials(relative):
+            return "is git's or apx's own"
         if any(is_within(target, path) for path in self._instruction_paths):
             return "holds routines or instructions"
         reason = _why_name_is_protected(relative)
@@ -65,7 +72,7 @@ class WritePolicy:
 
         A folder that is not there yet is listed too. A pattern gives only the paths that match it now.
         """
-        paths = set()
+        paths: set[str] = set()
         for grant in self._grants:
             if self.why_not_for_servers(grant) is None:
                 paths.update(self._reading.absolute(path) for path in self._expand(grant))
@@ -74,9 +81,12 @@ class WritePolicy:
     def why_not_for_servers(self, grant: str) -> str | None:
         """Return why a server cannot write under a grant. A sandbox cannot tell one file in a folder from another."""
         code = self.code_under(grant)
-        if code and not all(map(self._is_plain_text_file, self._expand(grant))):
+        starts = self._expand(grant)
+        if code and not (starts and all(map(self._is_plain_text_file, starts))):
             return code
-        for start in self._expand(grant):
+        if not starts:
+            return "no such file is there yet, and a server can make new files only in a granted folder"
+        for start in starts:
             for path in (start, *(path for path, _ in self._walk(start))):
                 reason = self._why_unwritable(path, start)
                 if reason:
@@ -84,7 +94,9 @@ class WritePolicy:
             start_path = casefold_path(self._reading.absolute(start))
             if any(is_within(path, start_path) for path in self._instruction_paths):
                 return f"`{start}` holds routines or instructions"
-        return code if "*" in grant and not self._expand(grant) else None
+            if any(is_within(casefold_path(path), start_path) for path in self._reading.env_files):
+                return f"`{start}` is the place of a server's `envFile`"
+        return None
 
     def _why_unwritable(self, path: str, start: str) -> str | None:
         if path != start and not has_credential_name(path) and not self._reading.is_hidden_by_path(path):
@@ -105,19 +117,21 @@ class WritePolicy:
         parts = path_parts(grant)
         if not parts:
             return "it is the project's top"
-        is_folder = grant.endswith("/") or os.path.isdir(self.folder / grant)
-        for part in parts if is_folder else parts[:-1]:
-            if _is_code_folder_name(part):
-                return f"`{part}/` is a folder of settings or code"
-        parent = "/".join(parts[:-1])
         if "*" in grant:
             # A pattern can match a new file beside the scripts of the folder that it starts in.
             return self.code_under(grant.partition("*")[0].rpartition("/")[0] + "/")
-        if is_build_file(parts[-1]) and not is_folder:
-            return self.code_under(f"{parent}/")
-        if not is_folder and _is_code_folder_name(parts[-1]) and not os.path.isfile(self.folder / grant):
-            return f"`{parts[-1]}` is a name for settings or code"
-        return self._find_code_in("/".join(parts))
+        if self._is_folder(grant):
+            return _code_folder_among(parts) or self._find_code_in("/".join(parts))
+        if is_build_file(grant):
+            return self.code_under("/".join(parts[:-1]) + "/")
+        return _code_folder_among(parts[:-1]) or self._find_code_in("/".join(parts))
+
+    def _is_folder(self, grant: str) -> bool:
+        """Return whether a grant is for a folder. One that is not there yet is, unless it is named like a file."""
+        path = self.folder / grant
+        if os.path.lexists(path):
+            return os.path.isdir(path)
+        return grant.endswith("/") or not ("." in path.name or is_build_file(grant))
 
     def _find_code_in(self, folder: str) -> str | None:
         real = casefold_path(self._reading.absolute(folder))
@@ -126,7 +140,7 @@ class WritePolicy:
                 return f"a command takes scripts from `{folder}/`"
         for path, entry in self._walk(folder):
             if entry.is_dir(follow_symlinks=False):
-                if _is_code_folder_name(entry.name):
+                if _code_folder_among([entry.name]):
                     return f"`{path}/` is a folder of settings or code"
             elif is_script(entry.path):
                 return f"`{path}` is a script or a program"
@@ -138,8 +152,10 @@ class WritePolicy:
     def _expand(self, grant: str) -> list[str]:
         relative = "/".join(path_parts(grant)) or "."
         if "*" in grant:
-            return glob.glob(relative, root_dir=self.folder)
-        return [relative]
+            return [path for path in glob.glob(relative, root_dir=self.folder) if covers(grant, path)]
+        if self._is_folder(grant) or os.path.lexists(self.folder / relative):
+            return [relative]
+        return []
 
     def _walk(self, start: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         pending = [start]
@@ -201,8 +217,11 @@ def _why_name_is_protected(path: str) -> str | None:
     return None
 
 
-def _is_code_folder_name(name: str) -> bool:
-    return name.startswith(".") or name in DEPENDENCY_FOLDERS
+def _code_folder_among(folders: list[str]) -> str | None:
+    for name in folders:
+        if casefold_path(name).startswith(".") or casefold_path(name) in DEPENDENCY_FOLDERS:
+            return f"`{name}/` is a folder of settings or code"
+    return None
 
 
 def _may_be_within(pattern: str, folder: str) -> bool:

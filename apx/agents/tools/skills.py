@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from apx.agents.context import ToolContext
-from apx.agents.permissions.read import ReadPolicy
+from apx.agents.permissions import ReadPolicy, read_policy
 from apx.agents.prompt import join_paragraphs, section
 from apx.agents.tools.read import paginate, read_redacted
 from apx.agents.tools.tool import Tool, function_tool
@@ -16,21 +16,26 @@ MAX_FILES_LISTED = 100
 
 
 def tools(context: ToolContext) -> Iterator[Tool]:
-    def load(name: str, file: str, offset: int) -> str:
+    run = context.run
+
+    def load(project_policy: ReadPolicy, name: str, file: str, offset: int) -> str:
         skill = context.skill_set.find(name)
         if skill is None:
             hint = did_you_mean(name, [known.name for known in context.skill_set.skills])
             raise ApxError(f"There is no skill named `{name}`.{hint}")
         if not skill.folder:
             return skill.body
-        policy = ReadPolicy(context.run.workspace.home, skill.folder)
+        policy = project_policy.for_folder(skill.folder)
         if file:
-            return paginate(read_redacted(policy.resolve_readable(file), context.run.redact), offset)
+            return paginate(read_redacted(policy.resolve_readable(file), run.redact), offset)
         others = (path for path, _ in policy.files(".") if path.lower() != "skill.md")
         listing = "\n".join(itertools.islice(others, MAX_FILES_LISTED))
         return join_paragraphs(skill.body, section("Its files, which load_skill reads when given `file`:", listing))
 
     async def load_skill(name: str, file: str = "", offset: int = 0) -> str:
-        return await in_thread(lambda: load(name, file, offset))
+        policy = await run.workspace.in_thread(
+            lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
+        )
+        return await in_thread(lambda: load(policy, name, file, offset))
 
     yield function_tool("load_skill", "Read a skill, or one of its files.", load_skill, trusted_result=True)

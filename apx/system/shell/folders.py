@@ -5,11 +5,17 @@ import re
 from collections.abc import Iterator
 
 from apx.system.shell.paths import with_relative_folder
-from apx.system.shell.programs import INTERPRETER, has_command_option, is_operand, simple_commands
+from apx.system.shell.programs import (
+    INTERPRETER,
+    SUBSTITUTION,
+    has_command_option,
+    is_operand,
+    program_files,
+    simple_commands,
+)
 from apx.system.shell.tokens import tokenize
 
 _SEARCH_PATH = re.compile(r"(?:PATH|PYTHONPATH|NODE_PATH|PERL5LIB|RUBYLIB)=(.*)")
-_SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 _RUNS_A_FOLDER = ("run-parts", "pytest")
 _BUILDS_ITS_FOLDER = ("make", "just", "npm", "npx", "yarn", "pnpm", "cargo", "go", "pytest")
 _MAX_NESTING = 8
@@ -42,7 +48,7 @@ def _folders(command: str, current: str, nesting: int) -> Iterator[str]:
 
 def _inner_commands(words: list[str], operands: list[str]) -> Iterator[str]:
     for word in words:
-        yield from map("".join, _SUBSTITUTION.findall(word))
+        yield from map("".join, SUBSTITUTION.findall(word))
     if len(operands) > 1 and _is_shell(operands[0]) and has_command_option(words, operands[1]):
         yield operands[1]
 
@@ -53,6 +59,7 @@ def _named_folders(words: list[str], operands: list[str]) -> Iterator[str]:
         search_path = _SEARCH_PATH.fullmatch(word)
         if search_path:
             yield from search_path[1].split(":")
+    yield from map(os.path.dirname, program_files(words))
     if not operands:
         return
     program, *arguments = operands
@@ -79,6 +86,8 @@ def _listed_folders(operands: list[str]) -> Iterator[str]:
     """Yield the folders whose files a simple command goes through, as in `for job in jobs/*`."""
     if operands and operands[0] in ("find", "ls"):
         yield from operands[1:2]
+    if operands and operands[0] == "cat":
+        yield from map(os.path.dirname, operands[1:])
     yield from (os.path.dirname(word) for word in operands if "*" in word)
 
 

@@ -22,15 +22,18 @@ _WRAPPERS = {
 _IMPLIED_FILES = {"make": ("Makefile", "GNUmakefile"), "just": ("justfile",), "npm": ("package.json", ".npmrc")}
 _TAKES_PROGRAM_FILE = re.compile(r"\b(?:[gm]?awk|sed|jq|make|psql)\b")
 _NON_OPERAND = re.compile(r"-.*|\w+=.*|\d[\d.]*[smh]?", re.DOTALL)
-_SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
+SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 _PLAIN_WORD = re.compile(r"""[^\s'"<>;&|()`]+""")
 
 
 def files_run_by(command: str) -> set[str]:
-    """Return the base names of the files that a command may run, and the whole path of any that needs quoting.
+    """Return the base names of the files that a command may run."""
+    files, _ = read_at_any_depth(command)
+    return {os.path.basename(file) for file in files}
 
-    The candidate paths lack such a path when its quotes are inside others, as in `sh -c 'sh "notes/my job"'`.
-    """
+
+def read_at_any_depth(command: str) -> tuple[set[str], set[str]]:
+    """Return the files that a command may run, as it writes them, and every command that is written inside it."""
     files: set[str] = set()
     seen = {command}
     pending = [command]
@@ -39,7 +42,7 @@ def files_run_by(command: str) -> set[str]:
         files |= found
         pending += inner_commands - seen
         seen |= inner_commands
-    return {os.path.basename(file) for file in files} | {file for file in files if not _PLAIN_WORD.fullmatch(file)}
+    return files, seen - {command}
 
 
 def _read(command: str) -> tuple[set[str], set[str]]:
@@ -49,7 +52,7 @@ def _read(command: str) -> tuple[set[str], set[str]]:
     inner_commands = _embedded_commands(command, tokens)
     runs_any_word = False
     for words in simple_commands(tokens):
-        files.update(_program_files(words))
+        files.update(program_files(words))
         operands = [word for word in words if is_operand(word)]
         if not operands:
             continue
@@ -71,7 +74,7 @@ def _read(command: str) -> tuple[set[str], set[str]]:
 
 def _embedded_commands(command: str, tokens: list[Token]) -> set[str]:
     """Return the substitutions, and the other text that the tokens may hide a command in."""
-    commands = {"".join(groups) for groups in _SUBSTITUTION.findall(command)}
+    commands = {"".join(groups) for groups in SUBSTITUTION.findall(command)}
     if "`" in command:
         commands.add(command.replace("`", ";"))  # What follows `which python` may be its script.
     for kind, _, value, _ in tokens:
@@ -96,7 +99,7 @@ def simple_commands(tokens: list[Token]) -> Iterator[list[str]]:
     yield words
 
 
-def _program_files(words: list[str]) -> Iterator[str]:
+def program_files(words: list[str]) -> Iterator[str]:
     """Yield the files that a program such as awk is told to take its instructions from."""
     if not _TAKES_PROGRAM_FILE.search(" ".join(words)):
         return

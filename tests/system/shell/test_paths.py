@@ -18,3 +18,17 @@ def test_candidate_paths_are_those_that_existing_ledgers_hold(command, stored):
 
 def test_a_file_is_overwritten_by_a_redirection_or_an_output_option_but_not_by_appending():
     assert overwritten_paths("a > ./one; b -o two --output='out/three' >> log < in") == {"one", "two", "out/three"}
+
+
+@pytest.mark.parametrize(
+    ("command", "script"),
+    [
+        ("""sh -c 'sh "my job.sh"'""", "my job.sh"),
+        ("""cd jobs && sh -c 'sh "my job.sh"'""", "jobs/my job.sh"),
+        ("""sh -c 'cd "my jobs" && sh "my job.sh"'""", "my jobs/my job.sh"),
+        ("""sh -c 'cd "my jobs" && ./run'""", "my jobs/run"),
+        ('''echo "$(sh 'my job.sh')"''', "my job.sh"),
+    ],
+)
+def test_a_script_that_is_quoted_inside_quotes_is_a_candidate(command, script):
+    assert script in candidate_paths(command)
