@@ -53,7 +53,7 @@ def add(
 ) -> None:
     """Add a server to .apc/mcps.json, and apply it."""
     from apx.reconcile import edit_servers
-    from apx.reconcile.edit_routines import apply_servers
+    from apx.reconcile.record import Via
 
     if bool(command) == bool(url):
         raise UsageError("Give either `--url URL`, or the server's command after `--`.")
@@ -62,7 +62,7 @@ def add(
     workspace, owner = _open_project(context, project)
     settings = dict(map(_parse_setting, env or header or ()))
     keys, secrets = edit_servers.build_entry(name, command or (), url, settings, workspace.secrets)
-    apply_servers(workspace, owner, lambda text: edit_servers.add_server(text, name, keys), via="apx mcps")
+    edit_servers.apply_servers(workspace, owner, lambda text: edit_servers.add_server(text, name, keys), via=Via.MCPS)
     for secret, value in secrets.items():
         workspace.secrets.set(secret, value)
         echo(f"Kept a credential out of the file, as secret://{secret}.")
@@ -73,10 +73,10 @@ def add(
 def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
     """Take a server out of .apc/mcps.json, and apply that."""
     from apx.reconcile import edit_servers
-    from apx.reconcile.edit_routines import apply_servers
+    from apx.reconcile.record import Via
 
     workspace, owner = _open_project(context, project)
-    apply_servers(workspace, owner, lambda text: edit_servers.remove_server(text, name), via="apx mcps")
+    edit_servers.apply_servers(workspace, owner, lambda text: edit_servers.remove_server(text, name), via=Via.MCPS)
     echo(f"Removed {name} from {owner.name}.")
 
 

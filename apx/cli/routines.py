@@ -173,7 +173,7 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
     spec = json.loads(redact(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:
-        echo_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": json.loads(routine.scripts)})
+        echo_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": dict(routine.scripts.hashes)})
         return
     echo(Styled(routine.address, "bold"), f"  {path}\n")
     echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, script_columns
 from apx.spec.actions import ACTIONS
+from apx.system.approved_scripts import ApprovedScripts
 
 MAX_RECENT_RUNS = 14
 
@@ -17,8 +19,7 @@ class DeclaredRoutine(NamedTuple):
     file: str
     """Relative to the project's folder."""
     digest: str
-    words: str
-    scripts: str
+    scripts: ApprovedScripts
     action: str
     enabled: bool
     schedule: str
@@ -36,8 +37,9 @@ class AppliedRoutine(NamedTuple):
     project: str
     id: str
     file: str
-    words: str
-    scripts: str
+    encoded_paths: str
+    encoded_hashes: str
+    """Read these two through `scripts`. They stay encoded because no listing needs them."""
     action: str
     enabled: bool
     schedule: str
@@ -53,6 +55,10 @@ class AppliedRoutine(NamedTuple):
     spec: str
 
     @property
+    def scripts(self) -> ApprovedScripts:
+        return script_columns.decode(self.encoded_paths, self.encoded_hashes)
+
+    @property
     def address(self) -> str:
         return f"{self.project}/{self.id}"
 
@@ -60,11 +66,28 @@ class AppliedRoutine(NamedTuple):
     def name(self) -> str:
         return str(json.loads(self.spec).get("name", self.id))
 
+    def with_scripts(self, scripts: ApprovedScripts) -> "AppliedRoutine":
+        paths, hashes = script_columns.encode(scripts)
+        return self._replace(encoded_paths=paths, encoded_hashes=hashes)
+
 
 _SELECT = """
     SELECT r.key, project_key, p.name, id, file, words, scripts, action, enabled, schedule, timezone, runs_on, since,
         next_slot, max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
     FROM routines r CROSS JOIN projects p ON p.key = project_key"""
+_DECLARED_COLUMNS = (
+    "id",
+    "file",
+    "digest",
+    "words",
+    "scripts",
+    "action",
+    "enabled",
+    "schedule",
+    "timezone",
+    "runs_on",
+    "spec",
+)
 _NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
 
 
@@ -98,13 +121,14 @@ def ids(ledger: Ledger) -> list[str]:
     return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
 
 
-def script_tables(ledger: Ledger, project_key: int) -> list[tuple[str, str]]:
-    """Return the distinct `words` and `scripts` columns of a project's routines and servers."""
-    return ledger.rows(
+def approved_scripts(ledger: Ledger, project_key: int) -> list[ApprovedScripts]:
+    """Return the distinct approved scripts of a project's routines and servers."""
+    rows = ledger.rows(
         """SELECT words, scripts FROM routines WHERE project_key = ?1 AND NOT removed
         UNION SELECT words, scripts FROM servers WHERE project_key = ?1""",
         project_key,
     )
+    return [script_columns.decode(paths, hashes) for paths, hashes in rows]
 
 
 def counts(ledger: Ledger) -> dict[int, int]:
@@ -114,22 +138,29 @@ def counts(ledger: Ledger) -> dict[int, int]:
 
 def declared(ledger: Ledger, project_key: int) -> dict[str, DeclaredRoutine]:
     rows = ledger.rows(
-        f"SELECT {', '.join(DeclaredRoutine._fields)} FROM routines WHERE project_key = ? AND NOT removed", project_key
+        f"SELECT {', '.join(_DECLARED_COLUMNS)} FROM routines WHERE project_key = ? AND NOT removed", project_key
     )
-    return {row[0]: DeclaredRoutine._make(row) for row in rows}
+    decode = cache(script_columns.decode)
+    return {
+        routine_id: DeclaredRoutine(routine_id, file, digest, decode(paths, hashes), *rest)
+        for routine_id, file, digest, paths, hashes, *rest in rows
+    }
 
 
 def put(ledger: Ledger, project_key: int, routines: Iterable[DeclaredRoutine], now: float) -> None:
     """Add or update routines. One whose scheduling fields changed is marked to have its next slot planned again."""
     same_slots = "(removed, enabled, schedule, timezone, runs_on) IS (0, ?7, ?8, ?9, ?10)"
-    columns = ", ".join(DeclaredRoutine._fields)
-    updates = ", ".join(f"{column} = excluded.{column}" for column in DeclaredRoutine._fields[1:])
+    columns = ", ".join(_DECLARED_COLUMNS)
+    updates = ", ".join(f"{column} = excluded.{column}" for column in _DECLARED_COLUMNS[1:])
     ledger.execute_many(
         f"""INSERT INTO routines ({columns}, project_key, since, planned)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
             {updates}, removed = 0,
             since = iif(schedule = ?8, since, ?13), planned = iif({same_slots}, planned, 9e999)""",
-        ((*routine, project_key, int(now)) for routine in routines),
+        (
+            (routine_id, file, digest, *script_columns.encode(scripts), *rest, project_key, int(now))
+            for routine_id, file, digest, scripts, *rest in routines
+        ),
     )
 
 

@@ -41,8 +41,8 @@ def _state_at(folder: Path, revision: str) -> ProjectState:
         tree.write_out([copy / ".apc"])
         tree.write_out(link for link in tree.links if link.is_relative_to(os.path.realpath(copy / ".apc")))
         state = load_project(copy, ProjectState()).state
-        candidates = {routine.words for routine in state.routines.values()}
-        candidates |= {server.words for server in state.servers.values()}
+        candidates = {routine.scripts.paths for routine in state.routines.values()}
+        candidates |= {server.scripts.paths for server in state.servers.values()}
         named = [copy / path for each in candidates for path in scripts.named_paths(folder, each)]
         tree.write_out(named, folders=False)
         return load_project(copy, state).state

@@ -4,11 +4,9 @@ An edit never approves anything else that is pending, in its own file or another
 """
 
 import hashlib
-import json
 import re
-import time
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -17,25 +15,20 @@ from typing import Any
 from apx.errors import ApxError, InvalidFileError
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
-from apx.reconcile.diff import ProjectDiff, applied_state, reconcile_lock
-from apx.reconcile.holds import git_hold
+from apx.reconcile.diff import applied_state, reconcile_lock
+from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
 from apx.reconcile.loader import (
     ROUTINES,
-    SERVERS,
-    LoadedProject,
     parse_routine,
-    parse_servers,
     read_file,
     routine_files,
     routine_from_spec,
 )
-from apx.reconcile.plan import Change, ProjectState, ResourceKind, plan
-from apx.reconcile.record import change_origin, record_state
-from apx.reconcile.render.changes import describe_changes
-from apx.spec.documents import decode
+from apx.reconcile.plan import ProjectState, plan
+from apx.reconcile.record import Via
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
-from apx.system import git, scripts
+from apx.system import scripts
 from apx.system.files import write_atomically
 from apx.workspace import Workspace
 
@@ -80,15 +73,15 @@ def has_pending_edits(workspace: Workspace, routine: AppliedRoutine) -> bool:
 
 
 def add_routine(
-    workspace: Workspace, project: Project, routine_id: str, keys: Mapping[str, Any], *, via: str
+    workspace: Workspace, project: Project, routine_id: str, keys: Mapping[str, Any], *, via: Via
 ) -> AppliedRoutine:
     return add_file(workspace, project, new_file(routine_id, keys), via=via)
 
 
-def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: str) -> AppliedRoutine:
+def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: Via) -> AppliedRoutine:
     routine_id = PurePosixPath(file.path).stem
     with reconcile_lock(workspace):
-        _require_editable(project)
+        require_editable(project)
         applied = applied_state(workspace, project)
         taken = {name.casefold() for name in (*applied.routines, *routine_files(project.folder))}
         if routine_id.casefold() in taken:
@@ -98,23 +91,23 @@ def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: 
 
 
 def change_routine(
-    workspace: Workspace, routine: AppliedRoutine, edits: Edits, *, via: str, version: str | None = None
+    workspace: Workspace, routine: AppliedRoutine, edits: Edits, *, via: Via, version: str | None = None
 ) -> None:
     """Edit a routine's file and apply it. With `version`, a file that has changed since it was shown is refused."""
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
-        _require_editable(project)
+        require_editable(project)
         applied, file = applied_state(workspace, project), read_routine_file(workspace, routine)
         if version not in (None, file.version):
             raise ApxError(f"{file.path} has changed since you opened it. Open it again to see how.")
-        live = parse_routine(routine.id, file.path, file.content, partial(scripts.hashes_of, project.folder))
+        live = parse_routine(routine.id, file.path, file.content, partial(scripts.hash_scripts, project.folder))
         on_disk = replace(applied, routines={**applied.routines, routine.id: live})
-        _require_no_changes(plan(applied, on_disk), file.path)
+        require_no_changes(plan(applied, on_disk), file.path)
         edited = replace(file, content=edit(file.content, file.path, edits))
         _save_routine(workspace, project, applied, routine.id, edited, via)
 
 
-def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via: str) -> None:
+def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via: Via) -> None:
     """Turn a routine on or off. Turning off works whatever state the file is in, and applies nothing else."""
     if on:
         # `enabled: false` that apx added comes out again; a line that the owner wrote and commented stays.
@@ -123,101 +116,35 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
         return
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
-        _require_editable(project, to_stop=True)
+        require_editable(project, to_stop=True)
         applied = applied_state(workspace, project)
         old = applied.routines[routine.id]
         spec = Routine.model_validate_json(old.spec).model_copy(update={"enabled": False})
-        off = routine_from_spec(old.id, old.file, "", spec, lambda words: old.scripts)
+        off = routine_from_spec(old.id, old.file, "", spec, lambda paths: old.scripts)
         try:
             content = edit(read_file(project.folder, old.file), old.file, {("enabled",): False})
             write_atomically(project.folder / old.file, content)
         except InvalidFileError as error:
             raise ApxError(f"It is off until its file is mended, but the file could not be edited:\n{error}") from None
         finally:
-            _record(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)
+            record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)
 
 
-def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: str) -> None:
+def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: Via) -> None:
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
-        _require_editable(project, to_stop=True)
+        require_editable(project, to_stop=True)
         applied = applied_state(workspace, project)
         (project.folder / routine.file).unlink(missing_ok=True)
         rest = {name: other for name, other in applied.routines.items() if name != routine.id}
-        _record(workspace, project, applied, replace(applied, routines=rest), via)
-
-
-def apply_servers(workspace: Workspace, project: Project, edit: Callable[[str], str], *, via: str) -> None:
-    """Edit `mcps.json` and apply it. `edit` takes its text, empty if there is no file, and returns the new text."""
-    with reconcile_lock(workspace):
-        _require_editable(project)
-        applied = applied_state(workspace, project)
-        content = b""
-        if (project.folder / SERVERS).exists():
-            content = read_file(project.folder, SERVERS)
-        live = {}
-        if content.strip():
-            live = parse_servers(project.folder, content)
-        _require_no_changes(plan(applied, replace(applied, servers=live)), SERVERS)
-        content = edit(decode(content, SERVERS)).encode()
-        after = replace(applied, servers=parse_servers(project.folder, content))
-        _require_no_changes(_pending_scripts(applied, [server.scripts for server in after.servers.values()]), SERVERS)
-        write_atomically(project.folder / SERVERS, content)
-        _record(workspace, project, applied, after, via)
+        record_edit(workspace, project, applied, replace(applied, routines=rest), via)
 
 
 def _save_routine(
-    workspace: Workspace, project: Project, applied: ProjectState, routine_id: str, file: RoutineFile, via: str
+    workspace: Workspace, project: Project, applied: ProjectState, routine_id: str, file: RoutineFile, via: Via
 ) -> None:
-    new = parse_routine(routine_id, file.path, file.content, partial(scripts.hashes_of, project.folder))
-    _require_no_changes(_pending_scripts(applied, [new.scripts]), file.path)
+    new = parse_routine(routine_id, file.path, file.content, partial(scripts.hash_scripts, project.folder))
+    require_no_changes(pending_scripts(applied, [new.scripts]), file.path)
     workspace.redactor()  # A broken config stops the edit here, before the file is touched.
     write_atomically(project.folder / file.path, file.content)
-    _record(workspace, project, applied, replace(applied, routines={**applied.routines, routine_id: new}), via)
-
-
-def _record(workspace: Workspace, project: Project, before: ProjectState, after: ProjectState, via: str) -> None:
-    record_state(workspace, ProjectDiff.between(project, before, after), change_origin(project, via), time.time())
-    workspace.wake_daemon()
-
-
-def _pending_scripts(applied: ProjectState, wanted: list[str]) -> list[Change]:
-    """List the scripts among the `wanted` hashes that something else has approved in another version."""
-    hashes: dict[str, str] = {}
-    for table in wanted:
-        hashes.update(json.loads(table))
-    return [
-        Change(ResourceKind.SCRIPT, path, approved, hashes[path])
-        for path, approved in sorted(applied.scripts)
-        if path in hashes and hashes[path] != approved
-    ]
-
-
-def _require_no_changes(changes: list[Change], file: str) -> None:
-    if not changes:
-        return
-    lines: list[str] = []
-    for item in describe_changes(changes, LoadedProject(ProjectState(), [])):
-        if item.details:
-            lines.extend(item.details)
-        else:
-            lines.append(f"{item.change.kind} {item.change.id} differs")
-    shown = "".join(f"\n    {line}" for line in lines)
-    raise ApxError(
-        f"{file} has changes that are not applied:{shown}\nApply them with `apx apply`, or undo them, first."
-    )
-
-
-def _require_editable(project: Project, *, to_stop: bool = False) -> None:
-    """Refuse an edit that would not last. Stopping a routine need not wait for git, or for a folder that is gone."""
-    instead = " `apx pause` stops a routine on this machine."
-    if project.remote:
-        raise ApxError(f"{project.name} follows a remote: change its files there.{instead}")
-    if not to_stop and not project.folder.is_dir():
-        raise ApxError(f"{project.name}'s folder, {project.folder}, is gone.")
-    checkout = git.inspect_checkout(project.folder)
-    if checkout and to_stop:
-        checkout = replace(checkout, operation_in_progress=None)
-    hold = git_hold(project, checkout, checkout)
-    if hold:
-        raise ApxError(f"{project.name} cannot be edited now, because {hold.reason}.{instead}")
+    record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, routine_id: new}), via)

@@ -1,16 +1,25 @@
-"""Adding a server to the text of `mcps.json`, or removing one, while preserving the rest of the file."""
+"""Adding a server to `mcps.json`, or removing one, while preserving the rest of the file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from apx.errors import ApxError
-from apx.spec.documents import read_document
+from apx.ledger.projects import Project
+from apx.reconcile.diff import applied_state, reconcile_lock
+from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
+from apx.reconcile.loader import SERVERS, parse_servers, read_file
+from apx.reconcile.plan import plan
+from apx.reconcile.record import Via
+from apx.spec.documents import decode, read_document
 from apx.spec.documents.editor import edit
 from apx.spec.interpolation import is_literal_credential
 from apx.spec.servers import FILE, load_servers, root_key
+from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
+from apx.workspace import Workspace
 
 
 def build_entry(
@@ -38,6 +47,25 @@ def build_entry(
     else:
         keys = {"command": command[0], "args": list(command[1:]), "env": written}
     return {key: value for key, value in keys.items() if value}, new_secrets
+
+
+def apply_servers(workspace: Workspace, project: Project, rewrite: Callable[[str], str], *, via: Via) -> None:
+    """Edit `mcps.json` and apply it. `rewrite` takes its text, empty if there is no file, and returns the new text."""
+    with reconcile_lock(workspace):
+        require_editable(project)
+        applied = applied_state(workspace, project)
+        content = b""
+        if (project.folder / SERVERS).exists():
+            content = read_file(project.folder, SERVERS)
+        live = {}
+        if content.strip():
+            live = parse_servers(project.folder, content)
+        require_no_changes(plan(applied, replace(applied, servers=live)), SERVERS)
+        content = rewrite(decode(content, SERVERS)).encode()
+        after = replace(applied, servers=parse_servers(project.folder, content))
+        require_no_changes(pending_scripts(applied, [server.scripts for server in after.servers.values()]), SERVERS)
+        write_atomically(project.folder / SERVERS, content)
+        record_edit(workspace, project, applied, after, via)
 
 
 def add_server(text: str, name: str, keys: Mapping[str, Any]) -> str:

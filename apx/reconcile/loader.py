@@ -17,6 +17,7 @@ from apx.ledger import routines, servers
 from apx.reconcile.plan import ProjectState
 from apx.spec.limits import MAX_FILE_SIZE, MAX_ROUTINES
 from apx.system import scripts
+from apx.system.approved_scripts import ApprovedScripts
 from apx.system.files import read_at_most
 from apx.system.text import escape_controls
 
@@ -29,7 +30,7 @@ SERVERS = ".apc/mcps.json"
 EXTENSIONS = ".apc/extensions"
 _SUFFIXES = ("yaml", "yml", "json")
 
-Hasher = Callable[[str], str]
+Hasher = Callable[[tuple[str, ...]], ApprovedScripts]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class LoadedProject:
 
 def load_project(folder: Path, applied: ProjectState) -> LoadedProject:
     problems: list[Problem] = []
-    hashes = cache(partial(scripts.hashes_of, folder))
+    hashes = cache(partial(scripts.hash_scripts, folder))
     found_routines = _read_routines(folder, applied, hashes, problems)
     found_servers = read_servers(folder, applied, problems)
     packages, fingerprints = _read_extensions(folder, applied, problems)
@@ -81,13 +82,11 @@ def parse_routine(routine_id: str, file: str, content: bytes, hashes: Hasher) ->
 def routine_from_spec(
     routine_id: str, file: str, digest: str, spec: "Routine", hashes: Hasher
 ) -> routines.DeclaredRoutine:
-    words = scripts.candidate_paths(spec.commands)
     return routines.DeclaredRoutine(
         id=routine_id,
         file=file,
         digest=digest,
-        words=words,
-        scripts=hashes(words),
+        scripts=hashes(scripts.candidate_paths(spec.commands)),
         action=spec.action,
         enabled=spec.enabled,
         schedule=spec.schedule,
@@ -105,7 +104,8 @@ def read_servers(folder: Path, applied: ProjectState, problems: list[Problem]) -
     except InvalidFileError as error:
         problems += error.problems
         return {
-            name: old._replace(scripts=scripts.hashes_of(folder, old.words)) for name, old in applied.servers.items()
+            name: old._replace(scripts=scripts.hash_scripts(folder, old.scripts.paths))
+            for name, old in applied.servers.items()
         }
 
 
@@ -114,8 +114,8 @@ def parse_servers(folder: Path, content: bytes) -> dict[str, servers.DeclaredSer
 
     declared = {}
     for name, server in load_servers(content, SERVERS).items():
-        words = scripts.candidate_paths(server.commands)
-        declared[name] = servers.DeclaredServer(name, server.canonical(), words, scripts.hashes_of(folder, words))
+        found = scripts.hash_scripts(folder, scripts.candidate_paths(server.commands))
+        declared[name] = servers.DeclaredServer(name, server.canonical(), found)
     return declared
 
 
@@ -142,7 +142,7 @@ def _read_routines(
         except InvalidFileError as error:
             problems += error.problems
         if old:
-            current_scripts = hashes(old.words)
+            current_scripts = hashes(old.scripts.paths)
             if current_scripts != old.scripts:
                 old = old._replace(scripts=current_scripts)
             found[routine_id] = old

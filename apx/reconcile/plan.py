@@ -1,6 +1,5 @@
 """The plan: the difference between two states of a project, as a plain value."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -35,9 +34,9 @@ class ProjectState:
     @property
     def scripts(self) -> set[tuple[str, str]]:
         """Each script's path and hash. A path comes twice if two things approved different versions of it."""
-        tables = {routine.scripts for routine in self.routines.values()}
-        tables |= {server.scripts for server in self.servers.values()}
-        return {script for table in tables for script in json.loads(table).items()}
+        approved = {routine.scripts for routine in self.routines.values()}
+        approved |= {server.scripts for server in self.servers.values()}
+        return {script for scripts in approved for script in scripts.hashes}
 
 
 class Change(NamedTuple):
@@ -83,6 +82,6 @@ def _script_changes(before: ProjectState, after: ProjectState) -> Iterator[Chang
             new = news.get(name)
             if new is None or new.scripts == old.scripts:
                 continue
-            for change in _differences(ResourceKind.SCRIPT, json.loads(old.scripts), json.loads(new.scripts)):
-                if change.op is Op.CHANGE or new.words == old.words:
+            for change in _differences(ResourceKind.SCRIPT, dict(old.scripts.hashes), dict(new.scripts.hashes)):
+                if change.op is Op.CHANGE or new.scripts.paths == old.scripts.paths:
                     yield change

@@ -29,6 +29,7 @@ _HOLD_ALERT_DELAYS = {HoldKind.GIT: DAY, HoldKind.AGENT: 0, HoldKind.REMOVAL: 0}
 class Via(StrEnum):
     APPLY = "apply"
     COMMAND = "command"
+    MCPS = "apx mcps"
     PANEL = "panel"
     WATCHER = "watcher"
     COMMIT = "commit"
@@ -37,13 +38,13 @@ class Via(StrEnum):
 class ChangeOrigin(NamedTuple):
     """Where a change came from."""
 
-    via: str
+    via: Via
     revision: str | None
     dirty: bool
     author: str | None
 
 
-def change_origin(project: Project, via: str) -> ChangeOrigin:
+def change_origin(project: Project, via: Via) -> ChangeOrigin:
     """Work out where a change came from. This asks git, so call it before taking the ledger's write lock."""
     if project.remote:
         revision, dirty = project.revision, False

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import math
 import os
@@ -104,9 +103,11 @@ def _watch_specs(workspace: Workspace, project: Project) -> set[WatchSpec]:
 def _paths_outside_apc(workspace: Workspace, project: Project) -> set[Path]:
     """List the scripts, whether or not they exist yet, and the files that linked routines lead to."""
     paths = set()
-    for candidates, approved in routines.script_tables(workspace.ledger, project.key):
-        named = (path for path in scripts.named_paths(project.folder, candidates) if path.endswith(scripts.SUFFIXES))
-        paths |= {project.folder / path for path in (*named, *json.loads(approved))}
+    for approved in routines.approved_scripts(workspace.ledger, project.key):
+        named = (
+            path for path in scripts.named_paths(project.folder, approved.paths) if path.endswith(scripts.SUFFIXES)
+        )
+        paths |= {project.folder / path for path in (*named, *dict(approved.hashes))}
     with contextlib.suppress(OSError), os.scandir(project.folder / ROUTINES) as entries:
         paths |= {Path(entry.path) for entry in entries if entry.is_symlink()}
     return paths | {Path(os.path.realpath(path)) for path in paths}

@@ -5,25 +5,24 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from apx.errors import ApxError, LedgerError
+from apx.errors import LedgerError
 from apx.extensions.plugins.pool import PluginPool
-from apx.ledger import runs, steps
+from apx.ledger import steps
 from apx.ledger.batching import Batcher
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.ledger.steps import Step, StepKind
+from apx.runs import commands
 from apx.spec.config import Config
 from apx.spec.routine import Routine
-from apx.system import scripts
 from apx.system.clock import iso
 from apx.system.environment import allowed_environment
-from apx.system.orphans import RUN_TAG
 from apx.system.output import clip
-from apx.system.process import CommandResult, run_command
+from apx.system.process import CommandResult
 from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
     from apx.agents.worker.client import WorkerPool
 
 
-# Linux refuses a single variable of 128 KiB.
-_MAX_VARIABLE_BYTES = 120 * 1024
 _MAX_STEP_BYTES = 256 * 1024
 
 
@@ -102,7 +99,7 @@ class RunContext:
     @property
     def last_success(self) -> str:
         """When the routine last succeeded, in ISO format, or "" if it never has."""
-        return self._iso(self.routine.last_success)
+        return self.format_time(self.routine.last_success)
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
         """Add a step to the transcript, with secrets redacted."""
@@ -116,18 +113,8 @@ class RunContext:
     async def run_command(
         self, command: str, timeout: float, variables: Mapping[str, str] | None = None, stdin: bytes | None = None
     ) -> CommandResult:
-        """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
-        folder = self.project.folder
-        scripts.require_approved(folder, scripts.candidate_paths_in(command, self.routine.words), self.routine.scripts)
-        env = self._environment()
-        for name, value in (variables or {}).items():
-            env[name] = clip(value, _MAX_VARIABLE_BYTES)
-        try:
-            return await run_command(
-                command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=self._record_process
-            )
-        except OSError as error:
-            raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
+        """Run one of the owner's commands. Agents' tools, which cannot import this package, call it here."""
+        return await commands.run_command(self, command, timeout, variables, stdin)
 
     async def guard_files(self) -> None:
         """Hold changes to any project from now until the run ends. Call it before a local MCP server starts."""
@@ -144,22 +131,5 @@ class RunContext:
             finally:
                 await asyncio.wait([beginning])
 
-    def _environment(self) -> dict[str, str]:
-        return {
-            **self.inherited_env,
-            **{name: self.workspace.secrets.resolve(value) for name, value in self.spec.env.items()},
-            "APX_PROJECT": self.project.name,
-            "APX_ROUTINE": self.routine.id,
-            "APX_RUN": str(self.id),
-            "APX_SLOT": self._iso(self.slot),
-            "APX_LAST_SUCCESS": self.last_success,
-            RUN_TAG: self.tag,
-        }
-
-    def _record_process(self, process: int) -> None:
-        self.batcher.write_best_effort(
-            partial(runs.record_process, self.workspace.ledger, self.id, process, time.time())
-        )
-
-    def _iso(self, moment: float | None) -> str:
+    def format_time(self, moment: float | None) -> str:
         return iso(moment, self.config.zone_for(self.spec.timezone)) or ""

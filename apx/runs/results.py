@@ -1,7 +1,7 @@
 """The values that pass between the stages of a run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apx.ledger.runs import Outcome
 
@@ -48,6 +48,16 @@ class Result:
     """Whether a failure may raise an alert. It may not if the owner has been alerted to it already."""
     on_record: Callable[[], None] | None = None
     """Ledger writes that belong in the same transaction as this result."""
+
+    def also_record(self, record: Callable[[], None]) -> "Result":
+        """Return this result with `record` added to the writes of its transaction."""
+
+        def on_record() -> None:
+            if self.on_record:
+                self.on_record()
+            record()
+
+        return replace(self, on_record=on_record)
 
 
 def failed(error: str, output: str = "") -> Result:

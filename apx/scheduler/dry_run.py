@@ -61,7 +61,7 @@ def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine
     if folder:
         project = projects.resolve(workspace, str(folder))[0]
     content = read_file(Path.cwd(), os.path.relpath(path))
-    new = parse_routine(path.stem, str(path), content, partial(scripts.hashes_of, project.folder))
+    new = parse_routine(path.stem, str(path), content, partial(scripts.hash_scripts, project.folder))
     history: dict[str, Any] = {"key": 0}
     for old in routines.with_id(workspace.ledger, new.id):
         if old.project_key == project.key:
@@ -73,4 +73,5 @@ def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine
         "paused_until": 0,
     }
     fields = blank | history | new._asdict()
-    return project, AppliedRoutine._make(fields[name] for name in AppliedRoutine._fields)
+    routine = AppliedRoutine._make(fields[name] for name in AppliedRoutine._fields)
+    return project, routine.with_scripts(new.scripts)

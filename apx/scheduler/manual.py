@@ -76,7 +76,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     folder = workspace.project(routine.project).folder
     if not folder.is_dir():
         raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
-    changed = scripts.changed_scripts(folder, routine.words, routine.scripts)
+    changed = scripts.changed_scripts(folder, routine.scripts)
     if changed:
         raise ApxError(scripts.describe_unapplied(changed))
 

@@ -155,7 +155,7 @@ class Scheduler:
         routine = candidate.routine
         if routine.removed:
             return True
-        changed = scripts.changed_scripts(candidate.project.folder, routine.words, routine.scripts)
+        changed = scripts.changed_scripts(candidate.project.folder, routine.scripts)
         if changed:
             self._awaiting_scripts[routine.key] = (
                 f"{routine.address} is waiting to run: {scripts.describe_unapplied(changed)}"

@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import json
 import os
 import re
 import stat
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from apx.errors import ApxError
 from apx.system import shell
+from apx.system.approved_scripts import ApprovedScripts
 from apx.system.files import read_at_most, sha256_of
 
 SUFFIXES = (
@@ -21,38 +21,37 @@ SUFFIXES = (
 _MAX_SHOWN_BYTES = 64 * 1024
 
 
-def candidate_paths(commands: Sequence[str]) -> str:
-    """List, as JSON, each path that the commands may name, from the project's folder or one that they `cd` to.
+def candidate_paths(commands: Sequence[str]) -> tuple[str, ...]:
+    """List each path that the commands may name, from the project's folder or one that they `cd` to.
 
     A file that they write afresh is their output, whatever its name.
     """
     outputs = {path for command in commands for path in shell.overwritten_paths(command)}
     candidates = {path for command in commands for path in shell.candidate_paths(command)}
-    return json.dumps(sorted(candidates - outputs))
+    return tuple(sorted(candidates - outputs))
 
 
 @lru_cache(maxsize=256)
-def candidate_paths_in(command: str, words: str) -> str:
-    """List, as JSON, those of a routine's candidate paths that this one of its commands has."""
-    return json.dumps(sorted(shell.candidate_paths(command).intersection(json.loads(words))))
+def for_command(approved: ApprovedScripts, command: str) -> ApprovedScripts:
+    """Narrow a routine's candidate paths to those that this one of its commands has."""
+    paths = shell.candidate_paths(command).intersection(approved.paths)
+    return approved._replace(paths=tuple(sorted(paths)))
 
 
-def hashes_of(folder: Path, words: str) -> str:
-    """Map, as JSON, each candidate path that is now a script to its hash, by its path in the project."""
-    hashes = {}
-    for path in named_paths(folder, words):
+def hash_scripts(folder: Path, candidates: tuple[str, ...]) -> ApprovedScripts:
+    """Hash each candidate path that is now a script. The result is what an apply would approve."""
+    hashes = []
+    for path in named_paths(folder, candidates):
         digest = _script_hash(f"{folder}/{path}")
         if digest:
-            hashes[path] = digest
-    if not hashes:
-        return "{}"
-    return json.dumps(hashes, sort_keys=True)
+            hashes.append((path, digest))
+    return ApprovedScripts(candidates, tuple(sorted(hashes)))
 
 
-def named_paths(folder: Path, words: str) -> set[str]:
+def named_paths(folder: Path, candidates: Iterable[str]) -> set[str]:
     """Return where in the project the candidate paths lead, whether or not a file is there."""
     paths = set()
-    for word in json.loads(words):
+    for word in candidates:
         path = _project_path(folder, word)
         if not path:
             continue
@@ -62,19 +61,17 @@ def named_paths(folder: Path, words: str) -> set[str]:
     return paths
 
 
-def changed_scripts(folder: Path, words: str, approved: str) -> list[str]:
-    """List the scripts that have come, gone or been edited since these candidate paths were applied."""
-    current = hashes_of(folder, words)
-    if current == approved:
-        return []
-    differences = json.loads(current).items() ^ json.loads(approved).items()
+def changed_scripts(folder: Path, approved: ApprovedScripts) -> list[str]:
+    """List the scripts that have come, gone or been edited since they were approved."""
+    current = hash_scripts(folder, approved.paths)
+    differences = set(current.hashes) ^ set(approved.hashes)
     return sorted({path for path, _ in differences})
 
 
-def require_approved(folder: Path, words: str, approved: str) -> None:
-    """Refuse a command that is about to run an unapproved script. `approved` may cover other commands too."""
-    present = json.loads(hashes_of(folder, words)).items()
-    paths = sorted(path for path, _ in present - json.loads(approved).items())
+def require_approved(folder: Path, approved: ApprovedScripts) -> None:
+    """Refuse a command that is about to run an unapproved script. The hashes may cover other commands too."""
+    current = hash_scripts(folder, approved.paths)
+    paths = sorted(path for path, _ in set(current.hashes) - set(approved.hashes))
     if paths:
         raise ApxError(describe_unapplied(paths))
 

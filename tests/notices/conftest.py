@@ -14,6 +14,7 @@ from apx.notices.channels.whatsapp import WhatsAppTransport
 from apx.notices.inbox import Kind, NewNotice
 from apx.notices.outbox import deliver_now
 from apx.system import liveness
+from apx.system.approved_scripts import ApprovedScripts
 from tests.support.channels import TelegramServer
 
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
@@ -30,7 +31,9 @@ class Notifier:
         vars(self.workspace).pop("config", None)
 
     def routine(self, routine_id, action="agent"):
-        declared = routines.DeclaredRoutine(routine_id, "", "", "[]", "{}", action, True, "manual", None, "", "{}")
+        declared = routines.DeclaredRoutine(
+            routine_id, "", "", ApprovedScripts(), action, True, "manual", None, "", "{}"
+        )
         routines.put(self.workspace.ledger, self.workspace.project("home").key, [declared], time.time())
         return self.workspace.routine(routine_id).key
 

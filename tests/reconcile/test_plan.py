@@ -1,15 +1,14 @@
-import json
-
 from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.ledger.routines import DeclaredRoutine
 from apx.reconcile.plan import Op, ProjectState, ResourceKind, plan
+from apx.system.approved_scripts import ApprovedScripts
 
 
 def routine(name, spec, script):
     return DeclaredRoutine(
-        name, "", "", '["a.sh"]', json.dumps({"a.sh": script}), "shell", True, "manual", None, "", spec
+        name, "", "", ApprovedScripts(("a.sh",), (("a.sh", script),)), "shell", True, "manual", None, "", spec
     )
 
 

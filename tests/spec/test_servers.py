@@ -84,7 +84,8 @@ def test_a_servers_scripts_are_found_from_its_own_folder(project):
     project.file("tools/crm server.py", "pass")
     server = load({"command": "python", "args": ["crm server.py"], "cwd": "${workspaceFolder}/tools"})
 
-    assert "tools/crm server.py" in scripts.hashes_of(project.folder, scripts.candidate_paths(server.commands))
+    found = scripts.hash_scripts(project.folder, scripts.candidate_paths(server.commands))
+    assert "tools/crm server.py" in dict(found.hashes)
 
 
 def test_the_summary_shows_all_that_runs_but_no_written_key():

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from apx.system import scripts
@@ -32,4 +30,4 @@ def test_the_scripts_that_a_command_names_are_found(project, command, expected):
 
     words = scripts.candidate_paths([command.format(folder=project.folder)])
 
-    assert list(json.loads(scripts.hashes_of(project.folder, words))) == expected
+    assert list(dict(scripts.hash_scripts(project.folder, words).hashes)) == expected

@@ -6,6 +6,7 @@ import pytest
 from apx.ledger import projects, routines
 from apx.ledger.projects import Project
 from apx.spec.routine import Watch
+from apx.system.approved_scripts import ApprovedScripts
 from apx.system.clock import DAY, HOUR
 from apx.tasks import signals_scan, store
 from apx.tasks.store import TaskState
@@ -22,7 +23,7 @@ def acme(workspace, project):
 def scan(workspace):
     """Scans some time after NOW, marks what it found as told, and gives the kinds."""
     home = workspace.project("home")
-    declared = routines.DeclaredRoutine("watch", "", "", "[]", "{}", "watch", True, "manual", None, "", "{}")
+    declared = routines.DeclaredRoutine("watch", "", "", ApprovedScripts(), "watch", True, "manual", None, "", "{}")
     routines.put(workspace.ledger, home.key, [declared], NOW)
 
     def scan(seconds, project=home, **rules):

@@ -19,6 +19,7 @@ from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.servers import FILE, Server
 from apx.system import scripts
+from apx.system.approved_scripts import NO_SCRIPTS, ApprovedScripts
 from apx.system.files import read_at_most
 from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
@@ -35,8 +36,7 @@ class ServerDefinition:
 
     name: str
     server: Server | Launch
-    words: str = "[]"
-    scripts: str = "{}"
+    scripts: ApprovedScripts = NO_SCRIPTS
 
     @property
     def enabled(self) -> bool:
@@ -82,8 +82,8 @@ def server_definitions(
 ) -> dict[str, ServerDefinition]:
     """Return a project's servers by name. An extension's server whose name is taken is called `ID-NAME`."""
     definitions = {
-        name: ServerDefinition(name, Server.model_validate_json(spec), words, hashes)
-        for name, spec, words, hashes in applied_servers.of_project(workspace.ledger, project.key).values()
+        name: ServerDefinition(name, Server.model_validate_json(spec), approved)
+        for name, spec, approved in applied_servers.of_project(workspace.ledger, project.key).values()
     }
     for supplied in supplies:
         for name, launch in supplied.servers.items():
@@ -129,7 +129,7 @@ def resolve_launch(source: ServerDefinition, interpolate: Interpolator) -> Launc
         headers = {name: interpolate(text) for name, text in server.headers.items()}
         transport = None if server.type == "stdio" else server.type
         return RemoteLaunch(interpolate(server.url), headers, transport)
-    scripts.require_approved(interpolate.folder, source.words, source.scripts)
+    scripts.require_approved(interpolate.folder, source.scripts)
     env: dict[str, str] = {}
     if server.env_file:
         env = _read_env_file(_resolve_path(server.env_file, interpolate), interpolate)

@@ -1,7 +1,5 @@
 """`action: agent`: the agent answers the prompt. `watch` and `team` run their agent through here too."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from apx.agents import preflight, tools
@@ -146,14 +144,3 @@ def with_owner_guidance(prompt: str, spec: Routine) -> str:
     if not spec.prompt:
         return prompt
     return f"{prompt}\n\nThe owner's guidance:\n{spec.prompt}"
-
-
-def also_record(result: Result, record: Callable[[], None]) -> Result:
-    """Return the result with `record` added to the writes of its transaction."""
-
-    def on_record() -> None:
-        if result.on_record:
-            result.on_record()
-        record()
-
-    return replace(result, on_record=on_record)

@@ -11,7 +11,7 @@ from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.notices import inbox
 from apx.runs.actions import agent
-from apx.runs.actions.agent import also_record, with_owner_guidance
+from apx.runs.actions.agent import with_owner_guidance
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result, failed
 from apx.spec.actions import ACTIONS
@@ -45,7 +45,7 @@ async def perform(run: RunContext, pre: PreResult) -> Result:
     if result.outcome != Outcome.NOTIFIED:
         result = Result(Outcome.NOTIFIED, plain_list, markdown=True, on_record=result.on_record)
     notice_ids = [notice.id for notice in news]
-    return also_record(result, lambda: notices.attach_to_team_run(run.workspace.ledger, notice_ids, run.id))
+    return result.also_record(lambda: notices.attach_to_team_run(run.workspace.ledger, notice_ids, run.id))
 
 
 async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from apx.agents.preflight import has_model
 from apx.ledger.runs import Outcome
 from apx.runs.actions import agent
-from apx.runs.actions.agent import also_record, with_owner_guidance
+from apx.runs.actions.agent import with_owner_guidance
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result
 from apx.tasks import signals, signals_scan
@@ -34,7 +34,7 @@ async def perform(run: RunContext, pre: PreResult) -> Result:
         result = replace(
             result, output=f"{result.output}\n\n{findings.remaining:,} more will follow in the next watch."
         )
-    return also_record(result, lambda: findings.mark_told(run.workspace.ledger))
+    return result.also_record(lambda: findings.mark_told(run.workspace.ledger))
 
 
 async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:

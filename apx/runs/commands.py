@@ -1,0 +1,52 @@
+"""Running one of the owner's commands for a run, in the environment that the run gives it."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from apx.errors import ApxError
+from apx.ledger import runs
+from apx.system import process, scripts
+from apx.system.orphans import RUN_TAG
+from apx.system.output import clip
+
+if TYPE_CHECKING:
+    from apx.runs.context import RunContext
+
+# Linux refuses a single variable of 128 KiB.
+_MAX_VARIABLE_BYTES = 120 * 1024
+
+
+async def run_command(
+    run: "RunContext", command: str, timeout: float, variables: Mapping[str, str] | None, stdin: bytes | None
+) -> process.CommandResult:
+    """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
+    folder = run.project.folder
+    scripts.require_approved(folder, scripts.for_command(run.routine.scripts, command))
+    env = _environment(run)
+    for name, value in (variables or {}).items():
+        env[name] = clip(value, _MAX_VARIABLE_BYTES)
+    try:
+        return await process.run_command(
+            command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=partial(_record_process, run)
+        )
+    except OSError as error:
+        raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
+
+
+def _environment(run: "RunContext") -> dict[str, str]:
+    return {
+        **run.inherited_env,
+        **{name: run.workspace.secrets.resolve(value) for name, value in run.spec.env.items()},
+        "APX_PROJECT": run.project.name,
+        "APX_ROUTINE": run.routine.id,
+        "APX_RUN": str(run.id),
+        "APX_SLOT": run.format_time(run.slot),
+        "APX_LAST_SUCCESS": run.last_success,
+        RUN_TAG: run.tag,
+    }
+
+
+def _record_process(run: "RunContext", process_id: int) -> None:
+    run.batcher.write_best_effort(partial(runs.record_process, run.workspace.ledger, run.id, process_id, time.time()))
