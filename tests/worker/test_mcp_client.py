@@ -44,6 +44,15 @@ def test_a_remote_server_that_refuses_the_token_says_so(agent, project, web_serv
     assert "refused the credentials" in agent.run(tools={"servers": ["files"]}).error
 
 
+def test_an_env_file_is_read_as_dotenv_reads_it_and_nothing_in_it_is_expanded(agent, project):
+    project.file("crm.vars", 'K="abc" # the "prod" key\nLINES="a\nb=c"\nRAW=${HOME}\nBARE\n')
+    declare(project, crm=plain(project, envFile="crm.vars"))
+
+    seen = json.loads(agent.run(call("crm__environment"), "Done.").steps[-2].text)
+
+    assert [seen.get(name) for name in ("K", "LINES", "RAW", "b", "BARE")] == ["abc", "a\nb=c", "${HOME}", None, None]
+
+
 def test_a_local_server_gets_its_own_variables_and_no_credential_of_apxs(agent, project, monkeypatch):
     monkeypatch.setenv("CRM_KEY", "from-the-environment")
     monkeypatch.setenv("OTHER_KEY", "not-for-this-server")

@@ -1,8 +1,8 @@
 """Selecting the MCP servers that a routine gets, and resolving how to start each one."""
 
+import io
 import json
 import os
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -24,10 +24,6 @@ from apx.system.files import read_at_most
 from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
-
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|(\S*(?: +[^\s#]\S*)*))""", re.MULTILINE
-)
 
 
 @dataclass(frozen=True)
@@ -154,10 +150,13 @@ def _resolve_path(text: str, interpolate: Interpolator) -> Path:
 
 
 def _read_env_file(file: Path, interpolate: Interpolator) -> dict[str, str]:
+    from dotenv import dotenv_values
+
     try:
         text = decode(read_at_most(file, MAX_FILE_SIZE), str(file))
     except OSError as error:
         raise ApxError(f"Its `envFile`, {file}, cannot be read: {error.strerror}.") from None
-    variables = {name: "".join(forms) for name, *forms in _ASSIGNMENT.findall(text)}
+    parsed = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    variables = {name: value for name, value in parsed.items() if value is not None}
     interpolate.values_to_redact |= {value for value in variables.values() if len(value) >= MIN_CREDENTIAL_LENGTH}
     return variables
