@@ -13,7 +13,8 @@ from apx.extensions import catalog
 from apx.extensions.paths import ExtensionPaths
 from apx.extensions.plugins import sandbox, self_test
 from apx.extensions.plugins.node import RUNTIME_DIR, find_node
-from apx.extensions.plugins.sandbox import SandboxedCommand
+from apx.extensions.plugins.sandbox import WrappedScript
+from apx.sandbox.command import SandboxedCommand
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="This is about bubblewrap.")
 
@@ -132,7 +133,7 @@ def test_the_proof_sees_through_a_sandbox_that_holds_nothing(sandboxed):
     class Open:
         @contextlib.contextmanager
         def wrap(self, script, folder, data):
-            yield SandboxedCommand([node.program, str(RUNTIME_DIR / script)], (), str(folder), str(data))
+            yield WrappedScript(SandboxedCommand([node.program, str(RUNTIME_DIR / script)]), str(folder), str(data))
 
     assert {
         *("read outside its folders", "write outside its folders", "write to its own folder"),

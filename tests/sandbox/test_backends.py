@@ -150,7 +150,9 @@ def test_it_cannot_inspect_or_signal_another_process(attempt, bystander):
         f"signal.pidfd_send_signal(os.pidfd_open({pid}), signal.SIGKILL)",
         f"resource.prlimit({pid}, resource.RLIMIT_CPU, (0, 0))",
     )
-    attempt(f"r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETOWN, {pid}); fcntl.fcntl(r, 4, os.O_ASYNC); os.write(w, b'.')")
+    attempt(
+        f"r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETOWN, {pid}); fcntl.fcntl(r, 4, os.O_ASYNC); os.write(w, b'.')"
+    )
     assert bystander.poll() is None
 
 

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from apx.errors import ApxError
+from apx.sandbox.command import SandboxError
 from apx.system.environment import allowed_environment
 
 RUNTIME_DIR = Path(__file__).resolve().with_name("runtime")
@@ -15,10 +15,6 @@ MIN_VERSION_WITH_PERMISSIONS = 20
 HEAP_MIB = 128
 INSTALL_HINT = f"Install Node {MIN_VERSION} or later: your system's `nodejs` package, or from nodejs.org."
 UPGRADE_HINT = f"Install Node {MIN_VERSION_WITH_PERMISSIONS} or later, from nodejs.org."
-
-
-class SandboxError(ApxError):
-    """Plugins cannot run on this machine as it is."""
 
 
 @dataclass(frozen=True)

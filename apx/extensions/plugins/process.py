@@ -13,7 +13,7 @@ from typing import Any, Self
 from apx.errors import ApxError
 from apx.extensions.logs import PluginLog
 from apx.extensions.plugins.network_policy import AddressRule
-from apx.extensions.plugins.sandbox import SandboxedCommand
+from apx.sandbox.command import SandboxedCommand
 from apx.system.process import signal_group
 
 _MAX_MESSAGE_BYTES = 2 * 2**20
@@ -43,18 +43,11 @@ class PluginProcess:
         self.ended = asyncio.create_task(self._listen())
 
     @classmethod
-    async def start(cls, cell: SandboxedCommand, log: PluginLog, may_reach: AddressRule | None) -> Self:
+    async def start(cls, command: SandboxedCommand, log: PluginLog, may_reach: AddressRule | None) -> Self:
         """Start a plugin's process. If `may_reach` is None, the plugin has no network."""
         pipe = asyncio.subprocess.PIPE
         spawn = asyncio.create_subprocess_exec(
-            *cell.command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env={},
-            cwd="/",
-            pass_fds=cell.descriptors,
-            start_new_session=True,
+            *command.argv, stdin=pipe, stdout=pipe, stderr=pipe, **command.spawn_options
         )
         spawning = asyncio.create_task(spawn)
         try:

@@ -5,7 +5,6 @@ the outer one holds by itself, as it must for Node 18, which has no permission m
 """
 
 import contextlib
-import json
 import os
 import shutil
 import sys
@@ -14,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from apx.extensions.plugins.node import INSTALL_HINT, RUNTIME_DIR, UPGRADE_HINT, Node, SandboxError, find_node
+from apx.extensions.plugins.node import INSTALL_HINT, RUNTIME_DIR, UPGRADE_HINT, Node, find_node
 from apx.sandbox import seccomp
+from apx.sandbox.command import SandboxedCommand, SandboxError
+from apx.sandbox.seatbelt import quoted
 
 MAX_MEMORY_MIB = 512
 MAX_FILE_MIB = 512
@@ -24,11 +25,10 @@ MAX_FILE_MIB = 512
 _SYSTEM_NODE_PATHS = ("/usr/share/nodejs", "/usr/share/icu", "/etc/ld.so.cache")
 
 
-class SandboxedCommand(NamedTuple):
+class WrappedScript(NamedTuple):
     """How to start a script in the sandbox, and where it will find its two folders."""
 
-    command: list[str]
-    descriptors: tuple[int, ...]
+    command: SandboxedCommand
     folder: str
     data: str
 
@@ -37,8 +37,8 @@ class Sandbox(Protocol):
     @property
     def node(self) -> Node: ...
 
-    def wrap(self, script: str, folder: Path, data: Path) -> contextlib.AbstractContextManager[SandboxedCommand]:
-        """Build the sandboxed command for a script. Start it inside the `with`, with an empty environment."""
+    def wrap(self, script: str, folder: Path, data: Path) -> contextlib.AbstractContextManager[WrappedScript]:
+        """Build the sandboxed command for a script. Start it inside the `with`."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Bubblewrap:
     node: Node
 
     @contextlib.contextmanager
-    def wrap(self, script: str, folder: Path, data: Path) -> Iterator[SandboxedCommand]:
+    def wrap(self, script: str, folder: Path, data: Path) -> Iterator[WrappedScript]:
         filter_fd, writer = os.pipe()
         with open(writer, "wb") as pipe:
-            pipe.write(seccomp.build_filter(self.node.architecture))
+            pipe.write(seccomp.plugin_filter(self.node.architecture))
         node_paths = (*_SYSTEM_NODE_PATHS, self.node.program, *self.node.parts)
         command = [
             *_ulimit_prefix(self.node),
@@ -66,7 +66,7 @@ class Bubblewrap:
             *self.node.command(f"/apx/{script}", ["/apx", "/extension"], "/data"),
         ]
         try:
-            yield SandboxedCommand(command, (filter_fd,), "/extension", "/data")
+            yield WrappedScript(SandboxedCommand(command, descriptors=(filter_fd,)), "/extension", "/data")
         finally:
             os.close(filter_fd)
 
@@ -77,10 +77,10 @@ class Seatbelt:
     node: Node
 
     @contextlib.contextmanager
-    def wrap(self, script: str, folder: Path, data: Path) -> Iterator[SandboxedCommand]:
+    def wrap(self, script: str, folder: Path, data: Path) -> Iterator[WrappedScript]:
         node = self.node.command(str(RUNTIME_DIR / script), [str(RUNTIME_DIR), str(folder)], str(data))
         command = [*_ulimit_prefix(self.node), self.program, "-p", self.profile(folder, data), *node]
-        yield SandboxedCommand(command, (), str(folder), str(data))
+        yield WrappedScript(SandboxedCommand(command), str(folder), str(data))
 
     def profile(self, folder: Path, data: Path) -> str:
         readable = [*map(str, (RUNTIME_DIR, folder, data)), self.node.program, *map(os.path.realpath, self.node.parts)]
@@ -88,11 +88,11 @@ class Seatbelt:
             (deny default)
             (import "system.sb")
             (deny network*)
-            (allow process-exec (literal {_quoted(self.node.program)}))
+            (allow process-exec (literal {quoted(self.node.program)}))
             (allow sysctl-read file-read-metadata)
-            (allow file-read* file-map-executable {" ".join(f"(subpath {_quoted(path)})" for path in readable)})
+            (allow file-read* file-map-executable {" ".join(f"(subpath {quoted(path)})" for path in readable)})
             (allow file-read* (regex #"/openssl[.]cnf$"))
-            (allow file-write* (subpath {_quoted(data)}))"""
+            (allow file-write* (subpath {quoted(data)}))"""
 
 
 def find_sandbox() -> Sandbox:
@@ -122,7 +122,3 @@ def _ulimit_prefix(node: Node) -> list[str]:
     kib = node.reserved_kib + MAX_MEMORY_MIB * 1024
     blocks = MAX_FILE_MIB * 2048
     return ["/bin/sh", "-c", f'{{ ulimit -c 0; ulimit -d {kib}; ulimit -f {blocks}; }} 2>/dev/null; exec "$@"', "sh"]
-
-
-def _quoted(path: str | Path) -> str:
-    return json.dumps(str(path), ensure_ascii=False)

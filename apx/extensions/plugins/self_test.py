@@ -4,14 +4,15 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 
-from apx.extensions.plugins.node import UPGRADE_HINT, SandboxError
+from apx.extensions.plugins.node import UPGRADE_HINT
 from apx.extensions.plugins.sandbox import Sandbox, find_sandbox
-from apx.system.text import one_line
+from apx.sandbox.command import SandboxedCommand, SandboxError
+from apx.sandbox.self_test import run_probe
 
 _NAMESPACES_HINT = (
     " bubblewrap needs user namespaces: a container must allow them, and on Ubuntu so must an AppArmor profile for it."
@@ -57,10 +58,10 @@ def find_escapes(sandbox: Sandbox) -> list[str]:
         data.mkdir()
         (folder / "readable").touch()
         outside.touch()
-        with sandbox.wrap("probe.mjs", folder, data) as cell:
-            targets = {"folder": cell.folder, "data": cell.data, "outside": str(outside)}
+        with sandbox.wrap("probe.mjs", folder, data) as probe:
+            targets = {"folder": probe.folder, "data": probe.data, "outside": str(outside)}
             targets |= {"port": str(listener.getsockname()[1]), "pid": str(os.getpid())}
-            return _run_probe([*cell.command, json.dumps(targets)], cell.descriptors)
+            return _run_probe(replace(probe.command, argv=[*probe.command.argv, json.dumps(targets)]))
 
 
 def _program_ctimes(sandbox: Sandbox) -> list[object]:
@@ -74,18 +75,10 @@ def _program_ctimes(sandbox: Sandbox) -> list[object]:
     return ctimes
 
 
-def _run_probe(command: list[str], descriptors: tuple[int, ...]) -> list[str]:
+def _run_probe(command: SandboxedCommand) -> list[str]:
     try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env={}, cwd="/", pass_fds=descriptors, timeout=30
-        )
-    except subprocess.TimeoutExpired:
-        raise SandboxError("The sandbox for plugins did not start within 30 seconds.") from None
-    last_line = result.stdout.rpartition(b"\n")[2]
-    if result.returncode or not last_line:
-        reason = one_line(result.stderr.decode(errors="replace"), 300).rstrip(".") or f"exit code {result.returncode}"
-        message = f"The sandbox for plugins cannot be set up: {reason}."
-        if "bwrap" in reason:
-            message += _NAMESPACES_HINT
-        raise SandboxError(message)
-    return list(json.loads(last_line))
+        return run_probe(command, "plugins")
+    except SandboxError as error:
+        if "bwrap" in str(error):
+            raise SandboxError(f"{error}{_NAMESPACES_HINT}") from None
+        raise

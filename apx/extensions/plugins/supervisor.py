@@ -140,10 +140,10 @@ class PluginSupervisor:
             if not integrity.check(self._workspace, self.extension):
                 return None
             self._paths.create()
-            with sandbox.wrap("host.mjs", self._paths.copies / self.extension.copy, self._paths.data) as cell:
-                activation = self._activation_payload(cell.folder, cell.data)
+            with sandbox.wrap("host.mjs", self._paths.copies / self.extension.copy, self._paths.data) as host:
+                activation = self._activation_payload(host.folder, host.data)
                 may_reach = self._limits.may_reach if self._plugin.network else None
-                process = await PluginProcess.start(cell, self._log, may_reach)
+                process = await PluginProcess.start(host.command, self._log, may_reach)
             async with contextlib.aclosing(process):
                 # Until Node is up, killing bubblewrap may miss it, so none of the plugin's code is loaded before then.
                 await process.ask("ping", within=self._limits.work)
