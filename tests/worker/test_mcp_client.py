@@ -53,6 +53,16 @@ def test_an_env_file_is_read_as_dotenv_reads_it_and_nothing_in_it_is_expanded(ag
     assert [seen.get(name) for name in ("K", "LINES", "RAW", "b", "BARE")] == ["abc", "a\nb=c", "${HOME}", None, None]
 
 
+def test_a_broken_line_of_an_env_file_is_named_and_not_quoted(agent, project):
+    project.file("crm.vars", 'A=1\nKEY="never-closed\n')
+    declare(project, crm=plain(project, envFile="crm.vars"))
+
+    error = agent.run(tools={"servers": ["crm"]}).error
+
+    assert "near line 2" in error
+    assert "never-closed" not in error
+
+
 def test_a_local_server_gets_its_own_variables_and_no_credential_of_apxs(agent, project, monkeypatch):
     monkeypatch.setenv("CRM_KEY", "from-the-environment")
     monkeypatch.setenv("OTHER_KEY", "not-for-this-server")

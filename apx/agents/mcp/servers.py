@@ -150,13 +150,17 @@ def _resolve_path(text: str, interpolate: Interpolator) -> Path:
 
 
 def _read_env_file(file: Path, interpolate: Interpolator) -> dict[str, str]:
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
     try:
         text = decode(read_at_most(file, MAX_FILE_SIZE), str(file))
     except OSError as error:
         raise ApxError(f"Its `envFile`, {file}, cannot be read: {error.strerror}.") from None
-    parsed = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    variables = {name: value for name, value in parsed.items() if value is not None}
+    variables = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error:
+            raise ApxError(f"Its `envFile`, {file}, is not `NAME=value` near line {binding.original.line}.")
+        if binding.key and binding.value is not None:
+            variables[binding.key] = binding.value
     interpolate.values_to_redact |= {value for value in variables.values() if len(value) >= MIN_CREDENTIAL_LENGTH}
     return variables
