@@ -113,7 +113,9 @@ def program_files(words: list[str]) -> Iterator[str]:
 
 
 def is_operand(word: str) -> bool:
-    return not _NON_OPERAND.fullmatch(word) and word.rpartition("/")[2] not in _WRAPPERS
+    # `/usr/bin/env` is a wrapper, but `./run` is the project's own.
+    name = word.rpartition("/")[2] if word.startswith(("/", "~", "$")) and " " not in word else word
+    return not _NON_OPERAND.fullmatch(word) and name not in _WRAPPERS
 
 
 def has_command_option(words: list[str], operand: str) -> bool:
