@@ -12,7 +12,6 @@ from apx.cli.views.runs import OUTCOME_BARS, echo_runs
 from apx.errors import InvalidFileError, UsageError
 from apx.ledger import holds, routines, runs
 from apx.ledger.routines import AppliedRoutine
-from apx.spec.actions import ACTIONS, DEFAULT_ACTION
 from apx.system.clock import iso
 from apx.system.text import pluralize
 from apx.timetable.format import describe_next_run
@@ -87,6 +86,7 @@ def add(
     """Write a routine's file, and apply it. Without a schedule it runs only on request."""
     from apx.reconcile import edit_routines
     from apx.reconcile.record import Via
+    from apx.spec.actions import ACTIONS, DEFAULT_ACTION
 
     schedule = _schedule_from_options(cron, every, at, when)
     traits = ACTIONS.get((action or DEFAULT_ACTION).lower())

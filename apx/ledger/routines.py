@@ -6,7 +6,6 @@ from functools import cache
 from typing import NamedTuple
 
 from apx.ledger import Ledger, script_columns
-from apx.spec.actions import ACTIONS
 from apx.system.approved_scripts import ApprovedScripts
 
 MAX_RECENT_RUNS = 14
@@ -218,6 +217,8 @@ def first_slot_after(ledger: Ledger, moment: float) -> float | None:
 
 def has_upcoming_team_run(ledger: Ledger, now: float) -> bool:
     """Return whether a `team` routine is on, not paused, and has a slot due or ahead."""
+    from apx.spec.actions import ACTIONS
+
     # The names are written into the SQL so that SQLite can use the partial index `team_routines`.
     is_team = " OR ".join(f"action = '{name}'" for name, traits in ACTIONS.items() if traits.gathers_parked)
     teams = _select(ledger, f"WHERE ({is_team}) AND next_slot IS NOT NULL")
