@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple, Self
 
 from apx.ledger import extensions, guards, holds, routines, script_texts, servers
@@ -10,13 +11,13 @@ from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.holds import agent_hold, git_hold, pending_hashes, removal_hold
 from apx.reconcile.loader import LoadedProject, load_project
-from apx.reconcile.plan import Change, ProjectState, ResourceKind, plan
+from apx.reconcile.plan import Change, ProjectState, plan
 from apx.reconcile.remote import checkouts
-from apx.reconcile.render.changes import DescribedChange, describe_changes, script_diff
+from apx.reconcile.render.changes import DescribedChange, describe_changes
+from apx.reconcile.render.scripts import ScriptLines
 from apx.system import git
 from apx.system.files import file_lock
 from apx.system.git import Checkout
-from apx.system.scripts import text_of
 from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
@@ -88,7 +89,9 @@ def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
         holds.append(_agent_hold(workspace, project, changes, reading))
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
-    items = [_with_script_edit(workspace, project, item) for item in describe_changes(changes, reading)]
+    redactor = cache(workspace.redactor)
+    scripts = ScriptLines(project.folder, partial(script_texts.get, workspace.ledger), lambda text: redactor()(text))
+    items = scripts.add_to(describe_changes(changes, reading), applied, reading.state)
     return ProjectDiff(project, after, applied, reading, items, [hold for hold in holds if hold])
 
 
@@ -106,18 +109,6 @@ def unapplied_hashes(workspace: Workspace, project: Project) -> frozenset[str]:
     except OSError as error:
         return frozenset([str(error)])
     return pending_hashes(plan(applied, reading.state), reading.problems)
-
-
-def _with_script_edit(workspace: Workspace, project: Project, item: DescribedChange) -> DescribedChange:
-    kind, path, before, after = item.change
-    if kind is not ResourceKind.SCRIPT or not after:
-        return item
-    old_text = script_texts.get(workspace.ledger, before) if before else ""
-    new_text = text_of(project.folder / path, after)
-    if new_text:
-        mask = workspace.redactor()
-        new_text = mask(new_text)
-    return item._replace(details=script_diff(old_text, new_text))
 
 
 def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: LoadedProject) -> Hold | None:

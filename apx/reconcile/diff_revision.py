@@ -10,9 +10,12 @@ from apx.reconcile.loader import load_project
 from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.projects import require_project_folder
 from apx.reconcile.render.changes import describe_changes
+from apx.reconcile.render.grants import with_grant_notes
 from apx.reconcile.render.report import Report, with_forecasts
+from apx.reconcile.render.scripts import ScriptLines
 from apx.system import scripts
 from apx.system.git import GitError, git, is_in_repository
+from apx.system.secrets import Redactor
 
 _PATHS_PER_CALL = 500
 _SYMLINK_MODE = "120000"
@@ -25,16 +28,21 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
         revision = git(folder, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
     except GitError:
         raise ApxError(f"git knows no revision `{base}`. In a shallow clone, fetch it first.") from None
-    before = _state_at(folder, revision)
+    before, old_texts = _state_at(folder, revision)
     if before == ProjectState():
         require_project_folder(str(folder))
     reading = load_project(folder, before)
-    items = with_forecasts(describe_changes(plan(before, reading.state), reading), recent_tokens)
+    items = describe_changes(plan(before, reading.state), reading)
+    items = ScriptLines(folder, old_texts.get, Redactor([])).add_to(items, before, reading.state)
+    items = with_forecasts(with_grant_notes(items, folder, reading.state), recent_tokens)
     return Report(folder.name, f"against {base} at {revision[:7]}", items, reading.problems, [])
 
 
-def _state_at(folder: Path, revision: str) -> ProjectState:
-    """Load the state at a revision. Only links, `.apc` and the files that its commands name are written out."""
+def _state_at(folder: Path, revision: str) -> tuple[ProjectState, dict[str, str | None]]:
+    """Load the state at a revision, and its scripts' texts by hash.
+
+    Only links, `.apc` and the files that its commands name are written out.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         tree = _Tree(folder, revision, Path(scratch).resolve())
         copy = tree.root / git(folder, "rev-parse", "--show-prefix")
@@ -45,7 +53,8 @@ def _state_at(folder: Path, revision: str) -> ProjectState:
         candidates |= {server.scripts.paths for server in state.servers.values()}
         named = [copy / path for each in candidates for path in scripts.named_paths(folder, each)]
         tree.write_out(named, folders=False)
-        return load_project(copy, state).state
+        state = load_project(copy, state).state
+        return state, {digest: scripts.text_of(copy / path, digest) for path, digest in state.scripts}
 
 
 class _Tree:

@@ -83,5 +83,6 @@ def _script_changes(before: ProjectState, after: ProjectState) -> Iterator[Chang
             if new is None or new.scripts == old.scripts:
                 continue
             for change in _differences(ResourceKind.SCRIPT, dict(old.scripts.hashes), dict(new.scripts.hashes)):
-                if change.op is Op.CHANGE or new.scripts.paths == old.scripts.paths:
+                # A newer apx may find a script in an unchanged command, which no other change would then show.
+                if change.op is Op.CHANGE or new.scripts.paths == old.scripts.paths or new.spec == old.spec:
                     yield change

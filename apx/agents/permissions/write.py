@@ -12,6 +12,7 @@ from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS, has_credentia
 from apx.agents.permissions.paths import casefold_path, covers, is_within, path_parts
 from apx.agents.permissions.read import ReadPolicy, suggest_grant
 from apx.errors import ApxError
+from apx.system.text import as_line
 
 
 class WritePolicy:
@@ -47,6 +48,13 @@ class WritePolicy:
                 f"For `{requested}`, the owner can grant a folder that holds no code."
             )
         return relative
+
+    def describe_limit(self, grant: str) -> str | None:
+        """Return a sentence for the owner if a grant covers code, and so allows only plain text."""
+        code = self.code_under(grant)
+        if code is None or is_plain_text(grant):
+            return None
+        return as_line(f"Only {PLAIN_TEXT} files can be written under `{grant}`, because {code}.")
 
     def why_protected(self, relative: str) -> str | None:
         """Return why no grant lets an agent write a path, or None. The path is relative, and has no links."""

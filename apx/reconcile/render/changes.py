@@ -1,6 +1,5 @@
 """A change in words: the lines that a person reviews."""
 
-import difflib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 from apx import schedule
 from apx.reconcile.loader import LoadedProject
 from apx.reconcile.plan import Change, ResourceKind
+from apx.reconcile.render.lines import changed_lines
 from apx.spec.interpolation import is_literal_credential
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
@@ -30,19 +30,6 @@ class DescribedChange(NamedTuple):
 def describe_changes(changes: Iterable[Change], reading: LoadedProject) -> list[DescribedChange]:
     """Describe changes as far as is possible without this machine's ledger and config."""
     return [_describe_change(change, reading) for change in changes]
-
-
-def describe_spec(spec: str) -> list[str]:
-    """Format every key of a spec with its value."""
-    return _visible_lines(_format_entry(key, value) for key, value in _flat_keys(spec).items())
-
-
-def script_diff(old: str | None, new: str | None) -> list[str]:
-    """List the lines that differ between two versions of a script. A version is None if it is large or not text."""
-    if old is None or new is None:
-        return []
-    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""))[2:]
-    return [escape_controls(f"{line[0]} {line[1:]}") for line in lines if not line.startswith("@")]
 
 
 def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
@@ -69,12 +56,12 @@ def _describe_schedule(keys: dict[str, Any]) -> str:
 
 
 def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    if not change.before:
+        return _visible_lines(_format_entry(key, value) for key, value in after.items())
     if change.kind is ResourceKind.SERVER:
         key_names = list(after)
     else:
         key_names = [key for key in after if _is_sensitive(key) or key == "runs_on"]
-    if not change.before:
-        return _visible_lines(_format_entry(key, after[key]) for key in key_names)
     entries = list(_changed_keys(before, after))
     # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
     if any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
@@ -93,7 +80,9 @@ def _changed_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str
         if old == new:
             continue
         old, new = _format_value(key, old), _format_value(key, new)
-        if any("\n" in text.strip() or len(text) > 60 for text in (old, new)):
+        if old != new and old.strip() == new.strip():
+            yield f"{key}: only the white space at its start or end differs"
+        elif any("\n" in text.strip() or len(text) > 60 for text in (old, new)):
             yield from _long_change(key, old, new)
         else:
             yield f"{key}: {old.strip()} → {new.strip()}"
@@ -101,11 +90,12 @@ def _changed_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str
 
 def _long_change(key: str, old: str, new: str) -> Iterator[str]:
     """Format a change to a long value. A command is shown whole; of prose, only the lines that differ are."""
-    old_lines, new_lines = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
-    same = set() if _is_sensitive(key) else set(old_lines) & set(new_lines)
+    if _is_sensitive(key):
+        lines = changed_lines(old, "") + changed_lines("", new)
+    else:
+        lines = changed_lines(old, new)
     yield f"{key}:"
-    yield from (f"  - {line}" for line in old_lines if line not in same)
-    yield from (f"  + {line}" for line in new_lines if line not in same)
+    yield from (f"  {line}" for line in lines)
 
 
 def _format_entry(key: str, value: Any) -> str:

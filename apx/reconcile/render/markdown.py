@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from apx.reconcile.plan import Op, ResourceKind
-from apx.reconcile.render.changes import describe_spec
 from apx.reconcile.render.forecast import forecast
 from apx.reconcile.render.report import SIGNS, Report, summary
 
@@ -26,12 +25,11 @@ def _lines(report: Report) -> Iterator[str]:
     else:
         yield f"@@ {report.project} @@"
     for item in report.items:
-        change, cost, details = item.change, item.forecast, item.details
+        change, cost = item.change, item.forecast
         if change.kind is ResourceKind.ROUTINE and change.op is not Op.CHANGE:
             cost = forecast(change.before, change.after, ())
-            details = describe_spec(change.after or "")
         yield f"{SIGNS[change.op]} {change.kind} {change.id}  {item.headline}".rstrip()
-        yield from (f"    {line}" for line in details)
+        yield from (f"    {line}" for line in item.details)
         if cost:
             yield f"    ({cost})"
         yield from (f"    note: {note}" for note in item.notes)

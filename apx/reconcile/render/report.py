@@ -11,6 +11,7 @@ from apx.reconcile.diff import ProjectDiff
 from apx.reconcile.plan import Op, ResourceKind
 from apx.reconcile.render.changes import DescribedChange
 from apx.reconcile.render.forecast import forecast
+from apx.reconcile.render.grants import with_grant_notes
 from apx.system.clock import format_time
 from apx.workspace import Workspace
 
@@ -50,7 +51,7 @@ def build_report(workspace: Workspace, survey: ProjectDiff, now: float) -> Repor
     return Report(
         project.name,
         _describe_position(survey),
-        _annotate_for_machine(workspace, survey, items, now),
+        _annotate_for_machine(workspace, survey, with_grant_notes(items, project.folder, survey.loaded.state), now),
         survey.loaded.problems,
         survey.holds,
     )
@@ -97,6 +98,8 @@ def _annotate_for_machine(
                 slot = linter.first_slot(spec)
                 if slot:
                     headline += f", next {format_time(slot, zone)}"
-        return item._replace(headline=headline, details=list(map(mask, item.details)), notes=warnings)
+        return item._replace(
+            headline=headline, details=list(map(mask, item.details)), notes=[*warnings, *map(mask, item.notes)]
+        )
 
     return list(map(annotate, items))
