@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,7 +19,7 @@ def apply(
         typer.Argument(
             metavar="[DIR|URL]",
             help="A folder, a project's name, or a git remote to follow. "
-            "Default: the project around this folder, else every one.",
+            "Default: the project around this folder, else every one that is not held.",
         ),
     ] = None,
     name: Annotated[
@@ -57,7 +58,8 @@ def apply(
                 project = on_branch(project, branch)
             if manual is not None:
                 project = replace(project, manual=manual)
-            applied = reconcile_apply.apply(workspace, project, Via.APPLY, force=force)
+            is_meant = bool(target) or Path.cwd().is_relative_to(project.folder.resolve())
+            applied = reconcile_apply.apply(workspace, project, Via.APPLY, force=force, release=is_meant)
             reports.append(build_report(workspace, applied, time.time()))
         except LedgerError:
             raise

@@ -54,7 +54,7 @@ def _plan_problems(project_diff: ProjectDiff) -> Iterator[CheckResult]:
     if rest > 0:
         yield broken(f"{name} has {pluralize(rest, 'more problem')}. `apx diff {name}` lists them all.")
     for hold in project_diff.holds:
-        yield warning(f"Changes to {name} are held, because {hold.reason}. {how_to_clear(hold)}")
+        yield warning(f"Changes to {name} are held, because {hold.reason}. {how_to_clear(hold, name)}")
     if project_diff.changes and not project_diff.holds:
         yield warning(f"{name} has {pluralize(len(project_diff.changes), 'change')} to apply. Run `apx apply {name}`.")
 

@@ -22,16 +22,29 @@ _RECHECK_DELAY = 0.25
 
 
 def apply(
-    workspace: Workspace, project: Project, via: Via, *, force: bool = False, reviewed: str | None = None
+    workspace: Workspace,
+    project: Project,
+    via: Via,
+    *,
+    force: bool = False,
+    reviewed: str | None = None,
+    release: bool = True,
 ) -> ProjectDiff:
-    """Apply a project with the owner's approval. If `reviewed` is a plan's hash, any other plan is refused."""
+    """Apply a project with the owner's approval. If `reviewed` is a plan's hash, any other plan is refused.
+
+    Without `release`, any hold refuses it: an owner who applies all projects at once has not approved that one.
+    """
     with checkouts.at_tip(workspace, project) as tip, reconcile_lock(workspace):
         diff = diff_project(workspace, tip)
         hold = diff.hold(HoldKind.GIT)
         if hold is None and not force:
             hold = diff.hold(HoldKind.REMOVAL)
+        if hold is None and diff.holds and not release:
+            hold = diff.holds[0]
         if hold:
-            raise ApxError(f"{project.name} was not applied, because {hold.reason}.\n{how_to_clear(hold)}")
+            raise ApxError(
+                f"{project.name} was not applied, because {hold.reason}.\n{how_to_clear(hold, project.name)}"
+            )
         if reviewed not in (None, diff.plan_hash):
             raise ApxError("The files have changed since this plan was shown. Review it again.")
         _record_applied(workspace, diff, via)

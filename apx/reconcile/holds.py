@@ -1,6 +1,7 @@
 """When a project's changes must not be applied by themselves."""
 
 import hashlib
+import shlex
 from collections.abc import Iterable, Sequence, Set
 
 from apx.errors import Problem
@@ -47,11 +48,12 @@ def pending_hashes(changes: Iterable[Change], problems: Iterable[Problem]) -> fr
     return frozenset(hashlib.sha256(ascii(difference).encode()).hexdigest() for difference in (*changes, *problems))
 
 
-def how_to_clear(hold: Hold) -> str:
-    """Tell the owner how to clear a hold."""
+def how_to_clear(hold: Hold, project: str) -> str:
+    """Tell the owner how to clear a hold, with a command that works in any folder."""
+    name = shlex.quote(project)
     return {
         HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
-        HoldKind.AGENT: "Review them with `apx diff`, then run `apx apply`.",
-        HoldKind.REMOVAL: "If that is meant, run `apx apply --force`. If the project has moved, apply it there.",
-        HoldKind.MANUAL: "Run `apx apply`.",
+        HoldKind.AGENT: f"Review them with `apx diff {name}`, then run `apx apply {name}`.",
+        HoldKind.REMOVAL: f"If that is meant, run `apx apply {name} --force`. If the project has moved, apply it there.",
+        HoldKind.MANUAL: f"Run `apx apply {name}`.",
     }[hold.kind]

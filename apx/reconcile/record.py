@@ -129,7 +129,7 @@ def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: f
     for kind, delay in _HOLD_ALERT_DELAYS.items():
         hold = by_kind.get(kind)
         if hold:
-            text = f"{project.name}: changes are held, because {hold.reason}. {how_to_clear(hold)}"
+            text = f"{project.name}: changes are held, because {hold.reason}. {how_to_clear(hold, project.name)}"
             conditions.record(ledger, f"held:{project.key}:{kind}", text, now + delay)
         else:
             conditions.clear(ledger, f"held:{project.key}:{kind}")

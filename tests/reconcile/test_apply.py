@@ -15,7 +15,7 @@ def test_diff_changes_nothing_and_apply_leaves_an_empty_diff(apx, project, clock
 
     assert apx("diff").out == (
         "acme\n+ routine backup        daily at 03:00, next Tue 5 Jan 03:00\n"
-        "    command: echo backed up\n1 to add, 0 to change, 0 to remove.\n"
+        "    schedule: daily at 03:00\n    action: shell\n    command: echo backed up\n1 to add, 0 to change, 0 to remove.\n"
     )
     assert apx("diff", "--exit-code").exit_code == 3
     assert [each["name"] for each in apx.json("projects")] == ["home"]
@@ -277,3 +277,20 @@ def test_a_problem_does_not_quote_a_secret(apx, project):
 
     for command in ("diff", "apply", "status"):
         assert "`[secret]` is not a length of time" in apx(command).text
+
+
+def test_a_hold_is_released_only_by_an_apply_that_names_the_project_or_is_run_in_it(
+    apx, project, monkeypatch, tmp_path
+):
+    apx.ok("apply", "--manual")
+    project.write("backup.yaml", BACKUP)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+
+    for options in ([], ["--force"]):
+        refused = apx("apply", *options)
+        assert refused.exit_code == 1
+        assert "Run `apx apply acme`." in refused.err
+    assert apx.json("routines") == []
+    apx.ok("apply", "acme")
+    assert [routine["id"] for routine in apx.json("routines")] == ["backup"]

@@ -20,7 +20,8 @@ def echo_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) 
             echo(Styled(report.project, "bold"), f"  ({report.where})" if report.where else "")
             echo_lines(line for item in report.items for line in _lines(item))
         for hold in report.holds:
-            echo(Styled("Held", "yellow"), f" in {report.project}, because {hold.reason}. {how_to_clear(hold)}")
+            advice = how_to_clear(hold, report.project)
+            echo(Styled("Held", "yellow"), f" in {report.project}, because {hold.reason}. {advice}")
         for problem in report.problems:
             echo_err(f"{report.project}/{problem}" if len(reports) > 1 else str(problem))
     echo(summary(reports, done=done))
