@@ -54,6 +54,6 @@ def how_to_clear(hold: Hold, project: str) -> str:
     return {
         HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
         HoldKind.AGENT: f"Review them with `apx diff {name}`, then run `apx apply {name}`.",
-        HoldKind.REMOVAL: f"If that is meant, run `apx apply {name} --force`. If the project has moved, apply it there.",
+        HoldKind.REMOVAL: f"If that is meant, run `apx apply {name} --force`. If it has moved, apply it there.",
         HoldKind.MANUAL: f"Run `apx apply {name}`.",
     }[hold.kind]

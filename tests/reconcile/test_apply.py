@@ -15,7 +15,8 @@ def test_diff_changes_nothing_and_apply_leaves_an_empty_diff(apx, project, clock
 
     assert apx("diff").out == (
         "acme\n+ routine backup        daily at 03:00, next Tue 5 Jan 03:00\n"
-        "    schedule: daily at 03:00\n    action: shell\n    command: echo backed up\n1 to add, 0 to change, 0 to remove.\n"
+        "    schedule: daily at 03:00\n    action: shell\n    command: echo backed up\n"
+        "1 to add, 0 to change, 0 to remove.\n"
     )
     assert apx("diff", "--exit-code").exit_code == 3
     assert [each["name"] for each in apx.json("projects")] == ["home"]
