@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -20,8 +20,9 @@ def _option(metavar: str, text: str) -> Any:
 def setup(
     model: Annotated[str | None, _option("NAME", "The default model, as its provider spells it.")] = None,
     provider: Annotated[
-        Literal["openai", "anthropic"] | None, typer.Option(help="Default: as it is, else openai.")
+        str | None, _option("NAME", "Like anthropic or ollama. Default: as it is, else openai.")
     ] = None,
+    sign_in: Annotated[bool, typer.Option("--sign-in", help="Sign in to ChatGPT, in a browser.")] = False,
     base_url: Annotated[str | None, _option("URL", "The model's server, if not the provider's own.")] = None,
     key_secret: Annotated[str | None, _option("SECRET", "The secret with the model's key.")] = None,
     telegram: Annotated[str | None, _option("SECRET", "The secret with a Telegram bot's token.")] = None,
@@ -40,7 +41,18 @@ def setup(
     from apx.setup.wizard import SetupOptions, run_interactive, run_noninteractive
 
     options = SetupOptions(
-        model, provider, base_url, key_secret, telegram, chat_id, thread_id, apprise, timezone, secretary, service
+        model,
+        provider,
+        base_url,
+        key_secret,
+        telegram,
+        chat_id,
+        thread_id,
+        apprise,
+        timezone,
+        secretary,
+        service,
+        sign_in,
     )
     if options != SetupOptions():
         run_noninteractive(Workspace.open(), options, _TerminalPrompter(), api_url)

@@ -27,11 +27,13 @@ def check_model_setup(workspace: Workspace, *, offline: bool) -> Iterator[CheckR
     elif offline:
         yield from (_check_model_offline(workspace, label) for label in configured)
     else:
-        for label, problem in check_models(workspace, list(configured)).items():
-            if problem:
-                yield broken(_with_fix(problem))
+        for label, check in check_models(workspace, list(configured)).items():
+            if check.error:
+                yield broken(_with_fix(check.error))
+            elif check.warnings:
+                yield from map(warning, check.warnings)
             else:
-                yield ok(f"`{label}` ({configured[label].name}) answers.")
+                yield ok(f"`{label}` ({configured[label].name}) called a tool and used its result.")
 
 
 def check_channels(workspace: Workspace) -> Iterator[CheckResult]:
@@ -91,6 +93,6 @@ def _check_model_offline(workspace: Workspace, label: str) -> CheckResult:
 
 
 def _with_fix(problem: str) -> str:
-    if "config.yaml" in problem or "apx secrets" in problem:
+    if any(fix in problem for fix in ("config.yaml", "apx secrets", "apx setup", "`claude", "OLLAMA_")):
         return problem
     return f"{problem} Check its server and your account there, or change it with `apx setup`."

@@ -192,12 +192,13 @@ def missing_env_warnings(workspace: Workspace, env: Mapping[str, str]) -> Iterat
     """Yield a warning for each setting that needs a variable missing from `env`, the service's environment."""
     missing = sorted(name for name, value in os.environ.items() if value and name not in env)
     for label, model in workspace.config.models.items():
-        variable = API_KEY_VARIABLES[model.provider]
-        if variable in missing and _uses_provider_variable(workspace, label):
+        provider = _provider_with_key_in_environment(workspace, label)
+        variable = API_KEY_VARIABLES.get(provider or "")
+        if variable in missing:
             yield (
                 f"The key of the model `{label}` comes from {variable}, which the service does not have. "
-                f"Run `printenv {variable} | apx secrets set {model.provider}`, "
-                f"and give the model `api_key: secret://{model.provider}` in config.yaml."
+                f"Run `printenv {variable} | apx secrets set {provider}`, "
+                f"and give the model `api_key: secret://{provider}` in config.yaml."
             )
         yield from _reference_warnings(f"The model `{label}`", model.model_dump_json(), missing)
     for project in projects.list_all(workspace.ledger):
@@ -223,13 +224,14 @@ def _reference_warnings(subject: str, settings: str, missing: list[str]) -> Iter
             )
 
 
-def _uses_provider_variable(workspace: Workspace, label: str) -> bool:
-    """Say whether a model gets its key from its provider's variable, having none of its own."""
+def _provider_with_key_in_environment(workspace: Workspace, label: str) -> str | None:
+    """Return a model's provider if the model gets its key from that provider's variable, having none of its own."""
     config = workspace.config
     if config.models[label].api_key:
-        return False
+        return None
     interpolator = Interpolator(workspace.secrets, workspace.home.project)
     try:
-        return bool(resolve_endpoint(config, label, interpolator).key)
+        endpoint = resolve_endpoint(config, label, interpolator)
     except ApxError:
-        return False
+        return None
+    return endpoint.provider if endpoint.key else None

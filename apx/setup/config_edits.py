@@ -12,7 +12,7 @@ from apx.notices.channel_status import send_test
 from apx.spec.channels import Channel
 from apx.spec.config import Config, parse_config
 from apx.spec.documents.editor import Edits, edit
-from apx.spec.models import DEFAULT_BASE_URLS
+from apx.spec.providers import PROVIDERS
 from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.workspace import Workspace
@@ -74,11 +74,10 @@ def default_channel_of_type(config: Config, kind: str) -> Channel | None:
 def reusable_api_key(config: Config, provider: str, base_url: str | None) -> str | None:
     """Return the default model's `api_key`, unless it was given for a different server than this one."""
     model = config.models.get(DEFAULT_MODEL)
-    new_url = base_url or DEFAULT_BASE_URLS[provider]
-    if model is None:
+    new_url = base_url or PROVIDERS[provider].url
+    if model is None or not model.address or not new_url:
         return None
-    current_url = model.base_url or DEFAULT_BASE_URLS[model.provider]
-    if current_url.rstrip("/") != new_url.rstrip("/"):
+    if model.address.rstrip("/") != new_url.rstrip("/"):
         return None
     return model.api_key
 
@@ -91,10 +90,10 @@ def check_entry(workspace: Workspace, entry: ConfigEntry) -> str | None:
         trial.config = config
         if entry.section == "channels":
             return asyncio.run(send_test(trial, entry.name))
-        error = check_models(trial, [entry.name])[entry.name]
-        if error:
-            raise ApxError(error)
-    return None
+        check = check_models(trial, [entry.name])[entry.name]
+    if check.error:
+        raise ApxError(check.error)
+    return "\n".join(check.warnings) or None
 
 
 def save(workspace: Workspace, entry: ConfigEntry) -> str | None:

@@ -2,19 +2,24 @@
 
 import os
 
-from apx.agents.llm.endpoints import DEFAULT_MODEL
+from apx.agents.llm.endpoints import DEFAULT_MODEL, chatgpt_sign_in
+from apx.setup.chatgpt import sign_in_to_chatgpt
 from apx.setup.config_edits import Credential, model_entry, reusable_api_key
 from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
-from apx.spec.models import API_KEY_VARIABLES, DEFAULT_BASE_URLS
+from apx.spec.providers import PROVIDERS, SUBSCRIPTIONS, pick_provider
 from apx.workspace import Workspace
 
+_OTHER_SERVER = "Another server, by its address: Ollama, llama.cpp, Azure, DeepSeek, Groq, …"
 _PROVIDER_MENU = {
-    "OpenAI": "openai",
-    "Anthropic": "anthropic",
-    "Another server with OpenAI's protocol: Ollama, llama.cpp, OpenRouter, …": "openai",
+    "OpenAI, with an API key": "openai",
+    "Anthropic, with an API key": "anthropic",
+    _OTHER_SERVER: "openai",
+    "Google Gemini": "google",
+    "OpenRouter": "openrouter",
+    "Your Claude subscription, through Claude Code on this machine": "claude-code",
+    "Your ChatGPT subscription": "chatgpt",
 }
-_OTHER_SERVER_CHOICE = 2
-_OLLAMA_URL = "http://127.0.0.1:11434/v1"
+_OLLAMA_URL = PROVIDERS["ollama"].url
 
 
 class ModelQuestions:
@@ -25,6 +30,7 @@ class ModelQuestions:
         self._prompter = prompter
         current = workspace.config.models.get(DEFAULT_MODEL)
         self._names: dict[tuple[str, str | None], str] = {}
+        self._names["claude-code", None] = "sonnet"
         self._address = _OLLAMA_URL
         if current:
             self._names[current.provider, current.base_url] = current.name
@@ -49,25 +55,39 @@ class ModelQuestions:
         )
         if choice == len(_PROVIDER_MENU):
             return
-        provider = list(_PROVIDER_MENU.values())[choice]
-        if choice == _OTHER_SERVER_CHOICE:
+        option, provider = list(_PROVIDER_MENU.items())[choice]
+        if option == _OTHER_SERVER:
             base_url = self._address = prompter.ask("Its address", self._address)
+        if provider in SUBSCRIPTIONS:
+            self._prepare_subscription(provider)
         name = prompter.ask("The model's name, as the provider spells it", self._names.get((provider, base_url)))
         self._names[provider, base_url] = name
-        key = self._ask_key(provider, base_url)
+        key = None
+        if provider not in SUBSCRIPTIONS:
+            key = self._ask_key(provider, base_url)
         check_and_save(self._workspace, model_entry(provider, name, base_url, key), prompter)
+
+    def _prepare_subscription(self, provider: str) -> None:
+        self._prompter.tell("Runs count against your plan's limits. Check that its terms allow what you will run.")
+        if provider != "chatgpt":
+            return
+        is_signed_in = chatgpt_sign_in(self._workspace.secrets).load()
+        if not is_signed_in or not self._prompter.confirm("Keep your sign-in to ChatGPT?"):
+            sign_in_to_chatgpt(self._workspace, self._prompter)
 
     def _ask_key(self, provider: str, base_url: str | None) -> str | Credential | None:
         prompter = self._prompter
-        variable = API_KEY_VARIABLES[provider]
         stored = reusable_api_key(self._workspace.config, provider, base_url)
         if stored and prompter.confirm("Keep its API key?"):
             return stored
-        if base_url and not base_url.startswith(DEFAULT_BASE_URLS[provider]):
+        if base_url:
+            provider = pick_provider(provider, base_url)
+        if base_url and not PROVIDERS[provider].owns(base_url):
             value = prompter.ask("Its API key, if it needs one (hidden)", "", hidden=True)
             if not value:
                 return None
             return Credential("api_key", "model", value)
+        variable = PROVIDERS[provider].key_variable or ""
         value = os.environ.get(variable, "").strip()
         if value and prompter.confirm(f"Store the key in {variable} as a secret, so that the service has it too?"):
             return Credential("api_key", provider, value)

@@ -28,7 +28,7 @@ class Prompter(Protocol):
 def check_and_save(workspace: Workspace, entry: ConfigEntry, prompter: Prompter) -> None:
     """Test an entry, and save it. One that does not work raises ApxError, and changes nothing."""
     if entry.section == "models":
-        progress, success, noun = "Asking the model for one word…", "It answered", "key"
+        progress, success, noun = "Asking the model to call a tool…", "It answered", "key"
     else:
         progress, success, noun = "Sending a test message…", "Sent", "credential"
     prompter.tell(progress)

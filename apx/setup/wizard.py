@@ -9,10 +9,12 @@ from apx.reconcile.loader import routine_files
 from apx.service import install
 from apx.setup import config_edits
 from apx.setup.channel import ChannelQuestions
+from apx.setup.chatgpt import sign_in_to_chatgpt
 from apx.setup.config_edits import ConfigEntry, channel_entry, model_entry, reusable_api_key
 from apx.setup.model import ModelQuestions
 from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
 from apx.spec.config import Config
+from apx.spec.models import check_provider
 from apx.workspace import Workspace
 
 
@@ -31,6 +33,7 @@ class SetupOptions:
     timezone: str | None = None
     secretary: bool = False
     service: bool = False
+    sign_in: bool = False
 
 
 _REQUIRED_WITH = {
@@ -65,7 +68,10 @@ def run_interactive(workspace: Workspace, prompter: Prompter, api_url: str | Non
 
 def run_noninteractive(workspace: Workspace, options: SetupOptions, prompter: Prompter, api_url: str | None) -> None:
     """Apply the options without asking anything. Leave other settings alone, and stop at the first failure."""
-    for entry in _config_entries(workspace, options, api_url):
+    entries = _config_entries(workspace, options, api_url)
+    if options.sign_in:
+        sign_in_to_chatgpt(workspace, prompter)
+    for entry in entries:
         check_and_save(workspace, entry, prompter)
     if options.timezone:
         config_edits.set_timezone(workspace, options.timezone)
@@ -111,6 +117,10 @@ def _validate_options(options: SetupOptions) -> None:
         if getattr(options, given) and not getattr(options, needed):
             hint = " `apx channels chats` finds it." if needed == "chat_id" else ""
             raise UsageError(f"--{given} needs --{needed}.{hint}".replace("_", "-"))
+    try:
+        check_provider(options.provider or "openai")
+    except ValueError as error:
+        raise UsageError(str(error)) from None
     if options.telegram and options.apprise:
         raise UsageError("Setup sets one channel at a time: give --telegram or --apprise.")
 

@@ -1,19 +1,30 @@
 """A model in `config.yaml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from apx.spec.fields import Count, Duration, Keyword, Section, Text, WebAddress
+from apx.spec.providers import PROVIDERS, SUBSCRIPTIONS, Effort
 from apx.system.clock import MINUTE
+from apx.system.text import did_you_mean
 
-API_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-DEFAULT_BASE_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+API_KEY_VARIABLES = {name: provider.key_variable for name, provider in PROVIDERS.items() if provider.key_variable}
+
+
+def check_provider(name: str) -> str:
+    if name not in PROVIDERS:
+        hint = did_you_mean(name, PROVIDERS) or f" Choose one of: {', '.join(PROVIDERS)}."
+        raise ValueError(f"There is no provider named `{name}`.{hint}")
+    return name
+
+
+ProviderName = Annotated[str, AfterValidator(check_provider), Keyword, Field(json_schema_extra={"enum": [*PROVIDERS]})]
 
 
 class Model(Section):
-    provider: Annotated[Literal["openai", "anthropic"], Keyword] = "openai"
-    """`openai` is any server that speaks OpenAI's chat protocol."""
+    provider: ProviderName = "openai"
+    """`openai` is also any server that speaks OpenAI's protocol. With it, a known `base_url` picks its own provider."""
     name: Text
     """The model's name, as the provider knows it."""
     base_url: WebAddress | None = None
@@ -26,6 +37,22 @@ class Model(Section):
     """How long one request may take. Default: as long as the run may, or 2m if there is a `fallback`."""
     max_output: Annotated[Count, Field(ge=1)] | None = None
     """The most tokens in one response. Default: the model's own limit."""
+    effort: Annotated[Effort | None, Keyword] = None
+    """How hard a reasoning model thinks. Default: the model's own choice."""
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        if self.provider in SUBSCRIPTIONS:
+            if self.base_url or self.api_key:
+                raise ValueError(f"`{self.provider}` uses your sign-in, so it takes no `base_url` or `api_key`.")
+        elif not self.address:
+            raise ValueError(f"`{self.provider}` has no address of its own. Give the model a `base_url`.")
+        return self
+
+    @property
+    def address(self) -> str | None:
+        """Return the server's address as it is written, or else the provider's own. A subscription has none."""
+        return self.base_url or PROVIDERS[self.provider].url
 
     @property
     def request_timeout(self) -> int | None:

@@ -7,16 +7,19 @@ import socket
 import warnings
 
 from apx.agents.worker.protocol import (
+    BeginSignIn,
     CallTool,
     CloseSession,
     Connect,
     Fetch,
+    FinishSignIn,
     ModelRequest,
     PreloadProvider,
     receive,
     send,
 )
 from apx.errors import ApxError
+from apx.worker import models
 from apx.worker.lazy_import import load
 from apx.worker.mcp import sessions
 
@@ -51,13 +54,18 @@ async def main() -> None:
 async def _handle(request: object) -> object:
     match request:
         case PreloadProvider(provider):
-            await load(f"providers.{provider}")
+            await models.preload(provider)
             return None
         case ModelRequest(endpoint):
-            provider_module = await load(f"providers.{endpoint.provider}")
-            model = provider_module.model_at(endpoint)
+            model = await models.model_for(endpoint)
             llm_module = await load("llm")
             return await llm_module.request(model, request)
+        case BeginSignIn():
+            chatgpt_module = await load("providers.chatgpt")
+            return chatgpt_module.begin_sign_in(request)
+        case FinishSignIn():
+            chatgpt_module = await load("providers.chatgpt")
+            return await chatgpt_module.finish_sign_in(request)
         case Fetch(url):
             fetch_module = await load("fetch")
             return await fetch_module.fetch(url)

@@ -25,7 +25,7 @@ def client(
             "content-type", ""
         )
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _SizeLimitedStream(response.stream, is_event_stream, on_overflow)
+        response.stream = SizeLimitedStream(response.stream, is_event_stream, on_overflow)
 
     limited = async_client(TIMEOUT, headers)
     limited.event_hooks["response"].append(limit_size)
@@ -57,11 +57,11 @@ def root_cause(error: BaseException) -> BaseException:
 
 
 @dataclass
-class _SizeLimitedStream(httpx2.AsyncByteStream):
+class SizeLimitedStream(httpx2.AsyncByteStream):
     stream: httpx2.AsyncByteStream
-    by_line: bool
+    by_line: bool = False
     """Whether the limit applies to each line, for a stream that stays open for a whole session."""
-    on_overflow: Callable[[], None]
+    on_overflow: Callable[[], None] = lambda: None
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0

@@ -2,16 +2,23 @@
 
 import os
 import re
+import shutil
+from dataclasses import replace
+from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from apx.agents.worker.protocol import Endpoint
+from apx.agents.worker.protocol import SIGN_IN_FIX, Endpoint
 from apx.errors import ApxError
 from apx.spec.config import Config
 from apx.spec.interpolation import Interpolator
-from apx.spec.models import API_KEY_VARIABLES, DEFAULT_BASE_URLS, Model
+from apx.spec.providers import PROVIDERS, pick_provider
+from apx.system.secrets import Secrets
+from apx.system.sign_ins import SignIn
 from apx.system.text import did_you_mean
 
 DEFAULT_MODEL = "default"
+# Where its installer puts it, which a service's PATH often lacks.
+_CLAUDE_CODE_PATH = "~/.local/bin/claude"
 _EXAMPLE_URL = "http://127.0.0.1:8080/v1"
 _HTTP_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?]\S*)?", re.IGNORECASE)
 
@@ -40,36 +47,67 @@ def fallback_chain(config: Config, label: str) -> list[str]:
 
 
 def resolve_endpoint(config: Config, label: str, interpolate: Interpolator) -> Endpoint:
-    """Resolve and validate the address and the key of a configured model."""
+    """Resolve and validate what it takes to call a configured model: its address and key, or its subscription."""
     model = config.models[label]
-    address = interpolate(model.base_url or DEFAULT_BASE_URLS[model.provider])
-    address = address.rstrip("/").removesuffix("/chat/completions")
-    if not _HTTP_URL.fullmatch(address):
-        raise ApxError(f"The `base_url` of the model `{label}` is not a web address. Write it like {_EXAMPLE_URL}.")
-    if model.provider == "anthropic":
-        # Anthropic's client adds `/v1` itself, while OpenAI's expects it, and people write both addresses alike.
-        address = address.removesuffix("/v1")
-    key = _resolve_key(label, model, address, interpolate)
+    endpoint = Endpoint(
+        label, model.provider, model.name, "", "", model.request_timeout, model.max_output, model.effort
+    )
+    if model.provider == "claude-code":
+        return replace(endpoint, program=_find_claude_code(label))
+    if model.provider == "chatgpt":
+        sign_in = chatgpt_sign_in(interpolate.secrets)
+        if not sign_in.load():
+            raise ApxError(f"The model `{label}` uses ChatGPT, and nobody is signed in. {SIGN_IN_FIX}")
+        return replace(endpoint, sign_in=sign_in)
+    address = _clean_address(label, interpolate(model.address or ""))
+    provider = pick_provider(model.provider, address)
+    if model.api_key:
+        key = interpolate(model.api_key).strip()
+    else:
+        key = _key_from_environment(label, provider, address)
     if not (key.isascii() and key.isprintable()):
         raise ApxError(f"The key of the model `{label}` holds a character that no key has. Set it again.")
-    return Endpoint(label, model.provider, model.name, address, key, model.request_timeout, model.max_output)
+    return replace(endpoint, provider=provider, base_url=address, key=key)
 
 
-def _resolve_key(label: str, model: Model, address: str, interpolate: Interpolator) -> str:
-    if model.api_key:
-        return interpolate(model.api_key).strip()
-    return _key_from_environment(label, model, address)
+def chatgpt_sign_in(secrets: Secrets) -> SignIn:
+    return SignIn(secrets, "chatgpt")
 
 
-def _key_from_environment(label: str, model: Model, address: str) -> str:
+def _clean_address(label: str, address: str) -> str:
+    """Return a base URL, also when the address of one call was pasted. Its query stays."""
+    problem = f"The `base_url` of the model `{label}` is not a web address. Write it like {_EXAMPLE_URL}."
+    if not _HTTP_URL.fullmatch(address):
+        raise ApxError(problem)
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        raise ApxError(problem) from None
+    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()
+
+
+def _key_from_environment(label: str, provider: str, address: str) -> str:
     """Return the key in the provider's variable, but only for the provider's own server."""
-    own = urlsplit(DEFAULT_BASE_URLS[model.provider])
-    if not f"{address}/".lower().startswith(f"https://{own.netloc}/"):
+    variable = PROVIDERS[provider].key_variable
+    if not variable or not PROVIDERS[provider].owns(address):
         return ""
-    variable = API_KEY_VARIABLES[model.provider]
     key = os.environ.get(variable, "").strip()
     if key:
         return key
     raise ApxError(
         f"The model `{label}` has no key. Give it `api_key: secret://NAME` in config.yaml, or set {variable}."
     )
+
+
+def _find_claude_code(label: str) -> str:
+    program = shutil.which("claude") or shutil.which(os.path.expanduser(_CLAUDE_CODE_PATH))
+    if not program:
+        raise ApxError(
+            f"The model `{label}` uses Claude Code, and there is no `claude` on the PATH. "
+            "Install it, and sign in with `claude auth login`."
+        )
+    if not find_spec("claude_agent_sdk"):
+        raise ApxError(
+            f"The model `{label}` needs apx's `claude-code` extra. Install apx again, as '.[claude-code]'."
+        )
+    return os.path.abspath(program)

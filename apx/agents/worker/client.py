@@ -22,6 +22,7 @@ from apx.workspace import Workspace
 
 IDLE_TIMEOUT = 30.0
 _EXIT_TIMEOUT = 5.0
+_PASSED_ON = ("PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "CLAUDE_CONFIG_DIR")
 
 
 class WorkerPool:
@@ -151,7 +152,7 @@ def _environment() -> dict[str, str]:
     """
     env = allowed_environment()
     for name, value in os.environ.items():
-        if name.upper().endswith("_PROXY") or name in ("PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH"):
+        if name.upper().endswith("_PROXY") or name in _PASSED_ON:
             env[name] = value
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     paths = [path for path in python_path if os.path.isabs(path)]

@@ -8,10 +8,15 @@ from typing import Any, Generic, TypeVar
 
 from apx.errors import ApxError
 from apx.spec.launch import Launch
+from apx.spec.providers import Effort
 from apx.system.secrets import Redactor
+from apx.system.sign_ins import SignIn
 
 # The variable that tags a run's local servers. The run's own tag will not do: `pre` may detach a process on purpose.
 SESSION_TAG = "APX_VISIT"
+
+SIGN_IN_FIX = "Sign in with `apx setup --sign-in`."
+CONTEXT_FIX = "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768, or more."
 
 ResponseT = TypeVar("ResponseT")
 
@@ -19,9 +24,11 @@ ResponseT = TypeVar("ResponseT")
 class TransientError(ApxError):
     """A rate limit, a server error or a lost connection: the same request may work later."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, discarded: "Reply | None" = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        self.discarded = discarded
+        """A reply that came and cannot be used. Its tokens are spent all the same."""
 
 
 class WorkerLostError(ApxError):
@@ -40,6 +47,11 @@ class Endpoint:
     key: str = field(repr=False)
     timeout: float | None = None
     max_output: int | None = None
+    effort: Effort | None = None
+    program: str | None = None
+    """The path of Claude Code, for `claude-code`."""
+    sign_in: SignIn | None = None
+    """Where the tokens are, for `chatgpt`."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,8 @@ class Reply:
     cost: float | None
     original: bytes
     """The model library's own response, pickled. Only the worker unpickles it."""
+    context_size: int | None = None
+    """How many tokens the server has room for, if it tells."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +118,30 @@ class ModelRequest(Request[Reply]):
     prompt: str
     tools: tuple[ToolDefinition, ...] = ()
     turns: tuple[Turn, ...] = ()
+
+
+@dataclass(frozen=True)
+class PendingSignIn:
+    """The address at which the owner signs in, and the `state` that the redirect from there carries."""
+
+    url: str
+    state: str
+
+
+@dataclass(frozen=True)
+class BeginSignIn(Request[PendingSignIn]):
+    """Begin a sign-in to ChatGPT, which ends with a redirect to this port on loopback."""
+
+    sign_in: SignIn
+    port: int
+
+
+@dataclass(frozen=True)
+class FinishSignIn(Request[None]):
+    """Exchange the code in a redirect's query for tokens, and store them."""
+
+    sign_in: SignIn
+    query: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True)

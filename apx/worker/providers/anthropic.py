@@ -1,7 +1,5 @@
 """Anthropic's messages protocol."""
 
-from functools import lru_cache
-
 from anthropic import AsyncAnthropic
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -11,13 +9,12 @@ from apx.worker import http
 from apx.worker.providers import NO_KEY
 
 
-@lru_cache(maxsize=32)
 def model_at(endpoint: Endpoint) -> AnthropicModel:
     client = AsyncAnthropic(
-        base_url=endpoint.base_url,
+        # The client adds `/v1` itself, while OpenAI's expects it, and people write both addresses alike.
+        base_url=endpoint.base_url.removesuffix("/v1"),
         api_key=endpoint.key or NO_KEY,
-        max_retries=0,
         timeout=http.TIMEOUT,
         http_client=http.model_client(),
     )
-    return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client))
+    return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client), settings={"cache": True})

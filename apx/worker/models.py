@@ -1,0 +1,25 @@
+"""The model object for each endpoint, built once."""
+
+from typing import TYPE_CHECKING
+
+from apx.agents.worker.protocol import Endpoint
+from apx.spec.providers import PROVIDERS
+from apx.worker.lazy_import import in_import_thread, load
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_models: dict[Endpoint, "Model"] = {}
+
+
+async def preload(provider: str) -> None:
+    await load(f"providers.{PROVIDERS[provider].client}")
+
+
+async def model_for(endpoint: Endpoint) -> "Model":
+    if endpoint not in _models:
+        client = await load(f"providers.{PROVIDERS[endpoint.provider].client}")
+        # Building a model imports its provider's class.
+        model = await in_import_thread(lambda: client.model_at(endpoint))
+        _models.setdefault(endpoint, model)
+    return _models[endpoint]
