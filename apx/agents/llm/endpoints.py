@@ -107,7 +107,5 @@ def _find_claude_code(label: str) -> str:
             "Install it, and sign in with `claude auth login`."
         )
     if not find_spec("claude_agent_sdk"):
-        raise ApxError(
-            f"The model `{label}` needs apx's `claude-code` extra. Install apx again, as '.[claude-code]'."
-        )
+        raise ApxError(f"The model `{label}` needs apx's `claude-code` extra. Install apx again, as '.[claude-code]'.")
     return os.path.abspath(program)
