@@ -65,6 +65,14 @@ class Seatbelt:
         yield SandboxedCommand([seatbelt.PROGRAM, "-p", seatbelt.profile(policy), "--", *argv], env, (), folder)
 
 
+@dataclass(frozen=True)
+class Sandbox:
+    """A policy, with the backend that has shown that it can enforce one."""
+
+    backend: Backend
+    policy: Policy
+
+
 def find_backend() -> Backend:
     """Find this platform's sandbox, without the self-test that must come before its use."""
     if sys.platform == "darwin":

@@ -1,5 +1,7 @@
 """What a sandboxed process may do with files."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -20,3 +22,18 @@ class Policy:
     unwritable: tuple[str, ...] = ()
     own: tuple[str, ...] = ()
     """Folders in which it may do anything, such as install programs."""
+
+    def may_read(self, path: str) -> bool:
+        is_listable = os.path.isdir(path) and _longest_match(path, self.listable) > 0
+        return is_listable or _allows(path, (*self.read, *self.own), self.unreadable)
+
+    def may_write(self, path: str) -> bool:
+        return _allows(path, (*self.write, *self.own), self.unwritable)
+
+
+def _allows(path: str, granted: Iterable[str], refused: Iterable[str]) -> bool:
+    return _longest_match(path, granted) >= max(1, _longest_match(path, refused))
+
+
+def _longest_match(path: str, folders: Iterable[str]) -> int:
+    return max((len(folder) for folder in folders if f"{path}/".startswith(f"{folder}/")), default=0)

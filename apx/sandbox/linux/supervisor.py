@@ -84,8 +84,12 @@ class Supervisor:
     def _may_set_mode(self, path: bytes, old: int, new: int) -> bool:
         if _is_within_any(path, self._own):
             return True
-        keeps_run_bits = stat.S_ISDIR(old) or not (old ^ new) & _RUN_BITS
-        return keeps_run_bits and _is_within_any(path, self._writable)
+        if not _is_within_any(path, self._writable):
+            return False
+        if stat.S_ISDIR(old):
+            # apx must still be able to look inside.
+            return new & stat.S_IRWXU == stat.S_IRWXU
+        return stat.S_ISREG(old) and not (old ^ new) & _RUN_BITS
 
 
 def _chmod_target(thread: int, call: str, arguments: Sequence[int]) -> tuple[bytes, int]:
