@@ -45,7 +45,13 @@ def list_extensions(context: typer.Context, as_json: Json = False) -> None:
         echo("No extensions yet. Look at one with: apx extensions inspect PATH")
     else:
         rows = [
-            (entry.address, entry.version, _state(entry.on), entry.fingerprint[:SHOWN_DIGITS], entry.name)
+            (
+                entry.address,
+                entry.version,
+                _state(entry.on, entry.unsandboxed),
+                entry.fingerprint[:SHOWN_DIGITS],
+                entry.name,
+            )
             for entry in entries
         ]
         echo_table(("id", "version", "state", "fingerprint", "name"), rows)
@@ -106,6 +112,9 @@ def reread(
 def on(
     address: Address,
     fingerprint: Annotated[str | None, typer.Option(metavar="HEX", help="Approve only these files.")] = None,
+    unsandboxed: Annotated[
+        bool, typer.Option("--unsandboxed", help="Let its servers do anything that you can.")
+    ] = False,
 ) -> None:
     """Turn it on, approving exactly the files that it has."""
     from apx.extensions import approval
@@ -120,8 +129,10 @@ def on(
         if sys.stdin.isatty():
             typer.confirm("Approve these files?", abort=True)
             fingerprint = reviewed.package.fingerprint
-    approval.turn_on(workspace, reviewed, fingerprint)
+    approval.turn_on(workspace, reviewed, fingerprint, unsandboxed=unsandboxed)
     echo(f"{reviewed.extension.address} is on, as {reviewed.package.fingerprint[:SHOWN_DIGITS]}.")
+    if unsandboxed:
+        echo(Styled("Its servers have no sandbox: they can do anything that you can.", "yellow"))
     _echo_effects(workspace, reviewed)
 
 
@@ -160,7 +171,7 @@ def show(address: Address, as_json: Json = False) -> None:
         more = {"approved": reviewed.extension.approved, "changes": changes, "folder": str(reviewed.package.folder)}
         echo_json(asdict(entry) | _package_json(reviewed.package) | more)
         return
-    _echo_package(entry.address, reviewed.package, _state(entry.on))
+    _echo_package(entry.address, reviewed.package, _state(entry.on, entry.unsandboxed))
     echo(f"source: {entry.source}\ncopy: {reviewed.package.folder}")
     echo_lines([Styled(problem, "yellow")] for problem in entry.troubles)
     if reviewed.unapproved:
@@ -233,7 +244,9 @@ def add_routine(
         echo_err(f"It needs the extension, which is off: apx extensions on {extension.address}")
 
 
-def _state(is_on: bool) -> Piece:
+def _state(is_on: bool, unsandboxed: bool = False) -> Piece:
+    if unsandboxed:
+        return Styled("on, unsandboxed", "yellow")
     return Styled("on", "green") if is_on else "off"
 
 

@@ -51,13 +51,17 @@ def review(workspace: Workspace, extension: InstalledExtension) -> Review:
     return Review(extension, package, stamp, unseen, unapproved)
 
 
-def turn_on(workspace: Workspace, reviewed: Review, fingerprint: str | None = None) -> None:
+def turn_on(
+    workspace: Workspace, reviewed: Review, fingerprint: str | None = None, *, unsandboxed: bool = False
+) -> None:
     """Approve the reviewed copy and turn the extension on.
 
     `fingerprint` is the one that the owner agreed to. Without it, the copy must be the one that was last shown.
     """
     extension, package = reviewed.extension, reviewed.package
     _require_agreement(reviewed, fingerprint)
+    if unsandboxed and not any(server.command for server in package.manifest.mcp.values()):
+        raise ApxError(f"`--unsandboxed` is for local servers, and {extension.address} has none. Leave it out.")
     contents = copies.contents(package)
     unset = integrity.unset_secrets(workspace, extension, contents.manifest)
     if unset:
@@ -68,7 +72,7 @@ def turn_on(workspace: Workspace, reviewed: Review, fingerprint: str | None = No
 
         verified_sandbox()
     with workspace.ledger.transaction():
-        if not extensions.approve(workspace.ledger, extension, contents, reviewed.stamp):
+        if not extensions.approve(workspace.ledger, extension, contents, reviewed.stamp, unsandboxed):
             raise ApxError(f"{extension.address} was replaced just now. Look at it again.")
         alerts.clear_problems(workspace, extension)
     workspace.wake_daemon()

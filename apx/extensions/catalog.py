@@ -22,6 +22,7 @@ class ExtensionStatus:
     version: str
     description: str
     on: bool
+    unsandboxed: bool
     fingerprint: str
     source: str
     unset_secrets: list[str]
@@ -47,6 +48,7 @@ def status_of(workspace: Workspace, extension: InstalledExtension) -> ExtensionS
         version=manifest["version"],
         description=manifest.get("description", ""),
         on=bool(extension.is_on),
+        unsandboxed=bool(extension.is_on and extension.unsandboxed),
         fingerprint=extension.fingerprint,
         source=extension.source,
         unset_secrets=integrity.unset_secrets(workspace, extension, extension.manifest),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from apx.extensions.fingerprint import Files
 from apx.extensions.package import Package
 from apx.spec.manifest import Manifest, Plugin
+from apx.spec.servers import is_container_engine
 from apx.system.text import as_line
 
 _DOWNLOADS_CODE = re.compile(
@@ -27,6 +28,9 @@ def describe_package(package: Package) -> list[str]:
 def permissions(manifest: Manifest) -> list[str]:
     """Describe each permission in one line, so that comparing two versions' lines shows what is new."""
     lines = [f"server {name}: {server.summary}" for name, server in manifest.mcp.items()]
+    for name, server in manifest.mcp.items():
+        if server.project:
+            lines.append(f"server {name} project: reads the project's files, as far as the agent may")
     for secret in manifest.secrets:
         line = f"secret {secret.name}: {secret.label}"
         if secret.url:
@@ -56,8 +60,10 @@ def _server_warnings(manifest: Manifest) -> list[str]:
             notes.append(
                 f"note: server {name} fetches code with `{match[1]}`, and the fingerprint does not cover that code."
             )
+        if is_container_engine(str(server.command)):
+            notes.append(f"note: server {name} starts a container, so it works only if turned on with `--unsandboxed`.")
     if local_servers:
-        notes.append("note: a server that is a command runs as you, outside any sandbox.")
+        notes.append("note: a server's sandbox leaves the network open, so it can send away whatever it may read.")
     return notes
 
 

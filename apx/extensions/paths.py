@@ -32,6 +32,11 @@ class ExtensionPaths:
         return self.root / "data"
 
     @property
+    def homes(self) -> Path:
+        """The folder that holds the HOME of each of its servers."""
+        return self.root / "homes"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

@@ -10,7 +10,7 @@ from apx.extensions.paths import ExtensionPaths
 from apx.ledger import extensions
 from apx.ledger.extensions import InstalledExtension
 from apx.ledger.projects import Project
-from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
+from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch, ServerAccess
 from apx.workspace import Workspace
 
 
@@ -37,14 +37,16 @@ def _resources_of(workspace: Workspace, extension: InstalledExtension) -> Extens
     paths = ExtensionPaths.of(workspace, extension)
     paths.create()
     copy = paths.copies / extension.copy
-    servers = {name: _launch(name, server, paths, copy) for name, server in manifest.get("mcp", {}).items()}
+    servers = {name: _launch(extension, name, server, paths, copy) for name, server in manifest.get("mcp", {}).items()}
     skills = None
     if "skills" in manifest:
         skills = copy / manifest["skills"]
     return ExtensionResources(extension.id, skills, servers)
 
 
-def _launch(name: str, server: dict[str, Any], paths: ExtensionPaths, copy: Path) -> Launch:
+def _launch(
+    extension: InstalledExtension, name: str, server: dict[str, Any], paths: ExtensionPaths, copy: Path
+) -> Launch:
     resolve = paths.secrets.resolve
     if "url" in server:
         return RemoteLaunch(
@@ -54,11 +56,18 @@ def _launch(name: str, server: dict[str, Any], paths: ExtensionPaths, copy: Path
     if "/" in command:
         command = str(copy / command)
     env = {key: resolve(text) for key, text in server.get("env", {}).items()}
+    access = ServerAccess(
+        reads_project=server.get("project", False),
+        extension=extension.address,
+        home=str(paths.homes / name),
+        own=(str(paths.data),),
+    )
     return LocalLaunch(
         command=command,
         args=tuple(map(resolve, server.get("args", ()))),
         folder=str(copy),
         # Bytecode written into the copy would count as a change to it.
         env=env | {"APX_DATA_DIR": str(paths.data), "PYTHONDONTWRITEBYTECODE": "1"},
+        access=None if extension.unsandboxed else access,
         log=str(paths.logs / f"server-{name}.log"),
     )

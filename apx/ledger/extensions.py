@@ -25,6 +25,8 @@ class InstalledExtension(NamedTuple):
     stamp: str | None
     generation: int
     removed: bool
+    unsandboxed: bool
+    """Whether its servers run without the sandbox while it is on."""
 
     @property
     def address(self) -> str:
@@ -41,7 +43,7 @@ class ExtensionContents(NamedTuple):
 
 _SELECT = """
     SELECT e.key, project_key, p.name, id, source, applied, copy, fingerprint, manifest, observe, shown, approved,
-        is_on, stamp, generation, e.removed
+        is_on, stamp, generation, e.removed, unsandboxed
     FROM extensions e LEFT JOIN projects p ON p.key = project_key"""
 
 
@@ -91,13 +93,22 @@ def put(
     return _select(ledger, "WHERE e.key = ?", key)[0]
 
 
-def approve(ledger: Ledger, extension: InstalledExtension, contents: ExtensionContents, stamp: str | None) -> bool:
+def approve(
+    ledger: Ledger, extension: InstalledExtension, contents: ExtensionContents, stamp: str | None, unsandboxed: bool
+) -> bool:
     """Approve these contents and turn the extension on. Return False if another copy has since been installed."""
     sql = """UPDATE extensions SET is_on = 1, approved = ?3, shown = ?3, fingerprint = ?3, manifest = ?4, observe = ?5,
-            stamp = ?6, generation = generation + 1
+            stamp = ?6, unsandboxed = ?7, generation = generation + 1
         WHERE key = ?1 AND copy = ?2 AND NOT removed"""
     cursor = ledger.execute(
-        sql, extension.key, extension.copy, contents.fingerprint, contents.manifest, contents.observe, stamp
+        sql,
+        extension.key,
+        extension.copy,
+        contents.fingerprint,
+        contents.manifest,
+        contents.observe,
+        stamp,
+        unsandboxed,
     )
     if cursor.rowcount:
         _store_contents(ledger, extension.key, contents)

@@ -6,12 +6,29 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class ServerAccess:
+    """What a server's entry or manifest says about its sandbox. Paths are absolute."""
+
+    reads_project: bool = True
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    extension: str | None = None
+    """The address of the extension that brings the server."""
+    home: str | None = None
+    """Its HOME, if that is not kept with those of the project's servers."""
+    own: tuple[str, ...] = ()
+    """More folders that are the server's own."""
+
+
+@dataclass(frozen=True)
 class LocalLaunch:
     command: str
     args: tuple[str, ...]
     folder: str
     env: Mapping[str, str] = field(repr=False)
     """The server's own variables, with secrets filled in. The commands' allow-list is added when it starts."""
+    access: ServerAccess | None
+    """None if the owner runs the server without the sandbox."""
     log: str | None = None
     """The path of a file that keeps the end of the server's stderr."""
 

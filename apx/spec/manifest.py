@@ -113,15 +113,19 @@ class McpServer(Section):
     args: tuple[Annotated[Value, SelfContained, AfterValidator(_check_argument)], ...] = ()
     env: dict[VariableName, Setting] = Field(default_factory=dict)
     """Text, in which `secret://name` stands for one of the extension's own secrets."""
+    project: bool = False
+    """Whether the command may read the project's files, as far as the agent may."""
     url: Annotated[Url, SelfContained, AfterValidator(_check_no_variables)] | None = None
     headers: dict[HeaderName, Setting] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         is_local = self.command and not (self.url or self.headers)
-        is_remote = self.url and not (self.command or self.args or self.env)
+        is_remote = self.url and not (self.command or self.args or self.env or self.project)
         if not (is_local or is_remote):
-            raise ValueError("A server has either `command`, with `args` and `env`, or `url`, with `headers`.")
+            raise ValueError(
+                "A server has either `command`, with `args`, `env` and `project`, or `url`, with `headers`."
+            )
         return self
 
     @property

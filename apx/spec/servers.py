@@ -1,16 +1,19 @@
 """`.apc/mcps.json`: a project's MCP servers, in the dialect of whichever client the block was copied from."""
 
+import json
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, read_document
-from apx.spec.fields import Names, SortedByKey, Switch, Text, Value, is_off, lower
+from apx.spec.fields import Names, Section, SortedByKey, Switch, Text, Value, is_off, lower
 from apx.spec.interpolation import expand_folder_variables, has_reference, is_literal_credential
 from apx.spec.validation import validate
 from apx.system.clock import HOUR
@@ -28,6 +31,7 @@ _KEY_ALIASES = {
     **dict.fromkeys(("excludetools", "disabledtools"), "exclude_tools"),
     "includetools": "include_tools",
     "envfile": "env_file",
+    "sandbox": "sandbox",
 }
 _HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
@@ -36,6 +40,32 @@ def _normalize_transport(value: Any) -> Any:
     if re.fullmatch(r"streamable[-_]?http", str(value), re.IGNORECASE):
         return "http"
     return lower(value)
+
+
+def _normalize_sandbox(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    if not isinstance(value, bool):
+        raise ValueError('`sandbox` is `false`, or more paths for it: {"read": […], "write": […]}.')
+    return {"enabled": value}
+
+
+def _check_writable(path: str) -> str:
+    if {".apc", ".git"} & set(path.casefold().split("/")):
+        raise ValueError(f'No sandbox lets a server write `{path}`: take it out, or set `"sandbox": false`.')
+    return path
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class ServerSandbox(Section):
+    """What a local server may use besides what every server may. A path starts from the project's folder."""
+
+    enabled: bool = True
+    read: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+    write: Annotated[tuple[Annotated[Text, AfterValidator(_check_writable)], ...], BeforeValidator(_as_list)] = ()
 
 
 class Server(BaseModel):
@@ -55,6 +85,7 @@ class Server(BaseModel):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     include_tools: Names | None = None
     exclude_tools: Names = ()
+    sandbox: Annotated[ServerSandbox, BeforeValidator(_normalize_sandbox)] = Field(default_factory=ServerSandbox)
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +102,8 @@ class Server(BaseModel):
             raise ValueError(f"A server of type `{self.type}` needs a `{'url' if self.command else 'command'}`.")
         if self.url and not re.match(r"https?://[^\s/]", self.url, re.IGNORECASE) and not has_reference(self.url):
             raise ValueError("This `url` is not a web address: it should start with http:// or https://.")
-        if any("\0" in text for text in (self.command or "", self.cwd or "", *self.args, *self.env.values())):
+        paths = (self.cwd or "", *self.sandbox.read, *self.sandbox.write)
+        if any("\0" in text for text in (self.command or "", *paths, *self.args, *self.env.values())):
             raise ValueError("There is a NUL character in this server: remove it.")
         for name in self.env:
             if not re.fullmatch(r"[^=\s\0]+", name):
@@ -103,7 +135,39 @@ class Server(BaseModel):
         line = self._command_line(variables)
         if self.env_file:
             line += f"  (with the variables in {self.env_file})"
+        if not self.sandbox.enabled:
+            line += "  (with no sandbox)"
         return line
+
+    @property
+    def sandbox_notes(self) -> list[str]:
+        """Say what the entry allows beyond the usual sandbox, and what it seems to lack."""
+        if not self.command:
+            return []
+        if not self.sandbox.enabled:
+            return ["It runs with NO SANDBOX: it can do anything that you can, and read apx's secrets."]
+        notes = []
+        if self.sandbox.read:
+            notes.append(f"Its sandbox also lets it read {', '.join(self.sandbox.read)}.")
+        if self.sandbox.write:
+            notes.append(f"Its sandbox also lets it WRITE {', '.join(self.sandbox.write)}, code included.")
+        if self.missing_sandbox_line:
+            notes.append(self.missing_sandbox_line)
+        return notes
+
+    @property
+    def missing_sandbox_line(self) -> str | None:
+        """Name the line that this server is known to need in its entry, if it lacks it."""
+        if not self.command or not self.sandbox.enabled:
+            return None
+        if is_container_engine(self.command):
+            return 'It starts a container, which no sandboxed server can. Add `"sandbox": false` to its entry.'
+        is_git_server = re.search(r"mcp[-_]server[-_]git\b", " ".join([self.command, *self.args]))
+        if is_git_server and not any(".git" in path for path in self.sandbox.read):
+            git_folder = posixpath.normpath(posixpath.join(_repository_named_in(self.args), ".git"))
+            line = json.dumps({"read": [git_folder]}, ensure_ascii=False)
+            return f'It reads git\'s own files, which the sandbox hides. Add `"sandbox": {line}` to its entry.'
+        return None
 
     def canonical(self) -> str:
         """Return JSON that is the same for any two declarations with the same meaning."""
@@ -116,6 +180,17 @@ class Server(BaseModel):
             return line
         folder = expand_folder_variables(self.cwd, project=".", user_home="~")
         return f"cd {shlex.quote(folder)} && {line}"
+
+
+def is_container_engine(command: str) -> bool:
+    return posixpath.basename(command) in ("docker", "podman", "nerdctl", "docker-compose")
+
+
+def _repository_named_in(args: Sequence[str]) -> str:
+    for option, value in pairwise(args):
+        if option in ("--repository", "-r"):
+            return value
+    return "."
 
 
 def load_servers(content: bytes, file: str) -> dict[str, Server]:

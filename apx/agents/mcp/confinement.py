@@ -39,6 +39,8 @@ class Confinement:
         # Without this, Python would look for what `pip install --user` installed in the server's home.
         user_packages = str(Path.home() / ".local")
         own = {"HOME": str(self.home), "TMPDIR": str(self.temporary), "PYTHONUSERBASE": user_packages}
+        if self.access.reads_project:
+            own["APX_PROJECT_DIR"] = str(self.reading.folder)
         return inherited | own | dict(self.launch.env)
 
     def policy(self, granted_writes: Iterable[str]) -> Policy:

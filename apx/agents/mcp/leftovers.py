@@ -13,7 +13,8 @@ from pathlib import Path
 
 from apx.agents.permissions import WritePolicy, write_policy
 from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS
-from apx.notices import inbox
+from apx.ledger.notices import Kind, NewNotice
+from apx.notices import outbox
 from apx.system.files import write_atomically
 from apx.system.home import Home
 from apx.system.text import one_line
@@ -40,8 +41,8 @@ def watch(scratch: Path, writing: WritePolicy, writable: Iterable[str]) -> None:
     write_atomically(scratch / _RECORD, json.dumps(record).encode())
 
 
-def clear_up(workspace: Workspace, scratch: Path) -> str | None:
-    """Set aside what the servers must not leave, tell the owner, and return what was said. Call it once they are gone."""
+def clear_up(workspace: Workspace, scratch: Path) -> None:
+    """Set aside what the servers must not leave, and tell the owner. Call it once they are gone."""
     destination = workspace.home.state / "set-aside" / f"run-{scratch.name}"
     moved = []
     for file in scratch.glob(f"*/{_RECORD}"):
@@ -55,15 +56,14 @@ def clear_up(workspace: Workspace, scratch: Path) -> str | None:
                     moved.append(relative)
     shutil.rmtree(scratch, ignore_errors=True)
     if not moved:
-        return None
+        return
     text = (
         f"Set aside {one_line(', '.join(sorted(moved)), 300)}, made during run {scratch.name} where an MCP server could"
         f" write. No agent may leave scripts, links or instructions there. Find what was moved in {destination}."
     )
     with workspace.ledger.transaction():
-        inbox.alert(workspace.ledger, text, time.time())
+        outbox.record(workspace, NewNotice(text, Kind.ALERT), time.time())
     workspace.wake_daemon()
-    return text
 
 
 def _unsafe_entries(writing: WritePolicy, top: str) -> Iterator[os.DirEntry[str]]:
@@ -71,15 +71,19 @@ def _unsafe_entries(writing: WritePolicy, top: str) -> Iterator[os.DirEntry[str]
     pending = [top] if os.path.isdir(top) else []
     while pending:
         for entry in list(os.scandir(pending.pop())):
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.is_symlink() or writing.why_protected(os.path.relpath(entry.path, writing.folder)):
+            if _is_unsafe(writing, entry):
                 yield entry
-            elif is_folder and (entry.name.startswith(".") or entry.name in DEPENDENCY_FOLDERS):
-                yield entry
-            elif is_folder and not os.access(entry, os.R_OK | os.W_OK | os.X_OK):
-                yield entry
-            elif is_folder:
+            elif entry.is_dir():
                 pending.append(entry.path)
+
+
+def _is_unsafe(writing: WritePolicy, entry: os.DirEntry[str]) -> bool:
+    if entry.is_symlink() or writing.why_protected(os.path.relpath(entry.path, writing.folder)):
+        return True
+    if not entry.is_dir():
+        return False
+    can_look_inside = os.access(entry, os.R_OK | os.W_OK | os.X_OK)
+    return entry.name.startswith(".") or entry.name in DEPENDENCY_FOLDERS or not can_look_inside
 
 
 def _move(entry: os.DirEntry[str], target: Path) -> None:

@@ -10,9 +10,7 @@ from apx.agents.permissions.read import Hidden
 from apx.errors import ApxError
 from apx.sandbox.policy import Policy
 
-_REFUSAL = re.compile(
-    r"^.*(?:EACCES|EPERM|permission denied|operation not permitted).*$", re.IGNORECASE | re.MULTILINE
-)
+_REFUSAL = re.compile(r"^.*(?:EACCES|EPERM|permission denied|operation not permitted).*$", re.IGNORECASE | re.MULTILINE)
 _PATH = re.compile(r"""['"`‘]([^'"`’\n\0]+)['"`’]|(?<![\w:/])(/[^\s'"`:,)\0]+)""")
 _WRITING = re.compile(r"write|edit|creat|move|renam|delet|remov|save|append|mkdir|unlink|chmod", re.IGNORECASE)
 _SOCKET = re.compile(r"sock|\.pipe|connect|listen", re.IGNORECASE)

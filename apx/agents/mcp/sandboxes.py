@@ -1,8 +1,8 @@
 """The sandboxes of one run's local servers, and what is left to do when they have gone."""
 
+import asyncio
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from apx.agents.mcp import leftovers
 from apx.agents.mcp.confinement import Confinement, server_home
@@ -12,9 +12,11 @@ from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.sandbox.backends import Sandbox
 from apx.sandbox.command import SandboxError
+from apx.sandbox.policy import Policy
 from apx.sandbox.self_test import verified_backend
 from apx.spec.launch import LocalLaunch, ServerAccess
 from apx.spec.routine import Tools
+from apx.system.threads import in_thread
 from apx.workspace import Workspace
 
 
@@ -27,25 +29,40 @@ class SandboxedServer:
         return explain_refusal(self.confinement, self.sandbox.policy, text, tool)
 
 
-def prepare_sandbox(
-    workspace: Workspace, project: Project, tools: Tools, scratch: Path, name: str, launch: LocalLaunch
-) -> SandboxedServer:
-    """Work out a server's sandbox from its entry and the routine's grants. `scratch` is the run's. This blocks."""
-    access = launch.access
-    assert isinstance(access, ServerAccess)
-    try:
-        backend = verified_backend()
-    except SandboxError as error:
-        raise ApxError(f"{error} {how_to_leave(access.extension)}") from None
-    reading = read_policy(workspace, project.folder, tools.read)
-    writing = write_policy(workspace, project.folder, tools.write)
-    home = server_home(workspace.home, project, name, access)
-    own_scratch = scratch / os.urandom(4).hex()
-    confinement = Confinement(launch, access, reading, writing, home, own_scratch / "tmp")
-    try:
+class RunSandboxes:
+    """Makes each server's sandbox from its entry and the routine's grants. A trial has no grants, and no run."""
+
+    def __init__(self, workspace: Workspace, project: Project, tools: Tools | None = None, run_id: int = 0) -> None:
+        self._workspace = workspace
+        self._project = project
+        self._tools = tools or Tools()
+        self._scratch = leftovers.scratch_folder(workspace.home, run_id)
+
+    async def prepare(self, name: str, launch: LocalLaunch, access: ServerAccess) -> SandboxedServer:
+        try:
+            backend, (confinement, policy) = await asyncio.gather(
+                in_thread(verified_backend),
+                self._workspace.in_thread(lambda workspace: self._confine(workspace, name, launch, access)),
+            )
+        except SandboxError as error:
+            raise ApxError(f"{error} {how_to_leave(access.extension)}") from None
+        except OSError as error:
+            raise ApxError(f"Its sandbox cannot be set up: {error}.") from None
+        return SandboxedServer(confinement, Sandbox(backend, policy))
+
+    async def clear_up(self) -> None:
+        """Clear up after the servers, which must have gone."""
+        if self._scratch.exists():
+            await self._workspace.in_thread(lambda workspace: leftovers.clear_up(workspace, self._scratch))
+
+    def _confine(
+        self, workspace: Workspace, name: str, launch: LocalLaunch, access: ServerAccess
+    ) -> tuple[Confinement, Policy]:
+        reading = read_policy(workspace, self._project.folder, self._tools.read)
+        writing = write_policy(workspace, self._project.folder, self._tools.write)
+        home = server_home(workspace.home, self._project, name, access)
+        scratch = self._scratch / os.urandom(4).hex()
+        confinement = Confinement(launch, access, reading, writing, home, scratch / "tmp")
         writable = writing.writable_paths()
-        leftovers.watch(own_scratch, writing, writable)
-        policy = confinement.policy(writable)
-    except OSError as error:
-        raise ApxError(f"Its sandbox cannot be set up: {error.filename}: {error.strerror}.") from None
-    return SandboxedServer(confinement, Sandbox(backend, policy))
+        leftovers.watch(scratch, writing, writable)
+        return confinement, confinement.policy(writable)

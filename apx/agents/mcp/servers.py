@@ -15,7 +15,7 @@ from apx.ledger import servers as applied_servers
 from apx.ledger.projects import Project
 from apx.spec.documents import decode
 from apx.spec.interpolation import Interpolator, is_literal_credential
-from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch
+from apx.spec.launch import Launch, LocalLaunch, RemoteLaunch, ServerAccess
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.servers import FILE, Server
 from apx.system import scripts
@@ -49,6 +49,12 @@ class ServerDefinition:
         if isinstance(self.server, Server):
             return self.server.summary
         return "(from an extension)"
+
+    @property
+    def missing_sandbox_line(self) -> str | None:
+        if isinstance(self.server, Server):
+            return self.server.missing_sandbox_line
+        return None
 
     def exposes(self, tool: str) -> bool:
         """Return whether the server's include and exclude lists let a tool through."""
@@ -132,7 +138,9 @@ def resolve_launch(source: ServerDefinition, interpolate: Interpolator) -> Launc
     env |= {name: interpolate(text) for name, text in server.env.items()}
     command = os.path.expanduser(interpolate(str(server.command)))
     args = tuple(interpolate(arg) for arg in server.args)
-    return LocalLaunch(command, args, str(_resolve_path(server.cwd or ".", interpolate)), env)
+    return LocalLaunch(
+        command, args, str(_resolve_path(server.cwd or ".", interpolate)), env, _resolve_access(server, interpolate)
+    )
 
 
 def server_named_by(grant: str, names: Collection[str]) -> str:
@@ -143,6 +151,15 @@ def server_named_by(grant: str, names: Collection[str]) -> str:
     name = grant.partition(".")[0]
     hint = did_you_mean(name, names) or f" Add it to {FILE}, and apply."
     raise ApxError(f"There is no server named `{name}`.{hint}")
+
+
+def _resolve_access(server: Server, interpolate: Interpolator) -> ServerAccess | None:
+    def resolve(path: str) -> str:
+        return os.path.join(interpolate.folder, os.path.expanduser(interpolate(path)))
+
+    if not server.sandbox.enabled:
+        return None
+    return ServerAccess(read=tuple(map(resolve, server.sandbox.read)), write=tuple(map(resolve, server.sandbox.write)))
 
 
 def _resolve_path(text: str, interpolate: Interpolator) -> Path:
