@@ -29,7 +29,7 @@ class Workspace:
 
     def __init__(self, home: Home, busy_timeout: float = 15.0) -> None:
         self.home = home
-        self.secrets = Secrets(home.state / "secrets")
+        self.secrets = Secrets(home.secrets_folder)
         self._busy_timeout = busy_timeout
 
     @classmethod
@@ -44,6 +44,7 @@ class Workspace:
     @cached_property
     def ledger(self) -> Ledger:
         ledger = Ledger(self.home.ledger_file, self._busy_timeout)
+        ledger.redact = self._redact_without_loading
         home = projects.by_name(ledger, HOME_PROJECT)
         if not home or home.folder != self.home.project:
             with ledger.transaction():
@@ -81,6 +82,13 @@ class Workspace:
     def redactor(self) -> Redactor:
         """Build a redactor for all secrets. This reads every one, so keep it for the length of a run or a batch."""
         return Redactor([*self.secrets.values(), *self.config.credentials()])
+
+    def _redact_without_loading(self, text: str) -> str:
+        """Redact stored secrets, and the config's credentials if it is loaded. A broken file does not prevent it."""
+        values = self.secrets.readable_values()
+        if "config" in self.__dict__:
+            values += self.config.credentials()
+        return Redactor(values)(text)
 
     @property
     def is_served(self) -> bool:

@@ -143,9 +143,9 @@ class AgentLoop:
         return wrap_untrusted(result)
 
     def _redact_and_truncate(self, text: str) -> str:
-        output = BoundedBuffer(MAX_RESULT_BYTES)
+        output = BoundedBuffer(self.run.redact, MAX_RESULT_BYTES)
         output.add(text.encode(errors="replace"))
-        return output.text(self.run.redact)
+        return output.text()
 
 
 def _describe_missing_tool(name: str, offered: Iterable[str]) -> str:

@@ -50,12 +50,12 @@ def memory_section(run: Run) -> str:
         return ""
     ledger, zone = run.workspace.ledger, run.config.zone
     notices = [
-        f"{format_time(made, zone)}: {clip(text, _MAX_RECALLED_NOTICE_SIZE)}"
+        f"{format_time(made, zone)}: {clip(run.redact(text), _MAX_RECALLED_NOTICE_SIZE)}"
         for made, text in memory.last_notices(ledger, run.routine.key, MAX_RECALLED_NOTICES)
     ]
     return prompt.join_paragraphs(
-        prompt.data_section("Your notes from earlier runs:", run.redact(memory.notes(ledger, run.routine.key))),
-        prompt.data_section("What you last told the owner:", run.redact("\n\n".join(notices))),
+        prompt.data_section("Your notes from earlier runs:", memory.notes(ledger, run.routine.key)),
+        prompt.data_section("What you last told the owner:", "\n\n".join(notices)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Printing. Everything goes through here, so that no outside text can put an escape code on the terminal."""
+"""Printing. Everything goes through here, so that no outside text can put an escape code or a secret on the terminal."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
+from apx.system.home import Home
+from apx.system.secrets import Redactor, Secrets
 from apx.system.text import escape_controls
 
 _ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
@@ -60,12 +62,21 @@ def _length(cell: Cell) -> int:
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
+    redact = Redactor(Secrets(Home.locate().secrets_folder).readable_values())
+    if redact.values:
+        lines = ([_redacted(piece, redact) for piece in line] for line in lines)
     if _supports_colour(stream):
         text = "".join("".join(map(_coloured, line)) + "\n" for line in lines)
     else:
         text = escape_controls("".join("".join(map(_plain, line)) + "\n" for line in lines))
     stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
     stream.flush()
+
+
+def _redacted(piece: Piece, redact: Redactor) -> Piece:
+    if isinstance(piece, str):
+        return redact(piece)
+    return Styled(redact(piece.text), piece.style)
 
 
 def _supports_colour(stream: TextIO) -> bool:

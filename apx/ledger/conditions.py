@@ -12,7 +12,7 @@ from apx.ledger import Ledger
 def record(ledger: Ledger, key: str, text: str, alert_at: float) -> None:
     """Record a condition. If it is already known, its text is refreshed and its alert is never postponed."""
     sql = "INSERT INTO conditions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = ?2, alert_at = min(alert_at, ?3)"
-    ledger.execute(sql, key, text, alert_at)
+    ledger.execute(sql, key, ledger.redact(text), alert_at)
 
 
 def clear(ledger: Ledger, key: str) -> None:

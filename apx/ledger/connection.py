@@ -1,7 +1,7 @@
 """Opening the ledger, and its transactions."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,8 @@ class Ledger:
                 f"This Python has SQLite {sqlite3.sqlite_version}, and apx needs 3.35. Use a newer Python."
             )
         self.path = path
+        self.redact: Callable[[str], str] = lambda text: text
+        """Redacts a condition's text as it is written. The workspace, which knows the secrets, sets it."""
         if not self._open_if_current(busy_timeout):
             self._open_and_upgrade(busy_timeout)
 

@@ -86,6 +86,7 @@ class RunContext:
     spec: Routine
     config: Config
     redact: Redactor
+    """The run's own redactor, which learns the credentials of its models and servers as they are resolved."""
     origin: Origin
     started: float
     slot: float | None = None

@@ -12,11 +12,11 @@ from apx.system.text import one_line
 _CANNOT_RUN_CODES = (126, 127)
 
 
-def read_pre(finished: CommandResult, call: Call, mask: Redactor) -> PreResult:
-    """Turn the finished `pre` command into its result, with secrets redacted."""
+def read_pre(finished: CommandResult, call: Call) -> PreResult:
+    """Turn the finished `pre` command into its result."""
     code = finished.exit_code
-    stdout = finished.stdout.text(mask).strip()
-    stderr = finished.stderr.text(mask).strip()
+    stdout = finished.stdout.text().strip()
+    stderr = finished.stderr.text().strip()
     output = stdout
     if code != 0:
         output = "\n".join(part for part in (stdout, stderr) if part)
@@ -32,9 +32,9 @@ def read_pre(finished: CommandResult, call: Call, mask: Redactor) -> PreResult:
 
 def read_body(body: bytes, mask: Redactor) -> PreResult:
     """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
-    stdout = BoundedBuffer()
+    stdout = BoundedBuffer(mask)
     stdout.add(body)
-    return read_pre(CommandResult(0, stdout, BoundedBuffer()), "always", mask)
+    return read_pre(CommandResult(0, stdout, BoundedBuffer(mask)), "always")
 
 
 def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:

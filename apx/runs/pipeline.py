@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import TypeVar
 
 from apx.errors import ApxError
@@ -43,7 +42,7 @@ async def run_pre(run: RunContext) -> PreResult:
         finished = await run.run_command(run.spec.pre, COMMAND_TIMEOUT, stdin=run.body)
     except ApxError as error:
         return PreResult(exit_code=None, broken=str(error))
-    pre = gate.read_pre(finished, run.spec.call, run.redact)
+    pre = gate.read_pre(finished, run.spec.call)
     run.add_step(StepKind.PRE, pre.output, run.spec.pre)
     return pre
 
@@ -67,8 +66,8 @@ async def run_post(run: RunContext, pre: PreResult, result: Result) -> Result:
         finished = await run.run_command(run.spec.post, COMMAND_TIMEOUT, variables)
     except ApxError as error:
         return failed(result.error or str(error), result.output)
-    stderr = finished.stderr.text(run.redact)
-    run.add_step(StepKind.POST, (finished.stdout.text(run.redact) + stderr).strip(), run.spec.post)
+    stderr = finished.stderr.text()
+    run.add_step(StepKind.POST, (finished.stdout.text() + stderr).strip(), run.spec.post)
     if finished.exit_code != 0:
         return failed(result.error or gate.describe_failure("`post`", finished.exit_code, stderr), result.output)
     return result
@@ -88,22 +87,13 @@ async def _run_action(run: RunContext, pre: PreResult) -> Result:
     timeout = None if ACTIONS[spec.action].own_timeout else spec.timeout
     try:
         async with asyncio.timeout(timeout):
-            result = await load_action(spec.action).perform(run, pre)
+            return await load_action(spec.action).perform(run, pre)
     except TimeoutError:
         return failed(
             f"It ran out of time: the limit is {format_duration(spec.timeout)}. Raise `timeout` if it needs more."
         )
     except ApxError as error:
-        result = failed(str(error))
-    result = replace(result, output=_sanitize(run, result.output))
-    if result.error:
-        result = replace(result, error=_sanitize(run, result.error))
-    return result
-
-
-def _sanitize(run: RunContext, text: str) -> str:
-    """Redact secrets, and replace the lone surrogates that JSON can carry and SQLite cannot."""
-    return run.redact(text).encode(errors="replace").decode()
+        return failed(str(error))
 
 
 async def _with_retries(run: RunContext, attempt: Callable[[], Awaitable[T]], error_of: Callable[[T], str | None]) -> T:

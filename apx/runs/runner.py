@@ -42,7 +42,7 @@ class Runner:
             routine=claim.routine,
             spec=Routine.model_validate_json(claim.routine.spec),
             config=self.workspace.config,
-            redact=mask,
+            redact=Redactor(mask.values),
             origin=claim.origin,
             started=time.time(),
             slot=claim.slot,

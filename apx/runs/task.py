@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+import traceback
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from apx.errors import LedgerError
@@ -47,7 +49,7 @@ class RunTask:
 
     async def _run(self) -> Result:
         try:
-            result = await self._run_stages()
+            result = self._redacted(await self._run_stages())
             await self._record_end(result)
         except LedgerError:
             if self._unwritten and self._unwritten.outcome is Outcome.NOTIFIED:
@@ -65,6 +67,7 @@ class RunTask:
         before_post = await self._run_stage(pipeline.run_until_post(run))
         if before_post:
             self._pre, result, self._acted = before_post
+            result = self._redacted(result)
             if self._acted:
                 self._unwritten = result
         if result and run.spec.post:
@@ -92,6 +95,14 @@ class RunTask:
             self._stop_reason = self._report_crash(error)
         return None
 
+    def _redacted(self, result: Result) -> Result:
+        """Redact secrets, and replace the lone surrogates that JSON can carry and SQLite cannot."""
+
+        def clean(text: str) -> str:
+            return self.run.redact(text).encode(errors="replace").decode()
+
+        return replace(result, output=clean(result.output), error=result.error and clean(result.error))
+
     def _stopped_result(self, output: str) -> Result:
         return failed(self._stop_reason or CANCELLED, output)
 
@@ -100,10 +111,11 @@ class RunTask:
 
         Whatever breaks, the run must end: one left running would block its routine.
         """
-        log.error("%s broke", self.run.routine.address, exc_info=error)
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        log.error("%s broke\n%s", self.run.routine.address, self.run.redact(trace))
         if isinstance(error, OSError):
-            return self.run.redact(str(error))
-        return self.run.redact(f"This is a bug in apx: {error!r}")
+            return str(error)
+        return f"This is a bug in apx: {error!r}"
 
     async def _clean_up(self) -> None:
         run = self.run

@@ -43,6 +43,10 @@ class Home:
     def ledger_file(self) -> Path:
         return self.state / "ledger.db"
 
+    @property
+    def secrets_folder(self) -> Path:
+        return self.state / "secrets"
+
     def folder(self, *names: str) -> Path:
         """Return a folder inside `state`, creating it if need be."""
         folder = self.state.joinpath(*names)

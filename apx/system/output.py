@@ -8,9 +8,10 @@ MAX_OUTPUT_BYTES = 64 * 1024
 
 
 class BoundedBuffer:
-    """Keeps the head and the tail of a stream, and a digest of all of it."""
+    """Keeps the head and the tail of a stream, and a digest of all of it. Its text is always redacted."""
 
-    def __init__(self, limit: int = MAX_OUTPUT_BYTES) -> None:
+    def __init__(self, redact: Redactor, limit: int = MAX_OUTPUT_BYTES) -> None:
+        self._redact = redact
         self._half = limit // 2
         self._head = b""
         self._tail = b""
@@ -24,13 +25,14 @@ class BoundedBuffer:
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-self._half :]
 
-    def text(self, mask: Redactor) -> str:
+    def text(self) -> str:
         left_out = self.size - len(self._head) - len(self._tail)
         if not left_out:
-            return mask(_decode(self._head + self._tail))
-        head, tail = mask(_decode(self._head)), mask(_decode(self._tail))
+            return self._redact(_decode(self._head + self._tail))
+        head, tail = self._redact(_decode(self._head)), self._redact(_decode(self._tail))
         # The cut may have gone through a secret, whose halves the redactor would not recognise.
-        head, tail = head[: max(0, len(head) - mask.longest)], tail[mask.longest :]
+        margin = self._redact.longest
+        head, tail = head[: max(0, len(head) - margin)], tail[margin:]
         return f"{head}\n[… about {left_out:,} bytes left out …]\n{tail}"
 
 
@@ -39,9 +41,9 @@ def clip(text: str, limit: int = MAX_OUTPUT_BYTES) -> str:
     data = text.encode(errors="replace")
     if len(data) <= limit:
         return _decode(data)
-    output = BoundedBuffer(limit)
+    output = BoundedBuffer(Redactor([]), limit)
     output.add(data)
-    return output.text(Redactor([]))
+    return output.text()
 
 
 def _decode(data: bytes) -> str:

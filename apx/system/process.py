@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apx.system.output import BoundedBuffer
+from apx.system.secrets import Redactor
 
 # How long a process has between SIGTERM and SIGKILL.
 _TERM_GRACE = 2.0
@@ -37,6 +38,7 @@ async def run_command(
     folder: Path,
     env: Mapping[str, str],
     timeout: float,
+    redact: Redactor,
     stdin: bytes | None = None,
     started: Callable[[int], None] = lambda pid: None,
 ) -> CommandResult:
@@ -46,7 +48,7 @@ async def run_command(
 
     A child that was detached properly (`nohup server >log 2>&1 &`) lives on.
     """
-    stdout, stderr = _Pipe(), _Pipe()
+    stdout, stderr = _Pipe(redact), _Pipe(redact)
     try:
         process = _spawn(command, folder, env, stdin, stdout, stderr)
         exited = _watch_exit(process)
@@ -87,10 +89,10 @@ def signal_group(leader: int, number: int) -> None:
 class _Pipe:
     """Drains one of the child's streams from the event loop. asyncio's own transports cost more than the spawn."""
 
-    def __init__(self) -> None:
+    def __init__(self, redact: Redactor) -> None:
         self._loop = asyncio.get_running_loop()
         self._read_end, self.write_end = os.pipe()
-        self.output = BoundedBuffer()
+        self.output = BoundedBuffer(redact)
         self.drained: asyncio.Future[int] = self._loop.create_future()
         self._loop.add_reader(self._read_end, self._read)
 

@@ -1,5 +1,22 @@
-"""Secrets: one private file each, named as `secret://name`, and masked wherever text is kept or shown."""
+"""Secrets: one private file each, named as `secret://name`, and redacted wherever text is kept or shown.
 
+Redaction happens at these boundaries, so a tool, an action or an error needs none of its own:
+
+- a command's output, as it is captured: `system.output.BoundedBuffer`
+- a tool's result, and the request to a model: `agents.loop`
+- a step of a transcript: `runs.context.RunContext.add_step`
+- a run's output and error, and the log of its crash: `runs.task`; a dry run's preview: `scheduler.dry_run`
+- a notice: `notices.inbox.record`; a condition: `ledger.conditions.record`; history: `reconcile.record`
+- a plugin's log: `extensions.logs`; what a plugin is told: `extensions.plugins`
+- the terminal and the daemon's log: `cli.output`, for stored secrets, and not in `--json`
+- a page: `panel.templating`
+
+Other code redacts in two cases only. Text that it cuts, pages or escapes is redacted first, since no boundary would
+recognise part of a secret. And a value that the boundary cannot know, such as one that a single run has learned, is
+redacted before it is handed over.
+"""
+
+import contextlib
 import json
 import re
 from collections.abc import Iterable
@@ -13,9 +30,9 @@ from apx.system.files import write_atomically
 NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?"
 REFERENCE = re.compile(rf"secret://({NAME})")
 REDACTED = "[secret]"
-# Masking a value shorter than this would garble ordinary text, and reveal the value by doing so.
+# Redacting a value shorter than this would garble ordinary text, and reveal the value by doing so.
 MIN_REDACTED_LENGTH = 4
-# Among settings, a shorter value is a placeholder such as `none`, and not a credential to mask.
+# Among settings, a shorter value is a placeholder such as `none`, and not a credential to redact.
 MIN_CREDENTIAL_LENGTH = 8
 MAX_SECRET_LENGTH = 64 * 1024
 
@@ -62,6 +79,15 @@ class Secrets:
         """List every secret's value, those of inner scopes too."""
         return [path.read_bytes().decode() for path in self.folder.rglob("[!.@]*")]
 
+    def readable_values(self) -> list[str]:
+        """List the values that can be read, for reporting trouble, which a damaged secret must not prevent."""
+        values = []
+        with contextlib.suppress(OSError):
+            for path in self.folder.rglob("[!.@]*"):
+                with contextlib.suppress(OSError, UnicodeError):
+                    values.append(path.read_bytes().decode())
+        return values
+
     def _path(self, name: str) -> Path:
         if not re.fullmatch(NAME, name):
             raise ApxError(f"`{name}` cannot name a secret: use letters, digits, `_`, `.` and `-`.")
@@ -72,7 +98,12 @@ class Redactor:
     """Replaces secret values in a text, as they are and as JSON or a URL would spell them."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self.values = frozenset(value for value in values if len(value) >= MIN_REDACTED_LENGTH)
+        self.values: frozenset[str] = frozenset()
+        self.learn(values)
+
+    def learn(self, values: Iterable[str]) -> None:
+        """Redact these values too, from now on."""
+        self.values |= {value for value in values if len(value) >= MIN_REDACTED_LENGTH}
         spellings: set[str] = set()
         for value in self.values:
             spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
@@ -80,9 +111,14 @@ class Redactor:
         self.longest = max(map(len, spellings), default=0)
 
     def with_values(self, values: Iterable[str]) -> "Redactor":
+        """Return a separate redactor that knows these values too."""
         return Redactor([*self.values, *values])
 
     def __call__(self, text: str) -> str:
         for spelling in self._longest_first:
-            text = text.replace(spelling, REDACTED)
+            if spelling in REDACTED:
+                # Text passes several boundaries, and a later one must leave the marks of an earlier one alone.
+                text = REDACTED.join(part.replace(spelling, REDACTED) for part in text.split(REDACTED))
+            else:
+                text = text.replace(spelling, REDACTED)
         return text

@@ -29,6 +29,6 @@ def test_a_value_is_masked_in_json_and_in_a_url():
 
 @given(st.integers(0, 120), st.integers(0, 120))
 def test_no_part_of_a_secret_survives_a_cut(before, after):
-    output = BoundedBuffer(limit=100)
+    output = BoundedBuffer(Redactor(["XXXXXXXXXXXX"]), limit=100)
     output.add(b"." * before + b"XXXXXXXXXXXX" + b"." * after)
-    assert "X" not in output.text(Redactor(["XXXXXXXXXXXX"]))
+    assert "X" not in output.text()

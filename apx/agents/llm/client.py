@@ -109,6 +109,5 @@ class ModelClient:
     def _resolve(self, label: str) -> Endpoint:
         interpolate = Interpolator(self._run.workspace.secrets, self._run.project.folder)
         endpoint = endpoints.resolve_endpoint(self._run.config, label, interpolate)
-        if interpolate.values_to_redact:
-            self._run.redact = self._run.redact.with_values(interpolate.values_to_redact)
+        self._run.redact.learn(interpolate.values_to_redact)
         return endpoint

@@ -127,5 +127,5 @@ async def start_servers(run: Run, session: McpSession, grants: list[ServerGrant]
 async def _resolve_launch(run: Run, grant: ServerGrant) -> Launch:
     interpolate = Interpolator(run.workspace.secrets, run.project.folder)
     launch = await in_thread(lambda: servers.resolve_launch(grant.definition, interpolate))
-    run.redact = run.redact.with_values(interpolate.values_to_redact)
+    run.redact.learn(interpolate.values_to_redact)
     return launch

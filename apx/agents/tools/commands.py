@@ -19,8 +19,8 @@ def tools(context: ToolContext) -> Iterator[Tool]:
 def _command_tool(run: Run, name: str, command: str) -> Tool:
     async def use(input: str = "") -> str:  # noqa: A002
         result = await run.run_command(command, TIMEOUT, {"APX_INPUT": input})
-        output = result.stdout.text(run.redact).strip()
-        errors = result.stderr.text(run.redact).strip()
+        output = result.stdout.text().strip()
+        errors = result.stderr.text().strip()
         if result.exit_code == 0:
             return output
         if result.exit_code == 1 and not errors:

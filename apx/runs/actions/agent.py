@@ -38,9 +38,9 @@ async def run_agent(run: RunContext, prompt: str, pre: PreResult, data: str | No
         # A single alert covers every routine that the limit stops.
         return Result(Outcome.FAILED, error=str(error), alerts=False)
     except ApxError as error:
-        return failed(run.redact(str(error)))
+        return failed(str(error))
     except OSError as error:
-        return failed(run.redact(f"The agent could not be started: {error}"))
+        return failed(f"The agent could not be started: {error}")
     notice = parse_answer(answer)
     if notice is None:
         if pre.broken:
@@ -80,7 +80,7 @@ async def preview_agent(run: RunContext, prompt: str, pre: PreResult, data: str 
             ]
         ),
     }
-    return {heading: run.redact(text) for heading, text in shown.items() if text}
+    return {heading: text for heading, text in shown.items() if text}
 
 
 async def _run_agent_loop(

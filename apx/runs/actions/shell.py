@@ -9,8 +9,8 @@ from apx.runs.results import PreResult, Result, failed
 async def perform(run: RunContext, pre: PreResult) -> Result:
     assert run.spec.command
     finished = await run.run_command(run.spec.command, run.spec.timeout, pre.variables)
-    stdout = finished.stdout.text(run.redact).strip()
-    stderr = finished.stderr.text(run.redact).strip()
+    stdout = finished.stdout.text().strip()
+    stderr = finished.stderr.text().strip()
     output = "\n".join(part for part in (stdout, stderr) if part)
     if finished.exit_code != 0:
         return failed(describe_failure("The command", finished.exit_code, stderr), output)

@@ -51,4 +51,4 @@ async def _scan(run: RunContext) -> NewSignals:
 
 
 def _format_list(run: RunContext, findings: NewSignals) -> str:
-    return run.redact(signals.format_signals(findings.new, run.config.zone_for(run.spec.timezone), findings.at))
+    return signals.format_signals(findings.new, run.config.zone_for(run.spec.timezone), findings.at)

@@ -26,8 +26,7 @@ class ServerProcess(SubprocessStreamProtocol):
     def __init__(self, launch: LocalLaunch, mask: Redactor) -> None:
         super().__init__(MAX_MESSAGE_BYTES, asyncio.get_running_loop())
         self._launch = launch
-        self._mask = mask
-        self._stderr_buffer = BoundedBuffer()
+        self._stderr_buffer = BoundedBuffer(mask)
         self._exited = asyncio.Event()
         self._overflowed = False
 
@@ -62,7 +61,7 @@ class ServerProcess(SubprocessStreamProtocol):
             return TOO_LARGE
         if not await self._wait_for_exit():
             return None
-        stderr = self._stderr_buffer.text(self._mask)
+        stderr = self._stderr_buffer.text()
         lines = [line.strip() for line in stderr.split("\n") if line.strip()]
         quoted = [line[:200] for line in lines[-_STDERR_LINES_QUOTED:]]
         return " ".join([f"It stopped with exit code {self._child.get_returncode()}.", *quoted])
@@ -79,7 +78,7 @@ class ServerProcess(SubprocessStreamProtocol):
         self._child.close()
         if self._launch.log and self._stderr_buffer.size:
             with contextlib.suppress(OSError):
-                log = self._stderr_buffer.text(self._mask).encode()
+                log = self._stderr_buffer.text().encode()
                 await asyncio.to_thread(write_atomically, Path(self._launch.log), log, 0o600)
 
     def kill(self) -> None:
