@@ -101,8 +101,10 @@ class AgentLoop:
         return tuple(_redact_definition(tool.definition, self.run.redact) for tool in self.tools.values())
 
     def _build_request(self, endpoint: Endpoint) -> ModelRequest:
-        mask = self.run.redact
-        return ModelRequest(endpoint, mask(self.instructions), mask(self.prompt), self.definitions, tuple(self.turns))
+        redact = self.run.redact
+        return ModelRequest(
+            endpoint, redact(self.instructions), redact(self.prompt), self.definitions, tuple(self.turns)
+        )
 
     def _failure_reason(self, reply: Reply, text: str) -> str | None:
         spec = self.run.spec
@@ -169,16 +171,16 @@ def _parse_arguments(call: ToolCall) -> dict[str, Any]:
     return arguments
 
 
-def _redact_definition(offer: ToolDefinition, mask: Redactor) -> ToolDefinition:
-    return ToolDefinition(offer.name, mask(offer.description), _redact_schema(offer.parameters, mask))
+def _redact_definition(offer: ToolDefinition, redact: Redactor) -> ToolDefinition:
+    return ToolDefinition(offer.name, redact(offer.description), _redact_schema(offer.parameters, redact))
 
 
-def _redact_schema(value: Any, mask: Redactor) -> Any:
+def _redact_schema(value: Any, redact: Redactor) -> Any:
     """Redact the strings in a JSON schema, where a server may quote its own settings. Type names are kept."""
     if isinstance(value, str):
-        return mask(value)
+        return redact(value)
     if isinstance(value, list):
-        return [_redact_schema(item, mask) for item in value]
+        return [_redact_schema(item, redact) for item in value]
     if not isinstance(value, dict):
         return value
     redacted = {}
@@ -186,5 +188,5 @@ def _redact_schema(value: Any, mask: Redactor) -> Any:
         if key == "type" and isinstance(item, str):
             redacted[key] = item
         else:
-            redacted[key] = _redact_schema(item, mask)
+            redacted[key] = _redact_schema(item, redact)
     return redacted

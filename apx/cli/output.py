@@ -1,4 +1,4 @@
-"""Printing. Everything goes through here, so that no outside text can put an escape code or a secret on the terminal."""
+"""Printing. Everything goes through here, to keep escape codes and stored secrets off the terminal."""
 
 import json
 import os

@@ -30,11 +30,11 @@ def read_pre(finished: CommandResult, call: Call) -> PreResult:
     return PreResult(output, code, bool(stdout), digest.hexdigest(), broken)
 
 
-def read_body(body: bytes, mask: Redactor) -> PreResult:
+def read_body(body: bytes, redact: Redactor) -> PreResult:
     """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
-    stdout = BoundedBuffer(mask)
+    stdout = BoundedBuffer(redact)
     stdout.add(body)
-    return read_pre(CommandResult(0, stdout, BoundedBuffer(mask)), "always")
+    return read_pre(CommandResult(0, stdout, BoundedBuffer(redact)), "always")
 
 
 def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:

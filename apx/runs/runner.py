@@ -31,7 +31,9 @@ class Runner:
         self._revisions = CommitCache()
         self._inherited = allowed_environment()
 
-    def prepare(self, claim: RunClaim, mask: Redactor, show: Callable[[Step], None] = lambda step: None) -> RunContext:
+    def prepare(
+        self, claim: RunClaim, redact: Redactor, show: Callable[[Step], None] = lambda step: None
+    ) -> RunContext:
         return RunContext(
             workspace=self.workspace,
             batcher=self.writer.batcher,
@@ -42,7 +44,7 @@ class Runner:
             routine=claim.routine,
             spec=Routine.model_validate_json(claim.routine.spec),
             config=self.workspace.config,
-            redact=Redactor(mask.values),
+            redact=Redactor(redact.values),
             origin=claim.origin,
             started=time.time(),
             slot=claim.slot,

@@ -70,7 +70,7 @@ def test_a_careless_action_leaks_nothing(assert_no_leak, monkeypatch, error):
         return Result(Outcome.NOTIFIED, text)
 
     monkeypatch.setattr(message, "perform", careless)
-    assert_no_leak(action="message", message="Hello.")
+    assert_no_leak(action="message", text="Hello.")
 
 
 def test_redacting_twice_changes_nothing():

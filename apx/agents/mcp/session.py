@@ -41,7 +41,7 @@ class McpSession:
     id: str = field(default_factory=lambda: os.urandom(8).hex())
     started: bool = False
 
-    async def connect(self, grant: ServerGrant, launch: Launch, mask: Redactor) -> list[Tool]:
+    async def connect(self, grant: ServerGrant, launch: Launch, redact: Redactor) -> list[Tool]:
         """Start the server, and return those of its tools that are granted."""
         source = grant.definition
         if isinstance(launch, LocalLaunch):
@@ -50,19 +50,19 @@ class McpSession:
             )
         self.started = True
         start_timeout = source.timeout or START_TIMEOUT
-        definitions = await self.connection.request(Connect(self.id, source.name, launch, start_timeout, mask))
+        definitions = await self.connection.request(Connect(self.id, source.name, launch, start_timeout, redact))
         granted = [definition for definition in definitions if grant.allows(definition.name)]
         if not granted and grant.patterns != ("*",):
             patterns = "`, `".join(grant.patterns)
             available = ", ".join(definition.name for definition in definitions if source.exposes(definition.name))
             raise ApxError(f"None of its tools matches `{patterns}`. It has: {available}.")
         call_timeout = source.timeout or CALL_TIMEOUT
-        return [self._make_tool(source.name, definition, call_timeout, mask) for definition in granted]
+        return [self._make_tool(source.name, definition, call_timeout, redact) for definition in granted]
 
-    def _make_tool(self, server: str, definition: ToolDefinition, timeout: float, mask: Redactor) -> Tool:
+    def _make_tool(self, server: str, definition: ToolDefinition, timeout: float, redact: Redactor) -> Tool:
         async def use(arguments: Mapping[str, Any]) -> str:
             result = await self.connection.request(CallTool(self.id, server, definition.name, arguments, timeout))
-            return await in_thread(lambda: mask(result))
+            return await in_thread(lambda: redact(result))
 
         return Tool(replace(definition, name=f"{server}__{definition.name}"), use)
 
@@ -92,15 +92,17 @@ async def open_session(line: WorkerConnection, mark: str) -> AsyncIterator[McpSe
 async def start_servers(run: Run, session: McpSession, grants: list[ServerGrant]) -> tuple[list[Tool], list[str]]:
     """Start the granted servers. Return their tools, and the names of the optional servers that failed."""
     launches = await asyncio.gather(*(_resolve_launch(run, grant) for grant in grants), return_exceptions=True)
-    mask = run.redact
+    redact = run.redact
     if any(isinstance(launch, LocalLaunch) for launch in launches):
         await run.guard_files()
-        mask = mask.with_values(await in_thread(lambda: env_lines_to_redact(run.project.folder, run.spec.tools.read)))
+        redact = redact.with_values(
+            await in_thread(lambda: env_lines_to_redact(run.project.folder, run.spec.tools.read))
+        )
 
     async def start(grant: ServerGrant, launch: Launch | BaseException) -> list[Tool]:
         if isinstance(launch, BaseException):
             raise launch
-        return await session.connect(grant, launch, mask)
+        return await session.connect(grant, launch, redact)
 
     started = await asyncio.gather(*map(start, grants, launches), return_exceptions=True)
     tools, failed_servers = [], []

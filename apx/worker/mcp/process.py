@@ -23,16 +23,16 @@ _STDERR_LINES_QUOTED = 5
 class ServerProcess(SubprocessStreamProtocol):
     _child: asyncio.SubprocessTransport
 
-    def __init__(self, launch: LocalLaunch, mask: Redactor) -> None:
+    def __init__(self, launch: LocalLaunch, redactor: Redactor) -> None:
         super().__init__(MAX_MESSAGE_BYTES, asyncio.get_running_loop())
         self._launch = launch
-        self._stderr_buffer = BoundedBuffer(mask)
+        self._stderr_buffer = BoundedBuffer(redactor)
         self._exited = asyncio.Event()
         self._overflowed = False
 
     @classmethod
-    async def start(cls, launch: LocalLaunch, mask: Redactor) -> Self:
-        process = cls(launch, mask)
+    async def start(cls, launch: LocalLaunch, redactor: Redactor) -> Self:
+        process = cls(launch, redactor)
         try:
             await asyncio.get_running_loop().subprocess_exec(
                 lambda: process, launch.command, *launch.args, cwd=launch.folder, env=launch.env, start_new_session=True
