@@ -29,7 +29,13 @@ async def run_command(
         env[name] = clip(value, _MAX_VARIABLE_BYTES)
     try:
         return await process.run_command(
-            command, folder=folder, env=env, timeout=timeout, stdin=stdin, started=partial(_record_process, run)
+            command,
+            folder=folder,
+            env=env,
+            timeout=timeout,
+            redact=run.redact,
+            stdin=stdin,
+            started=partial(_record_process, run),
         )
     except OSError as error:
         raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
