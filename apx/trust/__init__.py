@@ -1,0 +1,1 @@
+"""Whether what is checked out in a project's folder may run."""
