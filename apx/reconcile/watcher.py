@@ -16,8 +16,10 @@ from apx.ledger.holds import HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.loader import ROUTINES
-from apx.system import git, scripts
+from apx.system import scripts
 from apx.system.fswatch import CHANGE_EVENTS, FOLDER_EVENTS, SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
+from apx.system.git_files import OPERATION_FILES
+from apx.trust.checkout import local_head, why_foreign
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class Watcher:
         self._listeners: dict[int, WatchSet] = {}
         self._last_scans: dict[int, tuple[Project, float]] = {}
         self._requested: set[int] = set()
+        self._refusals: dict[int, str | None] = {}
 
     def request_rescan(self, project_key: int) -> None:
         """Ask for a project to be scanned soon. It may be called from any thread."""
@@ -73,6 +76,7 @@ class Watcher:
             )
             try:
                 listener.set_watches(_watch_specs(workspace, project))
+                self._note_checkout(workspace, project)
                 auto_apply(workspace, project)
                 if listener.set_watches(_watch_specs(workspace, project)):
                     self.request_rescan(project.key)
@@ -81,18 +85,26 @@ class Watcher:
                 listener.needs_polling = True
             self._last_scans[project.key] = project, time.time()
 
+    def _note_checkout(self, workspace: Workspace, project: Project) -> None:
+        """Judge the checkout now, so that no slot waits for git, and wake the scheduler if the verdict has changed."""
+        refusal = why_foreign(workspace, project)
+        if refusal != self._refusals.get(project.key):
+            self._refusals[project.key] = refusal
+            workspace.wake_daemon()
+
 
 def _watch_specs(workspace: Workspace, project: Project) -> set[WatchSpec]:
-    """List what to watch: `.apc`, the scripts that commands name, and git's own files during a git hold."""
+    """List what to watch: `.apc`, the scripts that commands name, HEAD, and git's other files during a git hold."""
     names: dict[Path, set[str]] = defaultdict(set)
     for path in _paths_outside_apc(workspace, project):
         if path.parent.is_dir():
             names[path.parent].add(path.name)
-    is_held = any(hold.kind is HoldKind.GIT for hold in holds.holds(workspace.ledger, project.key))
-    if is_held:
-        checkout = git.inspect_checkout(project.folder)
-        if checkout:
-            names[Path(checkout.index).parent] |= {"HEAD", "index", *git.OPERATION_FILES}
+    head = local_head(project)
+    if head:
+        # A commit leaves HEAD's text as it is, but takes its lock.
+        names[Path(head.git_dir)] |= {"HEAD", "HEAD.lock"}
+        if any(hold.kind is HoldKind.GIT for hold in holds.holds(workspace.ledger, project.key)):
+            names[Path(head.git_dir)] |= {"index", *OPERATION_FILES}
     specs = {WatchSpec(folder, SAVE_EVENTS, frozenset(wanted)) for folder, wanted in names.items()}
     specs.add(WatchSpec(project.folder, FOLDER_EVENTS, frozenset([".apc"])))
     if (project.folder / ".apc").is_dir():

@@ -1,25 +1,32 @@
-"""Asking git, without ever prompting or taking a lock that the owner's own git would trip over."""
+"""Asking git, without ever prompting or taking a lock that the owner's own git would trip over.
+
+No call runs a program that the repository's settings name as a hook, a file monitor, a filter or a signature check.
+"""
 
 import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from apx.errors import ApxError
+from apx.system.git_files import operation_in_progress
 
-OPERATION_FILES = {
-    "index.lock": "an operation",
-    "HEAD.lock": "an operation",
-    "MERGE_HEAD": "a merge",
-    "rebase-merge": "a rebase",
-    "rebase-apply": "a rebase",
-    "CHERRY_PICK_HEAD": "a cherry-pick",
-    "REVERT_HEAD": "a revert",
-    "BISECT_LOG": "a bisect",
+_SAFE_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "",
+    "log.showSignature": "false",
+    # A submodule has settings of its own.
+    "submodule.recurse": "false",
+    "fetch.recurseSubmodules": "false",
 }
+# As apx uses them, these never pass a file through a filter, so the filters need not be looked up first.
+_COMMANDS_WITHOUT_FILTERS = (
+    *("branch", "check-ignore", "clone", "config", "fetch", "for-each-ref", "init", "log", "ls-files", "ls-remote"),
+    *("ls-tree", "rev-list", "rev-parse"),
+)
 # Inside a hook, git exports these, and they would point every command at that one repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
@@ -55,11 +62,15 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     from git import Git, GitCommandNotFound
 
+    command = _command_name(arguments)
+    settings = dict(_SAFE_SETTINGS)
+    if command not in _COMMANDS_WITHOUT_FILTERS or "--modified" in arguments:
+        settings |= _filters_off(folder, arguments[: arguments.index(command)])
     try:
         running = Git(os.sep).execute(
             ["git", "--no-optional-locks", "-C", str(folder.absolute()), *arguments],
             as_process=True,
-            env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **(env or {})},
+            env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **_as_variables(settings), **(env or {})},
             # Without a controlling terminal, ssh cannot ask for a passphrase either.
             start_new_session=True,
         )
@@ -70,21 +81,50 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
         output, errors = running.proc.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         os.killpg(running.proc.pid, signal.SIGKILL)
-        raise GitError(f"git: {arguments[0]} got no answer in {timeout:.0f} seconds.") from None
+        raise GitError(f"git: {command} got no answer in {timeout:.0f} seconds.") from None
     if running.proc.returncode:
-        reason = _failure_reason(arguments[0], errors.decode(errors="replace"))
+        reason = _failure_reason(command, errors.decode(errors="replace"))
         raise GitError(f"git: {reason}")
     return os.fsdecode(output).removesuffix("\n")
 
 
+def _command_name(arguments: Sequence[str]) -> str:
+    """Find the subcommand, which follows git's own options."""
+    for previous, argument in zip(("", *arguments), arguments, strict=False):
+        if previous != "-c" and not argument.startswith("-"):
+            return argument
+    return arguments[0]
+
+
+def _filters_off(folder: Path, options: Sequence[str]) -> dict[str, str]:
+    """Return settings that undo the filters that a repository defines. The owner's global ones, such as LFS, stay."""
+    fields = git(folder, *options, "config", "--list", "--show-scope", "--name-only", "-z").split("\0")
+    settings = {}
+    for scope, key in zip(fields[::2], fields[1::2], strict=False):
+        if key.startswith("filter.") and scope not in ("system", "global"):
+            driver = key.rpartition(".")[0]
+            settings |= {f"{driver}.{name}": "" for name in ("clean", "smudge", "process")}
+            settings[f"{driver}.required"] = "false"
+    return settings
+
+
+def _as_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """Put settings after any that the environment has. Unlike `-c`, this can carry a name that has `=` in it."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        variables[f"GIT_CONFIG_KEY_{number}"] = key
+        variables[f"GIT_CONFIG_VALUE_{number}"] = value
+    return variables
+
+
 def _failure_reason(command: str, stderr: str) -> str:
-    lines = without_password(stderr).splitlines()
-    if not lines:
-        return f"{command} failed"
-    for line in lines:
-        if line.startswith(("fatal:", "error:")):
-            return line.removeprefix("fatal: ")
-    return lines[0]
+    """Return git's first error on one line, with the remedy that it prints below."""
+    stderr = without_password(stderr).strip()
+    errors = re.split(r"^(?:fatal: |(?=error: ))", stderr, flags=re.MULTILINE)[1:]
+    if errors:
+        return " ".join(errors[0].split())
+    return stderr.partition("\n")[0] or f"{command} failed"
 
 
 def without_password(text: str) -> str:
@@ -115,9 +155,9 @@ def inspect_checkout(folder: Path) -> Checkout | None:
 
 
 def _current_operation(folder: Path, git_dir: str) -> str | None:
-    for name, operation in OPERATION_FILES.items():
-        if os.path.exists(f"{git_dir}/{name}"):
-            return operation
+    operation = operation_in_progress(git_dir)
+    if operation:
+        return operation
     if git(folder, "ls-files", "--unmerged"):
         return "resolving a conflict"
     return None
@@ -127,8 +167,10 @@ def revision_of(folder: Path) -> tuple[str | None, bool]:
     """Return the commit, and whether the folder differs from it. This is only for the record, so errors give None."""
     if not is_in_repository(folder):
         return None, False
+    # Looking inside a submodule would run that repository's filters.
+    options = "--porcelain=v2", "--branch", "--no-ahead-behind", "--ignore-submodules=dirty"
     try:
-        lines = git(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", ".").splitlines()
+        lines = git(folder, "status", *options, "--", ".").splitlines()
     except GitError:
         return None, False
     revision = lines[0].removeprefix("# branch.oid ")
