@@ -26,7 +26,7 @@ def run_checks(workspace: Workspace, *, offline: bool = False) -> Iterator[Findi
 
     Unless `offline` is set, they try each model, remote and MCP server.
     """
-    mask = _best_effort_redactor(workspace)
+    redact = _best_effort_redactor(workspace)
     failed: set[str] = set()
     reported: set[str] = set()
     for check in _checks(offline):
@@ -39,10 +39,10 @@ def run_checks(workspace: Workspace, *, offline: bool = False) -> Iterator[Findi
         reported.add(check.subject)
         try:
             for level, message in check.run(workspace):
-                yield Finding(check.subject, level, mask(message))
+                yield Finding(check.subject, level, redact(message))
         except (ApxError, OSError) as error:
             failed.add(check.subject)
-            yield Finding(check.subject, Level.BROKEN, mask(_describe_error(error)))
+            yield Finding(check.subject, Level.BROKEN, redact(_describe_error(error)))
 
 
 def _checks(offline: bool) -> list[_Check]:
@@ -71,8 +71,8 @@ def _describe_error(error: ApxError | OSError) -> str:
 
 def _best_effort_redactor(workspace: Workspace) -> Redactor:
     """Build a redactor from as many of the secrets as can be read."""
-    mask = Redactor(())
+    redact = Redactor(())
     with contextlib.suppress(ApxError, OSError):
-        mask = Redactor(workspace.secrets.values())
-        mask = workspace.redactor()
-    return mask
+        redact = Redactor(workspace.secrets.values())
+        redact = workspace.redactor()
+    return redact

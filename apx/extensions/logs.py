@@ -17,22 +17,22 @@ MAX_LOG_BYTES = 256 * 1024
 
 def logs_of(workspace: Workspace, extension: InstalledExtension) -> dict[str, str]:
     """Return the redacted text of each log that is not empty, keyed by `plugin` or `server-NAME`."""
-    mask = workspace.redactor()
+    redact = workspace.redactor()
     files = sorted(ExtensionPaths.of(workspace, extension).logs.glob("*.log"))
     logs = {}
     for file in files:
         text = file.read_bytes().decode(errors="replace")
         if text:
-            logs[file.stem] = mask(text)
+            logs[file.stem] = redact(text)
     return logs
 
 
 class PluginLog:
     """A plugin's log file, with secrets redacted and its size bounded on disk and in memory."""
 
-    def __init__(self, file: Path, mask: Redactor, zone: tzinfo) -> None:
+    def __init__(self, file: Path, redact: Redactor, zone: tzinfo) -> None:
         self._file = file
-        self._mask = mask
+        self._redact = redact
         self._zone = zone
         self._partial_line = b""
 
@@ -54,7 +54,7 @@ class PluginLog:
 
     def _write(self, text: str) -> None:
         timestamp = f"{iso(time.time(), self._zone)}  "
-        entry = timestamp + self._mask(text).replace("\n", f"\n{timestamp}") + "\n"
+        entry = timestamp + self._redact(text).replace("\n", f"\n{timestamp}") + "\n"
         # A full disk, or an extension removed meanwhile, is no reason to disturb a run.
         with contextlib.suppress(OSError):
             with self._file.open("ab") as file:

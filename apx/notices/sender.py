@@ -40,9 +40,9 @@ class Sender:
 
     async def send(self, pieces: Callable[[], Iterable[RichText]], attempt: Attempt) -> None:
         """Send every part of a message. An error is recorded in `attempt`, not raised."""
-        mask = Redactor([])
+        redact = Redactor([])
         try:
-            mask = self._workspace.redactor()
+            redact = self._workspace.redactor()
             section = self._workspace.config.channels[self._channel]
             # Loading a library or laying out a long backlog would hold up the runs.
             transport = await asyncio.to_thread(transport_for, section, self._workspace.secrets)
@@ -53,7 +53,7 @@ class Sender:
         except Exception as error:
             if isinstance(error, SendError):
                 attempt.failure, attempt.retry_after = error.failure, error.retry_after
-            attempt.reason = _describe_error(error, mask)
+            attempt.reason = _describe_error(error, redact)
 
     async def _send_part(self, transport: Transport, attempt: Attempt) -> None:
         clock = asyncio.get_running_loop().time
@@ -87,7 +87,7 @@ def _split_into_parts(transport: Transport, pieces: Callable[[], Iterable[RichTe
     return deque(part for piece in pieces() for part in transport.split(piece))
 
 
-def _describe_error(error: Exception, mask: Redactor) -> str:
+def _describe_error(error: Exception, redact: Redactor) -> str:
     is_expected = isinstance(error, ApxError | OSError)
     message = str(error) if is_expected else f"This is a bug in apx: {error!r}"
-    return escape_controls(one_line(mask(message), 300))
+    return escape_controls(one_line(redact(message), 300))

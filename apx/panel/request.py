@@ -64,7 +64,7 @@ class PageRequest:
     now: float
 
     @cached_property
-    def mask(self) -> Redactor:
+    def redactor(self) -> Redactor:
         return self.workspace.redactor()
 
     @property
@@ -85,7 +85,7 @@ class PageRequest:
         return Page(items[end - PAGE_SIZE : end], number, len(items) > end)
 
     def render_fragment(self, template: str, **values: Any) -> str:
-        return render(template, mask=self.mask, zone=self.workspace.config.zone, now=self.now, **values)
+        return render(template, redactor=self.redactor, zone=self.workspace.config.zone, now=self.now, **values)
 
     def render_page(self, template: str, **values: Any) -> str:
         troubled = routines.projects_with_findings(self.workspace.ledger)
@@ -112,11 +112,11 @@ def action(path: str, act: Callable[[PageRequest], ActionResult]) -> Route:
             result = act(page_request)
         except (ApxError, OSError) as error:
             errors = [
-                {"field": name, "message": sanitize_text(text, page_request.mask)}
+                {"field": name, "message": sanitize_text(text, page_request.redactor)}
                 for name, text in _errors_by_field(error)
             ]
             return JSONResponse({"errors": errors}, 422)
-        message = sanitize_text(result.message, page_request.mask)
+        message = sanitize_text(result.message, page_request.redactor)
         return JSONResponse({"said": message, "location": result.location, "regions": result.regions})
 
     async def endpoint(request: Request) -> Response:

@@ -77,17 +77,17 @@ def upper_first(text: str) -> str:
 
 
 def render(template: str, **values: Any) -> str:
-    """Render a template. The values must include `mask`, and `zone` and `now` if it shows times."""
+    """Render a template. The values must include `redactor`, and `zone` and `now` if it shows times."""
     return _environment().get_template(template).render(values)
 
 
 def render_bare(template: str, **values: Any) -> str:
     """Render a page that shows nothing from the workspace."""
-    return render(template, mask=Redactor([]), **values)
+    return render(template, redactor=Redactor([]), **values)
 
 
-def sanitize_text(text: str, mask: Redactor) -> str:
-    return escape_controls(mask(text).replace("\r\n", "\n"))
+def sanitize_text(text: str, redactor: Redactor) -> str:
+    return escape_controls(redactor(text).replace("\r\n", "\n"))
 
 
 def url(*segments: object, **query: object) -> str:
@@ -107,7 +107,7 @@ def _finalize(context: Context, value: object) -> object:
     apx's own that must not be redacted.
     """
     if isinstance(value, str) and not isinstance(value, Markup):
-        return sanitize_text(value, context["mask"])
+        return sanitize_text(value, context["redactor"])
     return "" if value is None else value
 
 
@@ -116,7 +116,7 @@ def _redacting_filter(transform: Callable[..., object]) -> Callable[..., object]
 
     @pass_context
     def apply(context: Context, text: str, *arguments: object) -> object:
-        return transform(sanitize_text(text, context["mask"]), *arguments)
+        return transform(sanitize_text(text, context["redactor"]), *arguments)
 
     return apply
 

@@ -70,8 +70,8 @@ def read_files(workspace: Workspace, project: Project, applied: ProjectState) ->
     reading = load_project(project.folder, applied)
     if not reading.problems:
         return reading
-    mask = Redactor(workspace.secrets.values())
-    redacted = {problem._replace(message=mask(problem.message)) for problem in reading.problems}
+    redact = Redactor(workspace.secrets.values())
+    redacted = {problem._replace(message=redact(problem.message)) for problem in reading.problems}
     return replace(reading, problems=sorted(redacted))
 
 

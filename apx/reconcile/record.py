@@ -60,11 +60,11 @@ def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, 
     """Make the ledger say what the files say, in one transaction."""
     ledger = workspace.ledger
     before, after = diff.applied, diff.loaded.state
-    mask = workspace.redactor()
-    entries = [_history_entry(item, diff.project, source, mask, now) for item in diff.items]
+    redact = workspace.redactor()
+    entries = [_history_entry(item, diff.project, source, redact, now) for item in diff.items]
     texts = {digest: text_of(diff.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
     with ledger.transaction():
-        script_texts.add(ledger, {digest: mask(text) for digest, text in texts.items() if text is not None})
+        script_texts.add(ledger, {digest: redact(text) for digest, text in texts.items() if text is not None})
         project = projects.save(ledger, replace(diff.project, revision=source.revision))
         rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
         routines.put(ledger, project.key, rewritten, now)
@@ -79,11 +79,11 @@ def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, 
 
 
 def _history_entry(
-    item: DescribedChange, project: Project, source: ChangeOrigin, mask: Redactor, now: float
+    item: DescribedChange, project: Project, source: ChangeOrigin, redact: Redactor, now: float
 ) -> history.HistoryEntry:
     change = item.change
     lines = [line for line in (item.headline, *item.details) if line]
-    details = mask("\n".join(lines))
+    details = redact("\n".join(lines))
     return history.HistoryEntry(now, project.name, change.op, change.kind, change.id, details, *source)
 
 

@@ -21,11 +21,11 @@ from apx.workspace import Workspace
 
 async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None]) -> int:
     """Run the routine in this process, whether or not it is on, and return the run's id."""
-    mask, loop = workspace.redactor(), asyncio.get_running_loop()
+    redact, loop = workspace.redactor(), asyncio.get_running_loop()
     with liveness.register_process(workspace.home) as process:
         runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
         claim = _claim(workspace, routine, process.name)
-        task = runner.start(runner.prepare(claim, mask, show))
+        task = runner.start(runner.prepare(claim, redact, show))
         process.listen(runner.stop_cancelled_runs)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)

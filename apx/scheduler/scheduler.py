@@ -123,11 +123,11 @@ class Scheduler:
             ready = [candidate for candidate in candidates if self._has_approved_scripts(candidate)]
             if not ready:
                 continue
-            mask = self._workspace.redactor()
+            redact = self._workspace.redactor()
             claims = claim_all(self._workspace, ready, runner.owner, now, self._sleep_detector.awake_since)
             runner.writer.note_success()
             for claim in claims:
-                task = runner.start(runner.prepare(claim, mask))
+                task = runner.start(runner.prepare(claim, redact))
                 task.add_done_callback(self._on_run_done)
 
     def _candidates(self, now: float) -> list[Candidate]:

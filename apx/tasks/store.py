@@ -108,15 +108,15 @@ def _with_changes(
     waiting: bool | None,
     now: float,
 ) -> Task:
-    mask = workspace.redactor()
+    redact = workspace.redactor()
     task = task._replace(touched=now)
     if title is not None:
-        task = task._replace(title=" ".join(_clean_field("title", title, mask).split()))
+        task = task._replace(title=" ".join(_clean_field("title", title, redact).split()))
     if person is not None:
-        name = " ".join(_clean_field("person", person, mask).split())
+        name = " ".join(_clean_field("person", person, redact).split())
         task = task._replace(person=name or None)
     if notes is not None:
-        task = task._replace(notes=_clean_field("notes", notes, mask))
+        task = task._replace(notes=_clean_field("notes", notes, redact))
     if waiting is not None:
         task = task._replace(waiting=waiting)
     if not task.title:
@@ -127,12 +127,12 @@ def _with_changes(
     return task
 
 
-def _clean_field(field: str, text: str, mask: Redactor) -> str:
+def _clean_field(field: str, text: str, redact: Redactor) -> str:
     if len(text) > MAX_LENGTHS[field]:
         raise ApxError(
             f"A task's {field} can have {MAX_LENGTHS[field]:,} characters at most, and this has {len(text):,}."
         )
-    return clip(mask(text)).strip()
+    return clip(redact(text)).strip()
 
 
 def _resolve_owed_by(task: Task, owed_by: str | None) -> str | None:

@@ -18,18 +18,18 @@ async def list_tools(workspace: Workspace, project: Project, name: str) -> list[
     source = definitions[servers.server_named_by(name, definitions)]
     interpolate = Interpolator(workspace.secrets, project.folder)
     launch = servers.resolve_launch(source, interpolate)
-    mask = workspace.redactor().with_values(interpolate.values_to_redact)
+    redact = workspace.redactor().with_values(interpolate.values_to_redact)
     worker = WorkerPool(workspace)
     try:
         with worker.connection() as connection:
             async with open_session(connection, "trial") as session:
-                tools = await session.connect(ServerGrant(source), launch, mask)
+                tools = await session.connect(ServerGrant(source), launch, redact)
     except ApxError as error:
-        raise ApxError(mask(f"The server `{source.name}` did not start. {error}")) from None
+        raise ApxError(redact(f"The server `{source.name}` did not start. {error}")) from None
     finally:
         await worker.close()
     prefix = f"{source.name}__"
     return [
-        ToolDefinition(tool.definition.name.removeprefix(prefix), mask(tool.definition.description), {})
+        ToolDefinition(tool.definition.name.removeprefix(prefix), redact(tool.definition.description), {})
         for tool in tools
     ]

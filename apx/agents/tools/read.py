@@ -46,14 +46,14 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     yield function_tool("search_files", "Find lines with this exact text, in any letter case.", search_files)
 
 
-def read_redacted(file: str, mask: Redactor) -> str:
+def read_redacted(file: str, redact: Redactor) -> str:
     """Return a file's text, redacted as a whole so that no page or match can show part of a secret."""
     content = read_at_most(file, MAX_READ_BYTES)
     if len(content) > MAX_READ_BYTES:
         raise ApxError(f"{os.path.basename(file)} is too large: the limit is {MAX_READ_BYTES // 2**20} MiB.")
     if b"\0" in content:
         raise ApxError(f"{os.path.basename(file)} is not UTF-8 text.")
-    return mask(content.decode("utf-8-sig", errors="replace"))
+    return redact(content.decode("utf-8-sig", errors="replace"))
 
 
 def paginate(text: str, offset: int) -> str:
@@ -78,7 +78,7 @@ def _list_folder(policy: ReadPolicy, folder: str, offset: int) -> str:
     return "\n".join(lines)
 
 
-def _search(policy: ReadPolicy, query: str, start: str, mask: Redactor) -> str:
+def _search(policy: ReadPolicy, query: str, start: str, redact: Redactor) -> str:
     if not query:
         raise ApxError("Give the text to search for.")
     os.stat(policy.resolve_readable(start))
@@ -86,7 +86,7 @@ def _search(policy: ReadPolicy, query: str, start: str, mask: Redactor) -> str:
     found: list[str] = []
     for path, real in policy.files(start):
         with contextlib.suppress(ApxError, OSError):
-            matches = _matching_lines(path, read_redacted(real, mask), query.lower())
+            matches = _matching_lines(path, read_redacted(real, redact), query.lower())
             found += itertools.islice(matches, MAX_MATCHES + 1)
         if len(found) > MAX_MATCHES or time.monotonic() > deadline:
             return "\n".join([*found[:MAX_MATCHES], f"[… the search stopped at {path}: narrow it to see the rest]"])

@@ -153,7 +153,7 @@ class Connect(Request[list[ToolDefinition]]):
     server: str
     launch: Launch
     timeout: float
-    mask: Redactor = field(repr=False)
+    redactor: Redactor = field(repr=False)
     """Redacts what the server writes on stderr."""
 
 

@@ -50,12 +50,12 @@ class PluginPool:
         ]
         if not providers:
             return []
-        mask = self._workspace.redactor()
-        about: dict[str, object] = {"thread": thread, "agent": agent, "text": mask(text), "project": project.name}
+        redact = self._workspace.redactor()
+        about: dict[str, object] = {"thread": thread, "agent": agent, "text": redact(text), "project": project.name}
         answers = await asyncio.gather(
             *(self._supervisor_for(extension).context(about, started) for extension in providers)
         )
-        return [(extension.id, mask(answer)) for extension, answer in zip(providers, answers, strict=True) if answer]
+        return [(extension.id, redact(answer)) for extension, answer in zip(providers, answers, strict=True) if answer]
 
     async def close(self) -> None:
         """Stop every plugin. A later `step` starts nothing."""

@@ -39,23 +39,23 @@ async def deliver_events(
         while batch := events.waiting(workspace.ledger, extension.key, _EVENT_BATCH_SIZE):
             if not integrity.check(workspace, extension):
                 return False
-            mask, zone = workspace.redactor(), workspace.zone
+            redact, zone = workspace.redactor(), workspace.zone
             for event in batch:
                 if process.ended.done():
                     return True
                 # Dequeue before sending, so that an event which crashes the plugin is not retried for ever.
                 if events.take(workspace.ledger, event.id):
-                    await process.ask("event", _event_payload(event, mask, zone), within=event_timeout)
+                    await process.ask("event", _event_payload(event, redact, zone), within=event_timeout)
     return True
 
 
-def _event_payload(event: Event, mask: Redactor, zone: tzinfo) -> dict[str, object]:
+def _event_payload(event: Event, redact: Redactor, zone: tzinfo) -> dict[str, object]:
     subject = {}
     for key, value in json.loads(event.subject).items():
         if key in _TIMESTAMP_KEYS:
             value = iso(value, zone)
         elif isinstance(value, str):
-            value = mask(value)
+            value = redact(value)
         subject[key] = value
     subject_kind = event.type.partition(".")[0]
     return {"type": event.type, subject_kind: subject}

@@ -42,15 +42,15 @@ def actions_with(name: str) -> list[str]:
     return actions_accepting(key)
 
 
-def field_values(spec: Routine, mask: Redactor) -> dict[str, str]:
+def field_values(spec: Routine, redactor: Redactor) -> dict[str, str]:
     """Return each field's text, as the browser sends it back if it is left alone. A switch that is off is empty."""
     values = spec.model_dump(mode="json")
-    return {name: _normalize(name, _as_text(_value_at(values, name), mask)) for name in FIELDS}
+    return {name: _normalize(name, _as_text(_value_at(values, name), redactor)) for name in FIELDS}
 
 
-def edits_for(spec: Routine, submitted: Mapping[str, str], mask: Redactor) -> Edits:
+def edits_for(spec: Routine, submitted: Mapping[str, str], redactor: Redactor) -> Edits:
     """Return edits for the fields that differ from what was shown, and remove keys that the action cannot have."""
-    before = field_values(spec, mask)
+    before = field_values(spec, redactor)
     values = spec.model_dump(mode="json")
     edits: dict[KeyPath, Any] = {}
     for name in FIELDS:
@@ -61,10 +61,10 @@ def edits_for(spec: Routine, submitted: Mapping[str, str], mask: Redactor) -> Ed
             continue
         old = _value_at(values, name)
         if isinstance(old, dict):
-            for key, value in _changed_entries(name, old, before[name], text, mask):
+            for key, value in _changed_entries(name, old, before[name], text, redactor):
                 edits[(*path, key)] = value
         elif text != before[name]:
-            _reject_placeholder(name, text, old, mask)
+            _reject_placeholder(name, text, old, redactor)
             if isinstance(old, bool):
                 edits[path] = bool(text)
             else:
@@ -109,16 +109,16 @@ def _value_at(values: Any, name: str) -> Any:
     return values
 
 
-def _as_text(value: Any, mask: Redactor) -> str:
+def _as_text(value: Any, redactor: Redactor) -> str:
     if isinstance(value, bool):
         return "on" if value else ""
     if isinstance(value, dict):
-        return "\n".join(f"{key}={_as_text(item, mask)}".replace("\n", "\\n") for key, item in value.items())
+        return "\n".join(f"{key}={_as_text(item, redactor)}".replace("\n", "\\n") for key, item in value.items())
     if isinstance(value, list):
-        return ", ".join(_as_text(item, mask) for item in value)
+        return ", ".join(_as_text(item, redactor) for item in value)
     if value is None:
         return ""
-    return sanitize_text(str(value), mask)
+    return sanitize_text(str(value), redactor)
 
 
 def _normalize(name: str, text: str) -> str:
@@ -140,7 +140,7 @@ def _parse_value(name: str, text: str) -> Any:
 
 
 def _changed_entries(
-    name: str, old: Mapping[str, str], before: str, after: str, mask: Redactor
+    name: str, old: Mapping[str, str], before: str, after: str, redactor: Redactor
 ) -> Iterator[tuple[str, str | None]]:
     old_entries = _parse_entries(name, before)
     new_entries = _parse_entries(name, after)
@@ -149,7 +149,7 @@ def _changed_entries(
             yield key, None
     for key, value in new_entries.items():
         if value != old_entries.get(key):
-            _reject_placeholder(name, value, list(old.values()), mask)
+            _reject_placeholder(name, value, list(old.values()), redactor)
             yield key, value
 
 
@@ -164,9 +164,9 @@ def _parse_entries(name: str, text: str) -> dict[str, str]:
     return entries
 
 
-def _reject_placeholder(name: str, text: str, old: Any, mask: Redactor) -> None:
+def _reject_placeholder(name: str, text: str, old: Any, redactor: Redactor) -> None:
     """Refuse text with the redaction placeholder in it, which would be saved over the secret that it hides."""
-    if REDACTED in text and _as_text(old, mask) != _as_text(old, Redactor([])):
+    if REDACTED in text and _as_text(old, redactor) != _as_text(old, Redactor([])):
         raise FieldError(
             name, f"`{REDACTED}` hides a secret's value, and cannot be saved. Take it out, or edit the file."
         )

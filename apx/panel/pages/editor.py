@@ -52,7 +52,7 @@ def form(request: PageRequest) -> str:
         routine=routine,
         version=version,
         is_pending=is_pending,
-        values=field_values(spec, request.mask),
+        values=field_values(spec, request.redactor),
         picker=picker,
         agents=sorted(profiles.agent_files(workspace.home.project) | profiles.agent_files(project.folder)),
         config=workspace.config,
@@ -119,7 +119,7 @@ def _new_id(request: PageRequest, fallback: str | None = None) -> str:
 def _draft(request: PageRequest, routine: AppliedRoutine | None, routine_id: str) -> Draft:
     submitted = {name: request.field(name) for name in FIELDS}
     submitted["schedule"] = SchedulePicker.from_form(request.form).text
-    changes = edits_for(_spec_of(routine), submitted, request.mask)
+    changes = edits_for(_spec_of(routine), submitted, request.redactor)
     if routine is None:
         return Draft(b"", edit_routines.new_file(routine_id, edits_to_mapping(changes)), changes)
     file = edit_routines.read_routine_file(request.workspace, routine)
@@ -131,8 +131,8 @@ def _draft(request: PageRequest, routine: AppliedRoutine | None, routine_id: str
 
 def _diff_preview(request: PageRequest, project: Project, draft: Draft) -> dict[str, Any]:
     path = draft.after.path
-    old = request.mask(decode(draft.before, path)).splitlines()
-    new = request.mask(decode(draft.after.content, path)).splitlines()
+    old = request.redactor(decode(draft.before, path)).splitlines()
+    new = request.redactor(decode(draft.after.content, path)).splitlines()
     # The first three lines are the diff's headers.
     lines = list(difflib.unified_diff(old, new, n=len(old)))[3:]
     if not lines:

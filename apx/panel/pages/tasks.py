@@ -84,7 +84,7 @@ def _field_values(request: PageRequest, task: Task) -> dict[str, Any]:
         "owed_by": task.owed_by,
         "waiting": bool(task.waiting),
     }
-    return {name: sanitize_text(text, request.mask) for name, text in texts.items()} | others
+    return {name: sanitize_text(text, request.redactor) for name, text in texts.items()} | others
 
 
 def _format_due(task: Task, zone: tzinfo) -> str:

@@ -86,7 +86,7 @@ def _annotate_for_machine(
     from apx.spec.routine import Routine
 
     linter = RoutineLinter(workspace, survey.project, now)
-    mask = workspace.redactor()
+    redact = workspace.redactor()
     zone = workspace.config.zone
 
     def annotate(item: DescribedChange) -> DescribedChange:
@@ -99,7 +99,7 @@ def _annotate_for_machine(
                 if slot:
                     headline += f", next {format_time(slot, zone)}"
         return item._replace(
-            headline=headline, details=list(map(mask, item.details)), notes=[*warnings, *map(mask, item.notes)]
+            headline=headline, details=list(map(redact, item.details)), notes=[*warnings, *map(redact, item.notes)]
         )
 
     return list(map(annotate, items))

@@ -71,8 +71,10 @@ class _Provider(OpenAIChatGPTProvider):
             except CredentialsRefreshError as error:
                 if "the grant was rejected" in error.message:
                     raise ApxError(f"The sign-in to ChatGPT has lapsed or was revoked. {SIGN_IN_FIX}") from None
-                mask = Redactor([spent.refresh_token])
-                raise TransientError(f"The sign-in to ChatGPT could not be renewed. {mask(error.message)}") from None
+                redactor = Redactor([spent.refresh_token])
+                raise TransientError(
+                    f"The sign-in to ChatGPT could not be renewed. {redactor(error.message)}"
+                ) from None
             sign_in.save({**(sign_in.load() or {}), "credentials": asdict(renewed)})
             return renewed
 
