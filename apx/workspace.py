@@ -1,7 +1,7 @@
 """One `APX_HOME`, opened: its ledger, config and secrets, each loaded when first needed."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import RunRecord
 from apx.system import liveness
 from apx.system.clock import zone_named
+from apx.system.files import write_atomically
 from apx.system.home import HOME_PROJECT, Home
 from apx.system.secrets import Redactor, Secrets
 from apx.system.text import did_you_mean
@@ -29,7 +30,7 @@ class Workspace:
 
     def __init__(self, home: Home, busy_timeout: float = 15.0) -> None:
         self.home = home
-        self.secrets = Secrets(home.secrets_folder)
+        self.secrets = Secrets(home.secrets_folder, self.wake_daemon)
         self._busy_timeout = busy_timeout
 
     @classmethod
@@ -49,6 +50,7 @@ class Workspace:
         if not home or home.folder != self.home.project:
             with ledger.transaction():
                 projects.save(ledger, Project(0, HOME_PROJECT, self.home.project, HOME_PROJECT))
+        ledger.on_write = self.wake_daemon
         return ledger
 
     @cached_property
@@ -57,6 +59,12 @@ class Workspace:
         from apx.spec.config import load_config
 
         return load_config(self.home.config_file)
+
+    def save_config(self, content: bytes, config: "Config") -> None:
+        """Write the config's file. `config` is what `content` loads as."""
+        write_atomically(self.home.config_file, content)
+        self.config = config
+        self.wake_daemon()
 
     def config_error(self) -> str | None:
         """Say why the config cannot be loaded, or return None if it can."""
@@ -94,9 +102,11 @@ class Workspace:
     def is_served(self) -> bool:
         return liveness.is_alive(self.home, liveness.SERVE)
 
-    def wake_daemon(self) -> bool:
-        """Tell `apx serve` that the ledger has changed. Return False if it is not running."""
-        return liveness.wake(self.home)
+    def wake_daemon(self) -> None:
+        """Wake `apx serve`, if it is running. A write to the ledger, a secret or the config does this by itself."""
+        # A write that is committed must not seem to have failed, and the daemon soon wakes by its own timer.
+        with suppress(OSError):
+            liveness.wake(self.home)
 
     async def in_thread(self, work: Callable[["Workspace"], T]) -> T:
         """Do slow, blocking work in a thread, with a workspace of its own."""

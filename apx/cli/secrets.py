@@ -33,7 +33,6 @@ def store(name: Name) -> None:
     name = name.removeprefix("secret://")
     value = read_secret(f"Value of {name}")
     workspace.secrets.set(name, value)
-    workspace.wake_daemon()
     echo(f"Stored. Refer to it as secret://{name}")
     if len(value) < MIN_REDACTED_LENGTH:
         echo_err(f"A value of fewer than {MIN_REDACTED_LENGTH} characters cannot be masked in output.")

@@ -56,7 +56,9 @@ class Loop:
         return self._last_error is None
 
     def wake(self) -> None:
-        self._wakeup.set()
+        """Have the step called soon. A step's own write does not wake it, or it might never rest."""
+        if asyncio.current_task() is not self._task:
+            self._wakeup.set()
 
     async def stop(self) -> None:
         self._task.cancel()
@@ -111,6 +113,7 @@ async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
 
 class _Daemon:
     def __init__(self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver) -> None:
+        self._workspace = workspace
         self._process = process
         self._watcher = Watcher(workspace, observer)
         self._runner = Runner(workspace, process.name, resident=True)
@@ -137,7 +140,8 @@ class _Daemon:
         await self._watcher.step()
         _warm_up()
         self._loops = [Loop(step) for step in self._steps]
-        self._process.listen(*(loop.wake for loop in self._loops))
+        self._process.listen(self._wake)
+        self._workspace.ledger.on_write = self._wake
 
     async def stop(self) -> None:
         self._scheduler.is_stopped = True
@@ -146,6 +150,10 @@ class _Daemon:
         for loop in self._loops:
             await loop.stop()
         await self._outbox.close()
+
+    def _wake(self) -> None:
+        for loop in self._loops:
+            loop.wake()
 
 
 @contextlib.contextmanager

@@ -134,7 +134,6 @@ def remove(workspace: Workspace, extension: InstalledExtension) -> None:
     paths = ExtensionPaths.of(workspace, extension)
     # The secrets go before the row, so that a crash cannot leave them to the next extension with this id.
     extensions.turn_off(workspace.ledger, extension.key)
-    workspace.wake_daemon()
     for folder in (paths.secrets.folder, paths.root):
         if folder.exists():
             shutil.rmtree(folder)
@@ -145,7 +144,6 @@ def remove(workspace: Workspace, extension: InstalledExtension) -> None:
 
 def _install_copy(workspace: Workspace, project_key: int | None, package: Package, source: str) -> InstalledExtension:
     installed = copies.install(workspace, project_key, package, source, shown=True)
-    workspace.wake_daemon()
     copies.prune(workspace, project_key, installed.id)
     if installed.is_on:
         # Hashing the new copy now spares the next run from doing it.

@@ -31,7 +31,6 @@ def disable(workspace: Workspace, extension: InstalledExtension, reason: str) ->
             alerts.record_problem(
                 workspace, extension, "off", f"The extension {extension.address} was turned off: {reason}"
             )
-    workspace.wake_daemon()
 
 
 def hash_copy(copy: Path) -> tuple[Files, str | None]:

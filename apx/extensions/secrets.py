@@ -22,7 +22,6 @@ def set_secret(workspace: Workspace, extension: InstalledExtension, name: str, v
     """Store a secret's value, and restart the extension's plugin with it."""
     ExtensionPaths.of(workspace, extension).secrets.set(declared_secret(extension, name).name, value)
     extensions.restart(workspace.ledger, extension.key)
-    workspace.wake_daemon()
 
 
 def clear_secret(workspace: Workspace, extension: InstalledExtension, name: str) -> bool:
@@ -39,5 +38,4 @@ def clear_secret(workspace: Workspace, extension: InstalledExtension, name: str)
     was_on = False
     if is_needed:
         was_on = extensions.turn_off(workspace.ledger, extension.key)
-    workspace.wake_daemon()
     return was_on

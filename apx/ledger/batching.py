@@ -31,8 +31,13 @@ class Batcher:
         return await done
 
     def write_best_effort(self, record: Callable[[], None]) -> None:
-        """Queue a write that is not worth waiting for or retrying."""
-        self._add(_Write(record, False, None))
+        """Queue a write that is not worth waiting for, retrying or waking the daemon for."""
+
+        def record_quietly() -> None:
+            with self._ledger.bookkeeping():
+                record()
+
+        self._add(_Write(record_quietly, False, None))
 
     def _add(self, write: _Write) -> None:
         if not self._writes:

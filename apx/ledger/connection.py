@@ -31,6 +31,11 @@ class Ledger:
         self.path = path
         self.redact: Callable[[str], str] = lambda text: text
         """Redacts a condition's text as it is written. The workspace, which knows the secrets, sets it."""
+        self.on_write: Callable[[], None] = lambda: None
+        """This is called after each commit that changed a row, unless all its changes were `bookkeeping`."""
+        self._changes_seen = 0
+        self._is_bookkeeping = False
+        self._has_unreported_write = False
         if not self._open_if_current(busy_timeout):
             self._open_and_upgrade(busy_timeout)
 
@@ -39,21 +44,26 @@ class Ledger:
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
         try:
-            return self._db.execute(sql, values)
+            cursor = self._db.execute(sql, values)
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
+        self._report_writes()
+        return cursor
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
             self._db.executemany(sql, rows)
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
+        self._report_writes()
 
     def rows(self, sql: str, *values: object) -> list[Row]:
         try:
-            return self._db.execute(sql, values).fetchall()
+            rows = self._db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
+        self._report_writes()
+        return rows
 
     def row(self, sql: str, *values: object) -> Row | None:
         """The first row, or None."""
@@ -85,10 +95,22 @@ class Ledger:
             yield
             self.execute("COMMIT")
         finally:
+            self._changes_seen = self._db.total_changes
+            self._has_unreported_write = False
             if self._db.in_transaction:
                 self._db.rollback()
             if durable:
                 self.execute("PRAGMA synchronous = NORMAL")
+
+    @contextmanager
+    def bookkeeping(self) -> Iterator[None]:
+        """Keep frequent writes that give `apx serve` nothing to do from calling `on_write`. Never await inside."""
+        was_bookkeeping = self._is_bookkeeping
+        self._is_bookkeeping = True
+        try:
+            yield
+        finally:
+            self._is_bookkeeping = was_bookkeeping
 
     def change_count(self) -> int:
         """A number that differs once another connection has written."""
@@ -117,6 +139,16 @@ class Ledger:
         if version > VERSION:
             raise LedgerError(f"{self.path} was written by a newer apx (ledger version {version}). Upgrade apx.")
         return int(version)
+
+    def _report_writes(self) -> None:
+        """Note whether the last statement changed a row, and call `on_write` once that is committed."""
+        changes = self._db.total_changes
+        if changes != self._changes_seen and not self._is_bookkeeping:
+            self._has_unreported_write = True
+        self._changes_seen = changes
+        if self._has_unreported_write and not self._db.in_transaction:
+            self._has_unreported_write = False
+            self.on_write()
 
     def _connect(self, busy_timeout: float) -> None:
         try:

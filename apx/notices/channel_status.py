@@ -42,5 +42,4 @@ async def send_test(workspace: Workspace, name: str) -> str | None:
     if attempt.failure:
         raise ApxError(f"The test of `{name}` did not get through: {attempt.reason}")
     deliveries.clear_outage(workspace.ledger, name)
-    workspace.wake_daemon()
     return attempt.caution

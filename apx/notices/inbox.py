@@ -80,7 +80,6 @@ def resend(workspace: Workspace, notice_ids: Iterable[int]) -> None:
         for notice_id in notice_ids:
             if not notices.send_again(workspace.ledger, find(workspace, notice_id).id):
                 raise ApxError(f"Notice {notice_id} is on its way already.")
-    workspace.wake_daemon()
 
 
 def counts(workspace: Workspace) -> dict[str, int]:

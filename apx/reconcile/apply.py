@@ -90,7 +90,6 @@ def _record_applied(workspace: Workspace, diff: ProjectDiff, via: Via) -> None:
         project = record_state(workspace, diff._replace(project=project), source, now)
         record_problems(ledger, project, diff.loaded.problems, now)
         record_holds(ledger, project, [], now)
-    workspace.wake_daemon()
 
 
 def _record_held(workspace: Workspace, diff: ProjectDiff, holds: list[Hold]) -> None:
@@ -111,7 +110,6 @@ def _record_held(workspace: Workspace, diff: ProjectDiff, holds: list[Hold]) -> 
     with ledger.transaction():
         record_holds(ledger, project, holds, time.time())
         record_problems(ledger, project, problems, time.time())
-    workspace.wake_daemon()
 
 
 def _is_up_to_date(workspace: Workspace, project: Project) -> bool:

@@ -20,7 +20,6 @@ from apx.workspace import Workspace
 
 def record_edit(workspace: Workspace, project: Project, before: ProjectState, after: ProjectState, via: Via) -> None:
     record_state(workspace, ProjectDiff.between(project, before, after), change_origin(project, via), time.time())
-    workspace.wake_daemon()
 
 
 def pending_scripts(applied: ProjectState, wanted: list[ApprovedScripts]) -> list[Change]:

@@ -44,4 +44,3 @@ def end(workspace: Workspace, run_id: int) -> None:
                 others = [other for other in holds.holds(ledger, project.key) if other.kind is not HoldKind.AGENT]
                 record_holds(ledger, project, [*others, hold], time.time())
             guards.remove_guard(ledger, run_id)
-    workspace.wake_daemon()

@@ -137,4 +137,3 @@ def unregister(workspace: Workspace, project: Project, now: float) -> None:
         record_holds(ledger, project, [], now)
         conditions.clear(ledger, f"fetch:{project.key}")
         projects.remove(ledger, project.key)
-    workspace.wake_daemon()

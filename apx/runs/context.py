@@ -108,7 +108,7 @@ class RunContext:
         self.on_step(step)
         if self.id:
             # A full disk must not cost the work; the run's result is kept and retried.
-            with contextlib.suppress(LedgerError):
+            with contextlib.suppress(LedgerError), self.workspace.ledger.bookkeeping():
                 steps.add_step(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
 
     async def run_command(

@@ -28,7 +28,6 @@ def recover(workspace: Workspace) -> None:
     with workspace.ledger.transaction():
         for run in dead:
             _record_interrupted(workspace, run)
-    workspace.wake_daemon()
 
 
 def _record_interrupted(workspace: Workspace, run: RunRecord) -> None:

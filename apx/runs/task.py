@@ -132,7 +132,6 @@ class RunTask:
         if action:
             await self._writer.write(lambda: record_action(self.run, self._pre, action, time.time()), durable=True)
             self._unwritten = None
-            self.run.workspace.wake_daemon()
 
     async def _record_end(self, result: Result) -> None:
         run, workspace = self.run, self.run.workspace
@@ -140,6 +139,7 @@ class RunTask:
         if self._revision:
             revision = await self._revision
 
+        @workspace.ledger.bookkeeping()
         def record() -> bool:
             now = time.time()
             if self._unwritten:
@@ -151,5 +151,6 @@ class RunTask:
             )
 
         alerted = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
+        # The end of a plain command leaves the daemon nothing to do, and a burst of them must not keep it stepping.
         if alerted or ACTIONS[run.spec.action].notifies:
             workspace.wake_daemon()

@@ -45,7 +45,7 @@ def claim_all(
 ) -> list[RunClaim]:
     """Claim runs in one transaction, skipping candidates that another process has taken or changed meanwhile."""
     ledger = workspace.ledger
-    with ledger.transaction():
+    with ledger.transaction(), ledger.bookkeeping():
         routine_keys = [candidate.routine.key for candidate in candidates]
         idle = {routine.key: routine for routine in routines.idle(ledger, routine_keys)}
         # A followed project's folder is deleted once a newer commit is applied, unless a run has been claimed in it.

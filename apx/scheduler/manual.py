@@ -47,7 +47,6 @@ def enqueue_run(workspace: Workspace, routine: AppliedRoutine) -> None:
         if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
         requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
-    workspace.wake_daemon()
 
 
 def cancel(workspace: Workspace, run_id: int) -> None:

@@ -114,7 +114,6 @@ def accept(workspace: Workspace, hook: Webhook, delivery: WebhookHeaders, body: 
         if refusal:
             return refusal
         requests.add(ledger, key, Origin.WEBHOOK, now, delivery_id, body)
-    workspace.wake_daemon()
     return WebhookResult.ACCEPTED
 
 

@@ -13,7 +13,6 @@ from apx.spec.channels import Channel
 from apx.spec.config import Config, parse_config
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.providers import PROVIDERS
-from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.workspace import Workspace
 
@@ -103,12 +102,12 @@ def save(workspace: Workspace, entry: ConfigEntry) -> str | None:
     content, config = _edited_config(workspace, entry.with_credential_as(f"secret://{name}"))
     if credential and name:
         workspace.secrets.set(name, credential.value)
-    _write_config(workspace, content, config)
+    workspace.save_config(content, config)
     return name
 
 
 def set_timezone(workspace: Workspace, name: str) -> None:
-    _write_config(workspace, *_edited_config(workspace, {("timezone",): name}))
+    workspace.save_config(*_edited_config(workspace, {("timezone",): name}))
 
 
 def _entry_edits(section: str, name: str, keys: Mapping[str, object]) -> Edits:
@@ -141,9 +140,3 @@ def _edited_config(workspace: Workspace, edits: Edits) -> tuple[bytes, Config]:
     except InvalidFileError as error:
         # Leave out the line numbers, which refer to a file that was never written.
         raise ApxError("\n".join(f"{problem.key}: {problem.message}" for problem in error.problems)) from None
-
-
-def _write_config(workspace: Workspace, content: bytes, config: Config) -> None:
-    write_atomically(workspace.home.config_file, content)
-    workspace.config = config
-    workspace.wake_daemon()

@@ -19,8 +19,8 @@ redacted before it is handed over.
 import contextlib
 import json
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -46,10 +46,11 @@ class MissingSecretError(ApxError):
 @dataclass(frozen=True)
 class Secrets:
     folder: Path
+    on_write: Callable[[], None] = field(default=lambda: None, compare=False)
 
     def scope(self, name: str) -> "Secrets":
         """Return a separate set of secrets, which `secret://` references outside it cannot reach."""
-        return Secrets(self.folder / f"@{name}")
+        return Secrets(self.folder / f"@{name}", self.on_write)
 
     def names(self) -> list[str]:
         return sorted(path.name for path in self.folder.glob("[!.@]*"))
@@ -64,12 +65,14 @@ class Secrets:
         if not value or "\0" in value or len(value) > MAX_SECRET_LENGTH:
             raise ApxError(f"A secret's value must be text of 1 to {MAX_SECRET_LENGTH:,} characters.")
         write_atomically(self._path(name), value.encode(), mode=0o600)
+        self.on_write()
 
     def remove(self, name: str) -> None:
         try:
             self._path(name).unlink()
         except FileNotFoundError:
             raise ApxError(f"There is no secret named `{name}`.") from None
+        self.on_write()
 
     def resolve(self, text: str) -> str:
         """Replace each `secret://name` in a text by its value."""

@@ -35,9 +35,7 @@ def add(
         for existing in tasks.open_with_title(workspace.ledger, project.key, task.title):
             if existing._replace(id=0, created=now, touched=now) == task:
                 return existing
-        task = tasks.save(workspace.ledger, task)
-    workspace.wake_daemon()
-    return task
+        return tasks.save(workspace.ledger, task)
 
 
 def edit(
@@ -59,7 +57,6 @@ def edit(
         if project:
             task = task._replace(project_key=project.key, project=project.name)
         tasks.save(workspace.ledger, task)
-    workspace.wake_daemon()
     return task
 
 
@@ -72,7 +69,6 @@ def set_state(workspace: Workspace, task_ids: list[int], state: TaskState, now: 
             if task.state != state:
                 task = tasks.save(workspace.ledger, task._replace(state=state, touched=now))
             changed.append(task)
-    workspace.wake_daemon()
     return changed
 
 

@@ -47,4 +47,3 @@ def _set_paused_until(
             else:
                 routines.pause(ledger, target.key, until)
         plan_slots(workspace, now)
-    workspace.wake_daemon()

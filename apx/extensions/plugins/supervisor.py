@@ -197,4 +197,3 @@ class PluginSupervisor:
         )
         with contextlib.suppress(LedgerError):
             alerts.record_problem(self._workspace, self.extension, "plugin", text)
-        self._workspace.wake_daemon()

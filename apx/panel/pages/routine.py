@@ -70,7 +70,6 @@ def remove(request: PageRequest) -> ActionResult:
 
 def set_secret(request: PageRequest) -> ActionResult:
     request.workspace.secrets.set(request.path["name"], request.field("value").strip())
-    request.workspace.wake_daemon()
     return ActionResult("The secret is saved.")
 
 
