@@ -34,15 +34,21 @@ class LoopbackServer(ThreadingHTTPServer):
         """A client that hangs up is part of many tests."""
 
     def use_tls(self, host, file):
-        """Writes a key and a self-signed certificate for this name or address to `file`, and serves with them."""
-        key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={host}")
-        valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
-        subject = x509.IPAddress(ipaddress.ip_address(host)) if host[0].isdigit() else x509.DNSName(host)
-        draft = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
-        certificate = draft.add_extension(x509.SubjectAlternativeName([subject]), critical=False).sign(key, None)
-        private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        file.write_bytes(private + certificate.public_bytes(Encoding.PEM))
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(file)
-        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.socket = self_signed_context([host], file).wrap_socket(self.socket, server_side=True)
         self.url = f"https://{host}:{self.server_port}"
+
+
+def self_signed_context(hosts, file):
+    """Write a key and a self-signed certificate for these hosts to `file`, and return a server's context."""
+    key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={hosts[0]}")
+    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
+    subjects = [
+        x509.IPAddress(ipaddress.ip_address(host)) if host[0].isdigit() else x509.DNSName(host) for host in hosts
+    ]
+    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
+    certificate = draft.add_extension(x509.SubjectAlternativeName(subjects), critical=False).sign(key, None)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    file.write_bytes(private + certificate.public_bytes(Encoding.PEM))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(file)
+    return context

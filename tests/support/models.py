@@ -104,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers["content-length"]))
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, raw)
         reply = self.server.reply_to(request)
-        kind, body = ("application/json", reply.raw) if reply.raw is not None else _encode(request, reply)
+        kind, body = ("application/json", reply.raw) if reply.raw is not None else encode(request, reply)
         self.send_response(reply.status)
         for name, value in {"content-type": kind, "content-length": len(body), **reply.headers}.items():
             self.send_header(name, value)
@@ -115,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _encode(request, reply):
+def encode(request, reply):
     if reply.status != 200:
         body = {"type": "error", "error": {"type": "scripted_error", "message": reply.text}}
     elif not request.is_anthropic:
