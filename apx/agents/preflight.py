@@ -8,6 +8,7 @@ from apx.agents.llm import endpoints
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerDefinition
 from apx.errors import ApxError
+from apx.extensions import dependents
 from apx.ledger.projects import Project
 from apx.spec.interpolation import Interpolator
 from apx.spec.limits import MAX_FILE_SIZE
@@ -23,7 +24,7 @@ def has_model(workspace: Workspace, spec: Routine) -> bool:
 
 
 def missing_requirements(workspace: Workspace, project: Project, spec: Routine) -> list[str]:
-    """Return a sentence for each missing thing: the agent, the model, its key, or a server that the routine names."""
+    """Return a sentence for each missing thing: the agent, the model, its key, or a named server or extension."""
     problems = []
     label = spec.model
     try:
@@ -36,6 +37,7 @@ def missing_requirements(workspace: Workspace, project: Project, spec: Routine) 
         endpoints.resolve_endpoint(workspace.config, label, Interpolator(workspace.secrets, project.folder))
     except ApxError as error:
         problems.append(str(error))
+    problems += dependents.describe_missing(workspace, project, spec.tools.extensions or ())
     return problems + _server_problems(workspace, project, spec.tools.servers or ())
 
 

@@ -1,7 +1,7 @@
 """Gathering what an agent starts a run with."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from apx.agents.files import read_instructions
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerGrant
 from apx.agents.skills import load_skills
-from apx.extensions.resources import for_run
+from apx.errors import ApxError
+from apx.extensions import dependents
+from apx.extensions.resources import ExtensionResources, for_run
 from apx.ledger import memory
 from apx.system.clock import format_time
 from apx.system.output import clip
@@ -34,8 +36,13 @@ async def prepare(run: Run) -> PreparedAgent:
     """Load the run's agent, skills and instructions, and select its MCP servers."""
     # This verifies each extension's files, and there may be thousands.
     resources = await run.workspace.in_thread(lambda workspace: for_run(workspace, run.project))
+    needed = dependents.needed_by(run.workspace, run.project, run.spec)
+    missing = dependents.describe_missing(run.workspace, run.project, needed)
+    if missing:
+        raise ApxError("\n".join(missing))
     definitions = servers.server_definitions(run.workspace, run.project, resources)
     grants = servers.resolve_grants(definitions, run.spec.tools.servers)
+    grants = _require_servers_of([resource for resource in resources if resource.id in needed], grants)
     extension_skills = [resource.skills for resource in resources if resource.skills]
     context, instructions = await in_thread(lambda: _load_agent(run, extension_skills))
     return PreparedAgent(context, instructions, grants)
@@ -57,6 +64,12 @@ def memory_section(run: Run) -> str:
         prompt.data_section("Your notes from earlier runs:", memory.notes(ledger, run.routine.key)),
         prompt.data_section("What you last told the owner:", "\n\n".join(notices)),
     )
+
+
+def _require_servers_of(needed: list[ExtensionResources], grants: list[ServerGrant]) -> list[ServerGrant]:
+    """Mark the servers of needed extensions as required, so that the run does not go on without one."""
+    launches = [launch for resource in needed for launch in resource.servers.values()]
+    return [replace(grant, required=True) if grant.definition.server in launches else grant for grant in grants]
 
 
 def _load_agent(run: Run, extension_skills: list[Path]) -> tuple[ToolContext, str]:

@@ -149,13 +149,15 @@ def off(address: Address) -> None:
 
 @app.command()
 def rm(address: Address) -> None:
-    """Remove it, with its secrets and data. Routines added from it stay."""
+    """Remove it, with its secrets and data. It names the routines that need it."""
+    from apx.extensions import dependents
     from apx.extensions import install as extension_install
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address, removed_too=True)
+    needing = dependents.routines_needing(workspace, extension)
     extension_install.remove(workspace, extension)
-    echo(f"Removed {extension.address}, with its secrets and data.")
+    echo(dependents.describe_removal(extension, needing))
 
 
 @app.command()

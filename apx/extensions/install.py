@@ -12,7 +12,7 @@ from apx.errors import ApxError, UsageError
 from apx.extensions import alerts, copies, fingerprint, in_project, integrity
 from apx.extensions.package import Package, read_package
 from apx.extensions.paths import ExtensionPaths
-from apx.ledger import extensions, projects
+from apx.ledger import extensions, projects, templates
 from apx.ledger.extensions import InstalledExtension
 from apx.spec.manifest import MANIFEST
 from apx.system.git import git
@@ -139,6 +139,7 @@ def remove(workspace: Workspace, extension: InstalledExtension) -> None:
             shutil.rmtree(folder)
     with workspace.ledger.transaction():
         alerts.clear_problems(workspace, extension)
+        templates.keep(workspace.ledger, extension.key)
         extensions.delete(workspace.ledger, extension.key)
 
 

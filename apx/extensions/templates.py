@@ -13,7 +13,8 @@ def routine_keys(
     extension: InstalledExtension, name: str, *, anchor: bool = False, called: str | None = None
 ) -> dict[str, object]:
     """Return the keys of a routine, turned off, from the template `name`, ignoring its case and punctuation."""
-    templates = Manifest.model_validate_json(extension.manifest).routines
+    manifest = Manifest.model_validate_json(extension.manifest)
+    templates = manifest.routines
     matches = [template for template in templates if template.name.casefold() == name.strip().casefold()]
     if not matches:
         matches = [template for template in templates if _words(template.name) == _words(name)]
@@ -31,6 +32,8 @@ def routine_keys(
     }
     if anchor:
         keys["anchor"] = True
+    if manifest.skills or manifest.mcp or manifest.plugin:
+        keys["tools"] = {"extensions": [extension.id]}
     return keys
 
 

@@ -80,7 +80,7 @@ class RoutineLinter:
     def _model_problems(self, spec: Routine) -> list[str]:
         from apx.agents import preflight
 
-        needs = (spec.action, spec.agent, spec.model, spec.tools.servers)
+        needs = (spec.action, spec.agent, spec.model, spec.tools.servers, spec.tools.extensions)
         if needs not in self._model_problem_cache:
             is_optional = not ACTIONS[spec.action].needs_model and not preflight.has_model(self._workspace, spec)
             if is_optional:

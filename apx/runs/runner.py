@@ -9,6 +9,7 @@ from apx.ledger import runs
 from apx.ledger.steps import Step
 from apx.runs.commit_cache import CommitCache
 from apx.runs.context import RunClaim, RunContext, SharedProcesses, run_tag
+from apx.runs.credentials import project_credentials
 from apx.runs.outcome import CANCELLED
 from apx.runs.results import Result
 from apx.runs.task import RunTask
@@ -34,6 +35,7 @@ class Runner:
     def prepare(
         self, claim: RunClaim, redact: Redactor, show: Callable[[Step], None] = lambda step: None
     ) -> RunContext:
+        spec = Routine.model_validate_json(claim.routine.spec)
         return RunContext(
             workspace=self.workspace,
             batcher=self.writer.batcher,
@@ -42,9 +44,9 @@ class Runner:
             tag=run_tag(self.owner, claim.run_id),
             project=claim.project,
             routine=claim.routine,
-            spec=Routine.model_validate_json(claim.routine.spec),
+            spec=spec,
             config=self.workspace.config,
-            redact=Redactor(redact.values),
+            redact=redact.with_values(project_credentials(self.workspace, claim.project, spec)),
             origin=claim.origin,
             started=time.time(),
             slot=claim.slot,

@@ -28,6 +28,13 @@ def is_literal_credential(name: str, text: str) -> bool:
     return bool(_CREDENTIAL.search(name)) and len(text) >= MIN_CREDENTIAL_LENGTH and not has_reference(text)
 
 
+def referenced_credentials(name: str, text: str) -> list[str]:
+    """Return the values of the variables that a setting refers to, if it or they are named as credentials are."""
+    variables = [match["variable"] for match in _REFERENCE.finditer(text) if match["variable"]]
+    values = [os.environ.get(each, "") for each in variables if _CREDENTIAL.search(name) or _CREDENTIAL.search(each)]
+    return [value for value in values if len(value) >= MIN_CREDENTIAL_LENGTH and not value.startswith("/")]
+
+
 def expand_folder_variables(text: str, *, project: str, user_home: str) -> str:
     return _FOLDER_VARIABLE.sub(lambda match: project if match[1] == "workspaceFolder" else user_home, text)
 

@@ -62,13 +62,15 @@ class Tools(Section):
     """What the agent may do beyond reading the project."""
 
     read: ProjectPaths = ()
-    """Git-ignored or `.env` paths that it may read."""
+    """Git-ignored paths that it may read, and credential files, by name."""
     write: ProjectPaths = ()
     """Folders or files that it may write."""
     fetch: Names = ()
     """Hosts that it may fetch from."""
     servers: Names | None = None
     """MCP servers, or `server.tool_*` patterns. Default: every enabled server."""
+    extensions: Names | None = None
+    """Extensions that it cannot do without. Default: the one whose template has its prompt, if any."""
     commands: Annotated[dict[VariableName, Command], SortedByKey] = Field(default_factory=dict)
     """Commands of yours that it may call. Its argument arrives as `$APX_INPUT`."""
 

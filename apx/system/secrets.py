@@ -26,6 +26,7 @@ from urllib.parse import quote
 
 from apx.errors import ApxError
 from apx.system.files import write_atomically
+from apx.system.private_keys import replace_private_keys
 
 NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?"
 REFERENCE = re.compile(rf"secret://({NAME})")
@@ -34,6 +35,8 @@ REDACTED = "[secret]"
 MIN_REDACTED_LENGTH = 4
 # Among settings, a shorter value is a placeholder such as `none`, and not a credential to redact.
 MIN_CREDENTIAL_LENGTH = 8
+# A shorter line of a secret, such as a brace, is ordinary text.
+_MIN_REDACTED_LINE = 12
 MAX_SECRET_LENGTH = 64 * 1024
 
 
@@ -98,7 +101,7 @@ class Secrets:
 
 
 class Redactor:
-    """Replaces secret values in a text, as they are and as JSON or a URL would spell them."""
+    """Replaces private keys and secret values, as they are and as JSON, a URL or a shell would spell them."""
 
     def __init__(self, values: Iterable[str]) -> None:
         self.values: frozenset[str] = frozenset()
@@ -110,6 +113,7 @@ class Redactor:
         spellings: set[str] = set()
         for value in self.values:
             spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
+            spellings.update(_reflowed(value))
         self._longest_first = sorted(spellings, key=len, reverse=True)
         self.longest = max(map(len, spellings), default=0)
 
@@ -124,4 +128,14 @@ class Redactor:
                 text = REDACTED.join(part.replace(spelling, REDACTED) for part in text.split(REDACTED))
             else:
                 text = text.replace(spelling, REDACTED)
-        return text
+        return replace_private_keys(text, REDACTED)
+
+
+def _reflowed(value: str) -> list[str]:
+    """Return what a shell leaves of a value that has white space in it: its words on one line, or single lines."""
+    words = " ".join(value.split())
+    if words == value or len(words) < MIN_REDACTED_LENGTH:
+        return []
+    lines = [line.strip() for line in value.splitlines()]
+    # The marker lines of a PEM block are no secret, and other keys are found by them.
+    return [words, *(line for line in lines if len(line) >= _MIN_REDACTED_LINE and not line.startswith("-----"))]

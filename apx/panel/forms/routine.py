@@ -32,7 +32,7 @@ def _field_names() -> Iterator[str]:
 
 FIELDS = list(_field_names())
 _MULTILINE_FIELDS = {"description", "pre", "prompt", "text", "command", "post"}
-_LIST_FIELDS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers"}
+_LIST_FIELDS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers", "tools.extensions"}
 _NUMBER_FIELDS = {"retries", "max_steps", "max_tokens"}
 
 

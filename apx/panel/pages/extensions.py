@@ -1,7 +1,7 @@
 """The Extensions pages: review, install, set secrets, turn on or off, and add an extension's routines."""
 
 from apx.errors import ApxError
-from apx.extensions import approval, catalog, secrets, templates
+from apx.extensions import approval, catalog, dependents, secrets, templates
 from apx.extensions import install as extension_install
 from apx.extensions.describe import describe_package
 from apx.extensions.logs import logs_of
@@ -114,8 +114,9 @@ def add_routine(request: PageRequest) -> ActionResult:
 
 def remove(request: PageRequest) -> ActionResult:
     extension = _find_extension(request)
+    needing = dependents.routines_needing(request.workspace, extension)
     extension_install.remove(request.workspace, extension)
-    return ActionResult(f"Removed {extension.address}, with its keys and data.", url("extensions"))
+    return ActionResult(dependents.describe_removal(extension, needing), url("extensions"))
 
 
 def _find_extension(request: PageRequest) -> InstalledExtension:

@@ -1,0 +1,6 @@
+-- A routine that the first release made from a template does not name its extension, and is known only by its prompt.
+CREATE TABLE removed_templates (
+    extension_id TEXT NOT NULL,
+    prompt TEXT NOT NULL,
+    PRIMARY KEY (extension_id, prompt)
+);
