@@ -1,0 +1,65 @@
+"""Routines that are due but wait for the owner, because of a foreign checkout or a script that is not applied."""
+
+from apx.ledger import conditions, routines
+from apx.scheduler.claims import Candidate
+from apx.system import scripts
+from apx.system.clock import HOUR
+from apx.trust.checkout import uses_project_files, why_foreign
+from apx.trust.scripts import describe_changed
+from apx.workspace import Workspace
+
+
+class Waiting:
+    """What one pass of the scheduler has found that it cannot start."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.routine_keys: set[int] = set()
+        self._project_keys: set[int] = set()
+        self._alerts: dict[str, dict[str, str]] = {"foreign:": {}, "script:": {}}
+
+    def may_start(self, candidate: Candidate) -> bool:
+        """Say whether a routine may start. If not, it is among `routine_keys` from now on."""
+        routine = candidate.routine
+        if routine.removed:
+            return True
+        if routine.key in self.routine_keys:
+            return False
+        return self._has_trusted_checkout(candidate) and self._has_approved_scripts(candidate)
+
+    def record(self, now: float) -> set[int]:
+        """Record the waits, each to alert after an hour. If they have changed, return the keys of their projects."""
+        ledger = self._workspace.ledger
+        changed: set[int] = set()
+        for prefix, texts in self._alerts.items():
+            if {prefix + key: text for key, text in texts.items()} != conditions.starting_with(ledger, prefix):
+                with ledger.transaction():
+                    conditions.replace(ledger, prefix, texts, now + HOUR)
+                changed = self._project_keys
+        return changed
+
+    def _has_trusted_checkout(self, candidate: Candidate) -> bool:
+        project = candidate.project
+        if not uses_project_files(candidate.routine):
+            return True
+        refusal = why_foreign(self._workspace, project)
+        if not refusal:
+            return True
+        # All of the project's routines wait together, so that a burst is not gone through one by one.
+        everything = routines.list_all(self._workspace.ledger, project.key)
+        self.routine_keys.add(candidate.routine.key)
+        self.routine_keys.update(routine.key for routine in everything if uses_project_files(routine))
+        self._project_keys.add(project.key)
+        self._alerts["foreign:"][str(project.key)] = f"Routines are waiting to run: {refusal}"
+        return False
+
+    def _has_approved_scripts(self, candidate: Candidate) -> bool:
+        routine, project = candidate.routine, candidate.project
+        changed = scripts.changed_scripts(project.folder, routine.scripts)
+        if not changed:
+            return True
+        self.routine_keys.add(routine.key)
+        self._project_keys.add(project.key)
+        text = f"{routine.address} is waiting to run: {describe_changed(project, changed)}"
+        self._alerts["script:"][str(routine.key)] = text
+        return False
