@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from apx.cli.common import Json, new_app, open_and_recover, warn_if_not_served
-from apx.cli.output import echo_err
+from apx.cli.output import echo, echo_err, echo_json
 from apx.errors import ApxError, LedgerError, UsageError
+from apx.ledger.projects import Project
+from apx.workspace import Workspace
 
 app = new_app()
 
@@ -35,6 +37,9 @@ def apply(
         str | None, typer.Option("--branch", metavar="BRANCH", help="Make this the project's branch.")
     ] = None,
     path: Annotated[str, typer.Option("--path", metavar="PATH", help="The project's folder inside a remote.")] = "",
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Let routines run on someone else's commit, now checked out. Apply nothing.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Make the ledger match the files. The first apply registers the project."""
@@ -46,6 +51,11 @@ def apply(
 
     workspace = open_and_recover()
     projects = resolve(workspace, target, path)
+    if trust:
+        if len(projects) > 1 or name or branch or path or force or manual is not None:
+            raise UsageError("--trust is for one project, and takes no other option: `apx apply NAME --trust`.")
+        _trust(workspace, projects[0], as_json)
+        return
     if len(projects) > 1 and (name or branch or manual is not None):
         raise UsageError("--name, --branch, --manual and --auto are for one project: name its folder.")
     if path and not projects[0].remote:
@@ -72,3 +82,15 @@ def apply(
         echo_err(message)
     if errors or any(each.problems for each in reports):
         raise typer.Exit(1)
+
+
+def _trust(workspace: Workspace, project: Project, as_json: bool) -> None:
+    from apx.trust.checkout import trust_checkout
+
+    revision = trust_checkout(workspace, project)
+    if as_json:
+        echo_json({"project": project.name, "trusted": revision})
+    elif revision:
+        echo(f"{project.name}'s routines may now run on {revision[:7]}. Nothing was applied.")
+    else:
+        echo(f"{project.name}'s checkout needs no trust: its routines may already run. Nothing was applied.")

@@ -9,6 +9,8 @@ from apx.ledger import Ledger, script_columns
 from apx.system.approved_scripts import ApprovedScripts
 
 MAX_RECENT_RUNS = 14
+KEPT_OFF = "kept off"
+"""The digest of a routine that was turned off while its file could not be edited, until the file says so too."""
 
 
 class DeclaredRoutine(NamedTuple):
@@ -154,7 +156,7 @@ def put(ledger: Ledger, project_key: int, routines: Iterable[DeclaredRoutine], n
     ledger.execute_many(
         f"""INSERT INTO routines ({columns}, project_key, since, planned)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
-            {updates}, removed = 0,
+            {updates}, removed = 0, paused_until = iif(removed, NULL, paused_until),
             since = iif(schedule = ?8, since, ?13), planned = iif({same_slots}, planned, 9e999)""",
         (
             (routine_id, file, digest, *script_columns.encode(scripts), *rest, project_key, int(now))
@@ -168,6 +170,16 @@ def remove(ledger: Ledger, project_key: int, routine_ids: Iterable[str]) -> None
         "UPDATE routines SET removed = 1, next_slot = NULL WHERE project_key = ? AND id = ?",
         ((project_key, routine_id) for routine_id in routine_ids),
     )
+
+
+def kept_off(ledger: Ledger, project_key: int) -> dict[str, str]:
+    """Return the file of each routine that is `KEPT_OFF`, by id."""
+    sql = "SELECT id, file FROM routines WHERE project_key = ? AND digest = ? AND NOT removed"
+    return dict(ledger.rows(sql, project_key, KEPT_OFF))
+
+
+def end_kept_off(ledger: Ledger, project_key: int, routine_id: str) -> None:
+    ledger.execute("UPDATE routines SET digest = '' WHERE project_key = ? AND id = ?", project_key, routine_id)
 
 
 def pause(ledger: Ledger, key: int, until: float | None) -> None:

@@ -11,10 +11,12 @@ from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, applied_state, diff_project, read_files, reconcile_lock
 from apx.reconcile.holds import how_to_clear
+from apx.reconcile.kept_off import write_kept_off
 from apx.reconcile.plan import Op
 from apx.reconcile.record import Via, change_origin, record_holds, record_problems, record_state
 from apx.reconcile.remote import checkouts
 from apx.system import git
+from apx.trust.checkout import remember_own_commits, why_foreign
 from apx.workspace import Workspace
 
 # An editor that saves by renaming takes the file away for a moment, and git moves HEAD a moment after its files.
@@ -35,6 +37,7 @@ def apply(
     Without `release`, any hold refuses it: an owner who applies all projects at once has not approved that one.
     """
     with checkouts.at_tip(workspace, project) as tip, reconcile_lock(workspace):
+        write_kept_off(workspace, tip)
         diff = diff_project(workspace, tip)
         hold = diff.hold(HoldKind.GIT)
         if hold is None and not force:
@@ -64,13 +67,15 @@ def auto_apply(workspace: Workspace, project: Project) -> None:
             project = replace(current, folder=project.folder, revision=project.revision)
         else:
             project = current
+        write_kept_off(workspace, project)
+        remember_own_commits(workspace, project)
         if project == current and _is_up_to_date(workspace, project):
             return
         diff = diff_project(workspace, project)
         if not project.remote and _may_be_transient(diff):
             time.sleep(_RECHECK_DELAY)
             diff = diff_project(workspace, project)
-        holds = [*diff.holds, *_unknown_branch_holds(diff)]
+        holds = [*diff.holds, *_unknown_branch_holds(workspace, diff)]
         if holds:
             _record_held(workspace, diff, holds)
         elif project.remote:
@@ -135,10 +140,12 @@ def _may_be_transient(diff: ProjectDiff) -> bool:
     return os.path.exists(index) and abs(time.time() - os.path.getmtime(index)) < _RECHECK_DELAY
 
 
-def _unknown_branch_holds(diff: ProjectDiff) -> list[Hold]:
+def _unknown_branch_holds(workspace: Workspace, diff: ProjectDiff) -> list[Hold]:
     """A project that became a repository after its first apply takes the branch it is on, unless that is in doubt."""
     project = diff.project
-    if project.branch or not diff.checkout or not diff.changes:
+    if project.branch or not diff.checkout:
+        return []
+    if not diff.changes and not why_foreign(workspace, project):
         return []
     if diff.checkout.branch and len(git.git(project.folder, "for-each-ref", "refs/heads").splitlines()) <= 1:
         return []

@@ -14,15 +14,16 @@ from typing import Any
 
 from apx.errors import ApxError, InvalidFileError
 from apx.ledger.projects import Project
-from apx.ledger.routines import AppliedRoutine
+from apx.ledger.routines import KEPT_OFF, AppliedRoutine
 from apx.reconcile.diff import applied_state, reconcile_lock
 from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
+from apx.reconcile.kept_off import write_kept_off, write_off
 from apx.reconcile.loader import (
     ROUTINES,
     parse_routine,
     read_file,
     routine_files,
-    routine_from_spec,
+    turned_off,
 )
 from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.record import Via
@@ -110,6 +111,8 @@ def change_routine(
 def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via: Via) -> None:
     """Turn a routine on or off. Turning off works whatever state the file is in, and applies nothing else."""
     if on:
+        with reconcile_lock(workspace):
+            write_kept_off(workspace, workspace.project(routine.project))
         # `enabled: false` that apx added comes out again; a line that the owner wrote and commented stays.
         is_bare = re.search(rb"^enabled: false\r?$", read_routine_file(workspace, routine).content, re.MULTILINE)
         change_routine(workspace, routine, {("enabled",): None if is_bare else True}, via=via)
@@ -119,13 +122,14 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
         require_editable(project, to_stop=True)
         applied = applied_state(workspace, project)
         old = applied.routines[routine.id]
-        spec = Routine.model_validate_json(old.spec).model_copy(update={"enabled": False})
-        off = routine_from_spec(old.id, old.file, "", spec, lambda paths: old.scripts)
+        off = turned_off(old, KEPT_OFF)
         try:
-            content = edit(read_file(project.folder, old.file), old.file, {("enabled",): False})
-            write_atomically(project.folder / old.file, content)
+            write_off(project, old.file)
+            off = off._replace(digest="")
         except InvalidFileError as error:
-            raise ApxError(f"It is off until its file is mended, but the file could not be edited:\n{error}") from None
+            raise ApxError(
+                f"It is off, and stays off. apx will write that in its file once this is mended:\n{error}"
+            ) from None
         finally:
             record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)
 

@@ -96,6 +96,13 @@ def routine_from_spec(
     )
 
 
+def turned_off(routine: routines.DeclaredRoutine, digest: str) -> routines.DeclaredRoutine:
+    from apx.spec.routine import Routine
+
+    spec = Routine.model_validate_json(routine.spec).model_copy(update={"enabled": False})
+    return routine._replace(digest=digest, enabled=False, spec=spec.canonical())
+
+
 def read_servers(folder: Path, applied: ProjectState, problems: list[Problem]) -> dict[str, servers.DeclaredServer]:
     if not os.path.lexists(folder / SERVERS):
         return {}
@@ -136,6 +143,9 @@ def _read_routines(
         try:
             file = _require_single_file(paths)
             content = read_file(folder, file)
+            if old and old.digest == routines.KEPT_OFF:
+                found[routine_id] = turned_off(parse_routine(routine_id, file, content, hashes), routines.KEPT_OFF)
+                continue
             if not old or (old.file, old.digest) != (file, _digest(content)):
                 found[routine_id] = parse_routine(routine_id, file, content, hashes)
                 continue

@@ -10,6 +10,8 @@ from apx.ledger import runs
 from apx.system import process, scripts
 from apx.system.orphans import RUN_TAG
 from apx.system.output import clip
+from apx.trust.checkout import require_trusted
+from apx.trust.scripts import describe_changed
 
 if TYPE_CHECKING:
     from apx.runs.context import RunContext
@@ -23,7 +25,11 @@ async def run_command(
 ) -> process.CommandResult:
     """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
     folder = run.project.folder
-    scripts.require_approved(folder, scripts.for_command(run.routine.scripts, command))
+    # The checkout may have changed since the run started.
+    require_trusted(run.workspace, run.project)
+    changed = scripts.unapproved_scripts(folder, scripts.for_command(run.routine.scripts, command))
+    if changed:
+        raise ApxError(describe_changed(run.project, changed))
     env = _environment(run)
     for name, value in (variables or {}).items():
         env[name] = clip(value, _MAX_VARIABLE_BYTES)

@@ -14,6 +14,7 @@ from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
 from apx.system.clock import MINUTE
+from apx.trust.checkout import require_trusted
 
 T = TypeVar("T")
 
@@ -86,6 +87,8 @@ async def _run_action(run: RunContext, pre: PreResult) -> Result:
     spec = run.spec
     timeout = None if ACTIONS[spec.action].own_timeout else spec.timeout
     try:
+        if ACTIONS[spec.action].uses_model:
+            require_trusted(run.workspace, run.project)
         async with asyncio.timeout(timeout):
             return await load_action(spec.action).perform(run, pre)
     except TimeoutError:

@@ -19,11 +19,14 @@ from apx.runs.outcome import CANCELLED
 from apx.runs.runner import Runner
 from apx.spec.actions import ACTIONS
 from apx.system import scripts
+from apx.trust.checkout import require_trusted, uses_project_files
 from apx.workspace import Workspace
 
 
 async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutine) -> tuple[dict[str, str], bool]:
     """Return what would happen, by heading, and whether `pre` worked."""
+    if uses_project_files(routine):
+        require_trusted(workspace, project)
     runner = Runner(workspace, f"dry-{os.getpid()}")
     run = runner.prepare(RunClaim(0, routine, project, Origin.OWNER), workspace.redactor())
     try:

@@ -68,10 +68,15 @@ def changed_scripts(folder: Path, approved: ApprovedScripts) -> list[str]:
     return sorted({path for path, _ in differences})
 
 
-def require_approved(folder: Path, approved: ApprovedScripts) -> None:
-    """Refuse a command that is about to run an unapproved script. The hashes may cover other commands too."""
+def unapproved_scripts(folder: Path, approved: ApprovedScripts) -> list[str]:
+    """List the scripts that are there, and not as approved. The hashes may cover other commands too."""
     current = hash_scripts(folder, approved.paths)
-    paths = sorted(path for path, _ in set(current.hashes) - set(approved.hashes))
+    return sorted(path for path, _ in set(current.hashes) - set(approved.hashes))
+
+
+def require_approved(folder: Path, approved: ApprovedScripts) -> None:
+    """Refuse a command that is about to run an unapproved script."""
+    paths = unapproved_scripts(folder, approved)
     if paths:
         raise ApxError(describe_unapplied(paths))
 

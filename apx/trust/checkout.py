@@ -92,6 +92,8 @@ def trust_checkout(workspace: Workspace, project: Project) -> str | None:
 
 def remember_own_commits(workspace: Workspace, project: Project) -> None:
     """Record the owner's commits on every local branch, if there may be new ones, before the reflog forgets them."""
+    from apx.system.git import GitError
+
     head = local_head(project)
     if head is None:
         return
@@ -100,8 +102,12 @@ def remember_own_commits(workspace: Workspace, project: Project) -> None:
     name, version = f"reflog:{project.key}", str([file_version(path) for path in paths])
     if settings.get(workspace.ledger, name) == version:
         return
-    history = _history(workspace, project, _branch_refs(project))
-    own = history.own_among(history.unapproved("--branches"))
+    try:
+        history = _history(workspace, project, _branch_refs(project))
+        own = history.own_among(history.unapproved("--branches"))
+    except GitError:
+        # Whatever next needs git says what is wrong with it.
+        return
     with workspace.ledger.transaction():
         trusted_commits.add_own(workspace.ledger, project.key, own)
         settings.put(workspace.ledger, name, version)
