@@ -3,10 +3,11 @@ import os
 import platform
 import sys
 
-from benchmarks import shapes, targets, year
+from benchmarks import permissions, shapes, targets, year
 from benchmarks.harness import scratch_site
 
-BENCHMARKS = {function.__name__: function for module in (targets, shapes, year) for function in module.BENCHMARKS}
+MODULES = (targets, shapes, permissions, year)
+BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 
 def report(name):

@@ -32,7 +32,6 @@ def test_an_agent_gets_its_instructions_the_projects_its_memory_and_its_skills_n
 
 
 def test_a_skill_is_loaded_on_demand_with_its_own_files_and_no_others(agent, project):
-    project.file(".gitignore", "*.txt")
     project.file(".apc/skills/refunds/SKILL.md", "Ask why.")
     project.file(".apc/skills/refunds/forms/letter.txt", "Dear customer")
     project.file(".apc/skills/refunds/.env", "KEY=1")
