@@ -16,6 +16,8 @@ from apx.runs.outcome import CANCELLED, INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.system import liveness, scripts
+from apx.trust.checkout import require_trusted, uses_project_files
+from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
 
@@ -72,12 +74,15 @@ def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClai
 
 def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     recover(workspace)
-    folder = workspace.project(routine.project).folder
+    project = workspace.project(routine.project)
+    folder = project.folder
     if not folder.is_dir():
         raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
+    if uses_project_files(routine):
+        require_trusted(workspace, project)
     changed = scripts.changed_scripts(folder, routine.scripts)
     if changed:
-        raise ApxError(scripts.describe_unapplied(changed))
+        raise ApxError(describe_changed(project, changed))
 
 
 def _already_running(routine: AppliedRoutine) -> ApxError:

@@ -8,15 +8,15 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from apx.errors import LedgerError
-from apx.ledger import conditions, projects, requests, routines
+from apx.ledger import projects, requests, routines
 from apx.runs.recovery import recover
 from apx.runs.results import Result
 from apx.runs.runner import Runner
 from apx.runs.writer import RETRY_INTERVAL
 from apx.scheduler.claims import Candidate, claim_all
+from apx.scheduler.waiting import Waiting
 from apx.spec.actions import COMMAND_ACTIONS, MODEL_ACTIONS
-from apx.system import scripts
-from apx.system.clock import HOUR, MINUTE
+from apx.system.clock import MINUTE
 from apx.system.network import has_route
 from apx.system.process import raise_open_file_limit
 from apx.timetable.slots import plan_slots
@@ -75,7 +75,7 @@ class Scheduler:
         self._on_wake = on_wake
         self._until = until
         self._sleep_detector = SleepDetector(time.time())
-        self._awaiting_scripts: dict[int, str] = {}
+        self._waiting = Waiting(self._workspace)
         self._is_refill_scheduled = False
         self.is_stopped = False
         raise_open_file_limit()
@@ -102,17 +102,11 @@ class Scheduler:
         return routines.first_slot_after(self._workspace.ledger, now)
 
     def _recheck_and_start(self, now: float) -> None:
-        """Start what is due, checking again the routines that were waiting for a script to be applied."""
-        ledger = self._workspace.ledger
-        self._awaiting_scripts = {}
+        """Start what is due, checking again the routines that were waiting for the owner."""
+        self._waiting = Waiting(self._workspace)
         self._start_due(now)
-        texts = {str(key): text for key, text in self._awaiting_scripts.items()}
-        wanted = {f"script:{key}": text for key, text in texts.items()}
-        if wanted != conditions.starting_with(ledger, "script:"):
-            with ledger.transaction():
-                conditions.replace(ledger, "script:", texts, now + HOUR)
-            for routine in routines.by_keys(ledger, self._awaiting_scripts):
-                self._request_rescan(routine.project_key)
+        for project_key in self._waiting.record(now):
+            self._request_rescan(project_key)
 
     def _start_due(self, now: float) -> None:
         runner = self._runner
@@ -120,7 +114,7 @@ class Scheduler:
             candidates = self._candidates(now)
             if not candidates:
                 return
-            ready = [candidate for candidate in candidates if self._has_approved_scripts(candidate)]
+            ready = [candidate for candidate in candidates if self._waiting.may_start(candidate)]
             if not ready:
                 continue
             redact = self._workspace.redactor()
@@ -144,23 +138,12 @@ class Scheduler:
             queue = [
                 Candidate(routine, project(routine.project_key), request)
                 for routine, request in requested
-                if routine.action in actions and routine.key not in self._awaiting_scripts
+                if routine.action in actions and routine.key not in self._waiting.routine_keys
             ]
-            due = routines.due(ledger, min(now, self._until), actions, self._awaiting_scripts, capacity)
+            due = routines.due(ledger, min(now, self._until), actions, self._waiting.routine_keys, capacity)
             queue += [Candidate(routine, project(routine.project_key)) for routine in due]
             found += queue[:capacity]
         return found
-
-    def _has_approved_scripts(self, candidate: Candidate) -> bool:
-        routine = candidate.routine
-        if routine.removed:
-            return True
-        changed = scripts.changed_scripts(candidate.project.folder, routine.scripts)
-        if changed:
-            self._awaiting_scripts[routine.key] = (
-                f"{routine.address} is waiting to run: {scripts.describe_unapplied(changed)}"
-            )
-        return not changed
 
     def _on_run_done(self, task: asyncio.Task[Result]) -> None:
         error = task.exception()
