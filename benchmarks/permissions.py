@@ -14,6 +14,7 @@ def permissions(site):
     for number in range(50_000):
         project.file(f"part{number // 1000}/module{number // 10 % 100}/file{number % 10}.txt", "")
     project.commit()
+    site.ok("apply", project.folder)
     project.file("part3/module4/debug.log", "")
     project.file("part5/db.env", "")
 

@@ -6,9 +6,8 @@ _MARKER = re.compile(r"(-----(?:BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?
 # Lines may be joined by spaces, as an unquoted shell variable leaves them, or by `\n`, as in JSON.
 _BREAK = r"(?:\s|\\{1,4}[nr])"
 _DIGIT = r"[A-Za-z0-9+/=]"
-_BODY = re.compile(
-    rf"{_BREAK}{{0,80}}+{_DIGIT}{{16,}}+(?:{_BREAK}++{_DIGIT}{{16,}}+)*+(?:(?:{_BREAK}++{_DIGIT}++){{0,2}}{_BREAK}*+\Z)?"
-)
+_BODY = re.compile(rf"{_DIGIT}{{16,}}+(?:{_BREAK}++{_DIGIT}{{16,}}+)*+(?:(?:{_BREAK}++{_DIGIT}++){{0,2}}{_BREAK}*+\Z)?")
+_BODY_AT_START = re.compile(rf"{_BREAK}*+{_BODY.pattern}")
 _FULL_LINE = re.compile(rf"{_DIGIT}{{40,}}")
 _MAX_KEY_LENGTH = 16 * 1024
 
@@ -29,7 +28,7 @@ def replace_private_keys(text: str, replacement: str) -> str:
 
 
 def _replace_body(text: str, replacement: str, follows_begin: bool, precedes_end: bool) -> str:
-    first = _BODY.match(text) if follows_begin else None
+    first = _BODY_AT_START.match(text) if follows_begin else None
     if first:
         text = replacement + text[first.end() :]
     if precedes_end:

@@ -3,13 +3,13 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache
 
 from apx.agents.permissions.applied import AppliedCommand
 from apx.agents.permissions.code import PLAIN_TEXT, is_build_file, is_plain_text, is_script
 from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS, has_credential_name
 from apx.agents.permissions.paths import casefold_path, covers, is_within, path_parts
+from apx.agents.permissions.places import CodePlaces
 from apx.agents.permissions.read import ReadPolicy, suggest_grant
 from apx.errors import ApxError
 from apx.system.text import as_line
@@ -22,7 +22,7 @@ class WritePolicy:
         self.folder = reading.folder
         self._reading = reading
         self._grants = grants
-        self._applied = set(applied)
+        self._places = CodePlaces(self.folder, applied)
         self.code_under = cache(self._find_code)
 
     def resolve_writable(self, requested: str) -> str:
@@ -62,7 +62,7 @@ class WritePolicy:
         target = casefold_path(real)
         if self._reading.is_hidden_by_path(relative) and not self._reading.holds_credentials(relative):
             return "is git's or apx's own"
-        if any(is_within(target, path) for path in self._instruction_paths):
+        if any(is_within(target, path) for path in self._places.instructions):
             return "holds routines or instructions"
         reason = _why_name_is_protected(relative)
         if reason:
@@ -71,7 +71,7 @@ class WritePolicy:
             return "may hold credentials"
         if is_script(real):
             return "is a script or a program"
-        if self._is_run(target):
+        if self._places.is_run(target):
             return "is run by a routine or a server"
         return None
 
@@ -100,7 +100,7 @@ class WritePolicy:
                 if reason:
                     return f"`{path}` {reason}"
             start_path = casefold_path(self._reading.absolute(start))
-            if any(is_within(path, start_path) for path in self._instruction_paths):
+            if any(is_within(path, start_path) for path in self._places.instructions):
                 return f"`{start}` holds routines or instructions"
             if any(is_within(casefold_path(path), start_path) for path in self._reading.env_files):
                 return f"`{start}` is the place of a server's `envFile`"
@@ -143,16 +143,15 @@ class WritePolicy:
 
     def _find_code_in(self, folder: str) -> str | None:
         real = casefold_path(self._reading.absolute(folder))
-        for place in self._script_folders:
-            if _may_be_within(place, real):
-                return f"a command takes scripts from `{folder}/`"
+        if self._places.supplies_scripts(real):
+            return f"a command takes scripts from `{folder}/`"
         for path, entry in self._walk(folder):
             if entry.is_dir(follow_symlinks=False):
                 if _code_folder_among([entry.name]):
                     return f"`{path}/` is a folder of settings or code"
             elif is_script(entry.path):
                 return f"`{path}` is a script or a program"
-        for script in self._script_paths:
+        for script in self._places.scripts:
             if is_within(casefold_path(script), real) and os.path.isfile(script):
                 return f"`{os.path.relpath(script, self.folder)}` is run by a routine or a server"
         return None
@@ -179,40 +178,6 @@ class WritePolicy:
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(path)
 
-    def _is_run(self, target: str) -> bool:
-        for script in map(casefold_path, self._script_paths):
-            if target == script or (glob.has_magic(script) and fnmatchcase(target, script)):
-                return True
-        return False
-
-    @cached_property
-    def _script_paths(self) -> set[str]:
-        """The real paths and patterns of the files that commands may run."""
-        named = {path for command in self._applied for path in command.script_paths() if "\0" not in path}
-        for pattern in [path for path in named if "*" in path and is_within(path, str(self.folder))]:
-            named.update(glob.glob(pattern))
-        real_folder = cache(os.path.realpath)
-        paths = set()
-        for path in named:
-            parent, name = os.path.split(path)
-            paths.add(os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(parent), name))
-        return paths
-
-    @cached_property
-    def _script_folders(self) -> set[str]:
-        named = {path for command in self._applied for path in command.script_folders() if "\0" not in path}
-        return set(map(_canonical_path, named))
-
-    @cached_property
-    def _instruction_paths(self) -> set[str]:
-        """The real paths of instructions and routines, which may be links to ordinary-looking places."""
-        paths = []
-        for folder in {self.folder} | {command.folder for command in self._applied}:
-            paths += [f"{folder}/AGENTS.md", f"{folder}/.apc"]
-            for parent, subfolders, files in os.walk(folder / ".apc"):
-                paths += filter(os.path.islink, (f"{parent}/{name}" for name in subfolders + files))
-        return set(map(_canonical_path, paths))
-
 
 def _why_name_is_protected(path: str) -> str | None:
     names = set(path_parts(casefold_path(path)))
@@ -230,15 +195,3 @@ def _code_folder_among(folders: list[str]) -> str | None:
         if casefold_path(name).startswith(".") or casefold_path(name) in DEPENDENCY_FOLDERS:
             return f"`{name}/` is a folder of settings or code"
     return None
-
-
-def _may_be_within(pattern: str, folder: str) -> bool:
-    """Return whether a path or pattern can name this folder, or one inside it."""
-    patterns, parts = path_parts(pattern), path_parts(folder)
-    if len(patterns) < len(parts):
-        return "**" in patterns and _may_be_within(pattern + "/*", folder)
-    return all(part == each or fnmatchcase(part, each) for part, each in zip(parts, patterns, strict=False))
-
-
-def _canonical_path(path: str) -> str:
-    return casefold_path(os.path.realpath(path))
