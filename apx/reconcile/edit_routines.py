@@ -128,7 +128,7 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
             off = off._replace(digest="")
         except InvalidFileError as error:
             raise ApxError(
-                f"It is off, and stays off. apx will write that in its file once this is mended:\n{error}"
+                f"It is off, and stays off. Its file could not be edited, so apx does that once it is mended:\n{error}"
             ) from None
         finally:
             record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)

@@ -6,6 +6,7 @@ On the project's branch, the answer costs one small read. Elsewhere git is asked
 import contextlib
 import json
 import threading
+import time
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from apx.errors import ApxError, LedgerError
 from apx.ledger import settings, trusted_commits
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
+from apx.system.clock import DAY
 from apx.system.git_files import FileVersion, Head, file_version, read_head
 from apx.system.text import escape_controls, pluralize
 from apx.workspace import Workspace
@@ -86,7 +88,6 @@ def trust_checkout(workspace: Workspace, project: Project) -> str | None:
         return None
     revision = git(project.folder, "rev-parse", "--verify", "HEAD")
     trusted_commits.accept(workspace.ledger, project.key, revision)
-    workspace.wake_daemon()
     return revision
 
 
@@ -97,9 +98,9 @@ def remember_own_commits(workspace: Workspace, project: Project) -> None:
     head = local_head(project)
     if head is None:
         return
-    # A commit in any worktree renames a file in one of these.
-    paths = (f"{head.git_dir}/logs/HEAD", f"{head.common_dir}/refs/heads", f"{head.common_dir}/reftable")
-    name, version = f"reflog:{project.key}", str([file_version(path) for path in paths])
+    # Commits in other worktrees leave this log as it is, so look once a day as well.
+    name = f"reflog:{project.key}"
+    version = str((file_version(f"{head.git_dir}/logs/HEAD"), time.time() // DAY))
     if settings.get(workspace.ledger, name) == version:
         return
     try:
@@ -108,7 +109,7 @@ def remember_own_commits(workspace: Workspace, project: Project) -> None:
     except GitError:
         # Whatever next needs git says what is wrong with it.
         return
-    with workspace.ledger.transaction():
+    with workspace.ledger.bookkeeping(), workspace.ledger.transaction():
         trusted_commits.add_own(workspace.ledger, project.key, own)
         settings.put(workspace.ledger, name, version)
 
