@@ -76,13 +76,6 @@ def waiting_groups(ledger: Ledger) -> list[WaitingGroup]:
     return list(map(WaitingGroup._make, rows))
 
 
-def retry_with_next(ledger: Ledger) -> dict[int, str | None]:
-    """Return the channel of each failed or unknown notice still to be retried with a later message, by its id."""
-    sql = """SELECT id, channel FROM notices INDEXED BY notices_by_state
-        WHERE state IN ('failed', 'unknown') AND repeated = 0 AND told_by IS NULL AND message_id IS NULL"""
-    return dict(ledger.rows(sql))
-
-
 def has_pending_request(ledger: Ledger) -> bool:
     """Return whether a notice that the owner asked for has yet to finish its first attempt."""
     sql = "SELECT 1 FROM notices WHERE state = 'pending' AND told_by IS NULL AND kind = ? AND reason IS NULL"
@@ -160,16 +153,23 @@ def defer(ledger: Ledger, message_id: int, rest: str | None, reason: str | None,
         ledger.execute("DELETE FROM messages WHERE id = ?", message_id)
 
 
-def finish(ledger: Ledger, message_id: int, state: State, reason: str | None, *, reached: bool, now: float) -> None:
-    """Record a message's outcome. A notice that may have arrived earlier stays `unknown`, even after a refusal."""
-    sql = """UPDATE notices SET repeated = repeated OR state != 'pending', message_id = NULL, until = NULL,
-            state = iif(state = 'unknown' AND ?1 = 'failed', state, ?1), reason = ?2, sent = iif(?1 = 'sent', ?3, sent)
-        WHERE message_id = ?4"""
-    ledger.execute(sql, state, reason, now, message_id)
+def finish(
+    ledger: Ledger, message_id: int, state: State, reason: str | None, *, reached: bool, now: float
+) -> list[int]:
+    """Record a message's outcome, and return the ids of its notices.
+
+    A notice that may have arrived, now or earlier, is `unknown` even after a refusal.
+    """
+    reached = reached or bool(ledger.value("SELECT reached FROM messages WHERE id = ?", message_id))
+    sql = """UPDATE notices SET message_id = NULL, until = NULL, reason = ?2, sent = iif(?1 = 'sent', ?3, sent),
+            state = iif(?1 = 'failed' AND doubts + ?5 > 0, 'unknown', ?1), doubts = iif(?1 = 'sent', 0, doubts + ?5)
+        WHERE message_id = ?4 RETURNING id"""
+    notice_ids = [notice_id for (notice_id,) in ledger.rows(sql, state, reason, now, message_id, reached)]
     ledger.execute(
         "UPDATE messages SET owner = NULL, rest = NULL, reached = reached OR ? WHERE id = ?", reached, message_id
     )
     ledger.execute("DELETE FROM messages WHERE id = ? AND NOT reached", message_id)
+    return notice_ids
 
 
 def outages(ledger: Ledger) -> dict[str, Outage]:

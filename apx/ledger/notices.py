@@ -85,6 +85,11 @@ def by_ids(ledger: Ledger, ids: Iterable[int]) -> list[Notice]:
     return _select(ledger, f"WHERE n.id {_IN_JSON_LIST} ORDER BY n.id", json.dumps(list(ids)))
 
 
+def total_length(ledger: Ledger, ids: Iterable[int]) -> int:
+    sql = f"SELECT total(length(text)) FROM notices WHERE id {_IN_JSON_LIST}"
+    return int(ledger.value(sql, json.dumps(list(ids))))
+
+
 def of_runs(ledger: Ledger, run_ids: Iterable[int]) -> list[Notice]:
     return _select(ledger, f"WHERE run_id {_IN_JSON_LIST} AND kind != 'alert'", json.dumps(list(run_ids)))
 
@@ -107,7 +112,8 @@ def undelivered_ids(ledger: Ledger) -> list[int]:
 
 def send_again(ledger: Ledger, notice_id: int) -> bool:
     """Queue a notice to be sent again. Return False if a message is carrying it now."""
-    sql = """UPDATE notices SET repeated = repeated OR state IN ('sent', 'failed', 'unknown'), state = 'pending',
+    sql = """UPDATE notices SET repeated = repeated OR state IN ('sent', 'unknown'), state = 'pending',
+        doubts = iif(state = 'unknown', 1, min(doubts, 1)), suspect = 0,
         kind = 'requested', run_id = iif(kind = 'alert', NULL, run_id), reason = NULL, until = NULL, told_by = NULL
         WHERE id = ? AND message_id IS NULL"""
     return bool(ledger.execute(sql, notice_id).rowcount)

@@ -1,5 +1,6 @@
 """The interruption budget. Pure: the time, and what has been sent, are passed in."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from apx.ledger.deliveries import CountedMessage
 from apx.schedule.durations import format_duration
 from apx.spec.budget import Budget
-from apx.system.clock import next_midnight, start_of_day
+from apx.system.clock import HOUR, MINUTE, next_midnight, start_of_day
 
 
 class Delay(NamedTuple):
@@ -98,5 +99,19 @@ def _daily_cap_delay(
     if spent.used >= cap:
         return Delay(f"the daily cap of {cap} is reached", next_midnight(now, zone))
     if routine_key is not None and spent.by_routine.get(routine_key, 0) * 2 >= cap:
-        return Delay(f"its routine has used half the daily cap of {cap}", next_midnight(now, zone))
+        until = min(next_midnight(now, zone), _last_call(budget, now, zone))
+        if until > now:
+            return Delay(f"its routine has used half the daily cap of {cap}", until)
     return None
+
+
+def _last_call(budget: Budget, now: float, zone: tzinfo) -> float:
+    """Return the moment, shortly before the next quiet hours, from which a routine may use what is left of the cap."""
+    if not budget.quiet_hours:
+        return math.inf
+    today = datetime.fromtimestamp(now, zone).date()
+    start = datetime.combine(today, time(*budget.quiet_hours.start), zone)
+    if start.timestamp() <= now:
+        start += timedelta(days=1)
+    # A message that goes just before this must not push the next one into quiet hours.
+    return start.timestamp() - max(HOUR, (budget.spacing or 0) + MINUTE)

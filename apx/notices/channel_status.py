@@ -1,9 +1,11 @@
 """The status of each channel, and sending a test message to one."""
 
+import time
 from typing import NamedTuple
 
 from apx.errors import ApxError
 from apx.ledger import deliveries
+from apx.notices.attempts import record_channel_works
 from apx.notices.channels import channel_problem, transport_for
 from apx.notices.sender import send_directly
 from apx.workspace import Workspace
@@ -41,5 +43,8 @@ async def send_test(workspace: Workspace, name: str) -> str | None:
     attempt = await send_directly(workspace, name, f"This is a test from apx. The channel “{name}” works.")
     if attempt.failure:
         raise ApxError(f"The test of `{name}` did not get through: {attempt.reason}")
-    deliveries.clear_outage(workspace.ledger, name)
+    with workspace.ledger.transaction():
+        record_channel_works(workspace, name, time.time())
+    if attempt.doubt and not attempt.caution:
+        return f"Check that it arrived: {attempt.doubt}."
     return attempt.caution

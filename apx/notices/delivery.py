@@ -1,28 +1,26 @@
-"""The ledger's side of delivery: claiming what may be sent now, and recording how each send went."""
+"""Claiming, in the ledger, the messages that may be sent now."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from apx.ledger import conditions, deliveries, notices
-from apx.ledger.deliveries import Outage, WaitingGroup
+from apx.ledger import deliveries, notices, retries
+from apx.ledger.deliveries import WaitingGroup
 from apx.ledger.notices import Kind, State
+from apx.ledger.retries import RetryGroup
 from apx.notices import budget_status
 from apx.notices.budget import BudgetUsage
-from apx.notices.channels.transport import Failure
-from apx.notices.format import rich_text
-from apx.notices.format.compose import Batch, compose
-from apx.notices.format.rich_text import RichText
-from apx.notices.policy import URGENT_KINDS, Decision, OutboxState, decide, destination
-from apx.notices.sender import Attempt
-from apx.system.clock import DAY, MINUTE
+from apx.notices.channels.transport import Transport
+from apx.notices.format import parts
+from apx.notices.format.compose import Batch
+from apx.notices.layout import Layout, lay_out
+from apx.notices.policy import URGENT_KINDS, Decision, OutboxState, ahead_of_backlog, decide
 from apx.workspace import Workspace
 
-FIRST_BACKOFF = 5
-MAX_BACKOFF = 5 * MINUTE
-MAX_RETRY_AFTER = DAY
-_FINAL_STATES = {None: State.SENT, Failure.PERMANENT: State.FAILED, Failure.UNKNOWN: State.UNKNOWN}
+# An anchor shares a message of up to this many characters, which every channel shows whole.
+_MAX_SHARED_LENGTH = 2_000
+_HEADING_LENGTH = 50
 
 
 @dataclass(frozen=True)
@@ -33,12 +31,22 @@ class SendClaim:
     channel: str
     batch: Batch | None = None
     rest: str | None = None
-    """The unsent parts, as JSON. It replaces `contents` when an earlier send was cut short."""
+    """The unsent parts, as JSON. It replaces `batch` when an earlier send was cut short."""
+    is_retry: bool = False
+    is_suspect: bool = False
+    """Whether a channel that worked has refused these notices before."""
 
-    def pieces(self) -> list[RichText]:
+    def lay_out(self, transport: Transport) -> Layout:
         if self.batch:
-            return [compose(self.batch)]
-        return rich_text.load(self.rest or "[]")
+            return lay_out(self.batch, transport)
+        # The channel may have been given another type since.
+        fitted: list[parts.Part] = []
+        for part in parts.load(self.rest or "[]"):
+            if isinstance(part, parts.File):
+                fitted.append(part)
+            else:
+                fitted.extend(transport.split(part))
+        return Layout(fitted)
 
 
 class ClaimResult(NamedTuple):
@@ -54,7 +62,7 @@ def claim_due(workspace: Workspace, owner: str, now: float, *, gather: bool = Tr
     """
     ledger = workspace.ledger
     result, _ = _load_and_decide(workspace, now, gather)
-    has_sends = bool(result.to_send or result.to_resume)
+    has_sends = bool(result.to_send or result.to_resume or result.to_retry)
     if not has_sends and not _changed_waits(result):
         return ClaimResult([], min(result.wake_times, default=None))
     with ledger.transaction(durable=has_sends):
@@ -65,40 +73,24 @@ def claim_due(workspace: Workspace, owner: str, now: float, *, gather: bool = Tr
             _claim_new(workspace, channel, going, interruption, spent.used, owner, now)
             for channel, going in result.to_send.items()
         ]
+        for channel, groups in result.to_retry.items():
+            claims.append(_claim_retry(workspace, channel, groups, owner, now))
         for channel, message_id in result.to_resume.items():
             rest = deliveries.claim_rest(ledger, message_id, channel, owner)
             claims.append(SendClaim(message_id, channel, rest=rest))
     return ClaimResult(claims, min(result.wake_times, default=None))
 
 
-def record_attempt(workspace: Workspace, claimed: SendClaim, attempt: Attempt, now: float) -> None:
-    """Record how a send ended. After a transient failure, the message is deferred."""
-    ledger = workspace.ledger
-    with ledger.transaction():
-        if attempt.failure == Failure.TRANSIENT:
-            rest = rich_text.dump(attempt.rest) if attempt.parts_sent else claimed.rest
-            until = _back_off(workspace, claimed.channel, attempt, now)
-            deliveries.defer(ledger, claimed.message_id, rest, attempt.reason, until)
-            return
-        reached = bool(attempt.parts_sent) or attempt.failure != Failure.PERMANENT
-        deliveries.finish(
-            ledger, claimed.message_id, _FINAL_STATES[attempt.failure], attempt.reason, reached=reached, now=now
-        )
-        if attempt.failure:
-            deliveries.record_outage(ledger, Outage(claimed.channel, 0, now, 0, False, str(attempt.reason)))
-        else:
-            deliveries.clear_outage(ledger, claimed.channel)
-        _update_channel_alert(workspace, claimed.channel, attempt, now)
-
-
 def _load_and_decide(workspace: Workspace, now: float, gather: bool) -> tuple[Decision, BudgetUsage]:
     ledger = workspace.ledger
     waiting, open_messages = deliveries.waiting_groups(ledger), deliveries.open_messages(ledger)
-    if not waiting and not open_messages:
+    to_retry = retries.scheduled(ledger)
+    if not waiting and not open_messages and not to_retry:
         return Decision(), BudgetUsage()
     spent, outages = budget_status.load_usage(workspace, now), deliveries.outages(ledger)
     running = deliveries.active_runs(ledger) if gather else []
-    return decide(OutboxState(workspace.config, waiting, open_messages, outages, running, spent), now), spent
+    state = OutboxState(workspace.config, waiting, open_messages, outages, running, spent, to_retry)
+    return decide(state, now), spent
 
 
 def _changed_waits(result: Decision) -> list[tuple[State, str, float | None, str]]:
@@ -120,12 +112,10 @@ def _claim_new(
     now: float,
 ) -> SendClaim:
     ledger, config = workspace.ledger, workspace.config
-    ids: list[int] = []
-    for group in going:
-        ids.extend(json.loads(group.ids))
-    for notice_id, named_channel in deliveries.retry_with_next(ledger).items():
-        if destination(config, named_channel) == channel:
-            ids.append(notice_id)
+    ids = _ids_of(going)
+    if len(ids) * _HEADING_LENGTH + notices.total_length(ledger, ids) > _MAX_SHARED_LENGTH:
+        going = ahead_of_backlog(going)
+        ids = _ids_of(going)
     ordinary = [notice for notice in going if notice.kind == Kind.ORDINARY]
     message_id = deliveries.claim(
         ledger,
@@ -143,29 +133,21 @@ def _claim_new(
     return SendClaim(message_id, channel, Batch(notices.by_ids(ledger, ids), channel, config.zone, cap))
 
 
-def _back_off(workspace: Workspace, channel: str, attempt: Attempt, now: float) -> float | None:
-    """Record a transient failure of the channel, and return when to try again."""
-    if not attempt.reason:
-        return None
-    earlier = deliveries.outages(workspace.ledger).get(channel)
-    failures = 0
-    if earlier and not attempt.parts_sent:
-        failures = earlier.failures
-    backoff = min(FIRST_BACKOFF * 2 ** min(failures, 16), MAX_BACKOFF)
-    wait = min(attempt.retry_after or backoff, MAX_RETRY_AFTER)
-    outage = Outage(channel, failures + 1, now, wait, bool(attempt.retry_after), attempt.reason)
-    deliveries.record_outage(workspace.ledger, outage)
-    return now + wait
+def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup], owner: str, now: float) -> SendClaim:
+    """Claim a message of failed and unknown notices. They go apart from new ones, which a bad text would take down."""
+    ledger = workspace.ledger
+    ids = _ids_of(groups)
+    is_suspect = groups[0].suspect
+    if is_suspect:
+        # Half at a time, so that the one which the service objects to is left on its own.
+        ids = ids[: max(len(ids) // 2, 1)]
+    urgent = any(group.kind in URGENT_KINDS for group in groups)
+    message_id = deliveries.claim(
+        ledger, channel, ids, interruption=None, routine_keys=(), urgent=urgent, owner=owner, now=now
+    )
+    batch = Batch(notices.by_ids(ledger, ids), channel, workspace.config.zone)
+    return SendClaim(message_id, channel, batch, is_retry=True, is_suspect=is_suspect)
 
 
-def _update_channel_alert(workspace: Workspace, channel: str, attempt: Attempt, now: float) -> None:
-    """Raise an alert when a channel refuses a message, and clear it when one gets through.
-
-    Alerts go to the default channel, so only `apx status` can report that channel's own failures.
-    """
-    key = f"channel:{channel}"
-    if attempt.failure is None:
-        conditions.clear(workspace.ledger, key)
-    elif attempt.failure == Failure.PERMANENT and channel != workspace.config.default_channel:
-        text = f"The channel `{channel}` refuses messages ({attempt.reason}). They are kept in `apx inbox`."
-        conditions.record(workspace.ledger, key, text, now)
+def _ids_of(groups: Sequence[WaitingGroup | RetryGroup]) -> list[int]:
+    return [notice_id for group in groups for notice_id in json.loads(group.ids)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from apx.errors import ApxError
-from apx.ledger import notices, routines
+from apx.ledger import deliveries, notices, routines
 from apx.ledger.notices import Kind, Notice, State
 from apx.system.clock import DAY, format_time
 from apx.system.output import clip
@@ -19,6 +19,7 @@ __all__ = [
     "counts",
     "describe_deliveries",
     "describe_delivery",
+    "describe_resend",
     "find",
     "record",
     "resend",
@@ -72,14 +73,36 @@ def find(workspace: Workspace, notice_id: int) -> Notice:
     raise ApxError(f"There is no notice {notice_id}. `apx inbox` lists them.")
 
 
-def resend(workspace: Workspace, notice_ids: Iterable[int]) -> None:
-    """Queue these notices to go at once, whatever their state and the budget. If any cannot be queued, none is."""
+def resend(workspace: Workspace, notice_ids: Iterable[int], shown: str | None = None) -> None:
+    """Queue these notices to go at once, whatever the budget. If any cannot be queued, none is.
+
+    `shown` is the state in which the owner saw them. A notice that has left it since is refused.
+    """
     if not workspace.config.channels:
         raise ApxError(f"There is no channel to send to. Add one under `channels` in {workspace.home.config_file}.")
     with workspace.ledger.transaction():
         for notice_id in notice_ids:
-            if not notices.send_again(workspace.ledger, find(workspace, notice_id).id):
+            notice = find(workspace, notice_id)
+            if shown and notice.state != shown:
+                if notice.state == State.SENT:
+                    raise ApxError(f"Already sent: notice {notice_id} has gone in the meantime.")
+                raise ApxError(f"Notice {notice_id} is now {describe_delivery(notice, workspace.zone)}.")
+            if not notices.send_again(workspace.ledger, notice_id):
                 raise ApxError(f"Notice {notice_id} is on its way already.")
+    workspace.wake_daemon()
+
+
+def describe_resend(workspace: Workspace, notice_id: int, now: float) -> str:
+    """Say what will become of a notice that has just been queued by `resend`."""
+    from apx.notices.policy import destination, is_backing_off
+
+    channel = destination(workspace.config, find(workspace, notice_id).channel)
+    outage = deliveries.outages(workspace.ledger).get(channel or "")
+    if not outage:
+        return "It is on its way."
+    if outage.asked and is_backing_off(outage, now):
+        return f"It goes at {format_time(outage.at + outage.wait, workspace.zone)}: the service asked apx to wait."
+    return f"apx is trying it now. The last try on `{channel}` failed: {outage.reason}"
 
 
 def counts(workspace: Workspace) -> dict[str, int]:

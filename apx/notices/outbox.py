@@ -6,9 +6,9 @@ import time
 
 from apx.errors import LedgerError
 from apx.ledger import conditions, deliveries, notices, routines
-from apx.notices import delivery
-from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, State, initial_state, record
-from apx.notices.sender import STOPPED_REASON, Attempt, Sender, send_directly
+from apx.notices import attempts, delivery
+from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
+from apx.notices.sender import Attempt, Sender, send_directly
 from apx.spec.actions import ACTIONS
 from apx.system import liveness
 from apx.workspace import Workspace
@@ -76,14 +76,14 @@ class Outbox:
 
         attempt = Attempt()
         sender = self._senders.setdefault(claim.channel, Sender(self._workspace, claim.channel))
-        send = asyncio.create_task(sender.send(claim.pieces, attempt))
+        send = asyncio.create_task(sender.send(claim.lay_out, attempt))
         self._sends.add(send)
         send.add_done_callback(on_done)
 
     def _record_attempts(self) -> None:
         while self._unrecorded:
             claim, attempt = self._unrecorded[0]
-            delivery.record_attempt(self._workspace, claim, attempt, time.time())
+            attempts.record_attempt(self._workspace, claim, attempt, time.time())
             self._unrecorded.pop(0)
 
 
@@ -140,7 +140,7 @@ def release_parked(workspace: Workspace, now: float) -> float | None:
 
 
 def recover_orphaned_sends(workspace: Workspace, owner: str, now: float) -> None:
-    """Mark as `unknown` each message whose sending process has died."""
+    """Mark as `unknown` each message whose sending process has died, so that it goes again."""
     ledger = workspace.ledger
     for message in deliveries.open_messages(ledger):
         if message.owner is None or message.owner == owner:
@@ -150,4 +150,4 @@ def recover_orphaned_sends(workspace: Workspace, owner: str, now: float) -> None
         with ledger.transaction():
             # Its owner may have recorded the outcome just before it exited.
             if message in deliveries.open_messages(ledger):
-                deliveries.finish(ledger, message.id, State.UNKNOWN, STOPPED_REASON, reached=True, now=now)
+                attempts.record_interruption(workspace, message.id, now)

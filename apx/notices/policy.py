@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from apx.ledger.deliveries import ActiveRun, OpenMessage, Outage, WaitingGroup
 from apx.ledger.notices import Kind, State
+from apx.ledger.retries import RetryGroup
 from apx.notices.budget import BudgetUsage, Delay, budget_delay, quiet_hours_delay
 from apx.spec.actions import ACTIONS
 from apx.spec.config import Config
-from apx.system.clock import MINUTE
+from apx.system.clock import HOUR, MINUTE
 
 URGENT_KINDS = (Kind.ANCHOR, Kind.REQUESTED)
+# The longest that a notice waits to be tried again.
+MAX_RETRY_WAIT = HOUR
 # Runs that start this close together were due together.
 _SIBLING_WINDOW = 30
 # How long a notice waits for such runs. An alert waits just long enough for a common cause to fail them too.
@@ -39,6 +42,7 @@ class OutboxState:
     running: Sequence[ActiveRun]
     """The runs that a notice may wait for."""
     spent: BudgetUsage
+    retries: Sequence[RetryGroup]
 
 
 @dataclass
@@ -49,6 +53,8 @@ class Decision:
     """The notices to send now, by channel. Each channel gets one message."""
     to_resume: dict[str, int] = field(default_factory=dict)
     """The id of the partly sent message to resume now, by channel."""
+    to_retry: dict[str, list[RetryGroup]] = field(default_factory=dict)
+    """The failed and unknown notices to try again now, by channel."""
     waits: dict[WaitingGroup, Wait] = field(default_factory=dict)
     wake_times: set[float] = field(default_factory=set)
     """The times at which the decision may change."""
@@ -71,26 +77,61 @@ def decide(situation: OutboxState, now: float) -> Decision:
     result = Decision()
     allowed = _apply_budget(situation, result, now)
     resumable = _resumable_messages(situation, result, now)
+    retries = _due_retries(situation, result, now)
     busy = {message.channel for message in situation.open_messages if message.owner}
-    for channel in sorted((allowed.keys() | resumable.keys()) - busy):
+    for channel in sorted((allowed.keys() | resumable.keys() | retries.keys()) - busy):
         notices = allowed.get(channel, [])
         outage = situation.outages.get(channel)
-        if outage and _is_backing_off(outage, now):
-            has_new_urgent = any(notice.kind in URGENT_KINDS and not notice.reason for notice in notices)
-            if outage.asked or not has_new_urgent:
-                result.defer(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
-            else:
-                result.to_send[channel] = notices
-        elif channel in resumable:
+        has_new_urgent = any(map(is_new_and_urgent, notices))
+        if outage and is_backing_off(outage, now) and (outage.asked or not has_new_urgent):
+            result.defer(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
+        elif channel in resumable and not any(notice.kind in URGENT_KINDS for notice in notices):
             result.to_resume[channel] = resumable[channel]
-        else:
+        elif notices:
             result.to_send[channel] = notices
+        else:
+            result.to_retry[channel] = retries[channel]
     for kind in _MAX_SIBLING_WAIT:
         _wait_for_siblings(kind, situation.running, result, now)
     return result
 
 
-def _is_backing_off(outage: Outage, now: float) -> bool:
+def is_new_and_urgent(notice: WaitingGroup) -> bool:
+    return notice.kind in URGENT_KINDS and not notice.reason
+
+
+def ahead_of_backlog(going: Sequence[WaitingGroup]) -> Sequence[WaitingGroup]:
+    """Return the notices that get a message of their own, ahead of a long backlog. With no anchor, all go together."""
+    new = [notice for notice in going if is_new_and_urgent(notice)]
+    urgent = [notice for notice in going if notice.kind in URGENT_KINDS]
+    return new or urgent or going
+
+
+def _due_retries(situation: OutboxState, result: Decision, now: float) -> dict[str, list[RetryGroup]]:
+    """Return the notices to try again, by channel. The budget has let them go once, so only quiet hours delay them."""
+    config = situation.config
+    quiet = quiet_hours_delay(config.budget, now, config.zone)
+    allowed = defaultdict(list)
+    for group in situation.retries:
+        channel = destination(config, group.channel)
+        if quiet and group.kind not in URGENT_KINDS:
+            result.wake_times.add(quiet.until)
+        elif channel:
+            allowed[channel].append(group)
+    chosen = {}
+    for channel, groups in allowed.items():
+        # A time further off than any wait was set by a clock that has since gone back.
+        due = [group for group in groups if not now < group.until <= now + MAX_RETRY_WAIT + MINUTE]
+        if not due:
+            result.wake_times.add(min(group.until for group in groups))
+        elif all(group.suspect for group in due):
+            chosen[channel] = due
+        else:
+            chosen[channel] = [group for group in groups if not group.suspect]
+    return chosen
+
+
+def is_backing_off(outage: Outage, now: float) -> bool:
     if not outage.wait:
         return False
     # An outage dated later than now was noted by a clock that has since gone back.

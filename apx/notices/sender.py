@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from apx.errors import ApxError
 from apx.notices.channels import transport_for
-from apx.notices.channels.transport import Failure, SendError, Transport
+from apx.notices.channels.transport import Failure, Receipt, SendError, Transport
+from apx.notices.format.parts import File, Part
 from apx.notices.format.rich_text import RichText
+from apx.notices.layout import Layout
 from apx.system.secrets import Redactor
 from apx.system.text import escape_controls, one_line
 from apx.workspace import Workspace
@@ -26,8 +28,17 @@ class Attempt:
     """None if apx itself stopped it between two parts."""
     retry_after: float | None = None
     parts_sent: int = 0
-    rest: deque[RichText] = field(default_factory=deque)
+    rest: deque[Part] = field(default_factory=deque)
+    receipts: list[Receipt] = field(default_factory=list)
+    """What the service said of each part that it took."""
+    note: str | None = None
+    """What was left out of a message that went."""
     caution: str | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why a message that the service took may not arrive."""
+        return next((receipt.doubt for receipt in self.receipts if receipt.doubt), None)
 
 
 class Sender:
@@ -38,7 +49,7 @@ class Sender:
         self._channel = channel
         self._next_send_at = 0.0
 
-    async def send(self, pieces: Callable[[], Iterable[RichText]], attempt: Attempt) -> None:
+    async def send(self, lay_out: Callable[[Transport], Layout], attempt: Attempt) -> None:
         """Send every part of a message. An error is recorded in `attempt`, not raised."""
         redact = Redactor([])
         try:
@@ -46,7 +57,8 @@ class Sender:
             section = self._workspace.config.channels[self._channel]
             # Loading a library or laying out a long backlog would hold up the runs.
             transport = await asyncio.to_thread(transport_for, section, self._workspace.secrets)
-            attempt.rest = await asyncio.to_thread(_split_into_parts, transport, pieces)
+            layout = await asyncio.to_thread(lay_out, transport)
+            attempt.rest, attempt.note = deque(layout.parts), layout.note
             while attempt.rest:
                 await self._send_part(transport, attempt)
             attempt.failure, attempt.caution = None, transport.caution
@@ -59,17 +71,26 @@ class Sender:
         clock = asyncio.get_running_loop().time
         await asyncio.sleep(self._next_send_at - clock())
         attempt.failure, attempt.reason = Failure.UNKNOWN, STOPPED_REASON
+        part = attempt.rest[0]
         try:
-            await transport.send(attempt.rest[0])
+            if isinstance(part, File):
+                receipt = await transport.send_file(part)
+            else:
+                receipt = await transport.send(part)
         except SendError as error:
-            if error.failure != Failure.FORMATTING:
+            if isinstance(part, File) and error.failure == Failure.PERMANENT:
+                # The text has arrived, and would come again with every retry of a file that is never taken.
+                attempt.rest.popleft()
+                attempt.note = f"{part.name} was refused: {_describe_error(error, self._workspace.redactor())}"
+            elif isinstance(part, RichText) and error.failure == Failure.FORMATTING:
+                attempt.rest.popleft()
+                attempt.rest.extendleft(reversed(list(transport.split(part.plain()))))
+            else:
                 raise
-            rejected = attempt.rest.popleft()
-            plain_parts = list(transport.split(rejected.plain()))
-            attempt.rest.extendleft(reversed(plain_parts))
         else:
             attempt.rest.popleft()
             attempt.parts_sent += 1
+            attempt.receipts.append(receipt)
         finally:
             self._next_send_at = clock() + transport.pace
         attempt.failure, attempt.reason = Failure.TRANSIENT, None
@@ -79,12 +100,8 @@ async def send_directly(workspace: Workspace, channel: str, text: str) -> Attemp
     """Send a text to a channel, bypassing the ledger and the budget."""
     attempt = Attempt()
     message = RichText(workspace.redactor()(text), subject="apx")
-    await Sender(workspace, channel).send(lambda: [message], attempt)
+    await Sender(workspace, channel).send(lambda transport: Layout(list(transport.split(message))), attempt)
     return attempt
-
-
-def _split_into_parts(transport: Transport, pieces: Callable[[], Iterable[RichText]]) -> deque[RichText]:
-    return deque(part for piece in pieces() for part in transport.split(piece))
 
 
 def _describe_error(error: Exception, redact: Redactor) -> str:

@@ -26,6 +26,7 @@ def _parse_quiet_hours(value: Any) -> QuietHours | None:
     times = re.split("[-–—]| to ", str(value))
     if len(times) != 2:
         raise ValueError(f"`{value}` is not a span of hours: write it like 22:00-07:30, or `off`.")
+    times = ["midnight" if text.strip() in ("24", "24:00") else text for text in times]
     hours = QuietHours(*map(parse_time_of_day, times))
     if hours.start == hours.end:
         raise ValueError(f"`{value}` starts when it ends: give two different times, or `off`.")

@@ -6,14 +6,15 @@ import re
 from collections import Counter, deque
 from datetime import UTC, datetime
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
 from apx.ledger import notices
-from apx.notices import delivery, inbox, outbox
+from apx.notices import attempts, delivery, inbox, outbox
 from apx.notices.channels.transport import Failure
-from apx.notices.format.compose import REPEAT_MARK
+from apx.notices.format.compose import DELAY_MARK, REPEAT_MARK
 from apx.notices.format.rich_text import RichText
 from apx.notices.inbox import Kind, NewNotice
 from apx.notices.sender import Attempt
@@ -30,8 +31,9 @@ class Arrival(NamedTuple):
     at: float
     channel: str
     numbers: list
-    """Of the notices in it that are not marked as possibly repeated."""
+    """Of the notices in it that are not marked as possibly repeated or delayed."""
     marked: list
+    delayed: list
 
 
 class Week:
@@ -80,12 +82,12 @@ class Week:
                 return look_again
             for claim in claims:
                 if attempt := self.send(claim, now):
-                    delivery.record_attempt(self.workspace, claim, attempt, now)
+                    attempts.record_attempt(self.workspace, claim, attempt, now)
 
     def send(self, claim, now):
         assert now >= self.not_before.get(claim.channel, 0)
         mishap = self.dice.choice(MISHAPS) if self.dice.random() < self.flakiness else None
-        (message,) = claim.pieces()
+        (message,) = claim.lay_out(SimpleNamespace(split=lambda message: [message])).parts
         assert (message.text == "the rest") == (claim.message_id in self.cut_short)
         if mishap == "throttled":
             self.not_before[claim.channel] = now + 5 * HOUR
@@ -93,9 +95,9 @@ class Week:
         if mishap in ("down", "refused"):
             return Attempt(Failure.TRANSIENT if mishap == "down" else Failure.PERMANENT, mishap)
         if claim.batch:
-            found = re.findall(rf"({REPEAT_MARK}[^\n]*\n)?<([0-9]+)>", message.text)
-            unmarked, marked = ([int(n) for mark, n in found if bool(mark) == wanted] for wanted in (False, True))
-            self.arrivals.append(Arrival(now, claim.channel, unmarked, marked))
+            found = re.findall(rf"(?:({REPEAT_MARK}|{DELAY_MARK})[^\n]*\n)?<([0-9]+)>", message.text)
+            by_mark = ([int(n) for mark, n in found if mark == wanted] for wanted in ("", REPEAT_MARK, DELAY_MARK))
+            self.arrivals.append(Arrival(now, claim.channel, *by_mark))
         if mishap == "cut short":
             self.cut_short.add(claim.message_id)
             return Attempt(Failure.TRANSIENT, mishap, parts_sent=1, rest=deque([RichText("the rest")]))
@@ -113,6 +115,10 @@ class Week:
     def local(self, moment):
         return datetime.fromtimestamp(moment, self.workspace.config.zone)
 
+    def is_last_call(self, moment):
+        lead = int(max(HOUR, (self.workspace.config.budget.spacing or 0) + 60))
+        return any(self.is_quiet(moment + ahead) for ahead in range(0, lead + 1, 60))
+
     def is_quiet(self, moment):
         if not (hours := self.workspace.config.budget.quiet_hours):
             return False
@@ -125,19 +131,22 @@ def test_over_a_random_week_nothing_is_lost_or_repeated_unmarked_and_the_budget_
     week = Week(notifier, seed)
     week.live()
     budget, interruptions = notifier.workspace.config.budget, week.interruptions()
-    unmarked = Counter(number for arrival in week.arrivals for number in arrival.numbers)
+    unmarked = Counter(number for arrival in week.arrivals for number in arrival.numbers + arrival.delayed)
     marked = Counter(number for arrival in week.arrivals for number in arrival.marked)
 
     for notice in notices.by_ids(notifier.workspace.ledger, week.drafts):
-        assert notice.state in ("failed", "unknown") or (notice.state == "sent" and notice.id in unmarked + marked)
+        assert notice.state in ("sent", "unknown")
+        assert notice.id in unmarked + marked
         assert notice.state == "sent" or week.flakiness
-    assert max([*unmarked.values(), *marked.values()]) == 1
+    assert max(unmarked.values()) == 1
+    assert max((unmarked + marked).values()) <= 3
     for arrival in week.arrivals:
-        kinds = {week.drafts[number].kind for number in arrival.numbers}
+        kinds = {week.drafts[number].kind for number in arrival.numbers + arrival.marked + arrival.delayed}
         assert not week.is_quiet(arrival.at) or kinds <= {Kind.ANCHOR, Kind.REQUESTED}
     moments = sorted(interruptions)
     assert all(later - earlier >= (budget.spacing or 0) for earlier, later in pairwise(moments))
     if cap := budget.daily_cap:
         assert max(Counter(week.local(at).date() for at in moments).values()) <= cap
-        shares = Counter((week.local(at).date(), key) for at, keys in interruptions.items() for key in keys)
-        assert max(shares.values()) <= (cap + 1) // 2
+        early = {at: keys for at, keys in interruptions.items() if not week.is_last_call(at)}
+        shares = Counter((week.local(at).date(), key) for at, keys in early.items() for key in keys)
+        assert max(shares.values(), default=0) <= (cap + 1) // 2

@@ -73,6 +73,8 @@ class TelegramServer(_Service):
         self.chat_id = chat_id
         self.former_chat_id = None
         self.updates = []
+        self.files = []
+        """The name and the content of each document."""
         self._least_gap = least_gap
         self._last = float("-inf")
 
@@ -97,13 +99,16 @@ class TelegramServer(_Service):
             return 200, {"ok": True, "result": self.updates}
         if str(body["chat_id"]) == self.former_chat_id:
             return self.refusal(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=int(self.chat_id))
+        if method == "sendDocument" and str(body["chat_id"]) == self.chat_id:
+            self.files.append(body["document"])
+            return 200, {"ok": True, "result": {"message_id": len(self.messages) + len(self.files)}}
         if fault := self._fault_in(body):
             return self.refusal(400, f"Bad Request: {fault}")
         if time.monotonic() - self._last < self._least_gap:
             return self.refusal(429, "Too Many Requests: retry after 30", retry_after=30)
         self._last = time.monotonic()
         self.messages.append(body | {"entities": body.get("entities", [])[:100]})
-        return 200, {"ok": True, "result": {"message_id": len(self.messages)}}
+        return 200, {"ok": True, "result": {"message_id": len(self.messages) + len(self.files)}}
 
     def _fault_in(self, body):
         if str(body["chat_id"]) != self.chat_id:
@@ -161,9 +166,23 @@ def _words_of(body):
     )
 
 
+def _parse_body(content_type, content):
+    """JSON, or a multipart form in which each file is a name and its bytes."""
+    if not content_type.startswith("multipart/"):
+        return json.loads(content)
+    form = email.message_from_bytes(
+        f"content-type: {content_type}\r\n\r\n".encode() + content, policy=email.policy.HTTP
+    )
+    fields = {}
+    for part in form.iter_parts():
+        value, name = part.get_payload(decode=True), part.get_filename()
+        fields[part.get_param("name", header="content-disposition")] = (name, value) if name else value.decode()
+    return fields
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        body = _parse_body(self.headers["content-type"], self.rfile.read(int(self.headers["content-length"])))
         if reply := self.server.reply_to(self.path, self.headers, body):
             status, content = reply
             content = content if isinstance(content, bytes) else json.dumps(content).encode()

@@ -1,12 +1,15 @@
 """One send through Apprise. It reads a URL, a subject and a text, and prints the failure, if any, and its reason.
+With the argument `limits`, it reads a URL, and prints what the service takes.
 
 Apprise says only that a send failed, so the cause is read from what it logs. Its log lines can hold parts of the URL,
 and are never passed on.
 """
 
+import base64
 import contextlib
 import json
 import logging
+import mimetypes
 import re
 import smtplib
 import sys
@@ -14,6 +17,7 @@ import traceback
 from collections.abc import Iterator
 
 import apprise
+from apprise.attachment.memory import AttachMemory
 
 from apx.notices.channels.transport import Failure
 
@@ -35,7 +39,20 @@ class _LogCapture(logging.Handler):
             self.lines.append(record.getMessage())
 
 
-def send(url: str, subject: str, text: str) -> tuple[Failure | None, str]:
+def limits(url: str) -> tuple[int, bool, bool]:
+    """Return the longest text that the URL's services take, whether the subject counts, and whether they take files."""
+    services = apprise.Apprise()
+    if not services.add(url):
+        # The send will say what is wrong.
+        return apprise.NotifyBase.body_maxlen, False, False
+    return (
+        min(service.body_maxlen for service in services),
+        any(service.title_maxlen <= 0 or service.overflow_amalgamate_title for service in services),
+        all(service.attachment_support for service in services),
+    )
+
+
+def send(url: str, subject: str, text: str, file: tuple[str, str] | None = None) -> tuple[Failure | None, str]:
     services, log = apprise.Apprise(), _LogCapture()
     if not services.add(url):
         return Failure.PERMANENT, "Apprise does not understand this channel's `url`"
@@ -44,7 +61,11 @@ def send(url: str, subject: str, text: str) -> tuple[Failure | None, str]:
     logger = logging.getLogger("apprise")
     logger.setLevel(logging.DEBUG)
     logger.addHandler(log)
-    result = services.notify(text, subject, body_format=apprise.NotifyFormat.TEXT)
+    attachment = None
+    if file:
+        name, content = file
+        attachment = AttachMemory(content=base64.b64decode(content), name=name, mimetype=mimetypes.guess_type(name)[0])
+    result = services.notify(text, subject, body_format=apprise.NotifyFormat.TEXT, attach=attachment)
     if result:
         return None, ""
     if result.timeout_count or result.success_count or any(line.startswith("Sent ") for line in log.lines):
@@ -83,8 +104,14 @@ def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def _answer() -> object:
+    if sys.argv[1:] == ["limits"]:
+        return limits(sys.stdin.read())
+    failure, reason = send(**json.load(sys.stdin))
+    return failure.name if failure else None, reason
+
+
 if __name__ == "__main__":
     with contextlib.redirect_stdout(sys.stderr):
-        outcome, reason = send(*json.load(sys.stdin))
-    failure_name = outcome.name if outcome else None
-    print(json.dumps([failure_name, reason]))
+        answer = _answer()
+    print(json.dumps(answer))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import httpx2
 
 from apx.notices.channels.transport import Failure, SendError
+from apx.notices.format.parts import File
 from apx.system.http import blocking_client, parse_retry_after
 from apx.system.threads import in_thread
 
@@ -25,14 +26,23 @@ class Response(NamedTuple):
     retry_after: float | None
 
 
-async def post(service: str, url: str, payload: object, headers: Mapping[str, str] | None = None) -> Response:
-    """Post JSON to a service. Raises SendError if no response comes.
+async def post(
+    service: str,
+    url: str,
+    payload: Mapping[str, object],
+    headers: Mapping[str, str] | None = None,
+    files: Mapping[str, File] | None = None,
+) -> Response:
+    """Post JSON to a service or, with `files`, a multipart form. Raises SendError if no response comes.
 
     Each call opens a new connection, because a stale one would make a plain failure look like a possible delivery.
     """
 
     def exchange() -> httpx2.Response:
         with _client() as client:
+            if files:
+                uploads = {field: (file.name, file.content) for field, file in files.items()}
+                return client.post(url, data=payload, files=uploads, headers=headers)
             return client.post(url, json=payload, headers=headers)
 
     try:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from apx.notices.channels import http
-from apx.notices.channels.transport import Failure, SendError
+from apx.notices.channels.transport import Failure, Receipt, SendError
+from apx.notices.format.parts import File
 from apx.notices.format.rich_text import RichText, Span, split, utf16_length
 from apx.spec.channels import Telegram
 from apx.system.http import parse_retry_after
@@ -21,6 +22,8 @@ _FIXES = {
     "Not Found": "check the token",
 }
 
+_Files = dict[str, File] | None
+
 
 class Chat(NamedTuple):
     id: int
@@ -30,6 +33,7 @@ class Chat(NamedTuple):
 
 class TelegramTransport:
     pace = 1.0
+    max_file_size = 50_000_000
     caution: str | None = None
 
     def __init__(self, section: Telegram) -> None:
@@ -39,24 +43,39 @@ class TelegramTransport:
     def split(self, message: RichText) -> Iterable[RichText]:
         return split(message, MAX_TEXT_LENGTH, MAX_ENTITIES)
 
-    async def send(self, part: RichText) -> None:
-        response = await self._post(part)
-        new_chat_id = _parameters(response).get("migrate_to_chat_id")
-        if new_chat_id:
-            self._chat_id = new_chat_id
-            self.caution = f"This group has a new id, which apx follows. Set `chat_id: {new_chat_id}`."
-            response = await self._post(part)
-        if response.status == 400 and part.spans:
-            raise SendError(Failure.FORMATTING, "Telegram refused the formatting")
-        _require_ok(response, self._section.token)
-
-    async def _post(self, part: RichText) -> http.Response:
-        payload = {"chat_id": self._chat_id, "text": part.text, "link_preview_options": {"is_disabled": True}}
+    async def send(self, part: RichText) -> Receipt:
+        payload: dict[str, object] = {"text": part.text, "link_preview_options": {"is_disabled": True}}
         if part.spans:
             payload["entities"] = [_entity(part.text, span) for span in part.spans]
-        if self._section.thread_id not in (None, _GENERAL_TOPIC_ID):
-            payload["message_thread_id"] = self._section.thread_id
-        return await _call(self._section.api_url, self._section.token, "sendMessage", payload)
+        response = await self._post("sendMessage", payload)
+        if response.status == 400 and part.spans:
+            raise SendError(Failure.FORMATTING, "Telegram refused the formatting")
+        return self._receipt(response)
+
+    async def send_file(self, file: File) -> Receipt:
+        # A file follows a message, which has rung already.
+        response = await self._post("sendDocument", {"disable_notification": True}, {"document": file})
+        return self._receipt(response)
+
+    async def _post(self, method: str, payload: dict[str, object], files: _Files = None) -> http.Response:
+        """Call a method for the channel's chat, following the chat if it has a new id."""
+        section = self._section
+        if section.thread_id not in (None, _GENERAL_TOPIC_ID):
+            payload = payload | {"message_thread_id": section.thread_id}
+        response = await _call(section.api_url, section.token, method, payload | {"chat_id": self._chat_id}, files)
+        new_chat_id = _parameters(response).get("migrate_to_chat_id")
+        if not new_chat_id:
+            return response
+        self._chat_id = new_chat_id
+        self.caution = f"This group has a new id, which apx follows. Set `chat_id: {new_chat_id}`."
+        return await _call(section.api_url, section.token, method, payload | {"chat_id": new_chat_id}, files)
+
+    def _receipt(self, response: http.Response) -> Receipt:
+        _require_ok(response, self._section.token)
+        message = response.body.get("result")
+        if isinstance(message, dict) and "message_id" in message:
+            return Receipt(str(message["message_id"]))
+        return Receipt()
 
 
 transport = TelegramTransport
@@ -74,8 +93,10 @@ async def recent_chats(token: str, api_url: str) -> list[Chat]:
     return list(dict.fromkeys(chats))
 
 
-async def _call(api_url: str, token: str, method: str, payload: object) -> http.Response:
-    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload)
+async def _call(
+    api_url: str, token: str, method: str, payload: dict[str, object], files: _Files = None
+) -> http.Response:
+    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload, files=files)
 
 
 def _require_ok(response: http.Response, token: str) -> None:

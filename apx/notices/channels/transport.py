@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from apx.errors import ApxError
+from apx.notices.format.parts import File
 from apx.notices.format.rich_text import RichText
 
 
@@ -37,6 +38,15 @@ class SendError(ApxError):
         self.retry_after = retry_after
 
 
+class Receipt(NamedTuple):
+    """What a service says of a part that it has taken."""
+
+    message_id: str | None = None
+    """The service's own id for the message, if it gives one."""
+    doubt: str | None = None
+    """Why the service may yet drop it without telling apx."""
+
+
 class Transport(Protocol):
     """Sends to one type of channel. It is built from its section of the config, with the secrets filled in."""
 
@@ -45,8 +55,15 @@ class Transport(Protocol):
     caution: str | None
     """A warning for the owner about a channel that does work."""
 
+    @property
+    def max_file_size(self) -> int:
+        """The size in bytes of the largest file that the channel takes, or 0 if it takes none. This may block."""
+
     def split(self, message: RichText) -> Iterable[RichText]:
         """Split a message into parts that the service accepts. One that already fits is returned as it is."""
 
-    async def send(self, part: RichText) -> None:
+    async def send(self, part: RichText) -> Receipt:
         """Send one part. Raises SendError if it fails."""
+
+    async def send_file(self, file: File) -> Receipt:
+        """Send a file of at most `max_file_size`. Raises SendError if it fails."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from apx.notices.channels import http
-from apx.notices.channels.transport import Failure, SendError
+from apx.notices.channels.transport import Failure, Receipt, SendError
+from apx.notices.format.parts import File
 from apx.notices.format.rich_text import RichText, split
 from apx.spec.channels import WhatsApp
 
@@ -22,6 +23,8 @@ _TRANSIENT_CODES = (1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
 
 class WhatsAppTransport:
     pace = 1.0
+    # Outside the 24-hour window, a document needs an approved template of its own.
+    max_file_size = 0
 
     def __init__(self, section: WhatsApp) -> None:
         self._section = section
@@ -33,7 +36,7 @@ class WhatsAppTransport:
             return split(replace(plain, text=_flatten(plain.text)), MAX_PARAMETER_LENGTH)
         return split(plain, MAX_TEXT_LENGTH)
 
-    async def send(self, part: RichText) -> None:
+    async def send(self, part: RichText) -> Receipt:
         section = self._section
         response = await http.post(
             "WhatsApp",
@@ -43,6 +46,19 @@ class WhatsAppTransport:
         )
         if response.status != 200 or not response.body.get("messages"):
             raise _send_error(response)
+        message = response.body["messages"][0]
+        return Receipt(message.get("id"), self._doubt(message.get("message_status", "accepted")))
+
+    async def send_file(self, file: File) -> Receipt:
+        raise SendError(Failure.PERMANENT, "apx sends no files to WhatsApp")
+
+    def _doubt(self, status: str) -> str | None:
+        """Return why a message that WhatsApp took may not arrive. It reports later failures only to a webhook."""
+        if status != "accepted":
+            return f"WhatsApp took it as `{status}`, and may drop it"
+        if not self._section.template:
+            return "with no `template`, WhatsApp drops it unless you wrote to the number in the last 24 hours"
+        return None
 
     def _content(self, text: str) -> dict[str, object]:
         section = self._section

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from apx.ledger.notices import Notice, State
+from apx.ledger.notices import Kind, Notice, State
 from apx.notices.format.rich_text import RichText, joined, styled
 from apx.system.clock import format_time
 from apx.system.home import HOME_PROJECT
 from apx.system.text import one_line
 
 REPEAT_MARK = "possibly repeated"
+DELAY_MARK = "delayed"
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,26 @@ class Batch:
 
 def compose(batch: Batch) -> RichText:
     """Lay out a message. Each notice gets a heading, unless it is the only one and there is nothing to remark."""
-    groups = _group_duplicates(batch.notices)
-    is_alone = len(batch.notices) == 1 and not _remarks(groups[0], batch.channel)
+    groups = group_duplicates(batch.notices)
+    return _message(batch, [_section(group, format_body(group[-1]), batch) for group in groups])
+
+
+def compose_digest(batch: Batch, groups: Sequence[Sequence[Notice]], length: int, footer: str) -> RichText:
+    """Lay out the first `length` characters of the last notice in each group, and count the notices left out."""
     sections = []
     for group in groups:
-        section = format_body(group[-1])
-        if not is_alone:
-            section = joined([_heading(group, batch), section], "\n")
-        sections.append(section)
-    if batch.reaches_cap:
-        footer = f"This reaches the daily cap of {batch.reaches_cap}. More notices will wait until tomorrow."
-        sections.append(styled(footer, "italic"))
-    names = [group[0].routine_name or "alert" for group in groups]
-    subject = one_line(", ".join(dict.fromkeys(names)))
-    return joined(sections, "\n\n", f"apx: {subject}")
+        excerpt = group[-1]._replace(text=_first_lines(group[-1].text, length))
+        sections.append(_section(group, format_body(excerpt), batch))
+    left_out = len(batch.notices) - sum(map(len, groups))
+    if left_out:
+        footer = f"And {left_out:,} more. {footer}"
+    return _message(batch, [*sections, styled(footer, "italic")])
+
+
+def full_text(batch: Batch) -> str:
+    """Return every notice as it was written, under its heading."""
+    groups = group_duplicates(batch.notices)
+    return "\n\n".join(f"{_heading(group, batch).text}\n{group[-1].text}" for group in groups) + "\n"
 
 
 def format_body(notice: Notice) -> RichText:
@@ -50,7 +57,7 @@ def format_body(notice: Notice) -> RichText:
     return from_markdown(notice.text)
 
 
-def _group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:
+def group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:
     """Group a routine's consecutive identical notices, to be shown once with a count. Resent ones come last."""
     groups: list[list[Notice]] = []
     latest: dict[object, list[Notice]] = {}
@@ -61,6 +68,39 @@ def _group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:
             groups.append(latest[source])
         latest[source].append(notice)
     return groups
+
+
+def group_by_routine(notices: Iterable[Notice]) -> list[list[Notice]]:
+    """Group the notices of each routine. Alerts come first, and apart from what the routine itself said."""
+    groups: dict[object, list[Notice]] = {}
+    for notice in sorted(notices, key=lambda notice: notice.kind != Kind.ALERT):
+        groups.setdefault((notice.project, notice.routine, notice.kind), []).append(notice)
+    return list(groups.values())
+
+
+def _message(batch: Batch, sections: list[RichText]) -> RichText:
+    if batch.reaches_cap:
+        footer = f"This reaches the daily cap of {batch.reaches_cap}. More notices will wait until tomorrow."
+        sections = [*sections, styled(footer, "italic")]
+    names = dict.fromkeys(notice.routine_name or "alert" for notice in batch.notices)
+    return joined(sections, "\n\n", f"apx: {one_line(', '.join(names))}")
+
+
+def _section(group: Sequence[Notice], body: RichText, batch: Batch) -> RichText:
+    if len(batch.notices) == 1 and not _remarks(group, batch.channel):
+        return body
+    return joined([_heading(group, batch), body], "\n")
+
+
+def _first_lines(text: str, length: int) -> str:
+    """Return at most `length` characters of a text, cut at the end of a line if that keeps half of them."""
+    text = text.strip()
+    if len(text) <= length:
+        return text
+    line_end = text.rfind("\n", length // 2, length)
+    if line_end >= 0:
+        return text[:line_end].rstrip() + "\n…"
+    return text[:length] + "…"
 
 
 def _heading(group: Sequence[Notice], batch: Batch) -> RichText:
@@ -78,14 +118,18 @@ def _heading(group: Sequence[Notice], batch: Batch) -> RichText:
 def _remarks(group: Sequence[Notice], channel: str) -> list[str]:
     last = group[-1]
     remarks = []
-    if len(group) > 1:
+    if any(notice.text != last.text for notice in group):
+        remarks.append(f"the latest of {len(group):,}")
+    elif len(group) > 1:
         remarks.append(f"{len(group):,} times")
     if _may_be_a_repeat(last):
         remarks.append(REPEAT_MARK)
+    elif last.state == State.FAILED:
+        remarks.append(DELAY_MARK)
     if last.channel not in (None, channel):
         remarks.append(f"meant for `{last.channel}`, which is not in the config")
     return remarks
 
 
 def _may_be_a_repeat(notice: Notice) -> bool:
-    return bool(notice.repeated) or notice.state in (State.FAILED, State.UNKNOWN)
+    return bool(notice.repeated) or notice.state == State.UNKNOWN

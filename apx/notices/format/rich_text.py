@@ -1,10 +1,9 @@
 """Text with its formatting kept beside it, so that nothing in the text can ever be taken for markup."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Style = Literal["bold", "italic", "strikethrough", "code", "pre", "blockquote", "link"]
@@ -99,14 +98,6 @@ def split(whole: RichText, max_units: int, max_spans: int = 100) -> Iterator[Ric
             yield RichText(text[start:end], tuple(spans), whole.subject)
         start = end
         open_spans = [span for span in open_spans if span.end > end]
-
-
-def dump(parts: Iterable[RichText]) -> str:
-    return json.dumps([astuple(part) for part in parts])
-
-
-def load(dumped: str) -> list[RichText]:
-    return [RichText(text, tuple(map(Span._make, spans)), subject) for text, spans, subject in json.loads(dumped)]
 
 
 def _best_cut(text: str, start: int, end: int) -> int:

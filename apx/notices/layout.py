@@ -1,0 +1,71 @@
+"""Fitting a batch of notices into three parts at most."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from apx.notices.channels.transport import Transport
+from apx.notices.format.compose import Batch, compose, compose_digest, full_text, group_by_routine, group_duplicates
+from apx.notices.format.parts import File, Part
+from apx.notices.format.rich_text import RichText
+
+MAX_PARTS = 3
+FILE_NAME = "notices.txt"
+SHORTENED = "shortened: the whole of it is only in the inbox"
+# No service takes this much in three parts, so there is no need to lay it out and see.
+_HOPELESS_LENGTH = 300_000
+_HOPELESS_COUNT = 2_000
+# How many characters of each notice a digest may show.
+_EXCERPT_LENGTHS = range(40, 30_000, 20)
+
+
+class Layout(NamedTuple):
+    parts: Sequence[Part]
+    note: str | None = None
+    """What the inbox should say of the notices, if the parts do not hold all of them."""
+
+
+def lay_out(batch: Batch, transport: Transport) -> Layout:
+    """Return the notices whole if they fit. Otherwise, return their first lines, and a file if one can be sent."""
+    groups = group_duplicates(batch.notices)
+    if len(groups) < _HOPELESS_COUNT and sum(len(group[-1].text) for group in groups) < _HOPELESS_LENGTH:
+        parts = _first_parts(compose(batch), transport)
+        if len(parts) <= MAX_PARTS:
+            return Layout(parts)
+    if transport.max_file_size:
+        content = full_text(batch).encode()
+        if len(content) <= transport.max_file_size:
+            digest = _digest(batch, transport, MAX_PARTS - 1, f"The rest is in {FILE_NAME}, and in `apx inbox`.")
+            return Layout([*digest, File(FILE_NAME, content)])
+    return Layout(_digest(batch, transport, MAX_PARTS, "The rest is in `apx inbox`."), SHORTENED)
+
+
+def _digest(batch: Batch, transport: Transport, max_parts: int, footer: str) -> list[RichText]:
+    """Return as much of each notice as fits. If there are too many, each routine's latest stands for its others."""
+    groups = group_duplicates(batch.notices)
+
+    def parts_with(count: int, length: int) -> list[RichText]:
+        return _first_parts(compose_digest(batch, groups[:count], length, footer), transport)
+
+    def fits(count: int, length: int) -> bool:
+        return count < _HOPELESS_COUNT and len(parts_with(count, length)) <= max_parts
+
+    shortest = _EXCERPT_LENGTHS[0]
+    if not fits(len(groups), shortest):
+        groups = group_by_routine(batch.notices)
+    count = _largest(range(1, len(groups) + 1), lambda count: fits(count, shortest))
+    lengths = [length for length in _EXCERPT_LENGTHS if length * count < _HOPELESS_LENGTH]
+    length = _largest(lengths, lambda length: fits(count, length))
+    return parts_with(count, length)[:max_parts]
+
+
+def _first_parts(message: RichText, transport: Transport) -> list[RichText]:
+    """Split just enough of a message to tell whether it has too many parts."""
+    return list(islice(transport.split(message), MAX_PARTS + 1))
+
+
+def _largest(values: Sequence[int], fits: Callable[[int], bool]) -> int:
+    """Return the largest of the rising values that fits, or the first if none does."""
+    first_too_large = bisect_left(values, True, key=lambda value: not fits(value))
+    return values[max(first_too_large - 1, 0)]
