@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.notices.format.markdown import from_markdown
-from apx.notices.format.rich_text import RichText, dump, load, split, utf16_length
+from apx.notices.format.parts import dump, load
+from apx.notices.format.rich_text import RichText, split, utf16_length
 
 PIECES = [*"*_`~#>[]()!<&\\|- \n", "**", "```", "\n\n", "    ", "1. ", "](https://a.example/x)", "one", "two", "é😀"]
 markdown = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)

@@ -248,19 +248,7 @@ def test_a_hanging_channel_holds_up_neither_the_caller_nor_another_channel(notif
     assert notifier.states() == ["unknown", "sent"]
 
 
-@pytest.mark.parametrize("mishap", [HANG_UP, TelegramServer.refusal(403, "Forbidden")])
-def test_unknown_and_failed_notices_ride_with_the_next_message_once_and_marked(notifier, telegram, mishap):
-    telegram.script(mishap, DOWN, mishap)
-    for text in ("First", "Second", "Third", "Fourth"):
-        notifier.send(text, Kind.ANCHOR)
-
-    assert [request["text"].count("First") for request in telegram.requests] == [1, 1, 1, 0]
-    assert "possibly repeated\nFirst" in telegram.requests[2]["text"]
-    assert notifier.states()[1:] == ["sent"] * 3
-    assert notifier.states()[0] in ("failed", "unknown")
-
-
-def test_a_send_is_left_to_its_live_claimant_and_is_unknown_once_that_has_died(notifier, telegram):
+def test_a_send_is_left_to_its_live_claimant_and_goes_again_marked_once_that_has_died(notifier, telegram):
     notifier.record("Order flour.")
     with liveness.register_process(notifier.workspace.home) as other:
         assert delivery.claim_due(notifier.workspace, other.name, time.time()).claims
@@ -268,7 +256,7 @@ def test_a_send_is_left_to_its_live_claimant_and_is_unknown_once_that_has_died(n
         assert notifier.states() == ["pending"]
     notifier.deliver()
 
-    assert (notifier.states(), telegram.requests) == (["unknown"], [])
+    assert telegram.texts == ["apx · Mon 4 Jan 12:00 · possibly repeated\nOrder flour."]
 
 
 def test_an_outcome_that_cannot_be_written_is_kept_and_nothing_is_sent_twice(notifier, telegram):

@@ -90,14 +90,10 @@ def test_a_message_that_was_cut_short_resumes_at_the_right_part(notifier, telegr
 
 
 @pytest.mark.parametrize("silence", [HANG, HANG_UP, (504, b""), (200, b"<html>Sign in to the wifi</html>")])
-def test_a_request_that_gets_no_true_answer_is_unknown_and_is_not_resent(
-    notifier, telegram, clock, monkeypatch, silence
-):
+def test_a_request_that_gets_no_true_answer_is_unknown(notifier, telegram, monkeypatch, silence):
     monkeypatch.setattr(http, "READ_TIMEOUT", 0.3 if silence == HANG else 30)
     telegram.script(silence)
     notifier.send("Order flour.")
-    clock.shift(3600)
-    notifier.deliver()
 
     assert (notifier.states(), len(telegram.requests)) == (["unknown"], 1)
 
