@@ -3,7 +3,7 @@ from tests.support.apx import wait_for
 from tests.support.channels import HANG, TelegramServer
 
 
-def test_serve_runs_on_beside_a_hanging_send_which_after_a_kill_is_unknown_and_rides_along(apx, project, workspace):
+def test_serve_runs_on_beside_a_hanging_send_which_after_a_kill_goes_again_marked(apx, project, workspace):
     def have_serve_run(routine):
         enqueue_run(workspace, workspace.routine(routine))
         wait_for(lambda: apx.outcomes(routine) not in ([], ["running"]))
@@ -11,7 +11,6 @@ def test_serve_runs_on_beside_a_hanging_send_which_after_a_kill_is_unknown_and_r
     with TelegramServer() as telegram:
         apx.configure(channels={"phone": telegram.config()}, budget="off")
         project.routine("flour", action="message", text="Order flour.")
-        project.routine("salt", action="message", text="Order salt.")
         project.routine("backup", action="shell", command="true")
         apx.ok("apply")
         telegram.script(HANG)
@@ -24,8 +23,5 @@ def test_serve_runs_on_beside_a_hanging_send_which_after_a_kill_is_unknown_and_r
         serve.kill()
         serve.wait()
         apx.ok("serve", "--once")
-        assert ([notice["state"] for notice in apx.json("inbox")], len(telegram.requests)) == (["unknown"], 1)
-
-        apx.ok("routines", "run", "salt")
-        assert "Order salt." in telegram.texts[1]
+        assert [notice["state"] for notice in apx.json("inbox")] == ["sent"]
         assert "possibly repeated\nOrder flour." in telegram.texts[1]
