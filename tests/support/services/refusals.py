@@ -1,0 +1,37 @@
+"""What several services refuse, in their own words."""
+
+# What a reasoning model hands out with a tool call, and wants back with the result.
+SIGNATURE = "c2lnbmF0dXJl"
+
+
+class RefusalError(Exception):
+    def __init__(self, status, message, body=None, headers=None):
+        self.status, self.headers = status, headers or {}
+        self.body = body or {"error": {"code": status, "message": message, "type": "invalid_request_error"}}
+
+
+def refuse_if(condition, message):
+    if condition:
+        raise RefusalError(400, message)
+
+
+def check_schema(schema):
+    refuse_if(
+        schema.get("type") != "object" or schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"},
+        "schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf'/'enum'/'not' at the top level.",
+    )
+    refuse_if("properties" not in schema, "object schema missing properties.")
+    refuse_if(
+        any(node.get("type") == "array" and "items" not in node for node in nodes(schema)),
+        "array schema missing items.",
+    )
+
+
+def nodes(value):
+    """Yield every object inside a JSON value."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from nodes(item)
