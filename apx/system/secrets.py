@@ -38,6 +38,9 @@ MIN_CREDENTIAL_LENGTH = 8
 # A shorter line of a secret, such as a brace, is ordinary text.
 _MIN_REDACTED_LINE = 12
 MAX_SECRET_LENGTH = 64 * 1024
+SIGN_IN_SCOPE = "@sign-ins"
+# A sign-in is stored as JSON, of which only these values are secret.
+_SIGN_IN_TOKEN = re.compile(r'(?:token|secret)": "([^"]+)"')
 
 
 class MissingSecretError(ApxError):
@@ -50,6 +53,10 @@ class MissingSecretError(ApxError):
 class Secrets:
     folder: Path
     on_write: Callable[[], None] = field(default=lambda: None, compare=False)
+
+    def __reduce__(self) -> tuple[type["Secrets"], tuple[Path]]:
+        # The worker is sent the folder alone. The callback belongs to this process.
+        return Secrets, (self.folder,)
 
     def scope(self, name: str) -> "Secrets":
         """Return a separate set of secrets, which `secret://` references outside it cannot reach."""
@@ -82,8 +89,8 @@ class Secrets:
         return REFERENCE.sub(lambda match: self.get(match[1]), text)
 
     def values(self) -> list[str]:
-        """List every secret's value, those of inner scopes too."""
-        return [path.read_bytes().decode() for path in self.folder.rglob("[!.@]*")]
+        """List every secret's value, those of inner scopes and the tokens of sign-ins too."""
+        return [value for path in self.folder.rglob("[!.@]*") for value in _values_in(path)]
 
     def readable_values(self) -> list[str]:
         """List the values that can be read, for reporting trouble, which a damaged secret must not prevent."""
@@ -91,13 +98,20 @@ class Secrets:
         with contextlib.suppress(OSError):
             for path in self.folder.rglob("[!.@]*"):
                 with contextlib.suppress(OSError, UnicodeError):
-                    values.append(path.read_bytes().decode())
+                    values += _values_in(path)
         return values
 
     def _path(self, name: str) -> Path:
         if not re.fullmatch(NAME, name):
             raise ApxError(f"`{name}` cannot name a secret: use letters, digits, `_`, `.` and `-`.")
         return self.folder / name
+
+
+def _values_in(path: Path) -> list[str]:
+    text = path.read_bytes().decode()
+    if path.parent.name == f"@{SIGN_IN_SCOPE}":
+        return _SIGN_IN_TOKEN.findall(text)
+    return [text]
 
 
 class Redactor:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from apx.system.files import file_lock
-from apx.system.secrets import MissingSecretError, Secrets
+from apx.system.secrets import SIGN_IN_SCOPE, MissingSecretError, Secrets
 
-_SCOPE = "@sign-ins"
 _LOCK_POLL_INTERVAL = 0.05
 
 
@@ -23,18 +22,18 @@ class SignIn:
 
     def load(self) -> dict[str, Any] | None:
         try:
-            stored: dict[str, Any] = json.loads(self.secrets.scope(_SCOPE).get(self.name))
+            stored: dict[str, Any] = json.loads(self.secrets.scope(SIGN_IN_SCOPE).get(self.name))
         except MissingSecretError:
             return None
         return stored
 
     def save(self, stored: Mapping[str, Any]) -> None:
-        self.secrets.scope(_SCOPE).set(self.name, json.dumps(stored))
+        self.secrets.scope(SIGN_IN_SCOPE).set(self.name, json.dumps(stored))
 
     @asynccontextmanager
     async def lock(self) -> AsyncIterator[None]:
         """Keep other tasks and processes from renewing. A refresh token works once, so load again under the lock."""
-        folder = self.secrets.scope(_SCOPE).folder
+        folder = self.secrets.scope(SIGN_IN_SCOPE).folder
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             while True:
@@ -45,21 +44,3 @@ class SignIn:
                     # A thread that waited for the lock could not be cancelled.
                     await asyncio.sleep(_LOCK_POLL_INTERVAL)
             yield
-
-
-def stored_tokens(secrets: Secrets) -> list[str]:
-    """List the tokens of all sign-ins, to redact."""
-    tokens = []
-    for name in secrets.scope(_SCOPE).names():
-        tokens += _tokens_in(SignIn(secrets, name).load() or {})
-    return tokens
-
-
-def _tokens_in(stored: Mapping[str, Any]) -> list[str]:
-    tokens = []
-    for key, value in stored.items():
-        if isinstance(value, dict):
-            tokens += _tokens_in(value)
-        elif isinstance(value, str) and key.endswith(("token", "secret")):
-            tokens.append(value)
-    return tokens

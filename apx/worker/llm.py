@@ -109,11 +109,16 @@ def _estimate_tokens(request: ModelRequest, text: str, calls: tuple[ToolCall, ..
 
 
 def _cost(endpoint: Endpoint, response: ModelResponse) -> float | None:
-    """Return what the provider says that it charged, or else its list price. A model's name alone proves no price."""
+    """Return what the provider says that it charged, or else its list price."""
     if response.usage.cost is not None:
         return float(response.usage.cost)
-    if not PROVIDERS[endpoint.provider].is_metered or response.provider_name == "openai-compatible":
+    if not PROVIDERS[endpoint.provider].is_metered:
         return None
+    if response.provider_name == "openai-compatible":
+        # An unknown server may run an open model itself, but it can only pass on to OpenAI one that is not open.
+        if "gpt-oss" in endpoint.name:
+            return None
+        response = replace(response, provider_name="openai")
     try:
         return float(response.cost().total_price)
     except (LookupError, ValueError):

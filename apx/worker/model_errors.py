@@ -9,7 +9,6 @@ from pydantic_ai import exceptions
 from apx.agents.worker.protocol import SIGN_IN_FIX, Endpoint, TransientError
 from apx.errors import ApxError
 from apx.system.secrets import Redactor
-from apx.system.sign_ins import stored_tokens
 from apx.worker import http
 
 _MAX_ERROR_LENGTH = 400
@@ -21,7 +20,7 @@ def translate_error(endpoint: Endpoint, error: Exception) -> ApxError:
     translated = _translate(endpoint, error)
     if endpoint.sign_in:
         # The run cannot mask a token that was renewed after it began.
-        translated.args = (Redactor(stored_tokens(endpoint.sign_in.secrets))(str(translated)),)
+        translated.args = (Redactor(endpoint.sign_in.secrets.readable_values())(str(translated)),)
     return translated
 
 

@@ -89,6 +89,8 @@ class ModelClient:
             try:
                 reply = await connection.request(request)
             except TransientError as error:
+                if error.discarded:
+                    record_usage(self._run, error.discarded)
                 wait = retry_delay(attempts, error.retry_after)
                 if wait is None:
                     raise

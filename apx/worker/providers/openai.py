@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from openai import AsyncOpenAI
 from openai.types.chat import ChatCompletion
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.models.openrouter import OpenRouterModel
@@ -28,6 +29,8 @@ _PROFILES = {
     "mistral": mistral_model_profile,
     "xai": grok_model_profile,
 }
+# On a server of one's own, a model's name does not tell if it reasons. An owner who sets `effort` says that it does.
+_TAKES_EFFORT = OpenAIModelProfile(supports_thinking=True)
 
 
 class _CompatibleModel(OpenAIChatModel):
@@ -36,6 +39,17 @@ class _CompatibleModel(OpenAIChatModel):
     def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any]:
         details = super()._process_provider_details(response) or {}
         return {**details, "system_fingerprint": response.system_fingerprint}
+
+
+class _OpenRouterModel(OpenRouterModel):
+    """Keeps the whole of an error that came inside a 200. Its metadata has the reason, and the library drops that."""
+
+    def validate_completion(self, response: ChatCompletion) -> Any:
+        try:
+            return super().validate_completion(response)
+        except ModelHTTPError as error:
+            error.body = getattr(response, "error", error.body)
+            raise
 
 
 def model_at(endpoint: Endpoint) -> Model:
@@ -49,7 +63,9 @@ def model_at(endpoint: Endpoint) -> Model:
         return _compatible_model(endpoint, client)
     provider = _provider(endpoint, client)
     if endpoint.provider == "openrouter":
-        return OpenRouterModel(name, provider=provider, settings={"cache": True})
+        return _OpenRouterModel(name, provider=provider, settings={"cache": True})
+    if endpoint.provider in ("ollama", "vllm", "litellm") and endpoint.effort:
+        return OpenAIChatModel(name, provider=provider, profile=_TAKES_EFFORT)
     return infer_model(f"{endpoint.provider}:{name}", lambda _: provider)
 
 
@@ -99,4 +115,6 @@ def _compatible_model(endpoint: Endpoint, client: AsyncOpenAI) -> Model:
     provider = OpenAICompatibleProvider(name, openai_client=client, profile=_PROFILES.get(name))
     # Many servers know only `max_tokens`, and would answer with no limit.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+    if endpoint.provider == "openai" and endpoint.effort:
+        profile |= _TAKES_EFFORT
     return _CompatibleModel(endpoint.name, provider=provider, profile=profile)

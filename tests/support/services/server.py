@@ -61,7 +61,7 @@ class Services(ModelServer):
             return self.accounts.grant(dict(parse_qsl(request.raw.decode())))
         if route == "ollama/api/ps":
             return {"models": [{"name": "qwen3:latest", "context_length": self.ollama_context}]}
-        if route == "api.openai.com/v1/responses" and request.key != KEY:
+        if route == "api.openai.com/v1/responses" and not request.key.startswith("sk-"):
             self.accounts.check(request)
         elif request.host != "ollama" and request.key != KEY:
             raise RefusalError(401, "Incorrect API key provided.")

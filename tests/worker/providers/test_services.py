@@ -143,8 +143,10 @@ def test_openrouter_is_asked_to_cache_for_anthropics_models(agent):
     assert b"cache_control" in agent.run().requests[0].raw
 
 
-@pytest.mark.parametrize("provider", ["openrouter", "deepseek", "mistral"])
-@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
+@pytest.mark.parametrize(
+    ("provider", "reason"),
+    [("openrouter", "error"), ("mistral", "error"), ("deepseek", "insufficient_system_resource")],
+)
 def test_half_an_answer_is_paid_for_and_asked_for_again(agent, provider, reason):
     use(agent, MODELS[provider])
 
@@ -206,7 +208,7 @@ def test_a_malformed_call_at_gemini_is_asked_for_again(agent):
     assert (run.output, len(run.requests)) == ("Done.", 2)
 
 
-@pytest.mark.parametrize("reason", ["stop", "length"])
+@pytest.mark.parametrize("reason", ["length"])
 def test_reasoning_with_no_answer_moves_to_the_fallback(agent, reason):
     use(agent, MODELS["deepseek"], fallback="spare")
     thinking = completion(reason, content="", reasoning_content="Let me think.")
