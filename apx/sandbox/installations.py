@@ -1,5 +1,6 @@
 """Finding the folders that a program needs to run, wherever it was installed: by nvm, pyenv, pipx, uv or by hand."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -74,3 +75,14 @@ def _installation_around(folder: Path) -> Iterator[str]:
     for name in parts:
         if (prefix / name).exists() and not (prefix / name).is_symlink():
             yield str(prefix / name)
+    if (prefix / "pyvenv.cfg").exists():
+        yield from _added_to_python_path(prefix)
+
+
+def _added_to_python_path(environment: Path) -> Iterator[str]:
+    """Yield the folders that a virtual environment imports from, as after `pip install -e`."""
+    for file in environment.glob("lib/python*/site-packages/*.pth"):
+        with contextlib.suppress(OSError):
+            for line in file.read_text(errors="replace").splitlines():
+                if line.startswith("/") and os.path.isdir(line):
+                    yield os.path.realpath(line)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from apx.agents.permissions import WritePolicy, write_policy
 from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS
-from apx.ledger.notices import Kind, NewNotice
-from apx.notices import outbox
+from apx.notices import inbox
+from apx.notices.inbox import Kind, NewNotice
 from apx.system.files import write_atomically
 from apx.system.home import Home
 from apx.system.text import one_line
@@ -62,7 +62,7 @@ def clear_up(workspace: Workspace, scratch: Path) -> None:
         f" write. No agent may leave scripts, links or instructions there. Find what was moved in {destination}."
     )
     with workspace.ledger.transaction():
-        outbox.record(workspace, NewNotice(text, Kind.ALERT), time.time())
+        inbox.record(workspace, NewNotice(text, Kind.ALERT), time.time())
     workspace.wake_daemon()
 
 
