@@ -33,12 +33,12 @@ def of_search_path(folders: Sequence[str]) -> set[str]:
 def of_command(command: str, folder: str, search_path: str) -> set[str]:
     """Return the real paths that one command needs, with those of the interpreter that its first line names."""
     program = os.path.join(folder, command) if "/" in command else shutil.which(command, path=search_path)
-    if not program:
+    if not program or not os.path.isfile(program):
         return set()
-    return {*_of_file(program), *of_interpreter(program)}
+    return {*_of_file(program), *_of_interpreter(program)}
 
 
-def of_interpreter(script: str) -> set[str]:
+def _of_interpreter(script: str) -> set[str]:
     try:
         with open(script, "rb") as file:
             first_line = file.readline(_MAX_SHEBANG)

@@ -66,7 +66,7 @@ def test_a_server_writes_no_code_routine_instruction_or_git_setting(agent, proje
 
     results = agent.use(*map(write, paths), tools={"write": grants})
 
-    assert kinds(results) == ["refused"] * len(paths)
+    assert ["Permission denied" in step.text for step in results] == [True] * len(paths)
     assert not project.git("status", "--porcelain")
     assert (project.folder / ".git/config").read_text() == settings
 

@@ -28,8 +28,12 @@ SDK_SERVER = str(Path(__file__).with_name("mcp_sdk.py"))
 
 def plain(project, *ways, env=None, **keys):
     """An entry of mcps.json for the plain server, whose processes `survivors` knows of."""
-    env = {"PIDS": str(project.folder.parent / "pids"), **(env or {})}
-    return {"command": sys.executable, "args": ["-S", PLAIN_SERVER, *ways], "env": env, **keys}
+    pids = str(project.folder.parent / "pids.txt")
+    env = {"PIDS": pids, **(env or {})}
+    sandbox = keys.pop("sandbox", {})
+    if isinstance(sandbox, dict):
+        sandbox = sandbox | {"write": [*sandbox.get("write", ()), pids]}
+    return {"command": sys.executable, "args": ["-S", PLAIN_SERVER, *ways], "env": env, "sandbox": sandbox, **keys}
 
 
 def declare(project, **servers):
@@ -37,7 +41,7 @@ def declare(project, **servers):
 
 
 def started(project):
-    file = project.folder.parent / "pids"
+    file = project.folder.parent / "pids.txt"
     return file.read_text().split() if file.exists() else []
 
 

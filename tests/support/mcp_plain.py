@@ -82,7 +82,7 @@ def answer(method, params):
         return {"tools": tools[4:]} if params.get("cursor") else {"tools": tools[:4], "nextCursor": "rest"}
     try:
         return {"content": [{"type": "text", "text": TOOLS[params["name"]](**params.get("arguments", {}))}]}
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         return {"content": [{"type": "text", "text": str(error)}], "isError": True}
 
 

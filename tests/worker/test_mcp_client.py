@@ -173,8 +173,8 @@ def test_any_other_is_left_out_with_a_word_to_the_agent_and_one_alert(agent, apx
 
 
 def test_a_server_runs_as_applied_and_not_at_all_once_its_script_has_changed(agent, project):
-    project.script("crm.sh", "exec " + " ".join([plain(project)["command"], *plain(project)["args"]]))
-    declare(project, crm={"command": "./crm.sh"})
+    project.script("crm.sh", 'exec "$@"')
+    declare(project, crm=plain(project) | {"command": "./crm.sh", "args": [sys.executable, *plain(project)["args"]]})
     agent.apply(tools={"servers": ["crm"]})
     declare(project, crm={"command": "touch", "args": ["made"]})
     assert agent.run_applied(call("crm__echo", text="Hello"), "SKIP").outcome == "ran"
@@ -203,18 +203,3 @@ def test_servers_are_added_tried_listed_and_removed_by_command(apx, project):
     assert "// Ours" in file.read_text()
     assert "web" not in file.read_text()
     assert apx.json("diff")["changes"] == []
-
-
-def test_settings_that_a_server_reads_from_env_files_are_masked_unless_granted(agent, project):
-    project.file(".env", f'MODE=production\r\nexport KEY = "sk-1234567"\r\n# OLD=sk-7654321\r\n{"QUJD" * 16}\r\n')
-    project.file(".env.public", "COLOUR=turquoise")
-    project.file("notes.md", "It is in production.")
-    declare(project, files=plain(project))
-
-    private, public, notes = agent.use(
-        *(("files__read_file", {"path": path}) for path in (".env", ".env.public", "notes.md")),
-        tools={"read": [".env.public"]},
-    )
-
-    assert private.text.splitlines() == ["[secret]", "export [secret]", "# [secret]", "[secret]"]
-    assert (public.text, notes.text) == ("COLOUR=turquoise", "It is in production.")

@@ -1,6 +1,7 @@
 """Starting a server as a run would, to see that it works and what it offers."""
 
 from apx.agents.mcp import servers
+from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.servers import ServerGrant
 from apx.agents.mcp.session import open_session
 from apx.agents.worker.client import WorkerPool
@@ -22,7 +23,7 @@ async def list_tools(workspace: Workspace, project: Project, name: str) -> list[
     worker = WorkerPool(workspace)
     try:
         with worker.connection() as connection:
-            async with open_session(connection, "trial") as session:
+            async with open_session(connection, "trial", RunSandboxes(workspace, project)) as session:
                 tools = await session.connect(ServerGrant(source), launch, redact)
     except ApxError as error:
         raise ApxError(redact(f"The server `{source.name}` did not start. {error}")) from None

@@ -50,18 +50,17 @@ class Confinement:
             os.makedirs(folder, mode=0o700, exist_ok=True)
         extra_reads = [path for path in map(os.path.realpath, self.access.read) if not self.is_apxs_own(path)]
         extra_writes = self._extra_writes()
-        named = list(self._named_paths())
         system = system_paths.readable()
+        named = self._readable_in(self._named_paths())
+        programs = self._readable_in(self._programs(system), use_gitignore=False)
 
-        read = {*system, *self._programs(system)}
-        listable = [*named, *extra_reads]
+        read = set(system).union(*named.values(), *programs.values())
+        listable = [*named, *programs, *extra_reads, *extra_writes]
         if self.access.reads_project:
             read.update(readable_paths(self.reading, dependencies=not self.access.extension))
             listable.append(str(self.reading.folder))
         if self.access.extension:
             read.add(os.path.realpath(self.launch.folder))
-        for path in named:
-            read.update(readable_paths_in(self.reading, path))
         for path in [*extra_reads, *extra_writes]:
             read.update(self._granted_by_name(path))
 
@@ -78,8 +77,13 @@ class Confinement:
             own=tuple(map(os.path.realpath, own)),
         )
 
+    def _readable_in(self, paths: Iterable[str], *, use_gitignore: bool = True) -> dict[str, list[str]]:
+        """Map each path that the read policy does not hide to the parts of it that may be read."""
+        parts = {path: readable_paths_in(self.reading, path, use_gitignore=use_gitignore) for path in paths}
+        return {path: readable for path, readable in parts.items() if readable}
+
     def _programs(self, system: list[str]) -> Iterator[str]:
-        """Yield what may be read of the server's command, the programs on PATH, and the owner's certificates."""
+        """Yield the real paths of the server's command, the programs on PATH, and the owner's certificates."""
         inherited = allowed_environment()
         # An extension must not widen its own sandbox, so only apx's PATH counts for it.
         variables = inherited if self.access.extension else self.environment()
@@ -91,6 +95,10 @@ class Confinement:
         ]
         paths = installations.of_search_path(folders)
         paths |= installations.of_command(self.launch.command, self.launch.folder, search_path)
+        if not self.access.extension:
+            # A wrapper such as `env` or `sh -c` is given the real program as an argument.
+            for program in filter(os.path.isabs, self.launch.args):
+                paths |= installations.of_command(program, self.launch.folder, search_path)
         paths |= {os.path.realpath(value) for name, value in inherited.items() if _CERTIFICATE_VARIABLE.match(name)}
         covered = list(system)
         for path in sorted(paths, key=len):
@@ -99,7 +107,7 @@ class Confinement:
                 continue
             if in_project or not _is_within_any(path, covered):
                 covered.append(path)
-                yield from readable_paths_in(self.reading, path, use_gitignore=False)
+                yield path
 
     def _named_paths(self) -> Iterator[str]:
         """Yield the real paths that a project's entry names, and that the project's own policy does not decide."""
@@ -114,8 +122,7 @@ class Confinement:
                 real = os.path.realpath(path)
                 found |= {real, _package_of(real) or real}
         for path in found - {str(self.reading.folder)}:
-            is_off_limits = _holds_the_owners_home(path) or _is_within_any(path, _KERNEL_FOLDERS)
-            if not is_off_limits and readable_paths_in(self.reading, path):
+            if not (_holds_the_owners_home(path) or _is_within_any(path, _KERNEL_FOLDERS)):
                 yield path
 
     def _granted_by_name(self, path: str) -> list[str]:

@@ -13,24 +13,25 @@ from apx.sandbox.policy import Policy
 _REFUSAL = re.compile(r"^.*(?:EACCES|EPERM|permission denied|operation not permitted).*$", re.IGNORECASE | re.MULTILINE)
 _PATH = re.compile(r"""['"`‘]([^'"`’\n\0]+)['"`’]|(?<![\w:/])(/[^\s'"`:,)\0]+)""")
 _WRITING = re.compile(r"write|edit|creat|move|renam|delet|remov|save|append|mkdir|unlink|chmod", re.IGNORECASE)
-_SOCKET = re.compile(r"sock|\.pipe|connect|listen", re.IGNORECASE)
+_SOCKET = re.compile(r"\.(?:sock|pipe)\b|unix socket|dial unix|(?:connect|listen) EPERM", re.IGNORECASE)
 _NO_GRANT = "No grant allows it."
 
 
 def explain_refusal(confinement: Confinement, policy: Policy, text: str, tool: str = "") -> str | None:
     """Return how to allow what a server's text says that it was refused, or None if the sandbox was not the cause."""
     for line in _REFUSAL.findall(text):
-        for quoted, bare in _PATH.findall(line):
-            path = os.path.realpath(os.path.join(confinement.launch.folder, quoted or bare))
-            is_write = bool(_WRITING.search(tool) or _WRITING.search(line.replace(quoted or bare, "")))
-            if not is_write and os.path.exists(path) and not policy.may_read(path):
-                if os.path.isfile(path) or os.path.isdir(path):
-                    return f"The sandbox does not let the server read `{path}`. {_how_to_read(confinement, path)}"
-                break
-            if (is_write or "/" in quoted + bare) and not policy.may_write(path) and not _SOCKET.search(line):
-                return f"The sandbox does not let the server write `{path}`. {_how_to_write(confinement, path)}"
+        names = [quoted or bare for quoted, bare in _PATH.findall(line)]
+        paths = [os.path.realpath(os.path.join(confinement.launch.folder, name)) for name in names]
         if _SOCKET.search(line):
             return f"The sandbox lets no server use a unix socket. {how_to_leave(confinement.access.extension)}"
+        # An error seldom says what was tried. Opening a file that is not there fails otherwise, unless it is to write.
+        is_write = bool(_WRITING.search(f"{tool} {_PATH.sub('', line)}"))
+        for name, path in zip(names, paths, strict=True):
+            exists = os.path.exists(path)
+            if exists and not is_write and not policy.may_read(path):
+                return f"The sandbox does not let the server read `{path}`. {_how_to_read(confinement, path)}"
+            if (is_write or ("/" in name and not exists)) and not policy.may_write(path):
+                return f"The sandbox does not let the server write `{path}`. {_how_to_write(confinement, path)}"
     return None
 
 
@@ -64,19 +65,26 @@ def _how_to_write(confinement: Confinement, path: str) -> str:
     if confinement.is_never_written(path):
         return _NO_GRANT
     if not is_within(path, str(writing.folder)):
-        return _add_to_entry(confinement, "write", os.path.dirname(path))
+        return _add_to_entry(confinement, "write", _folder_to_grant(path))
     relative = os.path.relpath(path, writing.folder)
     # A server may write a file under a temporary name first.
     reason = writing.why_protected(re.sub(r"\.\w+\.tmp$", "", relative))
     if reason:
         return f"It {reason}, so no `tools.write` grant allows it."
-    folder = os.path.dirname(relative)
-    if not folder:
+    folder = os.path.relpath(_folder_to_grant(path), writing.folder)
+    if folder == ".":
         return "No server may write in the project's top. The owner can grant a folder of its own in `tools.write`."
     reason = writing.why_not_for_servers(f"{folder}/")
     if reason:
         return f"`tools.write` cannot allow it, because {reason}. {_add_to_entry(confinement, 'write', folder)}"
     return f"The owner can allow it with `tools.write: [{folder}/]`."
+
+
+def _folder_to_grant(path: str) -> str:
+    """Return the path if it seems to be a folder that the server tried to make, or else the folder that it is in."""
+    if os.path.isfile(path) or os.path.splitext(path)[1]:
+        return os.path.dirname(path)
+    return path
 
 
 def _add_to_entry(confinement: Confinement, key: str, path: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 
 from apx.agents.context import Run
 from apx.agents.mcp import servers
-from apx.agents.mcp.env_files import env_lines_to_redact
-from apx.agents.mcp.servers import ServerGrant
+from apx.agents.mcp.sandboxes import RunSandboxes, SandboxedServer
+from apx.agents.mcp.servers import ServerDefinition, ServerGrant
 from apx.agents.tools.tool import Tool
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import SESSION_TAG, CallTool, CloseSession, Connect, ToolDefinition, WorkerLostError
@@ -30,6 +30,8 @@ from apx.system.threads import in_thread
 START_TIMEOUT = 2 * MINUTE
 CALL_TIMEOUT = 2 * MINUTE
 _CLOSE_TIMEOUT = 10.0
+# A longer text is more likely a log that mentions a refusal.
+_MAX_REFUSAL_LENGTH = 2000
 
 
 @dataclass
@@ -38,45 +40,83 @@ class McpSession:
 
     connection: WorkerConnection
     run_tag: str
+    sandboxes: RunSandboxes
     id: str = field(default_factory=lambda: os.urandom(8).hex())
     started: bool = False
+    _sandboxed: dict[str, SandboxedServer] = field(default_factory=dict)
 
     async def connect(self, grant: ServerGrant, launch: Launch, redact: Redactor) -> list[Tool]:
         """Start the server, and return those of its tools that are granted."""
         source = grant.definition
-        if isinstance(launch, LocalLaunch):
-            launch = replace(
-                launch, env={**allowed_environment(), **launch.env, RUN_TAG: self.run_tag, SESSION_TAG: self.id}
-            )
         self.started = True
-        start_timeout = source.timeout or START_TIMEOUT
-        definitions = await self.connection.request(Connect(self.id, source.name, launch, start_timeout, redact))
+        sandbox = None
+        if isinstance(launch, LocalLaunch):
+            env = {**allowed_environment(), **launch.env}
+            if launch.access:
+                sandboxed = await self.sandboxes.prepare(source.name, launch, launch.access)
+                self._sandboxed[source.name] = sandboxed
+                sandbox, env = sandboxed.sandbox, sandboxed.confinement.environment()
+            launch = replace(launch, env={**env, RUN_TAG: self.run_tag, SESSION_TAG: self.id})
+        request = Connect(self.id, source.name, launch, source.timeout or START_TIMEOUT, redact, sandbox)
+        try:
+            definitions = await self.connection.request(request)
+        except WorkerLostError:
+            raise
+        except ApxError as error:
+            advice = source.missing_sandbox_line or await self._explain(source.name, str(error))
+            if advice:
+                raise ApxError(f"{error} {advice}") from None
+            raise
         granted = [definition for definition in definitions if grant.allows(definition.name)]
         if not granted and grant.patterns != ("*",):
             patterns = "`, `".join(grant.patterns)
             available = ", ".join(definition.name for definition in definitions if source.exposes(definition.name))
             raise ApxError(f"None of its tools matches `{patterns}`. It has: {available}.")
         call_timeout = source.timeout or CALL_TIMEOUT
-        return [self._make_tool(source.name, definition, call_timeout, redact) for definition in granted]
+        return [self._make_tool(source, definition, call_timeout, redact) for definition in granted]
 
-    def _make_tool(self, server: str, definition: ToolDefinition, timeout: float, redact: Redactor) -> Tool:
+    def _make_tool(
+        self, source: ServerDefinition, definition: ToolDefinition, timeout: float, redact: Redactor
+    ) -> Tool:
+        server = source.name
+
         async def use(arguments: Mapping[str, Any]) -> str:
-            result = await self.connection.request(CallTool(self.id, server, definition.name, arguments, timeout))
+            try:
+                result = await self.connection.request(CallTool(self.id, server, definition.name, arguments, timeout))
+            except WorkerLostError:
+                raise
+            except ApxError as error:
+                advice = source.missing_sandbox_line or await self._explain(server, str(error), definition.name)
+                if advice:
+                    raise ApxError(f"{error}\n{advice}") from None
+                raise
+            # Some servers report a failure as an ordinary result.
+            advice = await self._explain(server, result, definition.name)
+            if advice:
+                result += f"\n{advice}"
             return await in_thread(lambda: redact(result))
 
         return Tool(replace(definition, name=f"{server}__{definition.name}"), use)
+
+    async def _explain(self, server: str, text: str, tool: str = "") -> str | None:
+        """Return the grant that would allow what a server says that it was refused."""
+        sandboxed = self._sandboxed.get(server)
+        if sandboxed is None or len(text) > _MAX_REFUSAL_LENGTH:
+            return None
+        return await in_thread(lambda: sandboxed.explain(text, tool))
 
     async def close(self) -> None:
         try:
             await asyncio.wait_for(self.connection.request(CloseSession(self.id)), _CLOSE_TIMEOUT)
         except (WorkerLostError, TimeoutError):
             await in_thread(lambda: kill_tagged([self.id], SESSION_TAG))
+        await self.sandboxes.clear_up()
 
 
 @contextlib.asynccontextmanager
-async def open_session(line: WorkerConnection, mark: str) -> AsyncIterator[McpSession]:
+async def open_session(line: WorkerConnection, mark: str, sandboxes: RunSandboxes) -> AsyncIterator[McpSession]:
     """Yield a session, and close its servers afterwards even if the run is cancelled."""
-    session = McpSession(line, mark)
+    session = McpSession(line, mark, sandboxes)
     try:
         yield session
     finally:
@@ -85,7 +125,7 @@ async def open_session(line: WorkerConnection, mark: str) -> AsyncIterator[McpSe
             try:
                 await asyncio.shield(closing)
             finally:
-                # The files are compared once the run has ended, so a cancel must not let it end before its servers.
+                # A cancel must not let the run end before its servers have, and what they left is cleared up.
                 await closing
 
 
@@ -93,11 +133,6 @@ async def start_servers(run: Run, session: McpSession, grants: list[ServerGrant]
     """Start the granted servers. Return their tools, and the names of the optional servers that failed."""
     launches = await asyncio.gather(*(_resolve_launch(run, grant) for grant in grants), return_exceptions=True)
     redact = run.redact
-    if any(isinstance(launch, LocalLaunch) for launch in launches):
-        await run.guard_files()
-        redact = redact.with_values(
-            await in_thread(lambda: env_lines_to_redact(run.project.folder, run.spec.tools.read))
-        )
 
     async def start(grant: ServerGrant, launch: Launch | BaseException) -> list[Tool]:
         if isinstance(launch, BaseException):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from apx.errors import ApxError
+from apx.sandbox.backends import Sandbox
 from apx.spec.launch import Launch
 from apx.spec.providers import Effort
 from apx.system.secrets import Redactor
@@ -155,6 +156,7 @@ class Connect(Request[list[ToolDefinition]]):
     timeout: float
     redactor: Redactor = field(repr=False)
     """Redacts what the server writes on stderr."""
+    sandbox: Sandbox | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

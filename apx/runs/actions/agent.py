@@ -6,6 +6,7 @@ from apx.agents import preflight, tools
 from apx.agents.llm import endpoints
 from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens
 from apx.agents.loop import AgentLoop, parse_answer
+from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
 from apx.agents.prepare import PreparedAgent, memory_section, prepare
 from apx.agents.prompt import data_section, join_paragraphs, render_prompt, section
@@ -94,7 +95,8 @@ async def _run_agent_loop(
     with run.processes.worker.connection() as line:
         prepared.context.connection = line
         line.request_nowait(PreloadProvider(client.endpoint.provider))
-        async with open_session(line, run.tag) as visit:
+        sandboxes = RunSandboxes(run.workspace, run.project, run.spec.tools, run.id)
+        async with open_session(line, run.tag, sandboxes) as visit:
             server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
             conversation = AgentLoop(

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self, cast
 
 from apx.errors import ApxError
+from apx.sandbox.backends import Sandbox
+from apx.sandbox.command import SandboxedCommand
 from apx.spec.launch import LocalLaunch
 from apx.system.files import write_atomically
 from apx.system.output import BoundedBuffer
@@ -31,12 +33,13 @@ class ServerProcess(SubprocessStreamProtocol):
         self._overflowed = False
 
     @classmethod
-    async def start(cls, launch: LocalLaunch, redactor: Redactor) -> Self:
+    async def start(cls, launch: LocalLaunch, sandbox: Sandbox | None, redactor: Redactor) -> Self:
         process = cls(launch, redactor)
         try:
-            await asyncio.get_running_loop().subprocess_exec(
-                lambda: process, launch.command, *launch.args, cwd=launch.folder, env=launch.env, start_new_session=True
-            )
+            with _command_for(launch, sandbox) as command:
+                await asyncio.get_running_loop().subprocess_exec(
+                    lambda: process, *command.argv, **command.spawn_options
+                )
         except OSError as error:
             raise ApxError(f"`{error.filename or launch.command}`: {error.strerror}.") from None
         return process
@@ -109,3 +112,11 @@ class ServerProcess(SubprocessStreamProtocol):
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._exited.wait(), _GRACE_PERIOD)
         return self._exited.is_set()
+
+
+def _command_for(launch: LocalLaunch, sandbox: Sandbox | None) -> contextlib.AbstractContextManager[SandboxedCommand]:
+    argv = [launch.command, *launch.args]
+    if launch.access is None:
+        return contextlib.nullcontext(SandboxedCommand(argv, launch.env, folder=launch.folder))
+    assert sandbox, "Only the owner can run a server without its sandbox."
+    return sandbox.backend.wrap(argv, sandbox.policy, env=launch.env, folder=launch.folder)

@@ -30,7 +30,7 @@ async def connect(request: Connect) -> list[ToolDefinition]:
     if isinstance(request.launch, LocalLaunch):
         session.is_local = True
         # Start the server first, so that it boots while the MCP library loads.
-        process = await ServerProcess.start(request.launch, request.redactor)
+        process = await ServerProcess.start(request.launch, request.sandbox, request.redactor)
         session.processes.append(process)
     client_module = await load("mcp.client")
     connection: McpClient = client_module.McpClient(process or request.launch)
