@@ -36,8 +36,6 @@ class Run(Protocol):
         self, command: str, timeout: float, variables: Mapping[str, str] | None = None
     ) -> CommandResult: ...
 
-    async def guard_files(self) -> None: ...
-
 
 @dataclass
 class ToolContext:

@@ -11,6 +11,7 @@ from apx.ledger import Ledger
 class HoldKind(StrEnum):
     GIT = "git"
     AGENT = "agent"
+    """Only a ledger from before servers had a sandbox has one. It lasts until `apx apply`."""
     REMOVAL = "removal"
     MANUAL = "manual"
 

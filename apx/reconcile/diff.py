@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple, Self
 
-from apx.ledger import extensions, guards, holds, routines, script_texts, servers
+from apx.ledger import extensions, holds, routines, script_texts, servers
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
-from apx.reconcile.holds import agent_hold, git_hold, pending_hashes, removal_hold
+from apx.reconcile.holds import git_hold, removal_hold
 from apx.reconcile.loader import LoadedProject, load_project
 from apx.reconcile.plan import Change, ProjectState, plan
 from apx.reconcile.remote import checkouts
@@ -86,7 +86,7 @@ def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
     holds = [removal_hold(applied, changes, folder_is_gone)]
     if not project.remote:
         holds.append(git_hold(project, before, after))
-        holds.append(_agent_hold(workspace, project, changes, reading))
+        holds.append(_agent_hold(workspace, project))
     if project.manual and changes:
         holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
     redactor = cache(workspace.redactor)
@@ -101,28 +101,8 @@ def diff_latest(workspace: Workspace, project: Project) -> ProjectDiff:
         return diff_project(workspace, tip)
 
 
-def unapplied_hashes(workspace: Workspace, project: Project) -> frozenset[str]:
-    """Return a hash for each change or problem that is not applied yet."""
-    applied = applied_state(workspace, project)
-    try:
-        reading = read_files(workspace, project, applied)
-    except OSError as error:
-        return frozenset([str(error)])
-    return pending_hashes(plan(applied, reading.state), reading.problems)
-
-
-def _agent_hold(workspace: Workspace, project: Project, changes: list[Change], reading: LoadedProject) -> Hold | None:
-    """Return the recorded agent hold, or the one that an unfinished run would leave if it ended now."""
-    # A guard turns into a hold in one transaction. Reading guards first means that one of the two is seen.
-    guarded = guards.pending_before(workspace.ledger, project.key)
+def _agent_hold(workspace: Workspace, project: Project) -> Hold | None:
     for recorded in holds.holds(workspace.ledger, project.key):
         if recorded.kind is HoldKind.AGENT:
             return recorded
-    if not guarded:
-        return None
-    marks = pending_hashes(changes, reading.problems)
-    for run_id, marks_before in guarded.items():
-        hold = agent_hold(marks, marks_before, run_id)
-        if hold:
-            return hold
     return None

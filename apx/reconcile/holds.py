@@ -1,10 +1,8 @@
 """When a project's changes must not be applied by themselves."""
 
-import hashlib
 import shlex
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 
-from apx.errors import Problem
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.plan import Change, Op, ProjectState, ResourceKind
@@ -32,20 +30,6 @@ def removal_hold(applied: ProjectState, changes: Sequence[Change], folder_is_gon
     if removed >= _MASS_REMOVAL_THRESHOLD and removed * 2 > len(applied.routines):
         return Hold(HoldKind.REMOVAL, f"the plan removes {removed:,} of its {len(applied.routines):,} routines")
     return None
-
-
-def agent_hold(pending: Set[str], pending_before_run: Set[str], run_id: int) -> Hold | None:
-    """Hold changes that appeared during a run. apx's own edits are applied at once, so they need no exemption."""
-    if pending <= pending_before_run:
-        return None
-    return Hold(
-        HoldKind.AGENT, f"files changed during run {run_id}, whose agent could write them through an MCP server"
-    )
-
-
-def pending_hashes(changes: Iterable[Change], problems: Iterable[Problem]) -> frozenset[str]:
-    """Return a hash for each way in which the files differ from the ledger."""
-    return frozenset(hashlib.sha256(ascii(difference).encode()).hexdigest() for difference in (*changes, *problems))
 
 
 def how_to_clear(hold: Hold, project: str) -> str:

@@ -1,6 +1,5 @@
 """A run in progress, as its action sees it."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Mapping
@@ -95,7 +94,6 @@ class RunContext:
     on_step: Callable[[Step], None] = field(default=lambda step: None)
     inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
     called_model: bool = False
-    is_guarded: bool = False
 
     @property
     def last_success(self) -> str:
@@ -116,21 +114,6 @@ class RunContext:
     ) -> CommandResult:
         """Run one of the owner's commands. Agents' tools, which cannot import this package, call it here."""
         return await commands.run_command(self, command, timeout, variables, stdin)
-
-    async def guard_files(self) -> None:
-        """Hold changes to any project from now until the run ends. Call it before a local MCP server starts."""
-        from apx.reconcile import guard
-
-        if self.id:
-            self.is_guarded = True
-            # Cancelling must not leave a guard to be recorded after the run has looked for one.
-            beginning = asyncio.ensure_future(
-                self.workspace.in_thread(lambda workspace: guard.begin(workspace, self.id))
-            )
-            try:
-                await asyncio.shield(beginning)
-            finally:
-                await asyncio.wait([beginning])
 
     def format_time(self, moment: float | None) -> str:
         return iso(moment, self.config.zone_for(self.spec.timezone)) or ""

@@ -2,7 +2,7 @@
 
 import time
 
-from apx.ledger import guards, routines
+from apx.ledger import routines
 from apx.ledger.runs import RunRecord
 from apx.runs.context import run_tag
 from apx.runs.outcome import INTERRUPTED, record_end
@@ -21,10 +21,10 @@ def recover(workspace: Workspace) -> None:
     for run in dead:
         if run.process and run.process_started:
             kill_group_started_at(run.process, run.process_started)
-        if guards.has_guard(workspace.ledger, run.id):
-            from apx.reconcile import guard
+        if (workspace.home.server_scratch / str(run.id)).exists():
+            from apx.agents.mcp import leftovers
 
-            guard.end(workspace, run.id)
+            leftovers.clear_up(workspace, leftovers.scratch_folder(workspace.home, run.id))
     with workspace.ledger.transaction():
         for run in dead:
             _record_interrupted(workspace, run)

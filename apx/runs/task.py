@@ -121,10 +121,6 @@ class RunTask:
         run = self.run
         if self._stop_reason:
             await in_thread(lambda: kill_tagged({run.tag}))
-        if run.is_guarded:
-            from apx.reconcile import guard
-
-            await self._writer.retry(lambda: run.workspace.in_thread(lambda workspace: guard.end(workspace, run.id)))
 
     async def _record_action(self) -> None:
         """Record the action's result before `post`, which may be slow, so that a crash during it loses no notice."""

@@ -47,6 +47,11 @@ class Home:
     def secrets_folder(self) -> Path:
         return self.state / "secrets"
 
+    @property
+    def server_scratch(self) -> Path:
+        """The folder in which a run keeps what its MCP servers need until it ends, under the run's id."""
+        return self.state / "servers" / "running"
+
     def folder(self, *names: str) -> Path:
         """Return a folder inside `state`, creating it if need be."""
         folder = self.state.joinpath(*names)

@@ -3,9 +3,6 @@ import subprocess
 
 import pytest
 
-from apx.ledger import runs
-from apx.reconcile import guard
-
 
 @pytest.fixture
 def repository(apx, project, clock):
@@ -131,26 +128,3 @@ def test_a_folder_that_is_gone_is_held(apx, project, tmp_path, monkeypatch):
     assert len(apx.json("routines")) == 1
     apx.ok("apply", "acme", "--force")
     assert apx.json("routines") == []
-
-
-def test_what_changes_during_a_guarded_run_is_held_until_apply_but_apxs_own_edits_are_not(apx, project, workspace):
-    project.routine("agent", action="shell", command="true")
-    apx.ok("apply")
-    apx.ok("routines", "run", "agent")
-    run = runs.latest(workspace.ledger, 1)[0].id
-
-    guard.begin(workspace, run)
-    apx.ok("routines", "add", "mine", "Hello", "--action", "message")
-    guard.end(workspace, run)
-    assert apx.json("diff")["held"] == []
-
-    guard.begin(workspace, run)
-    project.routine("theirs", action="shell", command="true")
-    apx.ok("serve", "--once")
-    guard.end(workspace, run)
-    apx.ok("serve", "--once")
-    assert [routine["id"] for routine in apx.json("routines")] == ["agent", "mine"]
-    assert f"changed during run {run}" in apx.notices()[0]
-
-    apx.ok("apply")
-    assert (len(apx.json("routines")), apx.json("status")["held"]) == (3, [])

@@ -3,9 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from apx.ledger import runs
-from apx.ledger.runs import Origin
-from apx.reconcile import guard
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote import checkouts
 from apx.scheduler.claims import Candidate, claim_all
@@ -243,17 +240,6 @@ def test_locks_that_a_killed_git_left_in_the_checkout_stop_nothing(apx, project,
     project.publish()
 
     assert output_now(apx) == "two"
-
-
-def test_a_damaged_checkout_does_not_keep_a_run_with_a_local_server_from_ending(apx, remote, workspace):
-    apx.ok("apply", remote)
-    run_id = runs.claim(workspace.ledger, workspace.routine("job").key, None, Origin.OWNER, "dead", None, time.time())
-    guard.begin(workspace, run_id)
-    (workspace.project("shop").folder / ".git/index").write_text("damaged")
-
-    apx.ok("serve", "--once")
-
-    assert apx.log("job")[0]["error"] == "interrupted"
 
 
 def test_a_slot_is_not_claimed_in_a_checkout_that_a_new_commit_has_replaced(apx, project, remote, workspace, clock):

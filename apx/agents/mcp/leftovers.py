@@ -25,7 +25,7 @@ _RECORD = "writable.json"
 
 def scratch_folder(home: Home, run_id: int) -> Path:
     """Return the folder for what a run's servers need until it ends. A trial, whose id is 0, gets a new one."""
-    return home.state / "servers" / "running" / str(run_id or f"trial-{os.urandom(4).hex()}")
+    return home.server_scratch / str(run_id or f"trial-{os.urandom(4).hex()}")
 
 
 def watch(scratch: Path, writing: WritePolicy, writable: Iterable[str]) -> None:
