@@ -10,11 +10,13 @@ from apx.errors import ApxError
 from apx.extensions import resources
 from apx.ledger.projects import Project
 from apx.spec.interpolation import Interpolator
+from apx.trust.checkout import require_trusted
 from apx.workspace import Workspace
 
 
 async def list_tools(workspace: Workspace, project: Project, name: str) -> list[ToolDefinition]:
     """Start a server from its applied definition, even a disabled one, and return its tools."""
+    require_trusted(workspace, project)
     definitions = servers.server_definitions(workspace, project, resources.for_run(workspace, project))
     source = definitions[servers.server_named_by(name, definitions)]
     interpolate = Interpolator(workspace.secrets, project.folder)
