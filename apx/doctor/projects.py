@@ -11,6 +11,7 @@ from apx.ledger import conditions, projects
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, diff_latest, diff_project
 from apx.reconcile.holds import how_to_clear
+from apx.spec.servers import Server
 from apx.system.git import GitError
 from apx.system.text import pluralize
 from apx.workspace import Workspace
@@ -64,7 +65,11 @@ def check_servers(workspace: Workspace, *, offline: bool) -> Iterator[CheckResul
         for name, source in list_servers(workspace, project).items():
             if not source.enabled:
                 continue
-            if offline:
+            if isinstance(source.server, Server) and not source.server.sandbox.enabled:
+                yield ok(f"`{name}` of {project.name} runs with NO SANDBOX, as its entry asks.")
+            if source.missing_sandbox_line:
+                yield broken(f"`{name}` of {project.name} cannot work as it is. {source.missing_sandbox_line}")
+            elif offline:
                 yield _check_server_offline(workspace, project, name)
             else:
                 yield _check_server_starts(workspace, project, name)

@@ -9,6 +9,7 @@ from apx.reconcile.loader import LoadedProject
 from apx.reconcile.plan import Change, ResourceKind
 from apx.reconcile.render.lines import changed_lines
 from apx.spec.interpolation import is_literal_credential
+from apx.spec.servers import Server
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
 
@@ -39,13 +40,19 @@ def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
         before, after = _flat_keys(change.before), _flat_keys(change.after)
         is_new_routine = change.kind is ResourceKind.ROUTINE and not change.before
         headline = _describe_schedule(after) if is_new_routine else ""
-        return DescribedChange(change, headline, _details(change, before, after))
+        return DescribedChange(change, headline, _details(change, before, after), notes=_sandbox_notes(change))
     hashes = " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
     if change.kind is ResourceKind.SCRIPT:
         return DescribedChange(change, hashes, ())
     from apx.extensions import in_project
 
     return DescribedChange(change, hashes, in_project.describe_package(reading.packages[change.id]))
+
+
+def _sandbox_notes(change: Change) -> list[str]:
+    if change.kind is not ResourceKind.SERVER or not change.after:
+        return []
+    return _visible_lines(Server.model_validate_json(change.after).sandbox_notes)
 
 
 def _describe_schedule(keys: dict[str, Any]) -> str:
