@@ -14,14 +14,15 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.system.git_files import operation_in_progress
 
-_SAFE_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "",
-    "log.showSignature": "false",
+_SAFE_OPTIONS = (
+    "--no-optional-locks",
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.fsmonitor="),
+    *("-c", "log.showSignature=false"),
     # A submodule has settings of its own.
-    "submodule.recurse": "false",
-    "fetch.recurseSubmodules": "false",
-}
+    *("-c", "submodule.recurse=false"),
+    *("-c", "fetch.recurseSubmodules=false"),
+)
 # As apx uses them, these never pass a file through a filter, so the filters need not be looked up first.
 _COMMANDS_WITHOUT_FILTERS = (
     *("branch", "check-ignore", "clone", "config", "fetch", "for-each-ref", "init", "log", "ls-files", "ls-remote"),
@@ -63,12 +64,12 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
     from git import Git, GitCommandNotFound
 
     command = _command_name(arguments)
-    settings = dict(_SAFE_SETTINGS)
+    settings = {}
     if command not in _COMMANDS_WITHOUT_FILTERS or "--modified" in arguments:
-        settings |= _filters_off(folder, arguments[: arguments.index(command)])
+        settings = _filters_off(folder, arguments[: arguments.index(command)])
     try:
         running = Git(os.sep).execute(
-            ["git", "--no-optional-locks", "-C", str(folder.absolute()), *arguments],
+            ["git", *_SAFE_OPTIONS, "-C", str(folder.absolute()), *arguments],
             as_process=True,
             env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **_as_variables(settings), **(env or {})},
             # Without a controlling terminal, ssh cannot ask for a passphrase either.
