@@ -7,7 +7,6 @@ from apx.cli.common import Json, Limit, new_app, open_and_recover
 from apx.cli.output import Styled, echo, echo_json, echo_lines
 from apx.cli.views import runs as view_runs
 from apx.ledger import runs, steps
-from apx.ledger.steps import StepKind
 from apx.system.clock import format_time, iso
 
 app = new_app()
@@ -51,11 +50,10 @@ def show(
             commit += " with local edits"
     echo(Styled(f"{run.project}/{run.routine}", "bold"), f"  {format_time(run.started, zone)}{commit}\n")
     echo_lines([*view_runs.step_pieces(step), "\n"] for step in transcript)
-    output_is_shown = any(step.kind == StepKind.ANSWER and step.text == run.output for step in transcript)
-    if run.output and not output_is_shown:
+    if run.output and not steps.shows_output(transcript, run.output):
         echo(run.output, "\n")
     echo(*view_runs.summary_pieces(run, delivery))
-    if run.error:
+    if run.error and run.outcome != runs.Outcome.CANCELLED:
         echo(run.error)
 
 

@@ -259,16 +259,6 @@ def record_pre_digest(ledger: Ledger, key: int, handled: str) -> None:
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
 
 
-def health(ledger: Ledger, key: int) -> tuple[str | None, float | None]:
-    """Return what the owner was told is failing, and when they were last told of a failure."""
-    failing, alerted = ledger.rows("SELECT failing, alerted FROM routines WHERE key = ?", key)[0]
-    return failing, alerted
-
-
-def set_health(ledger: Ledger, key: int, failing: str | None, alerted: float | None) -> None:
-    ledger.execute("UPDATE routines SET failing = ?, alerted = ? WHERE key = ?", failing, alerted, key)
-
-
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:
     return list(map(AppliedRoutine._make, ledger.rows(f"{_SELECT} {clauses}", *values)))
 

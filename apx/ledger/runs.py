@@ -19,6 +19,7 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     FAILED = "failed"
     MISSED = "missed"
+    CANCELLED = "cancelled"
 
 
 class Origin(StrEnum):
@@ -122,11 +123,12 @@ def ran_a_slot_since(ledger: Ledger, routine_key: int, moment: float) -> bool:
 
 
 def failing(ledger: Ledger) -> list[RunRecord]:
-    """Return the last run of each routine that is on, where that run failed."""
+    """Return the last run of each routine that is on, where that run failed. A cancelled run does not count."""
     return _select(
         ledger,
         """WHERE outcome = 'failed' AND runs.id IN (
-            SELECT (SELECT max(id) FROM runs WHERE routine_key = key) FROM routines WHERE enabled AND NOT removed
+            SELECT (SELECT max(id) FROM runs WHERE routine_key = key AND outcome != 'cancelled')
+            FROM routines WHERE enabled AND NOT removed
         )""",
     )
 

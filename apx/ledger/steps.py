@@ -17,7 +17,10 @@ class StepKind(StrEnum):
     REFUSED = "refused"
     """A tool call that was refused or failed."""
     ANSWER = "answer"
+    COMMAND = "command"
     POST = "post"
+    MORE_OUTPUT = "more output"
+    """The new lines of a command that is still running. They are shown to a watcher, and stored in its own step."""
     NOTE = "note"
     """A remark from apx itself, such as a closed gate, a retry or a fallback."""
 
@@ -31,8 +34,20 @@ class Step(NamedTuple):
     text: str
 
 
+def shows_output(transcript: list[Step], output: str) -> bool:
+    """Tell whether a run's output is already in its transcript, as an answer or as what its command printed."""
+    kinds = {step.kind for step in transcript}
+    return StepKind.COMMAND in kinds or any(step.kind == StepKind.ANSWER and step.text == output for step in transcript)
+
+
 def add_step(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now: float) -> None:
     ledger.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", run_id, now, kind, title, text)
+
+
+def put_step(ledger: Ledger, run_id: int, step: Step) -> int:
+    """Add a step, or replace the one with its id, and return the id."""
+    sql = "INSERT OR REPLACE INTO steps VALUES (nullif(?, 0), ?, ?, ?, ?, ?)"
+    return ledger.execute(sql, step.id, run_id, step.at, step.kind, step.title, step.text).lastrowid or 0
 
 
 def steps_of(ledger: Ledger, run_id: int) -> list[Step]:

@@ -8,6 +8,7 @@ from apx.errors import LedgerError
 from apx.ledger import conditions, deliveries, notices, routines
 from apx.notices import attempts, delivery
 from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
+from apx.notices.routine_alerts import raise_routine_alerts
 from apx.notices.sender import Attempt, Sender, send_directly
 from apx.spec.actions import ACTIONS
 from apx.system import liveness
@@ -35,7 +36,11 @@ class Outbox:
         workspace, now = self._workspace, time.time()
         self._record_attempts()
         recover_orphaned_sends(workspace, self._owner, now)
-        wake_times = [raise_alerts(workspace, now), release_parked(workspace, now)]
+        wake_times = [
+            raise_alerts(workspace, now),
+            raise_routine_alerts(workspace, now),
+            release_parked(workspace, now),
+        ]
         claims, wake_at = delivery.claim_due(workspace, self._owner, now, gather=gather)
         for claim in claims:
             self._start(claim)

@@ -30,6 +30,7 @@ OUTCOME_LABELS = {
     "skipped": "Skipped",
     "failed": "Failed",
     "missed": "Missed",
+    "cancelled": "Cancelled",
     "running": "Running",
 }
 _RELATIVE_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}

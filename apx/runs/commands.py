@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 
 from apx.errors import ApxError
 from apx.ledger import runs
+from apx.ledger.steps import StepKind
+from apx.runs.live_output import LiveStep
 from apx.system import process, scripts
 from apx.system.orphans import RUN_TAG
-from apx.system.output import clip
+from apx.system.output import MAX_OUTPUT_BYTES, BoundedBuffer, clip
+from apx.system.process import Rule
 from apx.trust.checkout import require_trusted
 from apx.trust.scripts import describe_changed
 
@@ -21,9 +24,20 @@ _MAX_VARIABLE_BYTES = 120 * 1024
 
 
 async def run_command(
-    run: "RunContext", command: str, timeout: float, variables: Mapping[str, str] | None, stdin: bytes | None
+    run: "RunContext",
+    command: str,
+    timeout: float,
+    variables: Mapping[str, str] | None = None,
+    *,
+    step: StepKind | None = None,
+    rule: Rule = Rule.ANY_FAILURE,
+    stdin: bytes | None = None,
+    stdout_limit: int = MAX_OUTPUT_BYTES,
 ) -> process.CommandResult:
-    """Run one of the owner's commands, unless a script that it names has changed since it was applied."""
+    """Run one of the owner's commands, unless a script that it names has changed since it was applied.
+
+    With `step`, the command and its output go in the transcript as it runs. Stdout is whole up to `stdout_limit` bytes.
+    """
     folder = run.project.folder
     # The checkout may have changed since the run started.
     require_trusted(run.workspace, run.project)
@@ -33,23 +47,32 @@ async def run_command(
     env = _environment(run)
     for name, value in (variables or {}).items():
         env[name] = clip(value, _MAX_VARIABLE_BYTES)
+    output = BoundedBuffer(run.redact, stdout_limit), BoundedBuffer(run.redact)
+    live_step = None
+    if step:
+        live_step = LiveStep(run, step, command, output)
     try:
         return await process.run_command(
             command,
             folder=folder,
             env=env,
             timeout=timeout,
-            redact=run.redact,
+            output=output,
+            rule=rule,
             stdin=stdin,
             started=partial(_record_process, run),
         )
     except OSError as error:
         raise ApxError(f"The command could not start in {folder}: {error.strerror}.") from error
+    finally:
+        if live_step:
+            await live_step.finish()
 
 
 def _environment(run: "RunContext") -> dict[str, str]:
     return {
         **run.inherited_env,
+        "APX_HOME": str(run.workspace.home.root),
         **{name: run.workspace.secrets.resolve(value) for name, value in run.spec.env.items()},
         "APX_PROJECT": run.project.name,
         "APX_ROUTINE": run.routine.id,

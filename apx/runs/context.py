@@ -21,7 +21,7 @@ from apx.spec.routine import Routine
 from apx.system.clock import iso
 from apx.system.environment import allowed_environment
 from apx.system.output import clip
-from apx.system.process import CommandResult
+from apx.system.process import CommandResult, Rule
 from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
@@ -110,10 +110,10 @@ class RunContext:
                 steps.add_step(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
 
     async def run_command(
-        self, command: str, timeout: float, variables: Mapping[str, str] | None = None, stdin: bytes | None = None
+        self, command: str, timeout: float, variables: Mapping[str, str] | None = None
     ) -> CommandResult:
-        """Run one of the owner's commands. Agents' tools, which cannot import this package, call it here."""
-        return await commands.run_command(self, command, timeout, variables, stdin)
+        """Run one of the owner's commands for an agent's tool, which cannot import this package."""
+        return await commands.run_command(self, command, timeout, variables, rule=Rule.QUESTION)
 
     def format_time(self, moment: float | None) -> str:
         return iso(moment, self.config.zone_for(self.spec.timezone)) or ""

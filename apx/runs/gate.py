@@ -4,15 +4,24 @@ import hashlib
 
 from apx.runs.results import PreResult
 from apx.spec.routine import Call
-from apx.system.output import MAX_OUTPUT_BYTES, BoundedBuffer
-from apx.system.process import CommandResult
+from apx.system.output import BoundedBuffer
+from apx.system.process import CommandResult, Rule
 from apx.system.secrets import Redactor
+from apx.system.shell.failures import complaint_in
 from apx.system.text import one_line
 
 _CANNOT_RUN_CODES = (126, 127)
+_MAX_STAGE_WIDTH = 80
 
 
-def read_pre(finished: CommandResult, call: Call) -> PreResult:
+def rule_for(call: Call) -> Rule:
+    """Return the rule by which a routine's `pre` fails."""
+    if call in ("fails", "succeeds"):
+        return Rule.LAST_EXIT_CODE
+    return Rule.QUESTION
+
+
+def read_pre(finished: CommandResult, call: Call, redact: Redactor) -> PreResult:
     """Turn the finished `pre` command into its result."""
     code = finished.exit_code
     stdout = finished.stdout.text().strip()
@@ -21,20 +30,24 @@ def read_pre(finished: CommandResult, call: Call) -> PreResult:
     if code != 0:
         output = "\n".join(part for part in (stdout, stderr) if part)
     digest = hashlib.sha256(output.encode())
-    if finished.stdout.size > MAX_OUTPUT_BYTES:
-        # A change in the part that was cut out is a change too.
+    is_garbled = not finished.stdout.is_utf8
+    if is_garbled or not finished.stdout.is_whole:
+        # A change in the bytes that were replaced or cut out is a change too.
         digest.update(finished.stdout.digest.digest())
     broken = None
-    if is_broken(call, code, bool(stderr)):
-        broken = describe_failure("`pre`", code, stderr)
-    return PreResult(output, code, bool(stdout), digest.hexdigest(), broken)
+    if finished.failed_stage or is_broken(call, code, bool(stderr)):
+        broken = describe_failure("`pre`", finished, redact)
+    complaint = ""
+    if code == 0 and not stdout and rule_for(call) is Rule.QUESTION:
+        complaint = _last_line(complaint_in(stderr))
+    return PreResult(output, code, bool(stdout), digest.hexdigest(), broken, complaint, is_garbled)
 
 
 def read_body(body: bytes, redact: Redactor) -> PreResult:
     """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
     stdout = BoundedBuffer(redact)
     stdout.add(body)
-    return read_pre(CommandResult(0, stdout, BoundedBuffer(redact)), "always")
+    return read_pre(CommandResult(0, stdout, BoundedBuffer(redact)), "always", redact)
 
 
 def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
@@ -68,10 +81,29 @@ def why_closed(call: Call, pre: PreResult, last_digest: str | None) -> str | Non
     return None
 
 
-def describe_failure(subject: str, exit_code: int | None, stderr: str) -> str:
+def describe_failure(subject: str, finished: CommandResult, redact: Redactor) -> str:
     """Describe a failed command, as in "`pre` exited with code 127: ./x.sh: not found"."""
-    what = "ran out of time" if exit_code is None else f"exited with code {exit_code}"
-    last_line = one_line(stderr.strip().rpartition("\n")[2], 300)
-    if last_line:
-        return f"{subject} {what}: {last_line}"
-    return f"{subject} {what}."
+    stderr = finished.stderr.text()
+    stage = finished.failed_stage
+    what = f"exited with code {finished.exit_code}"
+    if finished.exit_code is None:
+        what = "ran out of time"
+    reason = _last_line(complaint_in(stderr), stage.program if stage else "")
+    ending = f"{what}: {reason}" if reason else f"{what}."
+    if not stage:
+        if finished.exit_code == 1 and stderr.strip() and not reason:
+            return f"{subject} {what}, with curl's progress meter on stderr. If that is a quiet day, use `curl -sS`."
+        return f"{subject} {ending}"
+    text = redact(stage.text)
+    name = one_line(text, _MAX_STAGE_WIDTH)
+    excuse = f"{text if name == text else '…'} || true"
+    if stage.is_piped:
+        excuse = f"{{ {excuse}; }} |"
+    return f"{subject} failed at `{name}`, which {ending.rstrip('.')}. If that is expected, write `{excuse}`."
+
+
+def _last_line(stderr: str, program: str = "") -> str:
+    """Return the last line of stderr, or the last that the program signed with its name if there is one."""
+    lines = stderr.splitlines() or [""]
+    signed = [line for line in lines if program and f"{program}: " in line]
+    return one_line((signed or lines)[-1], 300)

@@ -2,16 +2,18 @@
 
 from datetime import datetime
 
-from apx.ledger import routines, runs, usage
+from apx.ledger import health, routines, runs, usage
+from apx.ledger.health import Failing
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
 from apx.notices import inbox
 from apx.notices.inbox import Kind, NewNotice
 from apx.runs.context import RunContext
+from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
 from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
-from apx.system.clock import DAY
+from apx.system.clock import format_time
 from apx.system.home import HOME_PROJECT
 from apx.workspace import Workspace
 
@@ -23,6 +25,7 @@ def record_action(run: RunContext, pre: PreResult, result: Result, now: float) -
     """Record the action's notice and what it has dealt with. Both stand whatever `post` does."""
     if result.outcome is Outcome.NOTIFIED:
         inbox.record(run.workspace, _notice_for(run, result), now)
+        health.restart_silence(run.workspace.ledger, run.routine.key, now)
     if result.on_record:
         result.on_record()
     if run.spec.call == "changed" and not result.error:
@@ -40,7 +43,7 @@ def record_end(
     started: float,
     now: float,
 ) -> bool:
-    """Record the end of a run, and alert if the routine began to fail or recovered. Return True if it alerted."""
+    """Record the end of a run, and its routine's health. Return True if the outbox may have an alert to send."""
     ledger = workspace.ledger
     if not runs.finish(ledger, run_id, result.outcome, result.output, result.error, now):
         return False
@@ -48,21 +51,47 @@ def record_end(
     usage.count_run(ledger, day, routine.key, result.outcome is Outcome.SKIPPED)
     if not result.error:
         routines.record_success(ledger, routine.key, started)
-    if not (spec.alert and result.alerts) or result.error == CANCELLED:
+    if result.outcome is Outcome.CANCELLED:
         return False
-    failing, alerted = routines.health(ledger, routine.key)
-    alerted_recently = 0 <= now - (alerted or 0) < DAY
-    if result.error and not failing and not alerted_recently:
-        routines.set_health(ledger, routine.key, "action" if acted else "run", now)
-        text = f"{routine.address} failed: {result.error}"
-    # A closed gate says nothing about an action that was failing.
-    elif failing and not result.error and (acted or failing != "action"):
-        routines.set_health(ledger, routine.key, None, alerted)
-        text = f"{routine.address} has recovered."
+    before = health.get(ledger, routine.key)
+    alert = None
+    if not spec.alert or (result.error and not result.alerts):
+        after = before._replace(recovers_at=None)
+    elif result.error:
+        after, alert = after_failure(before, Failing.ACTION if acted else Failing.RUN, started)
     else:
+        after = after_success(before, now, acted=acted)
+    if after == before:
         return False
-    inbox.record(workspace, NewNotice(text, Kind.ALERT, routine.key, channel=spec.channel), now)
+    health.put(ledger, routine.key, after)
+    if alert is Alert.FAILED:
+        _alert(workspace, routine, spec, f"failed: {result.error}", now)
+    elif alert is Alert.STILL_FAILING:
+        since = format_time(after.failing_since, workspace.config.zone)
+        _alert(workspace, routine, spec, f"is still failing, since {since}: {result.error}", now)
     return True
+
+
+def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
+    """Alert if `pre` has begun to exit 0 with nothing but a complaint. Return True if it alerted."""
+    if not run.spec.alert or not pre.happened or pre.broken:
+        return False
+    before = health.get(run.workspace.ledger, run.routine.key)
+    if before.complained == bool(pre.complaint):
+        return False
+    health.put(run.workspace.ledger, run.routine.key, before._replace(complained=bool(pre.complaint)))
+    if not pre.complaint:
+        return False
+    text = (
+        f"may be broken: `pre` exited 0, but printed only this, on stderr: {pre.complaint.rstrip('.')}. "
+        "If that is expected, add `2>/dev/null` to it."
+    )
+    _alert(run.workspace, run.routine, run.spec, text, now)
+    return True
+
+
+def _alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> None:
+    inbox.record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=spec.channel), now)
 
 
 def _notice_for(run: RunContext, result: Result) -> NewNotice:

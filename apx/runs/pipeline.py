@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from apx.errors import ApxError
@@ -9,6 +10,7 @@ from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs import gate
 from apx.runs.actions import load_action
+from apx.runs.commands import run_command
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.schedule.durations import format_duration
@@ -19,6 +21,7 @@ from apx.trust.checkout import require_trusted
 T = TypeVar("T")
 
 COMMAND_TIMEOUT = 2 * MINUTE
+_GARBLED = "(The input is not UTF-8, so some characters were lost. Convert it, as with `| iconv -f latin1 -t utf-8`.)"
 _STATUS = {Outcome.FAILED: "failed", Outcome.SKIPPED: "skipped"}
 
 
@@ -31,6 +34,8 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     if reason:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
     result = await _with_retries(run, lambda: _run_action(run, pre), lambda result: result.error)
+    if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
+        result = replace(result, output=f"{result.output}\n\n{_GARBLED}")
     return pre, result, True
 
 
@@ -40,12 +45,12 @@ async def run_pre(run: RunContext) -> PreResult:
             return PreResult()
         return gate.read_body(run.body, run.redact)
     try:
-        finished = await run.run_command(run.spec.pre, COMMAND_TIMEOUT, stdin=run.body)
+        finished = await run_command(
+            run, run.spec.pre, COMMAND_TIMEOUT, step=StepKind.PRE, rule=gate.rule_for(run.spec.call), stdin=run.body
+        )
     except ApxError as error:
         return PreResult(exit_code=None, broken=str(error))
-    pre = gate.read_pre(finished, run.spec.call)
-    run.add_step(StepKind.PRE, pre.output, run.spec.pre)
-    return pre
+    return gate.read_pre(finished, run.spec.call, run.redact)
 
 
 def agent_sees_pre_failure(run: RunContext, pre: PreResult) -> bool:
@@ -64,13 +69,11 @@ async def run_post(run: RunContext, pre: PreResult, result: Result) -> Result:
         "APX_SKIPPED": "0" if run.called_model else "1",
     }
     try:
-        finished = await run.run_command(run.spec.post, COMMAND_TIMEOUT, variables)
+        finished = await run_command(run, run.spec.post, COMMAND_TIMEOUT, variables, step=StepKind.POST)
     except ApxError as error:
         return failed(result.error or str(error), result.output)
-    stderr = finished.stderr.text()
-    run.add_step(StepKind.POST, (finished.stdout.text() + stderr).strip(), run.spec.post)
     if finished.exit_code != 0:
-        return failed(result.error or gate.describe_failure("`post`", finished.exit_code, stderr), result.output)
+        return failed(result.error or gate.describe_failure("`post`", finished, run.redact), result.output)
     return result
 
 

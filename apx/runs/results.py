@@ -22,6 +22,10 @@ class PreResult:
     """The hash of the whole output, before any truncation."""
     broken: str | None = None
     """Why the output cannot be trusted, if it cannot."""
+    complaint: str = ""
+    """What it wrote to stderr, if it exited 0 with nothing on stdout."""
+    is_garbled: bool = False
+    """Whether the output has bytes that are not UTF-8."""
 
     @property
     def happened(self) -> bool:

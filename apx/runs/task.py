@@ -14,7 +14,7 @@ from apx.ledger.runs import Outcome
 from apx.runs import pipeline
 from apx.runs.commit_cache import Revision
 from apx.runs.context import RunContext
-from apx.runs.outcome import CANCELLED, record_action, record_end
+from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end
 from apx.runs.results import PreResult, Result, failed
 from apx.runs.writer import RetryingWriter
 from apx.spec.actions import ACTIONS
@@ -104,7 +104,9 @@ class RunTask:
         return replace(result, output=clean(result.output), error=result.error and clean(result.error))
 
     def _stopped_result(self, output: str) -> Result:
-        return failed(self._stop_reason or CANCELLED, output)
+        if self._stop_reason in (None, CANCELLED):
+            return Result(Outcome.CANCELLED, output, CANCELLED)
+        return failed(str(self._stop_reason), output)
 
     def _report_crash(self, error: Exception) -> str:
         """Log an unexpected error and word it as the run's failure.
@@ -142,11 +144,13 @@ class RunTask:
                 record_action(run, self._pre, self._unwritten, now)
             if revision and revision != (run.project.revision, False):
                 runs.record_revision(workspace.ledger, run.id, *revision)
-            return record_end(
+            has_complained = record_complaint(run, self._pre, now)
+            has_news = record_end(
                 workspace, run.id, run.routine, run.spec, result, acted=self._acted, started=run.started, now=now
             )
+            return has_complained or has_news
 
-        alerted = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
+        has_alerts = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
         # The end of a plain command leaves the daemon nothing to do, and a burst of them must not keep it stepping.
-        if alerted or ACTIONS[run.spec.action].notifies:
+        if has_alerts or ACTIONS[run.spec.action].notifies:
             workspace.wake_daemon()

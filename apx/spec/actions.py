@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 DEFAULT_ACTION = "agent"
 
+_NOTICE_KEYS = ("anchor", "max_silence")
 _MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens")
 
 
@@ -40,7 +41,7 @@ ACTIONS = {
     "agent": ActionTraits(
         label="Agent",
         hint="An agent answers your prompt, if it has something to say.",
-        keys=(*_MODEL_KEYS, "anchor"),
+        keys=(*_MODEL_KEYS, *_NOTICE_KEYS),
         required_key="prompt",
         uses_model=True,
         needs_model=True,
@@ -50,7 +51,7 @@ ACTIONS = {
     "message": ActionTraits(
         label="Message",
         hint="Sends you a fixed text. No model is called.",
-        keys=("text", "anchor"),
+        keys=("text", *_NOTICE_KEYS),
         required_key="text",
     ),
     "shell": ActionTraits(
@@ -65,14 +66,14 @@ ACTIONS = {
     "watch": ActionTraits(
         label="Watch",
         hint="Looks for overdue tasks, commitments coming due and quiet projects. A prompt is optional.",
-        keys=(*_MODEL_KEYS, "anchor", "watch"),
+        keys=(*_MODEL_KEYS, *_NOTICE_KEYS, "watch"),
         uses_model=True,
         parkable=True,
     ),
     "team": ActionTraits(
         label="Team update",
         hint="Gathers what your other agents have to say into one message. A prompt is optional.",
-        keys=(*_MODEL_KEYS, "anchor"),
+        keys=(*_MODEL_KEYS, *_NOTICE_KEYS),
         uses_model=True,
         gathers_parked=True,
     ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -29,6 +30,7 @@ from apx.spec.fields import (
     one_of,
 )
 from apx.spec.limits import MAX_COMMAND_SIZE
+from apx.spec.mistakes import find_mistakes
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.secrets import REFERENCE
@@ -125,6 +127,8 @@ class Routine(Section):
     """A channel named in the config. Default: the config's `notify`."""
     alert: Switch = True
     """Tell you when it starts failing, and when it recovers."""
+    max_silence: Annotated[Duration, Field(gt=0)] | None = None
+    """Tell you when it has made no notice for this long, like `7d`."""
     timeout: Annotated[Duration, Field(gt=0)] = 10 * MINUTE
     """How long the action may take."""
     retries: Annotated[Count, Field(ge=0, le=10)] = 0
@@ -166,7 +170,7 @@ def load_routine(content: bytes, file: str) -> Routine:
     document = read_document(content, file)
     if not document.data:
         raise InvalidFileError([Problem(file, 1, "This file is empty: write a routine in it, or delete it.")])
-    return validate(Routine, document, also=_cross_key_problems(document))
+    return validate(Routine, document, also=chain(_cross_key_problems(document), find_mistakes(document)))
 
 
 def _cross_key_problems(document: Document) -> Iterator[Problem]:

@@ -1,25 +1,40 @@
-"""Running a shell command in a process group of its own."""
+"""Running a bash command in a process group of its own."""
 
 import asyncio
 import contextlib
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
+from apx.errors import ApxError
 from apx.system.output import BoundedBuffer
-from apx.system.secrets import Redactor
+from apx.system.shell.checks import add_checks
+from apx.system.shell.failures import FailedStage
+from apx.system.shell.listener import MAX_RECENT_STDERR, CheckListener
 
 # How long a process has between SIGTERM and SIGKILL.
 _TERM_GRACE = 2.0
 # How long a command's children may keep its output open after it has exited.
 _DRAIN_TIMEOUT = 0.5
 _MIN_OPEN_FILES = 1024
+
+
+class Rule(Enum):
+    """What makes a command fail, besides its own exit code."""
+
+    ANY_FAILURE = auto()
+    QUESTION = auto()
+    """A failure anywhere counts, but any program may say "no" by exiting 1 in silence."""
+    LAST_EXIT_CODE = auto()
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,8 @@ class CommandResult:
     """The code is None after a timeout, and 128 plus the signal's number if the command was killed."""
     stdout: BoundedBuffer
     stderr: BoundedBuffer
+    failed_stage: FailedStage | None = None
+    """The part of a longer command that failed. The exit code is then its own."""
 
 
 async def run_command(
@@ -38,19 +55,28 @@ async def run_command(
     folder: Path,
     env: Mapping[str, str],
     timeout: float,
-    redact: Redactor,
+    output: tuple[BoundedBuffer, BoundedBuffer],
+    rule: Rule = Rule.ANY_FAILURE,
     stdin: bytes | None = None,
     started: Callable[[int], None] = lambda pid: None,
 ) -> CommandResult:
-    """Run a shell command in a new process group, and collect its output.
+    """Run a command in a new process group, and collect its stdout and stderr in `output`.
 
     The group is ended on timeout, on cancel, and when the command exits leaving a child attached to its output.
 
     A child that was detached properly (`nohup server >log 2>&1 &`) lives on.
     """
-    stdout, stderr = _Pipe(redact), _Pipe(redact)
+    bash = find_bash()
+    stdout, stderr = map(_Pipe, output)
+    listener = None
     try:
-        process = _spawn(command, folder, env, stdin, stdout, stderr)
+        if rule is not Rule.LAST_EXIT_CODE:
+            script = add_checks(command)
+            command = script.text
+            if script.checks:
+                listener = CheckListener(script, stderr.take_recent, is_question=rule is Rule.QUESTION)
+                command = listener.text
+        process = _spawn(bash, command, folder, env, stdin, stdout, stderr, listener)
         exited = _watch_exit(process)
         try:
             started(process.pid)
@@ -64,16 +90,28 @@ async def run_command(
     finally:
         stdout.close()
         stderr.close()
+        if listener:
+            listener.close()
     if not in_time:
         return CommandResult(None, stdout.output, stderr.output)
+    if listener and listener.failure:
+        return CommandResult(listener.failure.exit_code, stdout.output, stderr.output, listener.failure)
     code = exited.result()
     if code < 0:
         code = 128 - code
     return CommandResult(code, stdout.output, stderr.output)
 
 
+@cache
+def find_bash() -> str:
+    bash = shutil.which("bash") or shutil.which("/bin/bash")
+    if not bash:
+        raise ApxError("Commands run under bash, which is not on PATH. Install it.")
+    return os.path.abspath(bash)
+
+
 def raise_open_file_limit() -> None:
-    """Raise the limit on open files. Each command holds three, and macOS starts a process with room for 256."""
+    """Raise the limit on open files. Each command holds up to four, and macOS starts a process with room for 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _MIN_OPEN_FILES:
         wanted = _MIN_OPEN_FILES if hard < 0 else min(_MIN_OPEN_FILES, hard)
@@ -89,17 +127,30 @@ def signal_group(leader: int, number: int) -> None:
 class _Pipe:
     """Drains one of the child's streams from the event loop. asyncio's own transports cost more than the spawn."""
 
-    def __init__(self, redact: Redactor) -> None:
+    def __init__(self, output: BoundedBuffer) -> None:
         self._loop = asyncio.get_running_loop()
         self._read_end, self.write_end = os.pipe()
-        self.output = BoundedBuffer(redact)
+        self.output = output
+        self._recent = b""
         self.drained: asyncio.Future[int] = self._loop.create_future()
         self._loop.add_reader(self._read_end, self._read)
 
+    def take_recent(self) -> bytes:
+        """Return the end of what has been written since the last call, including what the loop has yet to read."""
+        if not self.drained.done():
+            os.set_blocking(self._read_end, False)
+            self._read()
+        recent, self._recent = self._recent, b""
+        return recent
+
     def _read(self) -> None:
-        chunk = os.read(self._read_end, 65536)
+        try:
+            chunk = os.read(self._read_end, 65536)
+        except BlockingIOError:
+            return
         if chunk:
             self.output.add(chunk)
+            self._recent = (self._recent + chunk)[-MAX_RECENT_STDERR:]
         else:
             self.close()
 
@@ -111,11 +162,21 @@ class _Pipe:
 
 
 def _spawn(
-    command: str, folder: Path, env: Mapping[str, str], stdin: bytes | None, stdout: _Pipe, stderr: _Pipe
+    bash: str,
+    command: str,
+    folder: Path,
+    env: Mapping[str, str],
+    stdin: bytes | None,
+    stdout: _Pipe,
+    stderr: _Pipe,
+    listener: CheckListener | None,
 ) -> subprocess.Popen[bytes]:
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, stdout.write_end)
         stack.callback(os.close, stderr.write_end)
+        inherited = []
+        if listener:
+            inherited.append(stack.enter_context(listener.shell_end).fileno())
         source = subprocess.DEVNULL
         if stdin is not None:
             file = stack.enter_context(tempfile.TemporaryFile())
@@ -123,7 +184,9 @@ def _spawn(
             file.seek(0)
             source = file.fileno()
         return subprocess.Popen(
-            ["/bin/sh", "-c", command],
+            ["bash", "-c", "--", command],
+            executable=bash,
+            pass_fds=inherited,
             cwd=folder,
             env=env,
             stdin=source,

@@ -129,11 +129,18 @@ class Redactor:
             spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
             spellings.update(_reflowed(value))
         self._longest_first = sorted(spellings, key=len, reverse=True)
-        self.longest = max(map(len, spellings), default=0)
 
     def with_values(self, values: Iterable[str]) -> "Redactor":
         """Return a separate redactor that knows these values too."""
         return Redactor([*self.values, *values])
+
+    def trim_end(self, text: str) -> str:
+        """Remove the first part of a secret from the end of a text that was cut, where it would not be recognised."""
+        return _trim_partial(text, self._longest_first)
+
+    def trim_start(self, text: str) -> str:
+        """Remove the last part of a secret from the start of a text that was cut."""
+        return _trim_partial(text[::-1], [spelling[::-1] for spelling in self._longest_first])[::-1]
 
     def __call__(self, text: str) -> str:
         for spelling in self._longest_first:
@@ -153,3 +160,21 @@ def _reflowed(value: str) -> list[str]:
     lines = [line.strip() for line in value.splitlines()]
     # The marker lines of a PEM block are no secret, and other keys are found by them.
     return [words, *(line for line in lines if len(line) >= _MIN_REDACTED_LINE and not line.startswith("-----"))]
+
+
+def _trim_partial(text: str, spellings: list[str]) -> str:
+    # The cut may have gone through a character too.
+    text = text[:-3] + text[-3:].rstrip("\ufffd")
+    end = len(text)
+    for spelling in spellings:
+        start = text.find(spelling[0], max(0, len(text) - len(spelling) + 1), end)
+        while start >= 0 and not spelling.startswith(text[start:]):
+            start = text.find(spelling[0], start + 1, end)
+        if start >= 0:
+            end = start
+    # What looks like the start of one secret may be the end of a whole one, which must not be cut in its turn.
+    for spelling in spellings:
+        start = text.find(spelling, max(0, end - len(spelling) + 1))
+        if 0 <= start < end:
+            end = start
+    return text[:end]

@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from apx.errors import ApxError
+
+PLACEHOLDERS = ("pre_output", "last_success")
+MAX_PLACEHOLDERS = 50
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,8 +22,16 @@ def as_line(text: str) -> str:
     return escape_controls(text).replace("\n", "\\n")
 
 
+def check_placeholder_count(text: str) -> None:
+    """Refuse a text that would grow huge when filled in."""
+    count = sum(name.lower() in PLACEHOLDERS for name in PLACEHOLDER.findall(text))
+    if count > MAX_PLACEHOLDERS:
+        raise ApxError(f"This text has {count:,} placeholders: the limit is {MAX_PLACEHOLDERS}.")
+
+
 def fill(text: str, values: Mapping[str, str]) -> str:
     """Replace each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
+    check_placeholder_count(text)
     return PLACEHOLDER.sub(lambda match: values.get(match[1].lower(), match[0]), text)
 
 

@@ -32,3 +32,11 @@ def test_no_part_of_a_secret_survives_a_cut(before, after):
     output = BoundedBuffer(Redactor(["XXXXXXXXXXXX"]), limit=100)
     output.add(b"." * before + b"XXXXXXXXXXXX" + b"." * after)
     assert "X" not in output.text()
+
+
+def test_wherever_a_cut_falls_it_leaves_no_part_of_a_secret():
+    redact = Redactor(["QWERTY-ÑÜ", "Ü12345"])
+    for padding in range(30):
+        output = BoundedBuffer(redact, limit=40)
+        output.add(f"{'.' * padding}QWERTY-ÑÜ{'.' * 60}QWERTY-ÑÜ{'.' * padding}".encode())
+        assert not set(output.text()) & set("QWERTY-ÑÜ")

@@ -79,7 +79,7 @@ def test_the_gate_stays_closed_until_the_output_changes_and_the_agent_remembers(
     assert "Asked for flour on Monday." in request.instructions + request.prompt
 
 
-def test_held_notices_go_once_and_a_known_failure_is_not_told_again(apx, clock, telegram):
+def test_held_notices_go_once_and_a_known_failure_is_told_only_as_a_reminder(apx, clock, telegram):
     apx.ok("serve", "--once")
     assert telegram.texts == []
 
@@ -91,7 +91,8 @@ def test_held_notices_go_once_and_a_known_failure_is_not_told_again(apx, clock, 
     assert "Lock the door." in text
     assert "Turn the ovens off — all three." in text
     assert apx.outcomes("sync") == ["failed", "failed"]
-    assert "sync" not in text
+    assert "sync failed" not in text
+    assert "sync is still failing, since Tue 5 Jan" in text
 
 
 def test_pauses_last_as_long_as_they_were_meant_to(apx, clock):

@@ -23,10 +23,12 @@ def _command_tool(run: Run, name: str, command: str) -> Tool:
         errors = result.stderr.text().strip()
         if result.exit_code == 0:
             return output
-        if result.exit_code == 1 and not errors:
+        if result.exit_code == 1 and not errors and not result.failed_stage:
             return f"{output}\n[exit code 1]".lstrip()
         if result.exit_code is None:
             summary = "The command timed out."
+        elif result.failed_stage:
+            summary = f"`{one_line(run.redact(result.failed_stage.text))}` failed with exit code {result.exit_code}."
         else:
             summary = f"The command failed with exit code {result.exit_code}."
         raise ApxError("\n".join(part for part in (summary, output, errors) if part))

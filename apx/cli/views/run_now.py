@@ -1,11 +1,13 @@
 """`apx routines run`, with and without `--dry-run`. Both functions return whether the run succeeded."""
 
+import sys
 import textwrap
 from pathlib import Path
 
 from apx.cli.output import Styled, echo, echo_err, echo_json
 from apx.cli.views import runs
 from apx.errors import UsageError
+from apx.ledger.runs import Outcome
 from apx.ledger.steps import Step, StepKind
 from apx.reconcile import edit_routines
 from apx.scheduler import dry_run, manual
@@ -25,15 +27,16 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
             Styled(f"{routine.file} has edits that are not applied. This runs it as it was last applied.", "yellow")
         )
     echo_err(f"Running {routine.address}…")
-    run = workspace.run(await manual.run_now(workspace, routine, _show_step))
+    printer = _StepPrinter()
+    run = workspace.run(await manual.run_now(workspace, routine, printer.show))
     delivery = runs.deliveries(workspace, [run]).get(run.id)
     if as_json:
         echo_json(runs.as_json(run, workspace.zone, delivery))
     else:
-        if run.output:
+        if run.output and not (printer.showed_command_output and sys.stdout.isatty()):
             echo(run.output)
         echo(*runs.summary_pieces(run, delivery))
-        if run.error:
+        if run.error and run.outcome != Outcome.CANCELLED:
             echo_err(run.error)
     return not run.error
 
@@ -62,6 +65,21 @@ def _is_file(address: str) -> bool:
     return address.lower().endswith((".yaml", ".yml", ".json"))
 
 
-def _show_step(step: Step) -> None:
-    if step.kind not in (StepKind.INSTRUCTIONS, StepKind.ANSWER):
-        echo_err(*runs.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))
+class _StepPrinter:
+    """Prints a run's steps to stderr as they happen."""
+
+    def __init__(self) -> None:
+        self._last_kind = ""
+        self.showed_command_output = False
+
+    def show(self, step: Step) -> None:
+        if step.kind == StepKind.MORE_OUTPUT:
+            self.showed_command_output |= self._last_kind == StepKind.COMMAND
+            echo_err(*runs.step_pieces(step))
+            return
+        self._last_kind = step.kind
+        if step.kind == StepKind.COMMAND:
+            # What a quick command printed is the run's result, which follows.
+            echo_err(*runs.step_pieces(step._replace(text="")))
+        elif step.kind not in (StepKind.INSTRUCTIONS, StepKind.ANSWER):
+            echo_err(*runs.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))

@@ -18,7 +18,9 @@ OUTCOME_BARS: dict[str, Styled] = {
     Outcome.SKIPPED: Styled("▁", "dim"),
     Outcome.FAILED: Styled("✗", "red"),
     Outcome.MISSED: Styled("·", "yellow"),
+    Outcome.CANCELLED: Styled("○", "dim"),
 }
+_MAY_HAVE_A_NOTICE = (Outcome.NOTIFIED, Outcome.FAILED, Outcome.CANCELLED)
 _STEP_LABELS: dict[str, Styled] = {
     StepKind.PRE: Styled("pre $", "dim"),
     StepKind.INSTRUCTIONS: Styled("Instructions", "dim"),
@@ -28,6 +30,7 @@ _STEP_LABELS: dict[str, Styled] = {
     StepKind.RESULT: Styled("Result of", "dim"),
     StepKind.REFUSED: Styled("Failed:", "red"),
     StepKind.ANSWER: Styled("Agent answers", "blue"),
+    StepKind.COMMAND: Styled("$", "dim"),
     StepKind.POST: Styled("post $", "dim"),
     StepKind.NOTE: Styled("apx", "yellow"),
 }
@@ -62,7 +65,7 @@ def as_json(run: RunRecord, zone: tzinfo, delivery: str | None) -> dict[str, obj
 def deliveries(workspace: Workspace, runs: Sequence[RunRecord]) -> dict[int, str]:
     from apx.notices.inbox import describe_deliveries
 
-    return describe_deliveries(workspace, [run.id for run in runs if run.outcome in (Outcome.NOTIFIED, Outcome.FAILED)])
+    return describe_deliveries(workspace, [run.id for run in runs if run.outcome in _MAY_HAVE_A_NOTICE])
 
 
 def echo_runs(workspace: Workspace, runs: Sequence[RunRecord], in_json: bool) -> None:
@@ -95,6 +98,9 @@ def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
 
 
 def step_pieces(step: Step) -> Iterator[Piece]:
+    if step.kind == StepKind.MORE_OUTPUT:
+        yield textwrap.indent(step.text, "    ")
+        return
     yield _STEP_LABELS[step.kind]
     if step.title:
         yield f" {step.title.rstrip()}"

@@ -1,7 +1,6 @@
 """The page of one run, which shows its steps as a chat."""
 
 from apx.ledger import routines, steps
-from apx.ledger.steps import StepKind
 from apx.notices import inbox
 from apx.panel.request import ActionResult, PageRequest, action, page
 from apx.scheduler import manual
@@ -23,7 +22,7 @@ def transcript(request: PageRequest) -> str:
         steps=all_steps[:_FIRST_STEPS] + all_steps[_FIRST_STEPS + left_out :],
         left_out=left_out,
         gap_after=_FIRST_STEPS,
-        is_answer_shown=any(step.kind == StepKind.ANSWER and step.text == run.output for step in all_steps),
+        is_answer_shown=steps.shows_output(all_steps, run.output),
         delivery=inbox.describe_deliveries(workspace, [run.id]).get(run.id),
     )
 

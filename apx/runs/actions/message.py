@@ -3,10 +3,12 @@
 from apx.ledger.runs import Outcome
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result
-from apx.system.text import fill
+from apx.system.text import PLACEHOLDER, fill
 
 
 async def perform(run: RunContext, pre: PreResult) -> Result:
+    if _lacks_its_output(run, pre):
+        return Result(Outcome.SKIPPED, "(`pre` exited with code 1 and printed nothing)")
     text = _render(run, pre)
     if not text:
         return Result(Outcome.RAN, NOTHING_TO_SAY)
@@ -15,6 +17,13 @@ async def perform(run: RunContext, pre: PreResult) -> Result:
 
 async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     return {"message": _render(run, pre)}
+
+
+def _lacks_its_output(run: RunContext, pre: PreResult) -> bool:
+    """Tell whether the text is built around the output of a `pre` that said "no"."""
+    if run.spec.call != "always" or pre.exit_code == 0 or pre.printed:
+        return False
+    return "pre_output" in map(str.lower, PLACEHOLDER.findall(run.spec.text or ""))
 
 
 def _render(run: RunContext, pre: PreResult) -> str:

@@ -1,6 +1,8 @@
 """`action: shell`: run the routine's command, with no model and no notice."""
 
 from apx.ledger.runs import Outcome
+from apx.ledger.steps import StepKind
+from apx.runs.commands import run_command
 from apx.runs.context import RunContext
 from apx.runs.gate import describe_failure
 from apx.runs.results import PreResult, Result, failed
@@ -8,12 +10,12 @@ from apx.runs.results import PreResult, Result, failed
 
 async def perform(run: RunContext, pre: PreResult) -> Result:
     assert run.spec.command
-    finished = await run.run_command(run.spec.command, run.spec.timeout, pre.variables)
+    finished = await run_command(run, run.spec.command, run.spec.timeout, pre.variables, step=StepKind.COMMAND)
     stdout = finished.stdout.text().strip()
     stderr = finished.stderr.text().strip()
     output = "\n".join(part for part in (stdout, stderr) if part)
     if finished.exit_code != 0:
-        return failed(describe_failure("The command", finished.exit_code, stderr), output)
+        return failed(describe_failure("The command", finished, run.redact), output)
     return Result(Outcome.RAN, output)
 
 

@@ -1,4 +1,4 @@
--- `origin` loses its CHECK, so that a new way to start a run needs no rebuild of this table.
+-- `origin` loses its CHECK, so that a new way to start a run needs no rebuild of this table. A run can be cancelled.
 CREATE OR REPLACE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     routine_key INTEGER NOT NULL REFERENCES routines,
@@ -6,7 +6,8 @@ CREATE OR REPLACE TABLE runs (
     origin TEXT NOT NULL,
     started REAL NOT NULL,
     finished REAL,
-    outcome TEXT NOT NULL CHECK (outcome IN ('running', 'ran', 'notified', 'skipped', 'failed', 'missed')),
+    outcome TEXT NOT NULL
+        CHECK (outcome IN ('running', 'ran', 'notified', 'skipped', 'failed', 'missed', 'cancelled')),
     tokens INTEGER NOT NULL DEFAULT 0,
     cost REAL,
     revision TEXT,
