@@ -7,6 +7,7 @@ from pathlib import Path
 
 from apx.errors import InvalidFileError
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from apx.spec.config import load_config
 from apx.system.clock import MINUTE, clear_local_zone_cache
 from apx.system.fswatch import SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
@@ -15,7 +16,6 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _LOCALTIME = Path("/etc/localtime")
-_CONDITION = "config"
 _ALERT_AFTER = 10 * MINUTE
 # An editor may empty or move the file on its way to saving it, and a missing file counts as a valid config.
 _DEBOUNCE = 0.2
@@ -45,11 +45,13 @@ class ConfigReloader:
             return time.time()
         try:
             self._workspace.config = load_config(self._file)
-            conditions.clear(self._workspace.ledger, _CONDITION)
+            conditions.clear(self._workspace.ledger, ConditionKind.CONFIG)
         except InvalidFileError as error:
             text = self._workspace.redactor()(f"{error}\nThe last good config stays in force until `apx serve` stops.")
             log.warning("%s", text)
-            conditions.record(self._workspace.ledger, _CONDITION, text, time.time() + _ALERT_AFTER)
+            conditions.record(
+                self._workspace.ledger, ConditionKind.CONFIG, text=text, alert_at=time.time() + _ALERT_AFTER
+            )
         self._config_stamp = stamp
         self._workspace.wake_daemon()
         return None

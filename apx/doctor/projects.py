@@ -8,6 +8,7 @@ from apx.agents.mcp.servers import list_servers
 from apx.doctor.result import CheckResult, broken, ok, warning
 from apx.errors import ApxError
 from apx.ledger import conditions, projects
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, diff_latest, diff_project
 from apx.reconcile.holds import how_to_clear
@@ -35,7 +36,7 @@ def check_projects(workspace: Workspace, *, offline: bool) -> Iterator[CheckResu
 
 def _project_problems(workspace: Workspace, project: Project, offline: bool) -> list[CheckResult]:
     # This shell may reach a remote that `apx serve` cannot, so a failure on record counts either way.
-    fetch_error = conditions.text_of(workspace.ledger, f"fetch:{project.key}")
+    fetch_error = conditions.text_of(workspace.ledger, ConditionKind.FETCH, project.key)
     try:
         project_diff = diff_project(workspace, project) if offline else diff_latest(workspace, project)
     except GitError as error:
@@ -84,7 +85,7 @@ def _check_server_starts(workspace: Workspace, project: Project, name: str) -> C
 
 
 def _check_server_offline(workspace: Workspace, project: Project, name: str) -> CheckResult:
-    problem = conditions.text_of(workspace.ledger, f"server:{project.key}:{name}")
+    problem = conditions.text_of(workspace.ledger, ConditionKind.SERVER, project.key, name)
     if problem:
         return warning(f"{problem}\n{_server_fix(project, name)}")
     return ok(f"`{name}` of {project.name} is on, and was not started.")

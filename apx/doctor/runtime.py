@@ -8,6 +8,7 @@ from apx.doctor.result import CheckResult, broken, format_names, ok, warning
 from apx.errors import LedgerError
 from apx.extensions.plugins.self_test import sandbox_problem
 from apx.ledger import conditions, extensions, routines, runs
+from apx.ledger.conditions import ConditionKind
 from apx.service import install
 from apx.service.definition import ServiceState
 from apx.system.clock import HOUR, format_time
@@ -43,7 +44,8 @@ def check_last_runs(workspace: Workspace) -> Iterator[CheckResult]:
 
 
 def check_sandbox(workspace: Workspace) -> Iterator[CheckResult]:
-    yield from map(broken, conditions.starting_with(workspace.ledger, "extension:").values())
+    for condition in conditions.active(workspace.ledger, ConditionKind.EXTENSION):
+        yield broken(condition.text)
     plugins = [each.address for each in extensions.list_enabled(workspace.ledger) if each.observe is not None]
     problem = sandbox_problem()
     if not problem:

@@ -4,6 +4,7 @@ import time
 from typing import Literal
 
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.extensions import InstalledExtension
 from apx.workspace import Workspace
 
@@ -11,17 +12,13 @@ ProblemKind = Literal["off", "plugin"]
 
 
 def record_problem(workspace: Workspace, extension: InstalledExtension, kind: ProblemKind, text: str) -> None:
-    conditions.record(workspace.ledger, _condition_prefix(extension) + kind, text, time.time())
+    conditions.record(workspace.ledger, ConditionKind.EXTENSION, extension.key, kind, text=text, alert_at=time.time())
 
 
-def clear_problems(workspace: Workspace, extension: InstalledExtension, kind: ProblemKind | Literal[""] = "") -> None:
-    for key in conditions.starting_with(workspace.ledger, _condition_prefix(extension) + kind):
-        conditions.clear(workspace.ledger, key)
+def clear_problems(workspace: Workspace, extension: InstalledExtension, kind: ProblemKind | None = None) -> None:
+    subject = (extension.key, kind) if kind else (extension.key,)
+    conditions.clear_all(workspace.ledger, ConditionKind.EXTENSION, *subject)
 
 
 def problems_of(workspace: Workspace, extension: InstalledExtension) -> list[str]:
-    return list(conditions.starting_with(workspace.ledger, _condition_prefix(extension)).values())
-
-
-def _condition_prefix(extension: InstalledExtension) -> str:
-    return f"extension:{extension.key}:"
+    return [each.text for each in conditions.active(workspace.ledger, ConditionKind.EXTENSION, extension.key)]

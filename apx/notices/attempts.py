@@ -1,6 +1,7 @@
 """Recording how each send went, and when to try again."""
 
 from apx.ledger import conditions, deliveries, retries
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.deliveries import Outage
 from apx.ledger.notices import State
 from apx.notices.channels.transport import Failure
@@ -44,7 +45,7 @@ def record_channel_works(workspace: Workspace, channel: str, now: float) -> None
     """End a channel's outage, and make everything that failed there due."""
     ledger = workspace.ledger
     deliveries.clear_outage(ledger, channel)
-    conditions.clear(ledger, f"channel:{channel}")
+    conditions.clear(ledger, ConditionKind.CHANNEL, channel)
     for named in retries.named_channels(ledger):
         if destination(workspace.config, named) == channel:
             retries.make_due(ledger, named, now)
@@ -88,7 +89,7 @@ def _record_refusal(workspace: Workspace, claim: SendClaim, attempt: Attempt, no
     # Alerts go to the default channel, so only `apx status` can report that channel's own failures.
     if claim.channel != workspace.config.default_channel:
         text = f"The channel `{claim.channel}` refuses messages ({attempt.reason}). They are kept in `apx inbox`."
-        conditions.record(ledger, f"channel:{claim.channel}", text, now)
+        conditions.record(ledger, ConditionKind.CHANNEL, claim.channel, text=text, alert_at=now)
 
 
 def _record_no_answer(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:

@@ -1,6 +1,7 @@
 """Endpoints for monitoring: `/healthz`, which is open, and Prometheus's `/metrics`, which needs the token."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
@@ -8,8 +9,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from apx import __version__
-from apx.ledger import holds, projects, routines, runs, usage
+from apx.ledger import routines, usage
 from apx.notices import inbox
+from apx.status import NEED_KINDS, Status, gather_status
 from apx.workspace import Workspace
 
 Sample = tuple[Mapping[str, str], float]
@@ -32,22 +34,26 @@ async def metrics(request: Request) -> Response:
 def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:
     ledger = workspace.ledger
     now = time.time()
-    notices = inbox.counts(workspace)
+    status = gather_status(workspace)
     today = datetime.fromtimestamp(now, workspace.config.zone).date()
-    held = [({"project": each.name}, bool(holds.holds(ledger, each.key))) for each in projects.list_all(ledger)]
+    held = [({"project": name}, bool(holds)) for name, holds in status.holds.items()]
+    invalid_files = {(name, each.file) for name, problems in status.problems.items() for each in problems}
+    notices = status.notices
+    needs = Counter(need.kind for need in status.needs_you)
     yield _gauge("info", "The version of apx.", [({"version": __version__}, 1)])
     yield _gauge("healthy", "Whether every part of the daemon is working.", [({}, is_healthy)])
-    yield _gauge("runs_running", "Runs that are going now.", [({}, len(runs.running(ledger)))])
+    yield _gauge("runs_running", "Runs that are going now.", [({}, len(status.running))])
     yield _gauge("tokens_today", "Tokens used since local midnight.", [({}, usage.tokens_on(ledger, today))])
-    yield _gauge("invalid_files", "Files that cannot be applied.", [({}, holds.count_invalid_files(ledger))])
+    yield _gauge("invalid_files", "Files that cannot be applied.", [({}, len(invalid_files))])
     yield _gauge("project_held", "Whether the project's changes are held.", held)
     yield _gauge("notices", "Notices in the ledger.", (({"state": each}, notices.get(each, 0)) for each in inbox.State))
-    yield from _routine_gauges(workspace, now)
+    yield _gauge("needs_you", "Things that need the owner.", (({"kind": kind}, needs[kind]) for kind in NEED_KINDS))
+    yield from _routine_gauges(workspace, status, now)
 
 
-def _routine_gauges(workspace: Workspace, now: float) -> Iterator[str]:
+def _routine_gauges(workspace: Workspace, status: Status, now: float) -> Iterator[str]:
     labelled = [({"project": each.project, "routine": each.id}, each) for each in routines.list_all(workspace.ledger)]
-    failing = {run.routine_key for run in runs.failing(workspace.ledger)}
+    failing = {run.routine_key for run in status.failing}
     yield _gauge(
         "routine_active",
         "Whether it is on and not paused.",

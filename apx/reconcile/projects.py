@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apx.errors import ApxError
 from apx.ledger import conditions, projects, routines
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, applied_state, reconcile_lock
 from apx.reconcile.loader import routine_files
@@ -135,5 +136,5 @@ def unregister(workspace: Workspace, project: Project, now: float) -> None:
         )
         record_problems(ledger, project, [], now)
         record_holds(ledger, project, [], now)
-        conditions.clear(ledger, f"fetch:{project.key}")
+        conditions.clear(ledger, ConditionKind.FETCH, project.key)
         projects.remove(ledger, project.key)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from apx.errors import Problem
 from apx.ledger import Ledger, conditions, history, projects, routines, script_texts, servers
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.holds import Hold, HoldKind, set_holds, set_problems
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff
@@ -92,7 +93,7 @@ def _record_servers(ledger: Ledger, project: Project, diff: ProjectDiff) -> None
     for change in diff.changes:
         if change.kind is ResourceKind.SERVER:
             # If the changed server still does not start, the owner is alerted again.
-            conditions.clear(ledger, f"server:{project.key}:{change.id}")
+            conditions.clear(ledger, ConditionKind.SERVER, project.key, change.id)
 
 
 def _record_extensions(workspace: Workspace, project: Project, diff: ProjectDiff, *, shown: bool) -> None:
@@ -119,7 +120,7 @@ def record_problems(ledger: Ledger, project: Project, problems: Sequence[Problem
     for file, file_problems in groupby(problems, lambda problem: problem.file):
         lines = [str(problem) for problem in islice(file_problems, 5)]
         alerts[file + commit] = "\n".join([heading, *lines, _STILL_IN_FORCE])
-    conditions.replace(ledger, f"invalid:{project.key}:", alerts, alert_at)
+    conditions.replace(ledger, ConditionKind.INVALID, project.key, texts=alerts, alert_at=alert_at)
 
 
 def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: float) -> None:
@@ -130,6 +131,6 @@ def record_holds(ledger: Ledger, project: Project, holds: Sequence[Hold], now: f
         hold = by_kind.get(kind)
         if hold:
             text = f"{project.name}: changes are held, because {hold.reason}. {how_to_clear(hold, project.name)}"
-            conditions.record(ledger, f"held:{project.key}:{kind}", text, now + delay)
+            conditions.record(ledger, ConditionKind.HELD, project.key, kind, text=text, alert_at=now + delay)
         else:
-            conditions.clear(ledger, f"held:{project.key}:{kind}")
+            conditions.clear(ledger, ConditionKind.HELD, project.key, kind)

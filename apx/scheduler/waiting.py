@@ -1,6 +1,7 @@
 """Routines that are due but wait for the owner, because of a foreign checkout or a script that is not applied."""
 
 from apx.ledger import conditions, routines
+from apx.ledger.conditions import ConditionKind
 from apx.scheduler.claims import Candidate
 from apx.system import scripts
 from apx.system.clock import HOUR
@@ -16,7 +17,7 @@ class Waiting:
         self._workspace = workspace
         self.routine_keys: set[int] = set()
         self._project_keys: set[int] = set()
-        self._alerts: dict[str, dict[str, str]] = {"foreign:": {}, "script:": {}}
+        self._alerts: dict[ConditionKind, dict[int, str]] = {ConditionKind.FOREIGN: {}, ConditionKind.SCRIPT: {}}
 
     def may_start(self, candidate: Candidate) -> bool:
         """Say whether a routine may start. If not, it is among `routine_keys` from now on."""
@@ -31,10 +32,11 @@ class Waiting:
         """Record the waits, each to alert after an hour. If they have changed, return the keys of their projects."""
         ledger = self._workspace.ledger
         changed: set[int] = set()
-        for prefix, texts in self._alerts.items():
-            if {prefix + key: text for key, text in texts.items()} != conditions.starting_with(ledger, prefix):
+        for kind, texts in self._alerts.items():
+            recorded = {each.routine_key or each.project_key: each.text for each in conditions.active(ledger, kind)}
+            if recorded != texts:
                 with ledger.transaction():
-                    conditions.replace(ledger, prefix, texts, now + HOUR)
+                    conditions.replace(ledger, kind, texts=texts, alert_at=now + HOUR)
                 changed = self._project_keys
         return changed
 
@@ -50,7 +52,7 @@ class Waiting:
         self.routine_keys.add(candidate.routine.key)
         self.routine_keys.update(routine.key for routine in everything if uses_project_files(routine))
         self._project_keys.add(project.key)
-        self._alerts["foreign:"][str(project.key)] = f"Routines are waiting to run: {refusal}"
+        self._alerts[ConditionKind.FOREIGN][project.key] = f"Routines are waiting to run: {refusal}"
         return False
 
     def _has_approved_scripts(self, candidate: Candidate) -> bool:
@@ -61,5 +63,5 @@ class Waiting:
         self.routine_keys.add(routine.key)
         self._project_keys.add(project.key)
         text = f"{routine.address} is waiting to run: {describe_changed(project, changed)}"
-        self._alerts["script:"][str(routine.key)] = text
+        self._alerts[ConditionKind.SCRIPT][routine.key] = text
         return False

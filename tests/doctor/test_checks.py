@@ -9,6 +9,7 @@ import time_machine
 from apx.doctor import runtime
 from apx.extensions.plugins.self_test import sandbox_problem
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from apx.reconcile.remote.poller import sync
 from apx.system.liveness import register_process
 from tests.support.agents import declare, plain, started, survivors
@@ -172,7 +173,14 @@ def test_a_server_that_does_not_start_is_broken_before_any_run_has_met_it(apx, p
 def test_what_a_run_met_is_told_offline_for_as_long_as_that_server_is_there(apx, workspace, project):
     declare(project, crm=plain(project))
     apx.ok("apply")
-    conditions.record(workspace.ledger, f"server:{workspace.project('acme').key}:crm", "It did not start.", 0)
+    conditions.record(
+        workspace.ledger,
+        ConditionKind.SERVER,
+        workspace.project("acme").key,
+        "crm",
+        text="It did not start.",
+        alert_at=0,
+    )
     assert_each(problems(apx, "servers"), ("warning: It did not start.", "apx mcps test crm"))
 
     apx.ok("mcps", "rm", "crm")

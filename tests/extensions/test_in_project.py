@@ -4,6 +4,7 @@ import pytest
 
 from apx.extensions import in_project, resources
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from tests.support.apx import ProjectFolder
 
 KEYS = {
@@ -122,7 +123,7 @@ def test_an_apply_that_rolls_back_leaves_the_old_copy_on(demo, project, workspac
         fail_after_installing()
 
     assert servers_of(workspace, "acme")
-    assert conditions.starting_with(workspace.ledger, "extension:") == {}
+    assert conditions.active(workspace.ledger, ConditionKind.EXTENSION) == []
 
 
 def test_on_names_the_routines_that_gain_its_servers(demo, project, apx):

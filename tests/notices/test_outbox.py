@@ -8,6 +8,7 @@ import pytest
 
 from apx.errors import LedgerError
 from apx.ledger import conditions, notices, runs
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.runs import Origin, Outcome
 from apx.notices import delivery, inbox
 from apx.notices import outbox as outbox_module
@@ -89,7 +90,9 @@ def test_anchors_and_run_now_ignore_quiet_hours_and_alerts_wait_for_them_togethe
     for kind in (Kind.ANCHOR, Kind.REQUESTED):
         notifier.send(kind, kind)
     for number in range(3):
-        conditions.record(notifier.workspace.ledger, f"trouble:{number}", f"Trouble {number}", time.time())
+        conditions.record(
+            notifier.workspace.ledger, ConditionKind.CHANNEL, number, text=f"Trouble {number}", alert_at=time.time()
+        )
         notifier.deliver()
     assert telegram.texts == ["anchor", "requested"]
 
@@ -159,7 +162,7 @@ def test_a_lone_alert_does_not_wait_for_a_long_run(notifier, telegram, clock, he
 
 def test_an_alert_about_no_run_waits_for_none(notifier, telegram):
     start(notifier, "backup")
-    conditions.record(notifier.workspace.ledger, "trouble", "A file is invalid.", time.time())
+    conditions.record(notifier.workspace.ledger, ConditionKind.CONFIG, text="A file is invalid.", alert_at=time.time())
     notifier.deliver_serving()
 
     assert telegram.texts == ["A file is invalid."]

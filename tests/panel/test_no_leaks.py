@@ -10,6 +10,7 @@ from apx.agents.tools.tool import function_tool
 from apx.cli.output import echo
 from apx.errors import ApxError
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs.actions import message
@@ -63,7 +64,9 @@ def test_a_careless_action_leaks_nothing(assert_no_leak, monkeypatch, error):
     async def careless(run, pre):
         text = f"key={SECRET}"
         run.add_step(StepKind.NOTE, text)
-        conditions.record(run.workspace.ledger, "careless", text, time.time() + 3600)
+        conditions.record(
+            run.workspace.ledger, ConditionKind.CHANNEL, "careless", text=text, alert_at=time.time() + 3600
+        )
         echo(text)
         if error:
             raise error(text)

@@ -13,10 +13,9 @@ from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import Endpoint, ModelRequest, Reply, TransientError
 from apx.errors import ApxError, LedgerError
 from apx.ledger import conditions, usage
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.steps import StepKind
 from apx.spec.interpolation import Interpolator
-
-_CONDITION_PREFIX = "daily_tokens:"
 
 MAX_ATTEMPTS = 4
 MAX_RETRY_DELAY = 60.0
@@ -34,10 +33,9 @@ def check_daily_tokens(run: Run) -> None:
     if limit is None or usage.tokens_on(ledger, today) < limit:
         return
     text = f"Today's {limit:,} tokens are spent, so no model is called until midnight. To go on, raise `daily_tokens`."
-    condition_key = f"{_CONDITION_PREFIX}{today}:{limit}"
-    for stale_key in conditions.starting_with(ledger, _CONDITION_PREFIX).keys() - {condition_key}:
-        conditions.clear(ledger, stale_key)
-    conditions.record(ledger, condition_key, text, time.time())
+    if not conditions.text_of(ledger, ConditionKind.DAILY_TOKENS, today, limit):
+        conditions.clear_all(ledger, ConditionKind.DAILY_TOKENS)
+        conditions.record(ledger, ConditionKind.DAILY_TOKENS, today, limit, text=text, alert_at=time.time())
     raise OutOfTokensError(text)
 
 

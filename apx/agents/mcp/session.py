@@ -17,6 +17,7 @@ from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import SESSION_TAG, CallTool, CloseSession, Connect, ToolDefinition, WorkerLostError
 from apx.errors import ApxError
 from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.steps import StepKind
 from apx.spec.interpolation import Interpolator
 from apx.spec.launch import Launch, LocalLaunch
@@ -143,10 +144,9 @@ async def start_servers(run: Run, session: McpSession, grants: list[ServerGrant]
     tools, failed_servers = [], []
     for grant, outcome in zip(grants, started, strict=True):
         name = grant.definition.name
-        condition_key = f"server:{run.project.key}:{name}"
         if isinstance(outcome, list):
             tools += outcome
-            conditions.clear(run.workspace.ledger, condition_key)
+            conditions.clear(run.workspace.ledger, ConditionKind.SERVER, run.project.key, name)
         elif isinstance(outcome, WorkerLostError) or not isinstance(outcome, ApxError):
             raise outcome
         elif grant.required:
@@ -157,7 +157,9 @@ async def start_servers(run: Run, session: McpSession, grants: list[ServerGrant]
                 f"The server `{name}` of {run.project.name} did not start, so agents go without it. {outcome}"
             )
             run.add_step(StepKind.NOTE, text)
-            conditions.record(run.workspace.ledger, condition_key, text, time.time())
+            conditions.record(
+                run.workspace.ledger, ConditionKind.SERVER, run.project.key, name, text=text, alert_at=time.time()
+            )
     return tools, failed_servers
 
 

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apx.errors import Problem
-from apx.ledger import conditions, holds, projects, requests, routines, runs
+from apx.ledger import holds, requests, routines, runs
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine, RecentRun
 from apx.panel.request import PageRequest, page
+from apx.status import RunProblem, gather_status
 from apx.timetable.format import describe_next_run
+
+# These are shown in their project's tab, with links, and every other kind at the top of each tab.
+_SHOWN_IN_PLACE = (RunProblem.FAILING, ConditionKind.HELD, ConditionKind.INVALID)
 
 
 @dataclass(frozen=True)
@@ -26,14 +31,15 @@ class Row:
 def listing(request: PageRequest) -> str:
     workspace = request.workspace
     ledger = workspace.ledger
-    all_projects = projects.list_all(ledger)
-    counts = routines.counts(ledger)
+    status = gather_status(workspace)
+    all_projects = status.projects
+    counts = status.routine_counts
     with_routines = [project for project in all_projects if counts.get(project.key)]
     default_project = (with_routines or all_projects)[0]
     project = workspace.project(request.path.get("project", default_project.name))
 
     applied = routines.list_all(ledger, project.key)
-    failing = {run.routine_key for run in runs.failing(ledger)} & {routine.key for routine in applied}
+    failing = {run.routine_key for run in status.failing} & {routine.key for routine in applied}
     found = applied
     search = request.query.get("q", "").strip().casefold()
     if search:
@@ -44,9 +50,6 @@ def listing(request: PageRequest) -> str:
     shown = request.paginate(lambda _: found)
 
     files = {routine.file for routine in applied}
-    errors: list[str] = []
-    for prefix in ("config", "fetch:"):
-        errors.extend(conditions.starting_with(ledger, prefix).values())
     return request.render_page(
         "routines.html",
         projects=all_projects,
@@ -55,9 +58,9 @@ def listing(request: PageRequest) -> str:
         shown=shown,
         rows=build_rows(request, project, shown.items),
         failing=len(failing),
-        holds=holds.holds(ledger, project.key),
-        problems=[problem for problem in holds.problems(ledger, project.key) if problem.file not in files],
-        troubles=errors,
+        holds=status.holds.get(project.name, []),
+        problems=[problem for problem in status.problems.get(project.name, []) if problem.file not in files],
+        troubles=[need.text for need in status.needs_you if need.kind not in _SHOWN_IN_PLACE],
     )
 
 

@@ -6,6 +6,7 @@ import time
 
 from apx.errors import ApxError
 from apx.ledger import conditions, projects, runs
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote import checkouts
@@ -31,9 +32,9 @@ def sync(workspace: Workspace, key: int) -> None:
                 auto_apply(workspace, tip)
     except GitError as error:
         text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
-        conditions.record(ledger, f"fetch:{key}", text, time.time() + HOUR)
+        conditions.record(ledger, ConditionKind.FETCH, key, text=text, alert_at=time.time() + HOUR)
     else:
-        conditions.clear(ledger, f"fetch:{key}")
+        conditions.clear(ledger, ConditionKind.FETCH, key)
 
 
 class RemotePoller:

@@ -1,0 +1,135 @@
+"""What is running and what needs the owner, gathered once for `apx status`, the panel and the metrics."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from apx.errors import InvalidFileError, Problem
+from apx.ledger import conditions, holds, notices, projects, routines, runs
+from apx.ledger.conditions import Condition, ConditionKind
+from apx.ledger.holds import Hold
+from apx.ledger.projects import Project
+from apx.ledger.runs import RunRecord
+from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.spec.config import Config
+
+
+class RunProblem(StrEnum):
+    FAILING = "failing"
+
+
+NeedKind = RunProblem | ConditionKind
+NEED_KINDS: tuple[NeedKind, ...] = (*RunProblem, *ConditionKind)
+
+# These conditions only time an alert. What they are about is read from its source, which is fuller and never stale.
+_READ_FROM_SOURCE = (ConditionKind.HELD, ConditionKind.INVALID, ConditionKind.CONFIG)
+
+
+class Need(NamedTuple):
+    """One thing that needs the owner. It concerns the whole machine if it names no project."""
+
+    kind: NeedKind
+    text: str
+    project: str | None = None
+    routine: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    serving: bool
+    projects: list[Project]
+    paused: list[Project]
+    routine_counts: dict[int, int]
+    """By project key."""
+    next_slot: float | None
+    running: list[RunRecord]
+    failing: list[RunRecord]
+    notices: dict[str, int]
+    """The number in each state."""
+    holds: dict[str, list[Hold]]
+    """By project name."""
+    problems: dict[str, list[Problem]]
+    """By project name."""
+    config_error: str | None
+    needs_you: list[Need]
+
+
+def gather_status(workspace: Workspace) -> Status:
+    ledger = workspace.ledger
+    now = time.time()
+    all_projects = projects.list_all(ledger)
+    config, config_error = _read_config(workspace)
+    status = Status(
+        serving=workspace.is_served,
+        projects=all_projects,
+        paused=[project for project in all_projects if project.is_paused(now)],
+        routine_counts=routines.counts(ledger),
+        next_slot=routines.first_slot_after(ledger, 0),
+        running=runs.running(ledger),
+        failing=runs.failing(ledger),
+        notices=notices.counts(ledger),
+        holds={project.name: holds.holds(ledger, project.key) for project in all_projects},
+        problems={project.name: holds.problems(ledger, project.key) for project in all_projects},
+        config_error=config_error,
+        needs_you=[],
+    )
+    status.needs_you.extend(_needs_of_projects(status))
+    if config_error:
+        # The daemon's wording adds that it goes on with the last good config.
+        recorded = conditions.text_of(ledger, ConditionKind.CONFIG) if status.serving else None
+        status.needs_you.append(Need(ConditionKind.CONFIG, recorded or config_error))
+    current = [each for each in conditions.active(ledger) if _is_current(each, config, now)]
+    status.needs_you.extend(_needs_of_conditions(workspace, current, all_projects))
+    return status
+
+
+def _read_config(workspace: Workspace) -> "tuple[Config | None, str | None]":
+    """Read the config from its file, since the daemon's workspace keeps the last good one."""
+    from apx.spec.config import load_config
+
+    try:
+        return load_config(workspace.home.config_file), None
+    except InvalidFileError as error:
+        return None, str(error)
+
+
+def _needs_of_projects(status: Status) -> Iterator[Need]:
+    for run in status.failing:
+        yield Need(RunProblem.FAILING, f"{run.project}/{run.routine}: {run.error}", run.project, run.routine)
+    for project in status.projects:
+        for hold in status.holds[project.name]:
+            yield Need(ConditionKind.HELD, f"{project.name}, because {hold.reason}", project.name)
+        for problem in status.problems[project.name]:
+            yield Need(ConditionKind.INVALID, f"{project.name}/{problem}", project.name)
+
+
+def _is_current(condition: Condition, config: "Config | None", now: float) -> bool:
+    """Tell whether a condition is to be listed. Some stay in the ledger after midnight or an edit has ended them."""
+    if condition.kind in _READ_FROM_SOURCE:
+        return False
+    if condition.kind is ConditionKind.DAILY_TOKENS:
+        if config is None:
+            return False
+        return condition.is_about(datetime.fromtimestamp(now, config.zone).date(), config.daily_tokens)
+    if condition.kind is ConditionKind.CHANNEL and config is not None:
+        return any(condition.is_about(name) for name in config.channels)
+    return True
+
+
+def _needs_of_conditions(workspace: Workspace, current: list[Condition], all_projects: list[Project]) -> Iterator[Need]:
+    project_names = {project.key: project.name for project in all_projects}
+    routine_keys = [each.routine_key for each in current if each.routine_key is not None]
+    routines_by_key = {routine.key: routine for routine in routines.by_keys(workspace.ledger, routine_keys)}
+    for condition in current:
+        if condition.routine_key in routines_by_key:
+            routine = routines_by_key[condition.routine_key]
+            yield Need(condition.kind, condition.text, routine.project, routine.id)
+        elif condition.project_key in project_names:
+            yield Need(condition.kind, condition.text, project_names[condition.project_key])
+        elif condition.project_key is None and condition.routine_key is None:
+            yield Need(condition.kind, condition.text)
