@@ -21,8 +21,18 @@ def measure(name, count):
     return json.loads(done.stdout)
 
 
+def spawning(command, count):
+    """The floor: milliseconds until the last of `count` starts, with nothing but bash to start."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.time()
+        for process in [subprocess.Popen(["bash", "-c", command], cwd=folder) for _ in range(count)]:
+            process.wait()
+        with open(f"{folder}/stamps") as file:
+            return (max(map(float, file)) - start) * 1000
+
+
 def run(command):
-    subprocess.run(command, shell=True)
+    subprocess.run(["bash", "-c", command])
 
 
 def add(scheduler, count):

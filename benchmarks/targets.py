@@ -74,9 +74,9 @@ def lateness(site):
     site.ok("apply", project.folder)
     site.serve()
 
-    def starts(count, gap, lead):
+    def starts(count, gap, lead, command=peer.STAMP):
         file, first = project.file("stamps", ""), int(time.time() + lead)
-        write_routines(project, count, lambda number: once_at(first + number * gap), peer.STAMP)
+        write_routines(project, count, lambda number: once_at(first + number * gap), command)
         time.sleep(first + count * gap - time.time())
         return [(stamp - first - number * gap) * 1000 for number, stamp in enumerate(stamps(file, count))]
 
@@ -84,6 +84,9 @@ def lateness(site):
     yield Line("One command's lateness", ours, "ms", peer.measure("lateness", 11), "APScheduler", 3)
     ours, theirs = in_turns(lambda: max(starts(1000, gap=0, lead=5)), lambda: peer.measure("last_start", 1000), 5)
     yield Line("1,000 commands due at once: last start", ours, "ms", theirs, "APScheduler", 1)
+    for kind, command in (("commands", peer.STAMP), ("pipelines", "date +%s.%N | cat >> stamps")):
+        ours, floor = in_turns(lambda: max(starts(1000, 0, 5, command)), lambda: peer.spawning(command, 1000), 5)  # noqa: B023
+        yield Line(f"1,000 {kind} due at once: last start", ours, "ms", floor, "spawning bash", 1.25)
 
 
 def agents(site):

@@ -20,6 +20,7 @@ from apx.service import install
 from apx.spec.interpolation import Interpolator
 from apx.spec.routine import Routine
 from apx.spec.servers import Server
+from apx.system.process import find_bash
 from apx.system.shell import programs_needed
 from apx.timetable.slots import is_for_this_machine
 from apx.workspace import Workspace
@@ -119,7 +120,7 @@ def missing_from_path(path: str, names: Iterable[str]) -> set[str]:
     """Return the names that are neither shell builtins nor programs on this PATH."""
     name_lines = "".join(f"{name}\n" for name in names)
     result = subprocess.run(
-        ["/bin/sh", "-c", _PRINT_MISSING_SCRIPT], input=name_lines, env={"PATH": path}, capture_output=True, text=True
+        [find_bash(), "-c", _PRINT_MISSING_SCRIPT], input=name_lines, env={"PATH": path}, capture_output=True, text=True
     )
     return set(result.stdout.splitlines())
 
