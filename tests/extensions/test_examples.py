@@ -86,10 +86,10 @@ def test_the_three_examples_work_together_under_serve(apx, reviews, turn_on, plu
         apx.ok("extensions", "off", "github-reviews")
         edit_unseen(brief / "skills/daily-brief/SKILL.md")
         ask_serve_to_run(workspace, "morning-brief")
-        wait_for(lambda: len(model.requests) == 3)
+        wait_for(lambda: apx.outcomes("morning-brief")[-1] == "failed")
 
-        assert "daily-brief" not in model.requests[2].instructions
-        assert "reviews__waiting_reviews" not in model.requests[2].tools
+        assert len(model.requests) == 2
+        assert "needs the extension daily-brief" in apx.log("morning-brief")[0]["error"]
         wait_for(lambda: any("daily-brief was turned off" in notice for notice in apx.notices()))
 
         sandboxes = [child for child in psutil.Process(serve.pid).children() if "host.mjs" in child.cmdline()[-1]]
