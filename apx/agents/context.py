@@ -29,6 +29,7 @@ class Run(Protocol):
     config: Config
     redact: Redactor
     called_model: bool
+    tokens: int
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None: ...
 

@@ -94,6 +94,8 @@ class RunContext:
     on_step: Callable[[Step], None] = field(default=lambda step: None)
     inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
     called_model: bool = False
+    tokens: int = 0
+    """The tokens that the run has used, over all its attempts."""
 
     @property
     def last_success(self) -> str:

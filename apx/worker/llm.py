@@ -7,7 +7,7 @@ import pickle
 from dataclasses import replace
 
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelResponse, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.messages import ModelRequest as RequestMessage
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
@@ -72,6 +72,11 @@ def _build_parameters(request: ModelRequest) -> ModelRequestParameters:
 def _build_messages(request: ModelRequest) -> list[ModelMessage]:
     messages: list[ModelMessage] = [RequestMessage([UserPromptPart(request.prompt)], instructions=request.instructions)]
     for turn in request.turns:
+        if turn.follow_up:
+            # Providers refuse a message that is empty, or is only reasoning.
+            messages.append(ModelResponse([TextPart(turn.reply.text.strip() or "(empty)")]))
+            messages.append(RequestMessage([UserPromptPart(turn.follow_up)], instructions=request.instructions))
+            continue
         response: ModelResponse = pickle.loads(turn.reply.original)
         results = [
             ToolReturnPart(call.tool_name, result, call.tool_call_id)
@@ -104,7 +109,7 @@ def _tool_calls(response: ModelResponse) -> tuple[ToolCall, ...]:
 def _estimate_tokens(request: ModelRequest, text: str, calls: tuple[ToolCall, ...]) -> int:
     parts = [request.instructions, request.prompt, str(request.tools), text, str(calls)]
     for turn in request.turns:
-        parts += [turn.reply.text, str(turn.reply.calls), *turn.results]
+        parts += [turn.reply.text, str(turn.reply.calls), *turn.results, turn.follow_up]
     return sum(len(part) for part in parts) // _CHARS_PER_TOKEN
 
 
@@ -138,7 +143,7 @@ def _check_finished(endpoint: Endpoint, response: ModelResponse, reply: Reply) -
 
 def _check_context(request: ModelRequest, response: ModelResponse, reply: Reply) -> None:
     """Raise a TransientError if Ollama did not read the whole conversation."""
-    if request.turns:
+    if request.turns and request.turns[-1].results:
         last = request.turns[-1]
         sent = last.reply.tokens + ollama.estimate_tokens("\n".join(last.results))
     else:

@@ -1,6 +1,6 @@
 import pytest
 
-from apx.agents.loop import parse_answer, strip_thinking
+from apx.agents.endings import parse_answer, strip_thinking
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,14 @@ def check_daily_tokens(run: Run) -> None:
     raise OutOfTokensError(text)
 
 
+def _check_max_tokens(run: Run) -> None:
+    limit = run.spec.max_tokens
+    if run.tokens >= limit:
+        raise ApxError(f"The run used {run.tokens:,} tokens, which leaves none of its `max_tokens` of {limit:,}.")
+
+
 def record_usage(run: Run, reply: Reply) -> None:
+    run.tokens += reply.tokens
     # A full disk must not cost the answer that has just been paid for.
     with contextlib.suppress(LedgerError):
         usage.add_tokens(run.workspace.ledger, _today(run), run.routine.key, run.id, reply.tokens, reply.cost)
@@ -64,28 +71,28 @@ def retry_delay(attempts: int, retry_after: float | None) -> float | None:
 class ModelClient:
     """Calls a run's model. After switching to a fallback, it keeps that one for the rest of the run."""
 
-    def __init__(self, run: Run, label: str) -> None:
+    def __init__(self, run: Run, connection: WorkerConnection, label: str) -> None:
         self._run = run
+        self._connection = connection
         label, *self._fallbacks = endpoints.fallback_chain(run.config, label)
         self.endpoint = self._resolve(label)
 
-    async def reply(self, connection: WorkerConnection, build_request: Callable[[Endpoint], ModelRequest]) -> Reply:
+    async def reply(self, build_request: Callable[[Endpoint], ModelRequest]) -> Reply:
         while True:
             try:
-                return await self._with_retries(connection, build_request(self.endpoint))
+                return await self._with_retries(build_request(self.endpoint))
             except TransientError as error:
-                if not self._fallbacks:
-                    raise
-                self._fall_back(error)
+                self.fall_back(error)
 
-    async def _with_retries(self, connection: WorkerConnection, request: ModelRequest) -> Reply:
+    async def _with_retries(self, request: ModelRequest) -> Reply:
         attempts = 0
         while True:
             check_daily_tokens(self._run)
+            _check_max_tokens(self._run)
             self._run.called_model = True
             attempts += 1
             try:
-                reply = await connection.request(request)
+                reply = await self._connection.request(request)
             except TransientError as error:
                 if error.discarded:
                     record_usage(self._run, error.discarded)
@@ -98,7 +105,10 @@ class ModelClient:
                 record_usage(self._run, reply)
                 return reply
 
-    def _fall_back(self, cause: TransientError) -> None:
+    def fall_back(self, cause: ApxError) -> None:
+        """Switch to the next fallback. If there is none, raise the cause."""
+        if not self._fallbacks:
+            raise cause
         label = self._fallbacks.pop(0)
         try:
             self.endpoint = self._resolve(label)

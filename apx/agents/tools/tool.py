@@ -14,7 +14,7 @@ from apx.errors import ApxError
 
 MAX_RESULT_BYTES = 32 * 1024
 _MAX_NAME_LENGTH = 64
-_JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean", list[str]: "array"}
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Tool:
 def function_tool(
     name: str, description: str, function: Callable[..., Awaitable[str]], *, trusted_result: bool = False
 ) -> Tool:
-    """Make a tool from a function whose parameters are each a `str`, an `int` or a `bool`."""
+    """Make a tool from a function whose parameters are each a `str`, an `int`, a `bool` or a `list[str]`."""
     parameters = inspect.signature(function).parameters
     required = [key for key, parameter in parameters.items() if parameter.default is parameter.empty]
-    properties = {key: {"type": _JSON_TYPES[parameter.annotation]} for key, parameter in parameters.items()}
+    properties = {key: _schema_of(parameter.annotation) for key, parameter in parameters.items()}
 
     async def use(arguments: Mapping[str, Any]) -> str:
         given = {key: value for key, value in arguments.items() if value is not None}
@@ -61,6 +61,12 @@ def index_by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
             name = f"{stem[: _MAX_NAME_LENGTH - 5]}_{number}"
         named[name] = replace(tool, definition=replace(tool.definition, name=name))
     return named
+
+
+def _schema_of(kind: type) -> dict[str, Any]:
+    if _JSON_TYPES[kind] == "array":
+        return {"type": "array", "items": {"type": "string"}}
+    return {"type": _JSON_TYPES[kind]}
 
 
 def _convert_argument(key: str, kind: type, value: object) -> object:

@@ -97,6 +97,13 @@ class Turn:
     reply: Reply
     results: tuple[str, ...]
     """There is one result for each of the reply's calls."""
+    follow_up: str = ""
+    """What apx or the owner said to a reply that made no calls."""
+
+    @classmethod
+    def of_chat(cls, answer: str, follow_up: str) -> "Turn":
+        """Make a turn from an earlier run's answer and what was said to it."""
+        return cls(Reply(answer, (), None, 0, None, b""), (), follow_up)
 
 
 class Request(Generic[ResponseT]):

@@ -3,13 +3,15 @@
 from functools import partial
 
 from apx.agents import preflight, tools
+from apx.agents.endings import parse_answer
 from apx.agents.llm import endpoints
 from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens
-from apx.agents.loop import AgentLoop, parse_answer
+from apx.agents.loop import AgentLoop
 from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
 from apx.agents.prepare import PreparedAgent, memory_section, prepare
 from apx.agents.prompt import data_section, join_paragraphs, render_prompt, section
+from apx.agents.toolbox import Toolbox
 from apx.agents.tools.tool import index_by_name
 from apx.agents.worker.protocol import PreloadProvider
 from apx.errors import ApxError
@@ -88,28 +90,29 @@ async def _run_agent_loop(
     run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None
 ) -> tuple[str, str | None]:
     """Return the agent's answer and, if it called tools and none of the calls worked, the reason."""
-    client = ModelClient(run, _model_for(run, prepared))
+    label = _model_for(run, prepared)
     check_daily_tokens(run)
     for problem in prepared.context.skill_set.problems:
         run.add_step(StepKind.NOTE, problem)
     with run.processes.worker.connection() as line:
+        client = ModelClient(run, line, label)
         prepared.context.connection = line
         line.request_nowait(PreloadProvider(client.endpoint.provider))
         sandboxes = RunSandboxes(run.workspace, run.project, run.spec.tools, run.id)
         async with open_session(line, run.tag, sandboxes) as visit:
             server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
+            toolbox = Toolbox(run, tools.granted_tools(prepared.context), server_tools)
             conversation = AgentLoop(
                 run,
-                line,
                 client,
+                toolbox,
                 instructions=join_paragraphs(prepared.instructions, absent),
                 prompt=await _build_prompt(run, prepared, prompt, pre, data),
-                tools=index_by_name([*tools.granted_tools(prepared.context), *server_tools]),
             )
             answer = await conversation.answer()
-    if conversation.failures and not conversation.successes:
-        return answer, f"every tool call was refused or failed. {one_line(conversation.failures[-1], 300)}"
+    if toolbox.total_failure:
+        return answer, f"every tool call was refused or failed. {one_line(toolbox.total_failure, 300)}"
     return answer, None
 
 

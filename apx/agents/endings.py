@@ -1,0 +1,132 @@
+"""Reading how a model ended its work: with a message, with SKIP, or in a way that needs one more question."""
+
+import re
+from collections.abc import Collection, Sequence
+from enum import Enum
+
+from apx.agents.worker.protocol import Turn
+
+_SKIP_DECORATION = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’«»「」*_~#<>.。…!¡！[]()"
+_SKIP_WORD = re.compile(r"(?<![A-Za-z0-9])(?<![A-Za-z0-9]_)SKIP(?!_?[A-Za-z0-9])")
+_SENTENCE_END = re.compile(r"\n|[.!。] ")
+_CODE_BLOCK = re.compile(r"```\w*\n(.*)```", re.DOTALL)
+_THINKING_TAG = re.compile(r"<(think|thinking|thought|reasoning)>|\[(THINK)\]")
+
+# The forms that chat templates give a call, which reach the answer when a server does not parse them.
+_CALL_MARKUP = re.compile(
+    r"""<(tool_calls?|function_calls?|tool_use)>\s*([{<\[]|[\w-]+\s*[{<(])
+    | ^<tool_call> | <function=[\w-]+ | <invoke\ name= | \[TOOL_CALLS\][\[\w] | ^```tool_(code|call)
+    | <[|｜](python_tag|tool.call) | \bto=functions\.""",
+    re.VERBOSE | re.MULTILINE,
+)
+_CALL_AS_JSON = re.compile(r'[\[\s]*\{.{0,80}"name":\s*"[\w.-]+",\s*"(arguments|parameters)":.*[}\]]', re.DOTALL)
+_CALL_AS_CODE = re.compile(r"([\w-]+)\(.*\)", re.DOTALL)
+
+_MAX_REMARK_LENGTH = 160
+_ANNOUNCEMENT = re.compile(
+    r"((now|first|next),? )?(let me|let's|I['’]ll|I will|I need to|checking)\b[^:]*:?", re.IGNORECASE
+)
+_READING_TOOLS = {"read_file", "list_files", "search_files", "load_skill", "load_tools", "fetch_url"}
+_KEYWORD = re.compile(r"\d+|\w{5,}")
+_REQUEST = "Answer with the whole message for the owner and nothing else, or with just the word SKIP."
+
+
+class Doubt(Enum):
+    """Why an ending is unclear, in the words that the model is told."""
+
+    EMPTY = "Your answer was empty."
+    CALL_AS_TEXT = "You wrote a tool call as text, so it was not made. If you need the tool, call it. If not:"
+    SKIP_BESIDE_TEXT = "Your answer has SKIP beside other text."
+    SIGN_OFF = "The owner gets only your last answer, and has seen nothing that you wrote beside a tool call."
+
+    @property
+    def question(self) -> str:
+        return f"{self.value} {_REQUEST}"
+
+
+def strip_thinking(answer: str) -> str:
+    """Remove the reasoning that some servers leave at the start of a model's answer."""
+    answer = answer.strip()
+    opening = _THINKING_TAG.match(answer)
+    # When the model's chat template supplies the opening tag, the answer has only the closing one.
+    thinking, closing, rest = answer.partition("</think>\n")
+    if not opening and closing and "<think>" not in thinking:
+        return rest.strip()
+    while opening:
+        closing = f"</{opening[1]}>" if opening[1] else "[/THINK]"
+        answer = answer.partition(closing)[2].strip()
+        opening = _THINKING_TAG.match(answer)
+    return answer
+
+
+def parse_answer(answer: str) -> str | None:
+    """Return the part of a non-empty answer to send to the owner, or None for a SKIP."""
+    if _is_skip(_without_fence(answer).strip("-+ ")):
+        return None
+    lines = answer.split("\n")
+    while lines and (not lines[-1].strip() or _is_skip(lines[-1])):
+        lines.pop()
+    return "\n".join(lines).rstrip() or None
+
+
+def find_doubt(answer: str, report: str, tool_names: Collection[str]) -> Doubt | None:
+    """Return what makes an answer unclear. `report` is what `unsent_report` found."""
+    if not answer:
+        return Doubt.EMPTY
+    if _is_tool_call(answer, tool_names):
+        return Doubt.CALL_AS_TEXT
+    if parse_answer(answer) is not None and _has_skip(answer):
+        return Doubt.SKIP_BESIDE_TEXT
+    if report and _is_remark(answer) and report not in answer:
+        return Doubt.SIGN_OFF
+    return None
+
+
+def unsent_report(turns: Sequence[Turn]) -> str:
+    """Return the last text that came beside a tool call, unless it only announced the call or was SKIP."""
+    for turn in reversed(turns):
+        text = strip_thinking(turn.reply.text)
+        if not text or not turn.reply.calls:
+            continue
+        if parse_answer(text) is None:
+            return ""
+        only_reads = all(call.tool in _READING_TOOLS for call in turn.reply.calls)
+        is_one_sentence = not _SENTENCE_END.search(text)
+        if _is_remark(text) and (only_reads or (is_one_sentence and _ANNOUNCEMENT.fullmatch(text))):
+            continue
+        return text
+    return ""
+
+
+def with_report(answer: str, report: str) -> str:
+    """Return a second answer that may still be a sign-off, after the report if it repeats nothing of that."""
+    repeated = set(_KEYWORD.findall(answer.lower())) & set(_KEYWORD.findall(report.lower()))
+    if repeated or parse_answer(answer) is None:
+        return answer
+    return f"{report}\n\n{answer}"
+
+
+def _is_skip(text: str) -> bool:
+    return text.strip(_SKIP_DECORATION).lower() == "skip"
+
+
+def _has_skip(answer: str) -> bool:
+    sentences = _SENTENCE_END.split(answer)
+    return bool(_SKIP_WORD.search(answer)) or _is_skip(sentences[0]) or _is_skip(sentences[-1])
+
+
+def _is_remark(text: str) -> bool:
+    return len(text) <= _MAX_REMARK_LENGTH
+
+
+def _is_tool_call(answer: str, tool_names: Collection[str]) -> bool:
+    content = _without_fence(answer).strip()
+    as_code = _CALL_AS_CODE.fullmatch(content)
+    if as_code and as_code[1] in tool_names:
+        return True
+    return bool(_CALL_MARKUP.search(answer) or _CALL_AS_JSON.fullmatch(content))
+
+
+def _without_fence(answer: str) -> str:
+    block = _CODE_BLOCK.fullmatch(answer)
+    return block[1] if block else answer

@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support.models import Reply, call
+
+REPORT = "Flour is down to 3 kg, and the next delivery is on Friday."
+CALL_AS_TEXT = '<tool_call>\n{"name": "read_file", "arguments": {"path": "stock.csv"}}\n</tool_call>'
+
+
+def beside_remember(text):
+    return Reply(text, calls=[("remember", {"notes": "Told the owner."})])
+
+
+@pytest.mark.parametrize("answer", ["¡SKIP!", "<thought>Flour is fine.</thought>SKIP", "[THINK]Fine.[/THINK]SKIP"])
+def test_a_decorated_skip_needs_no_question(agent, answer):
+    run = agent.run(answer)
+
+    assert (run.outcome, len(run.requests)) == ("ran", 1)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("first", ["Nothing new. SKIP", "All quiet.\nSKIP", "", "<think>Hm.</think>", CALL_AS_TEXT])
+def test_an_unclear_ending_is_asked_about_once(agent, apx, provider, first):
+    agent.configure(models={"default": agent.model.config(provider)})
+
+    run = agent.run(first, "SKIP", max_steps=1)
+
+    assert (run.outcome, apx.notices()) == ("ran", [])
+    messages = [message for message in run.requests[1].body["messages"] if message["role"] != "system"]
+    assert [message["role"] for message in messages] == ["user", "assistant", "user"]
+    assert all(message["content"] for message in messages)
+    assert "just the word SKIP" in str(messages[-1])
+
+
+def test_text_that_stays_unclear_is_sent(agent):
+    run = agent.run("Refund of 900 found.\nSKIP")
+
+    assert (run.output, len(run.requests)) == ("Refund of 900 found.", 2)
+
+
+def test_a_model_may_make_the_call_that_it_wrote_as_text(agent, project):
+    project.file("stock.csv", "flour,3")
+
+    run = agent.run(CALL_AS_TEXT, call("read_file", path="stock.csv"), REPORT)
+
+    assert run.output == REPORT
+    assert "flour,3" in run.requests[-1].results[0]
+
+
+@pytest.mark.parametrize("answer", ["<think>Hm.</think>", CALL_AS_TEXT])
+def test_no_answer_twice_fails_or_moves_to_the_fallback(agent, answer):
+    alone = agent.run(answer)
+    agent.configure(models={"default": agent.model.config(fallback="big"), "big": agent.model.config(name="big")})
+    helped = agent.run(answer, answer, REPORT)
+
+    assert (alone.outcome, len(alone.requests)) == ("failed", 2)
+    assert (helped.output, helped.requests[-1].body["model"]) == (REPORT, "big")
+    assert helped.requests[-1].body["messages"] == helped.requests[0].body["messages"]
+
+
+@pytest.mark.parametrize("sign_off", ["Noted.", "SKIP", ""])
+def test_a_report_beside_a_call_is_asked_for_again(agent, sign_off):
+    assert agent.run(beside_remember(REPORT), sign_off, REPORT, memory=True).output == REPORT
+
+
+def test_a_report_is_sent_when_only_sign_offs_follow(agent):
+    assert agent.run(beside_remember(REPORT), "Noted.", memory=True).output == f"{REPORT}\n\nNoted."
+
+
+def test_announcing_a_call_is_no_report(agent):
+    run = agent.run(beside_remember("Let me save that."), "SKIP", memory=True)
+
+    assert (run.outcome, len(run.requests)) == ("ran", 2)
+
+
+def test_retries_share_one_count_of_tokens(agent):
+    run = agent.run(Reply("SKIP", tokens=(20, 10)), retries=1, max_tokens=25)
+
+    assert (run.outcome, run.tokens, len(run.requests)) == ("failed", 30, 1)
+    assert "used 30 tokens" in run.error
