@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -41,7 +41,7 @@ class Landlock:
             "argv": [os.fsencode(word) for word in argv],
             # The launcher is not yet confined, so variables such as LD_PRELOAD must not reach it.
             "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
-            "paths": {kind: [os.fsencode(path) for path in paths] for kind, paths in asdict(policy).items()},
+            "paths": {kind: [os.fsencode(path) for path in paths] for kind, paths in vars(policy).items()},
             "version": self.version,
             "filter": seccomp.server_filter(self.architecture, self.version),
             "syscalls": seccomp.syscall_numbers(self.architecture),

@@ -84,7 +84,7 @@ class _Walk:
         reason = self._policy.why_hidden(relative) if must_check else None
         if not entry.is_dir():
             return [] if reason else [entry.path]
-        if self._dependencies and entry.name in DEPENDENCY_FOLDERS and reason in (None, Hidden.IGNORED):
+        if self._dependencies and _holds_dependencies(entry) and reason in (None, Hidden.IGNORED):
             return [entry.path]
         if reason:
             return []
@@ -93,3 +93,10 @@ class _Walk:
     def _is_only_a_way_in(self, folder: str, must_check: bool) -> bool:
         """Return whether a file that is made in a folder later would be hidden, whatever its name."""
         return must_check and folder != "." and self._policy.why_hidden(f"{folder}/new") is not None
+
+
+def _holds_dependencies(folder: os.DirEntry[str]) -> bool:
+    """Python's standard library counts too: the keys in it are those of its tests, and it is slow to look through."""
+    if folder.name in DEPENDENCY_FOLDERS:
+        return True
+    return folder.name.startswith("python3.") and os.path.isfile(f"{folder.path}/os.py")
