@@ -83,5 +83,5 @@ def _load_agent(run: Run, extension_skills: list[Path]) -> tuple[ToolContext, st
     now = datetime.fromtimestamp(time.time(), run.config.zone_for(run.spec.timezone))
     agents_md = read_instructions(home, folder / "AGENTS.md") or ""
     agent_memory = profiles.read_memory(home, folder, agent)
-    instructions = prompt.build_instructions(agent, agents_md, agent_memory, skill_set.skills, now)
+    instructions = prompt.build_instructions(agent, agents_md, agent_memory, skill_set.skills, now, run.config.language)
     return ToolContext(run, agent, skill_set), instructions

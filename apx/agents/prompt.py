@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from apx.agents.languages import language_rule
 from apx.agents.profiles import Agent
 from apx.agents.skills import Skill
 from apx.system.text import check_placeholder_count, fill
@@ -37,7 +38,9 @@ def strip_data_tags(answer: str) -> str:
     return _DATA_TAG.sub("", answer).strip()
 
 
-def build_instructions(agent: Agent, agents_md: str, memory: str, skills: Iterable[Skill], now: datetime) -> str:
+def build_instructions(
+    agent: Agent, agents_md: str, memory: str, skills: Iterable[Skill], now: datetime, language: str | None = None
+) -> str:
     """Build the system instructions. The time comes last, so that a provider can cache everything before it."""
     catalogue = "\n".join(f"- {skill.name}: {skill.description}" for skill in skills)
     return join_paragraphs(
@@ -46,7 +49,8 @@ def build_instructions(agent: Agent, agents_md: str, memory: str, skills: Iterab
         section("# The project's AGENTS.md", agents_md),
         section("# Your memory", memory),
         section("# Skills\nWhen one fits the work, read it with load_skill first.", catalogue),
-        f"# Rules\n{_UNATTENDED_RULES} {UNTRUSTED_DATA_RULE}\nIt is {now:%A %Y-%m-%d %H:%M} ({now.tzinfo}).",
+        f"# Rules\n{_UNATTENDED_RULES} {language_rule(language)} {UNTRUSTED_DATA_RULE}\n"
+        f"It is {now:%A %Y-%m-%d %H:%M} ({now.tzinfo}).",
     )
 
 

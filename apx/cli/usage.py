@@ -1,6 +1,7 @@
 """`apx usage`."""
 
 import time
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -40,6 +41,17 @@ def usage(
             f"Over the last {pluralize(days, 'day')}. "
             f"Today: {totals.tokens_on(workspace.ledger, today):,} tokens in all."
         )
+        for note in _notes(rows):
+            echo(note)
+
+
+def _notes(rows: list[RoutineUsage]) -> Iterator[str]:
+    unpriced = sum(row.unpriced_tokens for row in rows)
+    if unpriced and any(row.cost is not None for row in rows):
+        yield f"The cost is partial: {unpriced:,} tokens have no known price."
+    for row in rows:
+        if row.fallback_tokens:
+            yield f"{row.project}/{row.routine} used a fallback model for {row.fallback_tokens:,} of its tokens."
 
 
 def _cells(label: str, rows: list[RoutineUsage]) -> list[str]:
@@ -51,7 +63,7 @@ def _cells(label: str, rows: list[RoutineUsage]) -> list[str]:
 
 def _format_cost(rows: list[RoutineUsage]) -> str:
     costs = [row.cost for row in rows if row.cost is not None]
-    has_unpriced_tokens = any(row.tokens and row.cost is None for row in rows)
+    has_unpriced_tokens = any(row.unpriced_tokens for row in rows)
     if not costs:
         return "unknown" if has_unpriced_tokens else "-"
     if has_unpriced_tokens:

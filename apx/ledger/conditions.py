@@ -25,6 +25,7 @@ class ConditionKind(StrEnum):
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
     DAILY_TOKENS = "daily_tokens"  # day, limit
+    FALLBACK = "fallback"  # name of the model that failed
 
 
 # The kinds whose subject starts with the key of a project, or of a routine. Any other concerns the whole machine.

@@ -43,6 +43,9 @@ class RunRecord(NamedTuple):
     error: str | None
     tokens: int
     cost: float | None
+    unpriced_tokens: int
+    fallback: str | None
+    """The model that answered in place of the run's own."""
     revision: str | None
     dirty: bool
     owner: str | None
@@ -52,7 +55,7 @@ class RunRecord(NamedTuple):
 
 _SELECT = """
     SELECT runs.id, routine_key, p.name, r.id, slot, origin, started, finished, outcome, output, error, tokens, cost,
-        runs.revision, dirty, owner, process, process_started
+        unpriced_tokens, fallback, runs.revision, dirty, owner, process, process_started
     FROM runs CROSS JOIN routines r ON r.key = routine_key CROSS JOIN projects p ON p.key = project_key"""
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from apx.ledger import Ledger
 
 RETENTION_DAYS = 400
-_ADD_COST = "cost = coalesce(cost + ?4, cost, ?4)"
+_ADD_COST = "cost = coalesce(cost + ?4, cost, ?4), unpriced_tokens = unpriced_tokens + iif(?4 IS NULL, ?3, 0)"
 
 
 class RoutineUsage(NamedTuple):
@@ -17,6 +17,9 @@ class RoutineUsage(NamedTuple):
     tokens: int
     cost: float | None
     """The cost in US dollars of the requests whose price is known."""
+    unpriced_tokens: int
+    """The tokens that the cost leaves out."""
+    fallback_tokens: int
 
 
 def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> None:
@@ -25,18 +28,37 @@ def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> Non
     ledger.execute(sql, day.isoformat(), routine_key, skipped)
 
 
-def add_tokens(ledger: Ledger, day: date, routine_key: int, run_id: int, tokens: int, cost: float | None) -> None:
-    """Add tokens and their cost to a run, and to its routine's total for the day."""
+def add_tokens(
+    ledger: Ledger,
+    day: date,
+    routine_key: int,
+    run_id: int,
+    tokens: int,
+    cost: float | None,
+    fallback: str | None = None,
+) -> None:
+    """Add tokens and cost to a run, and to its routine's total for the day. `fallback` is the one that answered."""
     with ledger.transaction(durable=False):
-        sql = f"""INSERT INTO usage (day, routine_key, tokens, cost) VALUES (?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}"""
-        ledger.execute(sql, day.isoformat(), routine_key, tokens, cost)
-        sql = f"UPDATE runs SET tokens = tokens + ?3, {_ADD_COST} WHERE id = ?1 AND routine_key = ?2"
-        ledger.execute(sql, run_id, routine_key, tokens, cost)
+        sql = f"""INSERT INTO usage (day, routine_key, tokens, cost, unpriced_tokens, fallback_tokens)
+            VALUES (?1, ?2, ?3, ?4, iif(?4 IS NULL, ?3, 0), ?5)
+            ON CONFLICT DO UPDATE SET tokens = tokens + ?3, {_ADD_COST}, fallback_tokens = fallback_tokens + ?5"""
+        ledger.execute(sql, day.isoformat(), routine_key, tokens, cost, tokens if fallback else 0)
+        sql = f"""UPDATE runs SET tokens = tokens + ?3, {_ADD_COST}, fallback = coalesce(?5, fallback)
+            WHERE id = ?1 AND routine_key = ?2"""
+        ledger.execute(sql, run_id, routine_key, tokens, cost, fallback)
 
 
 def tokens_on(ledger: Ledger, day: date) -> int:
     return int(ledger.value("SELECT total(tokens) FROM usage WHERE day = ?", day.isoformat()))
+
+
+def routine_tokens_on(ledger: Ledger, day: date, routine_key: int) -> int:
+    sql = "SELECT total(tokens) FROM usage WHERE day = ? AND routine_key = ?"
+    return int(ledger.value(sql, day.isoformat(), routine_key))
+
+
+def used_a_fallback_since(ledger: Ledger, day: date) -> bool:
+    return bool(ledger.value("SELECT 1 FROM usage WHERE day >= ? AND fallback_tokens LIMIT 1", day.isoformat()))
 
 
 def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
@@ -47,8 +69,9 @@ def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
 def by_routine(ledger: Ledger, since: date) -> list[RoutineUsage]:
     """Return each routine's totals since a day, with the most tokens first."""
     rows = ledger.rows(
-        """SELECT p.name, r.id, runs, skips, tokens, cost FROM (
-            SELECT routine_key, sum(runs) runs, sum(skips) skips, sum(tokens) tokens, sum(cost) cost
+        """SELECT p.name, r.id, runs, skips, tokens, cost, unpriced_tokens, fallback_tokens FROM (
+            SELECT routine_key, sum(runs) runs, sum(skips) skips, sum(tokens) tokens, sum(cost) cost,
+                sum(unpriced_tokens) unpriced_tokens, sum(fallback_tokens) fallback_tokens
             FROM usage WHERE day >= ? GROUP BY routine_key
         ) JOIN routines r ON r.key = routine_key JOIN projects p ON p.key = project_key
         ORDER BY tokens DESC, runs DESC, p.name, r.id""",

@@ -37,6 +37,8 @@ class Config(Section):
 
     timezone: ZoneName | None = None
     """Like Europe/Madrid. Default: the machine's."""
+    language: Text | None = None
+    """The language that agents write in, like `es`. Default: that of the prompt."""
     machine: Text = Field(default_factory=socket.gethostname)
     """What `runs_on` calls this machine. Default: its host name."""
     models: dict[str, Model] = Field(default_factory=dict)

@@ -146,6 +146,8 @@ class Routine(Section):
     """The most model requests in one run."""
     max_tokens: Annotated[Count, Field(ge=1)] = 200_000
     """The most tokens in one run."""
+    daily_tokens: Annotated[Count, Field(ge=1)] | None = None
+    """The most tokens in one day, over all its runs. The limit in config.yaml holds too."""
     watch: Watch = Field(default_factory=cache(lambda: Watch()))
     webhook: SecretReference | None = None
     """The secret that lets `POST /hooks/<project>/<id>` start a run."""

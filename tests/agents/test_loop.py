@@ -7,7 +7,7 @@ from apx.agents.prompt import wrap_untrusted
 from tests.support.models import Reply, call
 
 
-def test_say_hi_takes_a_request_of_under_four_kilobytes(agent):
+def test_say_hi_takes_a_request_of_at_most_2500_bytes(agent):
     run = agent.run("Hi!", prompt="Say hi")
 
     assert (run.outcome, run.output, run.tokens) == ("notified", "Hi!", 110)
@@ -19,7 +19,7 @@ def test_say_hi_takes_a_request_of_under_four_kilobytes(agent):
         "task_list",
         "task_create",
     ]
-    assert len(run.requests[0].raw) < 4000
+    assert len(run.requests[0].raw) <= 2500
 
 
 def test_only_the_final_answer_counts_and_the_transcript_has_the_rest(agent, apx, project):
@@ -150,6 +150,7 @@ def test_usage_totals_runs_skips_tokens_and_cost(agent, apx):
 
     assert apx.json("usage") == [
         {"project": "acme", "routine": "job", "runs": 2, "skips": 1, "tokens": 100_000, "cost": 0.25}
+        | {"unpriced_tokens": 0, "fallback_tokens": 0}
     ]
     assert "$0.2500" in apx.ok("usage").out
     assert apx.json("usage", "--project", "home") == []

@@ -5,7 +5,7 @@ import contextlib
 import random
 import time
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from apx.agents.context import Run
 from apx.agents.llm import endpoints
@@ -26,10 +26,16 @@ class OutOfTokensError(ApxError):
 
 
 def check_daily_tokens(run: Run) -> None:
-    """Alert the owner and raise an error if today's tokens are spent."""
+    """Raise an error if today's tokens are spent, the routine's own or those of all routines."""
     ledger = run.workspace.ledger
-    limit = run.config.daily_tokens
     today = _today(run)
+    own_limit = run.spec.daily_tokens
+    if own_limit is not None and usage.routine_tokens_on(ledger, today, run.routine.key) >= own_limit:
+        raise ApxError(
+            f"Its {own_limit:,} tokens for today are spent, so it calls no model until midnight. "
+            "To go on, raise `daily_tokens` in its file."
+        )
+    limit = run.config.daily_tokens
     if limit is None or usage.tokens_on(ledger, today) < limit:
         return
     text = f"Today's {limit:,} tokens are spent, so no model is called until midnight. To go on, raise `daily_tokens`."
@@ -45,11 +51,11 @@ def _check_max_tokens(run: Run) -> None:
         raise ApxError(f"The run used {run.tokens:,} tokens, which leaves none of its `max_tokens` of {limit:,}.")
 
 
-def record_usage(run: Run, reply: Reply) -> None:
+def record_usage(run: Run, reply: Reply, fallback: str | None = None) -> None:
     run.tokens += reply.tokens
     # A full disk must not cost the answer that has just been paid for.
     with contextlib.suppress(LedgerError):
-        usage.add_tokens(run.workspace.ledger, _today(run), run.routine.key, run.id, reply.tokens, reply.cost)
+        usage.add_tokens(run.workspace.ledger, _today(run), run.routine.key, run.id, reply.tokens, reply.cost, fallback)
 
 
 def _today(run: Run) -> date:
@@ -74,7 +80,9 @@ class ModelClient:
     def __init__(self, run: Run, connection: WorkerConnection, label: str) -> None:
         self._run = run
         self._connection = connection
-        label, *self._fallbacks = endpoints.fallback_chain(run.config, label)
+        self._label, *self._fallbacks = endpoints.fallback_chain(run.config, label)
+        self._fallback: str | None = None
+        self._first_failure: ApxError | None = None
         self.endpoint = self._resolve(label)
 
     async def reply(self, build_request: Callable[[Endpoint], ModelRequest]) -> Reply:
@@ -95,14 +103,16 @@ class ModelClient:
                 reply = await self._connection.request(request)
             except TransientError as error:
                 if error.discarded:
-                    record_usage(self._run, error.discarded)
+                    record_usage(self._run, error.discarded, self._fallback)
                 wait = retry_delay(attempts, error.retry_after)
                 if wait is None:
                     raise
                 self._run.add_step(StepKind.NOTE, f"{error} Trying again in {wait:.0f}s.")
                 await asyncio.sleep(wait)
             else:
-                record_usage(self._run, reply)
+                record_usage(self._run, reply, self._fallback)
+                with contextlib.suppress(LedgerError):
+                    self._update_fallback_alert()
                 return reply
 
     def fall_back(self, cause: ApxError) -> None:
@@ -115,6 +125,19 @@ class ModelClient:
         except ApxError as error:
             raise ApxError(f"{cause} Its fallback cannot be used. {error}") from None
         self._run.add_step(StepKind.NOTE, f"{cause} Going on with its fallback, `{label}`.")
+        self._fallback = label
+        self._first_failure = self._first_failure or cause
+
+    def _update_fallback_alert(self) -> None:
+        """Alert when a fallback first answers. A model that comes and goes alerts again only after a whole good day."""
+        run, ledger = self._run, self._run.workspace.ledger
+        if not run.id:
+            return
+        if self._fallback:
+            text = f"The fallback `{self._fallback}` answered in place of `{self._label}`. {self._first_failure}"
+            conditions.record(ledger, ConditionKind.FALLBACK, self._label, text=run.redact(text), alert_at=time.time())
+        elif not usage.used_a_fallback_since(ledger, _today(run) - timedelta(1)):
+            conditions.clear_all(ledger, ConditionKind.FALLBACK)
 
     def _resolve(self, label: str) -> Endpoint:
         interpolate = Interpolator(self._run.workspace.secrets, self._run.project.folder)

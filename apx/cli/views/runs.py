@@ -57,6 +57,7 @@ def as_json(run: RunRecord, zone: tzinfo, delivery: str | None) -> dict[str, obj
         "notice": delivery,
         "tokens": run.tokens,
         "cost": run.cost,
+        "fallback": run.fallback,
         "commit": run.revision,
         "dirty": bool(run.dirty),
     }
@@ -87,6 +88,8 @@ def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
     outcome: list[Piece] = [styled_outcome(run)]
     if delivery is not None:
         outcome.append(f" ({delivery})")
+    if run.fallback:
+        outcome.append(f", by fallback {run.fallback}")
     return [
         str(run.id),
         f"{run.project}/{run.routine}",
@@ -116,4 +119,8 @@ def summary_pieces(run: RunRecord, delivery: str | None) -> list[Piece]:
     pieces.append(f", {run.tokens:,} tokens")
     if run.cost:
         pieces.append(f", ${run.cost:.4f}")
+    if run.cost and run.unpriced_tokens:
+        pieces.append(" or more")
+    if run.fallback:
+        pieces.append(f", by fallback {run.fallback}")
     return pieces

@@ -33,7 +33,7 @@ def _field_names() -> Iterator[str]:
 FIELDS = list(_field_names())
 _MULTILINE_FIELDS = {"description", "pre", "prompt", "text", "command", "post"}
 _LIST_FIELDS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers", "tools.extensions"}
-_NUMBER_FIELDS = {"retries", "max_steps", "max_tokens"}
+_NUMBER_FIELDS = {"retries", "max_steps", "max_tokens", "daily_tokens"}
 
 
 def actions_with(name: str) -> list[str]:

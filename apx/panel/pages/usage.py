@@ -22,7 +22,7 @@ def totals(request: PageRequest) -> str:
         rows=rows,
         shown=request.paginate(lambda _: rows),
         costs=[row.cost for row in rows if row.cost is not None],
-        is_cost_partial=any(row.tokens and row.cost is None for row in rows),
+        is_cost_partial=any(row.unpriced_tokens for row in rows),
         limit=config.daily_tokens,
     )
 
