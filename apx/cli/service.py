@@ -1,9 +1,12 @@
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from apx.cli.common import Json, new_app
 from apx.cli.output import Styled, echo, echo_err, echo_json
+from apx.errors import ApxError
+from apx.ledger import runs
 from apx.panel.address import DEFAULT_PORT
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -35,7 +38,9 @@ def install(
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
     from apx.service import install as service_install
 
-    _echo_status(service_install.install(Workspace.open(), port))
+    workspace = Workspace.open()
+    _announce_wait(workspace)
+    _echo_status(service_install.install(workspace, port))
 
 
 @app.command()
@@ -43,7 +48,9 @@ def uninstall() -> None:
     """Stop and remove it. Your routines, config and history stay."""
     from apx.service import install as service_install
 
-    file = service_install.uninstall(Home.locate())
+    home = Home.locate()
+    _announce_wait(Workspace(home))
+    file = service_install.uninstall(home)
     if file:
         echo(f"Stopped the service, and removed {file}")
     else:
@@ -74,6 +81,18 @@ def status(as_json: Json = False) -> None:
             "cautions": service_status.cautions,
         }
     )
+
+
+def _announce_wait(workspace: Workspace) -> None:
+    """Name the runs that the service will let finish before it stops."""
+    if not workspace.is_served:
+        return
+    # A ledger that an older apx has open cannot be read.
+    with suppress(ApxError):
+        for run in runs.running(workspace.ledger):
+            echo_err(
+                f"apx lets {run.project}/{run.routine} finish before it stops. To end it: apx runs cancel {run.id}"
+            )
 
 
 def _echo_status(service_status: "ServiceStatus") -> None:

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import signal
 import time
 
 from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.prune import prune_daily
+from apx.daemon.stop import StopSignals, let_runs_finish
 from apx.errors import ApxError, LedgerError
 from apx.ledger import projects
 from apx.notices.outbox import Outbox
@@ -16,6 +16,7 @@ from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.scheduler.scheduler import Scheduler
+from apx.scheduler.sleep import wait_for_network
 from apx.system.liveness import register_process
 from apx.workspace import Workspace
 
@@ -24,21 +25,26 @@ log = logging.getLogger(__name__)
 
 async def serve_once(workspace: Workspace) -> None:
     recover(workspace)
+    await wait_for_network(workspace.ledger)
     _reconcile(workspace)
     with register_process(workspace.home) as process:
         runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
         scheduler = Scheduler(runner, until=time.time())
         process.listen(runner.stop_cancelled_runs)
         work = asyncio.create_task(_run_what_is_due(scheduler, runner, outbox))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        signals = StopSignals()
         try:
-            await asyncio.wait([work])
+            await asyncio.wait([work, signals.first], return_when=asyncio.FIRST_COMPLETED)
+            if not work.done():
+                scheduler.is_stopped = True
+                await let_runs_finish(runner, signals)
+                await asyncio.wait([work, signals.second], return_when=asyncio.FIRST_COMPLETED)
+                work.cancel()
         finally:
             scheduler.is_stopped = True
             await runner.close(INTERRUPTED)
             await outbox.close()
-    if not work.cancelled():
+    if not signals.first.done():
         work.result()
         await prune_daily(workspace)
         await Heartbeat(workspace, is_healthy=lambda: True).step()

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import logging
 import os
-import signal
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
@@ -13,6 +12,7 @@ from functools import partial
 from apx.daemon.config_reload import ConfigReloader
 from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.prune import prune_daily
+from apx.daemon.stop import StopSignals, let_runs_finish
 from apx.errors import ApxError
 from apx.notices.outbox import Outbox
 from apx.panel.listener import listening
@@ -22,7 +22,8 @@ from apx.runs.actions import load_action
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
-from apx.scheduler.scheduler import MAX_SLEEP, Scheduler
+from apx.scheduler.scheduler import Scheduler
+from apx.scheduler.sleep import MAX_SLEEP
 from apx.spec.actions import COMMAND_ACTIONS
 from apx.spec.routine import Routine
 from apx.system.files import file_lock
@@ -35,8 +36,6 @@ log = logging.getLogger(__name__)
 
 _RETRY_AFTER_ERROR = 5.0
 
-# How long runs have to finish after SIGTERM. launchd kills at 20 seconds.
-_SHUTDOWN_GRACE = 10.0
 # The event loop waits this long for another process's write, and then tries again later.
 _BUSY_TIMEOUT = 1.0
 
@@ -93,9 +92,7 @@ class Loop:
 
 async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
-    stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    signals = StopSignals()
     with (
         _single_instance_lock(home),
         contextlib.closing(Workspace(home, _BUSY_TIMEOUT)) as workspace,
@@ -107,8 +104,8 @@ async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
         with listening(home, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
-            await stopping.wait()
-            await daemon.stop()
+            await signals.first
+            await daemon.stop(signals)
 
 
 class _Daemon:
@@ -143,12 +140,16 @@ class _Daemon:
         self._process.listen(self._wake)
         self._workspace.ledger.on_write = self._wake
 
-    async def stop(self) -> None:
+    async def stop(self, signals: StopSignals) -> None:
         self._scheduler.is_stopped = True
-        log.info("Stopping. Runs have %d seconds to finish.", _SHUTDOWN_GRACE)
-        await self._runner.close(INTERRUPTED, _SHUTDOWN_GRACE)
+        await let_runs_finish(self._runner, signals)
+        await self._runner.close(INTERRUPTED)
         for loop in self._loops:
             await loop.stop()
+        if not signals.second.done():
+            # The last run's notice must not wait for the next start.
+            with contextlib.suppress(ApxError):
+                await self._outbox.step(gather=False)
         await self._outbox.close()
 
     def _wake(self) -> None:

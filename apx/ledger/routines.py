@@ -48,6 +48,11 @@ class AppliedRoutine(NamedTuple):
     runs_on: str
     since: float
     next_slot: float | None
+    next_offset: float | None
+    """The offset from UTC that the next slot had when it was planned, in seconds."""
+    last_slot: float | None
+    """The latest slot that ran or was missed."""
+    last_offset: float | None
     paused_until: float
     """The later of its own pause and its project's; 0 when there is neither."""
     removed: bool
@@ -74,7 +79,8 @@ class AppliedRoutine(NamedTuple):
 
 _SELECT = """
     SELECT r.key, project_key, p.name, id, file, words, scripts, action, enabled, schedule, timezone, runs_on, since,
-        next_slot, max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
+        next_slot, next_offset, last_slot, last_offset,
+        max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
     FROM routines r CROSS JOIN projects p ON p.key = project_key"""
 _DECLARED_COLUMNS = (
     "id",
@@ -202,11 +208,19 @@ def any_planned_after(ledger: Ledger, moment: float) -> bool:
     return bool(ledger.value("SELECT 1 FROM routines WHERE planned > ? LIMIT 1", moment))
 
 
-def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, int]], now: float) -> None:
-    """Store routines' next slots. `slots` pairs each slot with its routine's key."""
-    ledger.execute_many(
-        "UPDATE routines SET next_slot = ?, planned = ? WHERE key = ?", ((slot, now, key) for slot, key in slots)
-    )
+def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, float | None, int]], now: float) -> None:
+    """Store routines' next slots. Each item is a slot, its offset from UTC, and its routine's key."""
+    sql = "UPDATE routines SET next_slot = ?, next_offset = ?, planned = ? WHERE key = ?"
+    ledger.execute_many(sql, ((slot, offset, now, key) for slot, offset, key in slots))
+
+
+def set_last_slot(ledger: Ledger, key: int, slot: float, offset: float) -> None:
+    ledger.execute("UPDATE routines SET last_slot = ?, last_offset = ? WHERE key = ?", slot, offset, key)
+
+
+def overdue(ledger: Ledger, now: float) -> list[AppliedRoutine]:
+    """Return every routine that has a slot due, whether or not it can start."""
+    return _select(ledger, "WHERE next_slot <= ?", now)
 
 
 def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[AppliedRoutine]:

@@ -69,11 +69,10 @@ class Runner:
             if run_id in self.active:
                 self.active[run_id].stop(CANCELLED)
 
-    async def close(self, reason: str, grace: float = 0) -> None:
-        """Give runs `grace` seconds to finish, then stop the rest with this reason."""
+    async def close(self, reason: str) -> None:
+        """Stop the runs that are still going, with this reason."""
         tasks = [active.task for active in self.active.values()]
         if tasks:
-            await asyncio.wait(tasks, timeout=grace)
             self.writer.give_up_after = 0
             for active in self.active.values():
                 active.stop(reason)

@@ -13,7 +13,7 @@ from apx.ledger.runs import Origin
 from apx.runs.context import RunClaim
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
-from apx.timetable.slots import next_slot, slots_of
+from apx.timetable.slots import move_past, slots_of
 from apx.workspace import Workspace
 
 
@@ -76,7 +76,7 @@ def _claim_slot(
     oldest_allowed = awake_since - parse_duration(catch_up) if catch_up else 0
     slot, missed = split_due_and_missed(slots_of(routine, workspace.config), routine.next_slot, now, oldest_allowed)
     runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
-    routines.set_next_slots(ledger, [(next_slot(routine, workspace.config, now), routine.key)], now)
+    move_past(workspace, routine, slot or missed[-1], now)
     if not slot:
         return None
     run_id = runs.claim(ledger, routine.key, slot, Origin.SCHEDULE, owner, project.revision, now)

@@ -1,4 +1,4 @@
-"""Starting what is due, as far as there is room, and noticing when the machine has slept."""
+"""Starting what is due, as far as there is room."""
 
 import asyncio
 import logging
@@ -14,46 +14,13 @@ from apx.runs.results import Result
 from apx.runs.runner import Runner
 from apx.runs.writer import RETRY_INTERVAL
 from apx.scheduler.claims import Candidate, claim_all
+from apx.scheduler.sleep import SleepDetector
 from apx.scheduler.waiting import Waiting
 from apx.spec.actions import COMMAND_ACTIONS, MODEL_ACTIONS
-from apx.system.clock import MINUTE
-from apx.system.network import has_route
 from apx.system.process import raise_open_file_limit
 from apx.timetable.slots import plan_slots
 
-# Monotonic timers stop while a laptop sleeps, so `apx serve` wakes this often to read the wall clock.
-MAX_SLEEP = 20.0
-_DOWNTIME_GAP = 2.5 * MAX_SLEEP
-_NETWORK_TIMEOUT = 2 * MINUTE
-
 log = logging.getLogger(__name__)
-
-
-class SleepDetector:
-    """Detects that the machine has slept or its clock has jumped, and then waits for the network to return."""
-
-    def __init__(self, now: float) -> None:
-        self.awake_since = self._last_seen = self._route_checked = now
-        self._had_route = has_route()
-        self._awaiting_route = False
-        self.just_woke = True
-        """This is set at the start and on waking. The scheduler clears it once it is ready to start runs."""
-
-    def observe(self, now: float) -> None:
-        if abs(now - self._last_seen) > _DOWNTIME_GAP:
-            self.awake_since = now
-            self.just_woke = True
-            # A machine that had no network before it slept is not waiting for one.
-            self._awaiting_route = self._had_route
-        elif now - self._route_checked > _DOWNTIME_GAP and not self._awaiting_route:
-            self._had_route = has_route()
-            self._route_checked = now
-        self._last_seen = now
-
-    def is_waiting_for_network(self, now: float) -> bool:
-        if self._awaiting_route and (now - self.awake_since > _NETWORK_TIMEOUT or has_route()):
-            self._awaiting_route = False
-        return self._awaiting_route
 
 
 class Scheduler:
@@ -74,7 +41,7 @@ class Scheduler:
         self._request_rescan = request_rescan
         self._on_wake = on_wake
         self._until = until
-        self._sleep_detector = SleepDetector(time.time())
+        self._sleep_detector = SleepDetector(self._workspace.ledger, time.time())
         self._waiting = Waiting(self._workspace)
         self._is_refill_scheduled = False
         self.is_stopped = False
@@ -94,6 +61,7 @@ class Scheduler:
         try:
             if self._workspace.orphans(self._runner.owner):
                 await self._workspace.in_thread(recover)
+            self._sleep_detector.record()
             plan_slots(self._workspace, now)
             self._recheck_and_start(now)
         except LedgerError as error:

@@ -114,8 +114,8 @@ class Supervisor(Protocol):
         """Return a warning, with the fix, if the service stops when its owner logs out."""
 
 
-def run_supervisor_command(*command: str) -> str:
-    """Run a command of the service manager, and return its output."""
+def run_supervisor_command(*command: str, stops: bool = False) -> str:
+    """Run a command of the service manager, and return its output. One that `stops` apx takes as long as runs do."""
     try:
         result = subprocess.run(
             command,
@@ -123,7 +123,7 @@ def run_supervisor_command(*command: str) -> str:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=_COMMAND_TIMEOUT,
+            timeout=None if stops else _COMMAND_TIMEOUT,
         )
     except FileNotFoundError:
         raise SupervisorError(f"`{command[0]}` is not on PATH.") from None

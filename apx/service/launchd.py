@@ -15,9 +15,11 @@ from apx.service.definition import (
     run_supervisor_command,
     service_name,
 )
+from apx.system.clock import WEEK
 from apx.system.home import Home
 
-_STOP_TIMEOUT = 20
+# apx lets its runs finish, each within its own timeout. launchd has no way to say "no limit" that works everywhere.
+_STOP_TIMEOUT = int(WEEK)
 _NO_DESKTOP_HINT = "A launch agent needs you to be logged in at the Mac's desktop. Log in there, and try again."
 
 
@@ -63,9 +65,9 @@ class Launchd:
     def stop(self) -> None:
         if self._launchctl_print() is None:
             return
-        run_supervisor_command("launchctl", "bootout", self._target)
+        run_supervisor_command("launchctl", "bootout", self._target, stops=True)
         # `bootout` can return while the process is still exiting, and `bootstrap` is refused until it is gone.
-        deadline = time.monotonic() + 2 * _STOP_TIMEOUT
+        deadline = time.monotonic() + _STOP_TIMEOUT
         while self._launchctl_print() is not None and time.monotonic() < deadline:
             time.sleep(0.1)
 

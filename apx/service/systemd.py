@@ -28,6 +28,8 @@ Restart=on-failure
 RestartSec=5
 # Only apx is told to stop, so that it can let its runs finish.
 KillMode=mixed
+# Each run's own timeout bounds that wait.
+TimeoutStopSec=infinity
 # A command that runs out of memory fails its own run and no other.
 OOMPolicy=continue
 # stdout holds the panel's sign-in token, and others may be able to read the journal.
@@ -79,13 +81,13 @@ class Systemd:
             raise SupervisorError(f"{error}\n{_NO_MANAGER_HINT}") from None
         # Enable it by path, since systemd's own XDG_CONFIG_HOME may not be this shell's.
         _systemctl("enable", str(self.file))
-        _systemctl("restart", self.name)
+        _systemctl("restart", self.name, stops=True)
 
     def stop(self) -> None:
-        _systemctl("stop", self.name)
+        _systemctl("stop", self.name, stops=True)
 
     def remove(self) -> None:
-        _systemctl("disable", "--now", self.name)
+        _systemctl("disable", "--now", self.name, stops=True)
         self.file.unlink(missing_ok=True)
         _systemctl("daemon-reload")
 
@@ -108,8 +110,8 @@ class Systemd:
         return 'It runs only while you are logged in. To start it at boot: sudo loginctl enable-linger "$USER"'
 
 
-def _systemctl(*arguments: str) -> str:
-    return run_supervisor_command("systemctl", "--user", *arguments)
+def _systemctl(*arguments: str, stops: bool = False) -> str:
+    return run_supervisor_command("systemctl", "--user", *arguments, stops=stops)
 
 
 def _quote(word: str) -> str:

@@ -1,6 +1,6 @@
 """Parsing and formatting times. Everywhere else in apx, a moment is a number of seconds since the epoch."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
@@ -60,6 +60,11 @@ def parse_moment(text: str, zone: tzinfo) -> float:
         return parsed.timestamp()
     except (ValueError, OverflowError):
         raise ValueError(f"`{text}` is not a date and time: write it like 2027-03-01 09:00.") from None
+
+
+def utc_offset(moment: float, zone: tzinfo) -> float:
+    """Return how many seconds a zone's clocks are ahead of UTC at this moment."""
+    return (datetime.fromtimestamp(moment, zone).utcoffset() or timedelta()).total_seconds()
 
 
 def start_of_day(moment: float, zone: tzinfo) -> float:

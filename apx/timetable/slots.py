@@ -14,6 +14,8 @@ from apx.ledger import routines, runs, settings
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.schedule import Slots
+from apx.system.clock import utc_offset
+from apx.timetable.zones import handled_until, moved_next_slot
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,18 +57,47 @@ def plan_slots(workspace: Workspace, now: float) -> None:
     if any(settings.get(ledger, name) != value for name, value in place.items()):
         with ledger.transaction():
             routines.mark_for_replanning(ledger, due_after=now)
+            moved = [each for each in routines.overdue(ledger, now) if moved_next_slot(each, slots_of(each, config))]
+            _plan(workspace, moved, now)
             for name, value in place.items():
                 settings.put(ledger, name, value)
     if routines.any_planned_after(ledger, now + _CLOCK_SLACK):
         with ledger.transaction():
-            stale = routines.planned_after(ledger, now + _CLOCK_SLACK)
-            routines.set_next_slots(ledger, [(_slot_to_plan(workspace, each, now), each.key) for each in stale], now)
+            _plan(workspace, routines.planned_after(ledger, now + _CLOCK_SLACK), now)
+
+
+def move_past(workspace: Workspace, routine: AppliedRoutine, slot: float, now: float) -> None:
+    """Record that a routine's slots up to this one have been dealt with, and store its next."""
+    offset = utc_offset(slot, workspace.config.zone_for(routine.timezone))
+    if slot == routine.next_slot and routine.next_offset is not None:
+        # The zone may have changed since the slot was planned.
+        offset = routine.next_offset
+    routines.set_last_slot(workspace.ledger, routine.key, slot, offset)
+    routine = routine._replace(last_slot=slot, last_offset=offset)
+    _store(workspace, [(routine, next_slot(routine, workspace.config, now))], now)
+
+
+def _plan(workspace: Workspace, stale: Iterable[AppliedRoutine], now: float) -> None:
+    _store(workspace, [(routine, _slot_to_plan(workspace, routine, now)) for routine in stale], now)
+
+
+def _store(workspace: Workspace, planned: Iterable[tuple[AppliedRoutine, float | None]], now: float) -> None:
+    config = workspace.config
+    rows = []
+    for routine, slot in planned:
+        offset = None if slot is None else utc_offset(slot, config.zone_for(routine.timezone))
+        rows.append((slot, offset, routine.key))
+    routines.set_next_slots(workspace.ledger, rows, now)
 
 
 def _slot_to_plan(workspace: Workspace, routine: AppliedRoutine, now: float) -> float | None:
     """Return the next slot to store. A `once` applied in good time never vanishes: it runs late or is marked missed."""
     config, ledger = workspace.config, workspace.ledger
     slot = next_slot(routine, config, now)
+    moved = moved_next_slot(routine, slots_of(routine, config))
+    if slot and moved and moved <= now and routine.paused_until <= now:
+        # The new zone is already past its time, so it runs late.
+        return moved
     if not isinstance(schedule.parse(routine.schedule), schedule.Once):
         return slot
     # The same local time is another moment in another zone, and a change of zone must not run it again.
@@ -122,4 +153,4 @@ def _slots_start(routine: AppliedRoutine, config: "Config", now: float) -> float
         return None
     if not is_for_this_machine(routine, config):
         return None
-    return max(now, routine.paused_until)
+    return max(now, routine.paused_until, handled_until(routine, slots_of(routine, config), now))

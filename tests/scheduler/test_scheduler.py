@@ -1,7 +1,5 @@
 import pytest
 
-from apx.scheduler import scheduler
-
 
 @pytest.fixture
 def tick(apx, clock):
@@ -183,15 +181,3 @@ def test_the_agenda_lists_the_slots_to_come_in_order(apx, project, job):
         {"at": "2027-01-07T09:00:00+00:00", "project": "acme", "routine": "job"},
         {"at": "2027-01-07T18:00:00+00:00", "project": "acme", "routine": "other"},
     ]
-
-
-def test_after_sleep_runs_wait_up_to_two_minutes_for_a_route_that_was_there_before(monkeypatch):
-    def waits(route_before, route_after, seconds):
-        monkeypatch.setattr(scheduler, "has_route", lambda: route_before)
-        machine = scheduler.SleepDetector(0)
-        monkeypatch.setattr(scheduler, "has_route", lambda: route_after)
-        machine.observe(3600)
-        return machine.is_waiting_for_network(3600 + seconds)
-
-    assert waits(True, False, 119)
-    assert not any([waits(True, False, 121), waits(True, True, 0), waits(False, False, 0)])
