@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from apx.ledger import Ledger
 
+# The kind given to the new lines of a running command, for whoever watches. They are stored in the command's own step.
+MORE_OUTPUT = "more output"
+
 
 class StepKind(StrEnum):
     PRE = "pre"
@@ -19,8 +22,6 @@ class StepKind(StrEnum):
     ANSWER = "answer"
     COMMAND = "command"
     POST = "post"
-    MORE_OUTPUT = "more output"
-    """The new lines of a command that is still running. They are shown to a watcher, and stored in its own step."""
     NOTE = "note"
     """A remark from apx itself, such as a closed gate, a retry or a fallback."""
 

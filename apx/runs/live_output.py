@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from apx.errors import LedgerError
 from apx.ledger import steps
-from apx.ledger.steps import Step, StepKind
+from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
 from apx.system.output import BoundedBuffer, clip
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class LiveStep:
                 new = lines.rpartition(shown[-_OVERLAP:])[2]
             self._shown[index] = lines
             if new.strip():
-                self._run.on_step(self._step._replace(kind=StepKind.MORE_OUTPUT, title="", text=new.rstrip()))
+                self._run.on_step(self._step._replace(kind=MORE_OUTPUT, title="", text=new.rstrip()))
 
 
 def _join(stdout: str, stderr: str) -> str:

@@ -108,7 +108,7 @@ def test_the_agenda_keeps_apart_routines_whose_words_are_alike_but_whose_slots_d
 
 
 def test_a_long_transcript_shows_its_two_ends_until_asked(panel, project, apx, workspace):
-    project.routine("a", action="shell", command="true")
+    project.routine("a", action="message", text="Hi")
     apx.ok("apply")
     apx.ok("routines", "run", "a")
     for number in range(130):

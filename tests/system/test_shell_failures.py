@@ -124,6 +124,7 @@ def test_an_ordinary_command_succeeds_and_fails_with_one_stage_broken(shell, com
         ("cat gone | sort & wait; echo on", "on"),
         ("{ python3 long.py; python3 long.py; } | head -1", "0"),
         ("mkdir -p a/b && cd $_ && basename $PWD", "b"),
+        ("set -- a b; for name do yes $name | head -1; done", "a\nb"),
         ("x=$(<logs/app.log); echo $x", "started"),
         (
             "IFS=:; set -u; a=(x 'y z'); echo \"${a[*]}\" | cat; [[ ab =~ ^(a|c)b$ ]]; echo ${BASH_REMATCH[1]}",

@@ -8,7 +8,7 @@ from apx.cli.output import Styled, echo, echo_err, echo_json
 from apx.cli.views import runs
 from apx.errors import UsageError
 from apx.ledger.runs import Outcome
-from apx.ledger.steps import Step, StepKind
+from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
 from apx.reconcile import edit_routines
 from apx.scheduler import dry_run, manual
 from apx.system.output import clip
@@ -73,7 +73,7 @@ class _StepPrinter:
         self.showed_command_output = False
 
     def show(self, step: Step) -> None:
-        if step.kind == StepKind.MORE_OUTPUT:
+        if step.kind == MORE_OUTPUT:
             self.showed_command_output |= self._last_kind == StepKind.COMMAND
             echo_err(*runs.step_pieces(step))
             return

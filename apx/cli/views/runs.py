@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from apx.cli.output import Cell, Piece, Styled, echo, echo_json, echo_table
 from apx.ledger.runs import Outcome, RunRecord
-from apx.ledger.steps import Step, StepKind
+from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
 from apx.system.clock import format_time, iso
 from apx.system.text import one_line
 from apx.workspace import Workspace
@@ -101,7 +101,7 @@ def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
 
 
 def step_pieces(step: Step) -> Iterator[Piece]:
-    if step.kind == StepKind.MORE_OUTPUT:
+    if step.kind == MORE_OUTPUT:
         yield textwrap.indent(step.text, "    ")
         return
     yield _STEP_LABELS[step.kind]

@@ -182,7 +182,10 @@ class _Parser:
             self._arithmetic(stage)
             self._take(_BLANKS)
         else:
-            self._words(stage)
+            self._word(stage)
+            self._skip_lines()
+            if self._skip("in"):
+                self._words(stage)
         self._skip(";")
         self._skip_lines()
         self._expect("do")
