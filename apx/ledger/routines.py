@@ -243,12 +243,16 @@ def first_slot_after(ledger: Ledger, moment: float) -> float | None:
 
 def has_upcoming_team_run(ledger: Ledger, now: float) -> bool:
     """Return whether a `team` routine is on, not paused, and has a slot due or ahead."""
+    return any(team.next_slot is not None and team.paused_until <= now for team in teams(ledger))
+
+
+def teams(ledger: Ledger) -> list[AppliedRoutine]:
+    """Return the `team` routines, including removed ones."""
     from apx.spec.actions import ACTIONS
 
     # The names are written into the SQL so that SQLite can use the partial index `team_routines`.
     is_team = " OR ".join(f"action = '{name}'" for name, traits in ACTIONS.items() if traits.gathers_parked)
-    teams = _select(ledger, f"WHERE ({is_team}) AND next_slot IS NOT NULL")
-    return any(team.paused_until <= now for team in teams)
+    return _select(ledger, f"WHERE {is_team}")
 
 
 def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from apx import schedule
+from apx.ledger import routines
 from apx.ledger.projects import Project
 from apx.notices import channels
 from apx.notices.budget import quiet_until
@@ -15,7 +16,7 @@ from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, did_you_mean
-from apx.timetable.slots import runs_here
+from apx.timetable.slots import next_slot, runs_here
 from apx.workspace import Workspace
 
 _PLACEHOLDERS = ("pre_output", "last_success")
@@ -44,6 +45,7 @@ class RoutineLinter:
             return [f"It does not run on this machine, which is `{self._config.machine}`."]
         return [
             *self._timing_warnings(spec),
+            *self._team_warnings(spec),
             *self.missing_requirements(spec),
             *likely_mistakes(spec, self._project.folder),
         ]
@@ -76,6 +78,17 @@ class RoutineLinter:
         if end:
             due, arrives = (f"{datetime.fromtimestamp(moment, zone):%H:%M}" for moment in (slot, end))
             yield f"{due} is in quiet hours, so it will arrive at {arrives}. Set `anchor: true` to get it on time."
+
+    def _team_warnings(self, spec: Routine) -> Iterator[str]:
+        if ACTIONS[spec.action].gathers_parked and self.first_slot(spec):
+            yield "Notices from agents other than Home's wait for this update, unless they are anchors."
+        elif spec.is_team_member and not spec.anchor and self._has_team_update:
+            yield "Its notices wait for the next team update. Set `anchor: true` to get them at once."
+
+    @cached_property
+    def _has_team_update(self) -> bool:
+        """Whether a team routine is on. One that was applied a moment ago has no stored slot yet."""
+        return any(next_slot(team, self._config, self._now) for team in routines.teams(self._workspace.ledger))
 
     def _model_problems(self, spec: Routine) -> list[str]:
         from apx.agents import preflight

@@ -11,10 +11,8 @@ from apx.notices.inbox import Kind, NewNotice
 from apx.runs.context import RunContext
 from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
-from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.system.clock import format_time
-from apx.system.home import HOME_PROJECT
 from apx.workspace import Workspace
 
 CANCELLED = "cancelled"
@@ -102,6 +100,5 @@ def _notice_for(run: RunContext, result: Result) -> NewNotice:
         kind = Kind.ANCHOR
     else:
         kind = Kind.ORDINARY
-    is_team_member = ACTIONS[spec.action].parkable and (spec.agent or HOME_PROJECT).lower() != HOME_PROJECT
-    parkable = is_team_member and kind is Kind.ORDINARY
+    parkable = spec.is_team_member and kind is Kind.ORDINARY
     return NewNotice(result.output, kind, run.routine.key, run.id, spec.channel, result.markdown, parkable)

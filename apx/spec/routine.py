@@ -33,6 +33,7 @@ from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.spec.mistakes import find_mistakes
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
+from apx.system.home import HOME_PROJECT
 from apx.system.secrets import REFERENCE
 
 Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
@@ -156,6 +157,11 @@ class Routine(Section):
     def commands(self) -> list[str]:
         """List every shell command that the routine can run."""
         return [command for command in (self.pre, self.command, self.post, *self.tools.commands.values()) if command]
+
+    @property
+    def is_team_member(self) -> bool:
+        """Whether a team update may tell its notices, which holds for an agent other than Home's."""
+        return ACTIONS[self.action].parkable and (self.agent or HOME_PROJECT).lower() != HOME_PROJECT
 
     @property
     def secrets(self) -> list[str]:

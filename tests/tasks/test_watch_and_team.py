@@ -119,7 +119,29 @@ def test_the_secretary_opens_the_day_and_tells_the_teams_news_in_one_message(
     serve_after(3 * HOUR)
     (asked,) = model.asked("other agents")
     assert all(f"News of {name}." in asked.prompt for name in ("stock", "orders"))
-    assert (telegram.texts[1:], states(apx)) == (["Stock and orders need you."], ["sent"] * 4)
+    assert telegram.texts[1].startswith("Stock and orders need you.")
+    assert (len(telegram.texts), states(apx)) == (2, ["sent"] * 4)
+
+
+def test_an_update_names_a_notice_that_its_model_left_out(apx, team, model, telegram, serve_after):
+    apx.configure(models={"default": model.config()}, channels={"phone": telegram.config()})
+    model.script("All quiet.")
+    team("The freezer is at 9 degrees.")
+    serve_after(4 * HOUR)
+
+    assert telegram.texts[0].startswith("All quiet.")
+    assert telegram.texts[0].endswith("stock: The freezer is at 9 degrees.")
+
+
+def test_the_plan_says_whose_notices_will_wait_for_a_team_update(apx, project):
+    project.file(".apc/agents/tomas.md", "You mind the shop.")
+    project.routine("team", action="team", schedule="every 4h")
+    assert "wait for this update" in apx.ok("apply").out
+    project.routine("stock", agent="tomas", prompt="Look.")
+    project.routine("pills", agent="tomas", prompt="Look.", anchor=True)
+    project.routine("own", prompt="Look.")
+
+    assert apx("diff").out.count("wait for the next team update") == 1
 
 
 @pytest.mark.parametrize("letdown", ["skip", "failure", "hang"])

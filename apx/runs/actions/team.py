@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 from apx.agents.preflight import has_model
@@ -23,6 +24,7 @@ NO_NEWS = "(no news)"
 MAX_CHARS_FOR_MODEL = 60_000
 # The model's share of the routine's timeout. The rest keeps time for the plain list.
 _MODEL_TIMEOUT_SHARE = 0.9
+_EXCERPT_LENGTH = 80
 _PROMPT = """\
 The data holds what the owner's other agents have had to say since the last update. The owner has not seen it, and \
 your answer is all that they will get. Write one message to read on a phone. Say which routine each thing comes from. \
@@ -44,6 +46,8 @@ async def perform(run: RunContext, pre: PreResult) -> Result:
         plain_list += f"\n\n(This is the plain list, as the model failed: {one_line(result.error, 200)})"
     if result.outcome != Outcome.NOTIFIED:
         result = Result(Outcome.NOTIFIED, plain_list, markdown=True, on_record=result.on_record)
+    else:
+        result = replace(result, output=f"{result.output}\n\n{_format_sources(news)}")
     notice_ids = [notice.id for notice in news]
     return result.also_record(lambda: notices.attach_to_team_run(run.workspace.ledger, notice_ids, run.id))
 
@@ -82,6 +86,12 @@ async def _summarize(run: RunContext, pre: PreResult, plain_list: str) -> Result
 
 def _calls_model(run: RunContext, plain_list: str) -> bool:
     return has_model(run.workspace, run.spec) and len(plain_list) <= MAX_CHARS_FOR_MODEL
+
+
+def _format_sources(news: Sequence[Notice]) -> str:
+    """List every notice that a summary stands for, since the model may have left one out."""
+    lines = [f"- {one_line(notice.routine_name or 'apx')}: {one_line(notice.text, _EXCERPT_LENGTH)}" for notice in news]
+    return "\n".join(["This update covers:", "", *dict.fromkeys(lines)])
 
 
 def _format_list(run: RunContext, news: Sequence[Notice]) -> str:
