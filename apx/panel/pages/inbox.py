@@ -29,8 +29,9 @@ def listing(request: PageRequest) -> str:
 
 
 def resend(request: PageRequest) -> ActionResult:
-    inbox.resend(request.workspace, [request.path["notice"]])
-    return ActionResult("It is on its way.")
+    notice_id = request.path["notice"]
+    inbox.resend(request.workspace, [notice_id], shown=request.form.get("state"))
+    return ActionResult(inbox.describe_resend(request.workspace, notice_id, request.now))
 
 
 ROUTES = [page("/inbox", listing), action("/inbox/{notice:int}/resend", resend)]
