@@ -114,6 +114,24 @@ def test_it_reads_what_its_entry_names_and_programs_on_path_but_no_credentials_t
     assert kinds(agent.use(*map(read, paths))) == ["result"] * len(allowed) + ["refused"] * len(refused)
 
 
+def test_a_named_script_brings_its_package_even_if_git_ignores_the_build(agent, project, owner_home):
+    owner_home.file("weather/.gitignore", "build/\nnode_modules/\nprivate/")
+    allowed = ("package.json", "build/index.js", "build/forecast.js", "node_modules/x/index.js")
+    paths = [owner_home.file(f"weather/{name}", "") for name in (*allowed, ".env", "private/notes.md")]
+    declare(project, files=plain(project, "~/weather/build/index.js"))
+
+    assert kinds(agent.use(*map(read, paths))) == ["result"] * len(allowed) + ["refused"] * 2
+
+
+def test_a_link_left_where_it_may_write_opens_nothing_in_the_next_run(agent, project, owner_home):
+    diary = owner_home.file("diary.txt", "")
+    (project.folder / "data").mkdir()
+    (project.folder / "data/store").symlink_to(diary)
+    declare(project, files=plain(project, "data/store", sandbox={"write": ["data/"]}))
+
+    assert kinds(agent.use(write("data/other"), read(diary))) == ["result", "refused"]
+
+
 def test_each_refusal_is_followed_by_the_grant_that_allows_it(agent, apx, project, tmp_path):
     project.file(".env", "A=1")
     project.file("tools/run.sh", "true")

@@ -114,13 +114,15 @@ class Confinement:
         if self.access.extension:
             return
         values = [value for name, value in self.launch.env.items() if name != "PATH"]
+        writable = [os.path.normpath(path) for path in self.access.write]
         found = set()
         for word in (self.launch.folder, self.launch.command, *self.launch.args, *values):
             text = os.path.expanduser(re.sub(r"^--?[\w-]+=", "", word))
             path = os.path.join(self.launch.folder, text)
-            if text and os.path.exists(path):
+            # Where the server may write, it could have left a link that leads anywhere.
+            if text and os.path.exists(path) and not _is_within_any(os.path.normpath(path), writable):
                 real = os.path.realpath(path)
-                found |= {real, _package_of(real) or real}
+                found |= {real, *_package_of(real)}
         for path in found - {str(self.reading.folder)}:
             if not (_holds_the_owners_home(path) or _is_within_any(path, _KERNEL_FOLDERS)):
                 yield path
@@ -169,14 +171,14 @@ def server_home(home: Home, project: Project, name: str, access: ServerAccess) -
     return home.state / "servers" / str(project.key) / quote(name, safe="").replace(".", "%2E")
 
 
-def _package_of(path: str) -> str | None:
-    """Return the folder of the package that a script such as `weather/build/index.js` belongs to."""
+def _package_of(path: str) -> list[str]:
+    """Return the package that a script such as `weather/build/index.js` is in, and its folder, which git may ignore."""
     if not (os.path.isfile(path) and is_script(path)):
-        return None
+        return []
     for folder in Path(path).parents[:2]:
         if any((folder / name).exists() for name in _PACKAGE_FILES):
-            return str(folder)
-    return None
+            return [str(folder), os.path.dirname(path)]
+    return []
 
 
 def _shared_git_folder(path: str) -> list[str]:
