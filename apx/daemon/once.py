@@ -12,6 +12,7 @@ from apx.ledger import projects
 from apx.notices.outbox import Outbox
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote.poller import sync
+from apx.reconcile.remote.updates import update_ready
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
@@ -55,7 +56,7 @@ def _reconcile(workspace: Workspace) -> None:
         try:
             if not project.remote:
                 auto_apply(workspace, project)
-            elif not project.manual:
+            else:
                 sync(workspace, project.key)
         except LedgerError:
             raise
@@ -67,6 +68,7 @@ async def _run_what_is_due(scheduler: Scheduler, runner: Runner, outbox: Outbox)
     await scheduler.step()
     while runner.active:
         await asyncio.wait([active.task for active in runner.active.values()], timeout=1)
+        update_ready(runner.workspace)
         await scheduler.step()
         await outbox.step()
     if runner.writer.error:

@@ -43,6 +43,9 @@ def _project_problems(workspace: Workspace, project: Project, offline: bool) -> 
         project_diff = diff_project(workspace, project)
         fetch_error = f"{project.name}: its remote cannot be fetched. {error}"
     problems = list(_plan_problems(project_diff))
+    waiting = conditions.text_of(workspace.ledger, ConditionKind.UPDATE, project.key)
+    if waiting:
+        problems.append(warning(waiting))
     if fetch_error:
         problems.append(warning(f"{fetch_error}\n{_FETCH_FIX}"))
     return problems

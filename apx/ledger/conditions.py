@@ -18,6 +18,7 @@ class ConditionKind(StrEnum):
     CONFIG = "config"  # none
     FETCH = "fetch"  # project key
     FOREIGN = "foreign"  # project key
+    UPDATE = "update"  # project key
     INVALID = "invalid"  # project key, file and commit
     HELD = "held"  # project key, kind of hold
     SERVER = "server"  # project key, server name
@@ -32,6 +33,7 @@ class ConditionKind(StrEnum):
 _ABOUT_A_PROJECT = {
     ConditionKind.FETCH,
     ConditionKind.FOREIGN,
+    ConditionKind.UPDATE,
     ConditionKind.INVALID,
     ConditionKind.HELD,
     ConditionKind.SERVER,

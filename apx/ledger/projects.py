@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apx.ledger.connection import Ledger, Row
+from apx.system.clone_paths import ClonePaths
 from apx.system.home import HOME_PROJECT
 
 _SELECT = (
@@ -21,7 +22,7 @@ class Project:
     branch: str | None = None
     manual: bool = False
     remote: str | None = None
-    """The URL that it follows. Its folder is then apx's own checkout, and moves with each commit."""
+    """The URL that it follows. Its folder is then apx's own working folder for it."""
     remote_path: str = ""
     revision: str | None = None
     paused_until: float | None = None
@@ -37,16 +38,26 @@ class Project:
 def list_all(ledger: Ledger) -> list[Project]:
     """Return the registered projects by name, with Home first."""
     rows = ledger.rows(f"{_SELECT} WHERE NOT removed ORDER BY name != ?, name", HOME_PROJECT)
-    return [_from_row(row) for row in rows]
+    return [_from_row(ledger, row) for row in rows]
+
+
+def list_removed(ledger: Ledger) -> list[Project]:
+    """Return the projects that were removed, newest first."""
+    return [_from_row(ledger, row) for row in ledger.rows(f"{_SELECT} WHERE removed ORDER BY key DESC")]
+
+
+def by_identity(ledger: Ledger, identity: str) -> Project | None:
+    row = ledger.row(f"{_SELECT} WHERE identity = ? AND NOT removed", identity)
+    return _from_row(ledger, row) if row else None
 
 
 def by_key(ledger: Ledger, key: int) -> Project:
-    return _from_row(ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
+    return _from_row(ledger, ledger.rows(f"{_SELECT} WHERE key = ?", key)[0])
 
 
 def by_name(ledger: Ledger, name: str) -> Project | None:
     row = ledger.row(f"{_SELECT} WHERE name = ? AND NOT removed", name)
-    return _from_row(row) if row else None
+    return _from_row(ledger, row) if row else None
 
 
 def save(ledger: Ledger, project: Project) -> Project:
@@ -61,7 +72,7 @@ def save(ledger: Ledger, project: Project) -> Project:
         sql,
         key,
         project.name,
-        str(project.folder),
+        str(_stored_folder(project)),
         project.identity,
         project.branch,
         project.manual,
@@ -80,6 +91,14 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
     ledger.execute("UPDATE projects SET paused_until = ? WHERE key = ?", until, key)
 
 
-def _from_row(row: Row) -> Project:
+def _stored_folder(project: Project) -> Path:
+    """A followed project's folder is stored relative to the ledger, so that it moves with `APX_HOME`."""
+    if project.remote:
+        return ClonePaths.of(Path(), project.identity).work / project.remote_path
+    return project.folder
+
+
+def _from_row(ledger: Ledger, row: Row) -> Project:
     key, name, folder, identity, branch, manual, remote, remote_path, revision, paused_until = row
-    return Project(key, name, Path(folder), identity, branch, bool(manual), remote, remote_path, revision, paused_until)
+    folder = ledger.path.parent / folder
+    return Project(key, name, folder, identity, branch, bool(manual), remote, remote_path, revision, paused_until)

@@ -41,10 +41,11 @@ def waiting_routines(ledger: Ledger) -> set[int]:
 
 
 def ready(ledger: Ledger) -> list[Request]:
-    """Return the oldest waiting request of each routine that is not running."""
+    """Return the oldest waiting request of each routine that is neither running nor awaiting an update."""
     rows = ledger.rows(
         """SELECT min(id), routine_key, origin FROM requests q INDEXED BY waiting_requests WHERE waiting
         AND NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = q.routine_key AND finished IS NULL)
+        AND (SELECT project_key FROM routines WHERE key = q.routine_key) NOT IN pending_updates
         GROUP BY routine_key ORDER BY 1"""
     )
     return list(map(Request._make, rows))

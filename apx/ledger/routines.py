@@ -224,11 +224,12 @@ def overdue(ledger: Ledger, now: float) -> list[AppliedRoutine]:
 
 
 def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[AppliedRoutine]:
-    """Return the routines that are due, the most overdue first, leaving out any that is still running."""
+    """Return the routines that are due, the most overdue first, less any that is running or awaits an update."""
     return _select(
         ledger,
         f"""WHERE next_slot <= ? AND action IN (SELECT value FROM json_each(?))
-        AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING} ORDER BY next_slot LIMIT ?""",
+        AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}
+        AND project_key NOT IN pending_updates ORDER BY next_slot LIMIT ?""",
         now,
         json.dumps(list(actions)),
         json.dumps(list(but_not)),

@@ -14,7 +14,7 @@ from apx.reconcile.holds import how_to_clear
 from apx.reconcile.kept_off import write_kept_off
 from apx.reconcile.plan import Op
 from apx.reconcile.record import Via, change_origin, record_holds, record_problems, record_state
-from apx.reconcile.remote import checkouts
+from apx.reconcile.remote import checkouts, updates
 from apx.system import git
 from apx.trust.checkout import remember_own_commits, why_foreign
 from apx.workspace import Workspace
@@ -51,6 +51,7 @@ def apply(
         if reviewed not in (None, diff.plan_hash):
             raise ApxError("The files have changed since this plan was shown. Review it again.")
         _record_applied(workspace, diff, via)
+    updates.update_folder(workspace, project)
     return diff._replace(holds=[])
 
 
@@ -69,7 +70,7 @@ def auto_apply(workspace: Workspace, project: Project) -> None:
             project = current
         write_kept_off(workspace, project)
         remember_own_commits(workspace, project)
-        if project == current and _is_up_to_date(workspace, project):
+        if project.revision == current.revision and _is_up_to_date(workspace, project):
             return
         diff = diff_project(workspace, project)
         if not project.remote and _may_be_transient(diff):

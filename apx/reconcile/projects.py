@@ -40,7 +40,7 @@ def resolve(workspace: Workspace, target: str | None, path: str = "") -> list[Pr
     """Find the projects that a folder, a URL or a name means. One that is not registered yet has key 0."""
     registered = projects.list_all(workspace.ledger)
     if target and checkouts.is_url(target):
-        return [_resolve_url(registered, target, path)]
+        return [_resolve_url(workspace, registered, target, path)]
     start = Path(os.path.expanduser(target or ".")).resolve()
     exact = [project for project in registered if project.folder == start]
     if exact:
@@ -56,12 +56,25 @@ def resolve(workspace: Workspace, target: str | None, path: str = "") -> list[Pr
     return [_resolve_folder(registered, require_project_folder(target))]
 
 
-def _resolve_url(registered: list[Project], url: str, path: str) -> Project:
+def _resolve_url(workspace: Workspace, registered: list[Project], url: str, path: str) -> Project:
     new = checkouts.project_from_url(url, path)
     for project in registered:
-        if project.remote and checkouts.project_from_url(project.remote, project.remote_path).identity == new.identity:
+        if _address(project) == new.identity:
             return replace(project, remote=new.remote)
+    # The identity names the working folder. It is the address that a project first had, and its remote may have moved.
+    for project in projects.list_removed(workspace.ledger):
+        if _address(project) == new.identity:
+            new = replace(new, identity=project.identity)
+            break
+    while any(project.identity == new.identity for project in registered):
+        new = replace(new, identity=f"{new.identity}+")
     return new
+
+
+def _address(project: Project) -> str | None:
+    if not project.remote:
+        return None
+    return checkouts.project_from_url(project.remote, project.remote_path).identity
 
 
 def _resolve_folder(registered: list[Project], folder: Path) -> Project:
@@ -137,4 +150,5 @@ def unregister(workspace: Workspace, project: Project, now: float) -> None:
         record_problems(ledger, project, [], now)
         record_holds(ledger, project, [], now)
         conditions.clear(ledger, ConditionKind.FETCH, project.key)
+        conditions.clear(ledger, ConditionKind.UPDATE, project.key)
         projects.remove(ledger, project.key)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from apx.ledger import projects, requests, routines, runs
+from apx.ledger import clones, projects, requests, routines, runs
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
@@ -48,14 +48,14 @@ def claim_all(
     with ledger.transaction(), ledger.bookkeeping():
         routine_keys = [candidate.routine.key for candidate in candidates]
         idle = {routine.key: routine for routine in routines.idle(ledger, routine_keys)}
-        # A followed project's folder is deleted once a newer commit is applied, unless a run has been claimed in it.
+        updating = clones.pending(ledger)
         project_keys = {candidate.project.key for candidate in candidates}
         current_projects = {key: projects.by_key(ledger, key) for key in project_keys}
         claims = []
         for candidate in candidates:
             if idle.pop(candidate.routine.key, None) != candidate.routine:
                 continue
-            if current_projects[candidate.project.key] != candidate.project:
+            if current_projects[candidate.project.key] != candidate.project or candidate.project.key in updating:
                 continue
             if candidate.request:
                 claim = _claim_request(workspace, candidate, owner, now)

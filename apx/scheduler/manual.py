@@ -1,24 +1,32 @@
 """What the owner can ask of runs from outside `apx serve`: run now, and cancel."""
 
 import asyncio
+import logging
+import os
 import signal
 import time
 from collections.abc import Callable
 
 from apx.errors import ApxError
-from apx.ledger import projects, requests, routines, runs
+from apx.ledger import clones, projects, requests, routines, runs
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.ledger.steps import Step
 from apx.notices.outbox import Outbox
+from apx.reconcile.remote.updates import describe_wait, update_folder, update_ready
 from apx.runs.context import RunClaim
 from apx.runs.outcome import CANCELLED, INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.system import liveness, scripts
+from apx.system.orphans import RUN_TAG
 from apx.trust.checkout import require_trusted, uses_project_files
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_UPDATE_POLL_INTERVAL = 0.25
 
 
 async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None]) -> int:
@@ -26,13 +34,14 @@ async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[
     redact, loop = workspace.redactor(), asyncio.get_running_loop()
     with liveness.register_process(workspace.home) as process:
         runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
-        claim = _claim(workspace, routine, process.name)
+        claim = await _claim_once_updated(workspace, routine, process.name)
         task = runner.start(runner.prepare(claim, redact, show))
         process.listen(runner.stop_cancelled_runs)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)
         try:
             await task
+            update_ready(workspace)
             await outbox.flush()
         finally:
             await runner.close(INTERRUPTED)
@@ -43,6 +52,7 @@ async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[
 
 def enqueue_run(workspace: Workspace, routine: AppliedRoutine) -> None:
     """Queue a "Run now" request for `apx serve` to carry out."""
+    update_folder(workspace, workspace.project(routine.project))
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
         is_idle = bool(routines.idle(workspace.ledger, [routine.key]))
@@ -61,9 +71,36 @@ def cancel(workspace: Workspace, run_id: int) -> None:
         recover(workspace)
 
 
-def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim:
+async def _claim_once_updated(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim:
+    """Claim a run, after waiting for a followed project's pending update."""
+    has_said_why = False
+    while True:
+        recover(workspace)
+        project = workspace.project(routine.project)
+        update_folder(workspace, project)
+        claim = _claim(workspace, routines.by_key(workspace.ledger, routine.key), owner)
+        if claim:
+            return claim
+        under_way = clones.runs_in_folder(workspace.ledger, project)
+        if under_way and RUN_TAG in os.environ:
+            # This command is part of a run, which may be the one that the update waits for.
+            raise ApxError(describe_wait(project, under_way))
+        if under_way and not has_said_why:
+            log.warning("%s", describe_wait(project, under_way))
+            has_said_why = True
+        await asyncio.sleep(_UPDATE_POLL_INTERVAL)
+
+
+def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim | None:
+    """Claim a run, or return None if its project has an update pending."""
+    if routine.removed:
+        raise ApxError(f"{routine.address} has been removed.")
+    if not routines.idle(workspace.ledger, [routine.key]):
+        raise _already_running(routine)
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
+        if routine.project_key in clones.pending(workspace.ledger):
+            return None
         project = projects.by_key(workspace.ledger, routine.project_key)
         routine = routines.by_key(workspace.ledger, routine.key)
         run_id = runs.claim(workspace.ledger, routine.key, None, Origin.OWNER, owner, project.revision, time.time())
@@ -74,6 +111,9 @@ def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClai
 
 def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     recover(workspace)
+    if routine.project_key in clones.pending(workspace.ledger):
+        # Its files are checked once they are there.
+        return
     project = workspace.project(routine.project)
     folder = project.folder
     if not folder.is_dir():

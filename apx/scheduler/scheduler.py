@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from apx.errors import LedgerError
-from apx.ledger import projects, requests, routines
+from apx.ledger import clones, projects, requests, routines
 from apx.runs.recovery import recover
 from apx.runs.results import Result
 from apx.runs.runner import Runner
@@ -131,5 +131,8 @@ class Scheduler:
                 self._workspace.wake_daemon()
             else:
                 self._start_due(now)
+            if clones.pending(self._workspace.ledger):
+                # A working folder may have been waiting for this run to end.
+                self._workspace.wake_daemon()
         except LedgerError:
             self._workspace.wake_daemon()

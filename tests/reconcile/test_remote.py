@@ -1,36 +1,12 @@
 import time
 from pathlib import Path
 
-import pytest
-
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote import checkouts
 from apx.scheduler.claims import Candidate, claim_all
 from apx.system.git import without_password
 from tests.support.apx import Apx, wait_for
-
-
-@pytest.fixture
-def remote(project, tmp_path, clock, monkeypatch):
-    """A bare repository's URL. `project.publish()` commits and pushes to it."""
-    project.script("job.sh", "echo one")
-    project.routine("job", schedule="every 1h", action="shell", command="./job.sh")
-    project.commit("Start")
-    project.git("clone", "--bare", ".", tmp_path / "shop.git")
-
-    def publish():
-        commit = project.commit()
-        project.git("push", "--force", tmp_path / "shop.git", "main")
-        return commit
-
-    project.publish = publish
-    monkeypatch.chdir(tmp_path)
-    return f"file://{tmp_path}/shop.git"
-
-
-def output_now(apx, routine="job"):
-    apx.ok("serve", "--once")
-    return apx.json("routines", "run", routine)["output"]
+from tests.support.remote import output_now
 
 
 def test_a_reviewed_change_reaches_two_machines_and_a_revert_undoes_it(project, remote, tmp_path, clock):
@@ -96,28 +72,6 @@ def test_an_unreachable_remote_changes_nothing_and_alerts_after_an_hour(apx, rem
     clock.advance(minutes=61)
     assert output_now(apx) == "one"
     assert "cannot be fetched" in apx.notices()[0]
-
-
-def test_a_run_sees_one_commit_from_start_to_end_and_keeps_what_it_wrote(apx, project, remote, tmp_path):
-    project.file("data.txt", "first")
-    wait = f"touch {tmp_path}/started; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
-    project.routine("slow", action="shell", command=f"{wait}; cat data.txt; mkdir out; echo kept > out/report.txt")
-    project.routine("reader", action="shell", command="cat data.txt out/report.txt")
-    first = project.publish()
-    apx.ok("apply", remote)
-    running = apx.spawn("routines", "run", "slow")
-    wait_for((tmp_path / "started").exists)
-
-    project.file("data.txt", "second ")
-    second = project.publish()
-    apx.ok("serve", "--once")
-    assert apx.json("projects")[1]["commit"] == second
-    (tmp_path / "go").touch()
-    assert running.wait() == 0
-
-    assert (apx.log("slow")[0]["output"], apx.log("slow")[0]["commit"]) == ("first", first)
-    assert output_now(apx, "reader") == "second kept"
-    assert [path.name for path in apx.home.glob("state/clones/*/[!.]*")] == [second]
 
 
 def test_a_file_that_a_run_deletes_stays_deleted_in_the_next_commit(apx, project, remote, tmp_path):

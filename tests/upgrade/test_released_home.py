@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,10 @@ def without_new_fields(now, then):
 
 
 def assert_whole(apx, released):
+    # garden's folder has a new name, and its old one still leads there.
+    (garden,) = (project for project in released.answers["projects"] if project["name"] == "garden")
+    apx.ok("projects")
+    garden["folder"] = str(Path(garden["folder"]).resolve())
     for command, then in released.answers.items():
         assert without_new_fields(apx.json(*command.split()), then) == then, command
 

@@ -37,7 +37,7 @@ def _write(file: Path, data: bytes, append: bool) -> None:
     if not (append and file.exists()):
         write_atomically(file, data)
     elif file.stat().st_nlink > 1:
-        # Appending in place would change the other file too. A followed remote's checkouts share files this way.
+        # Appending in place would change the other file too.
         write_atomically(file, file.read_bytes() + data)
     else:
         with file.open("ab") as opened:

@@ -5,11 +5,11 @@ import logging
 import time
 
 from apx.errors import ApxError
-from apx.ledger import conditions, projects, runs
+from apx.ledger import clones, conditions, projects
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
-from apx.reconcile.remote import checkouts
+from apx.reconcile.remote import checkouts, updates
 from apx.system.clock import HOUR
 from apx.system.git import GitError
 from apx.workspace import Workspace
@@ -21,14 +21,19 @@ _REFRESH_TIMEOUT = 15
 
 
 def sync(workspace: Workspace, key: int) -> None:
+    """Bring a followed project up to date. A manual one is not fetched, but edits to its code are undone too."""
+    project = projects.by_key(workspace.ledger, key)
+    if not project.manual:
+        _fetch_and_apply(workspace, project)
+    updates.update_folder(workspace, project)
+
+
+def _fetch_and_apply(workspace: Workspace, project: Project) -> None:
     """Fetch, and apply a new commit. A failed fetch changes nothing, and alerts once it has lasted an hour."""
-    ledger, project = workspace.ledger, projects.by_key(workspace.ledger, key)
+    ledger, key = workspace.ledger, project.key
     try:
         with checkouts.at_tip(workspace, project) as tip:
-            is_idle = all(run.project != project.name for run in runs.running(ledger))
-            if is_idle:
-                checkouts.restore(tip)
-            if is_idle or tip.revision != project.revision:
+            if tip.revision != project.revision or not clones.runs_in_folder(ledger, project):
                 auto_apply(workspace, tip)
     except GitError as error:
         text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
@@ -45,11 +50,11 @@ class RemotePoller:
         self._fetches: dict[int, tuple[float, asyncio.Task[None]]] = {}
 
     async def step(self) -> float | None:
-        """Start the fetches that are due, and return when the next one is."""
+        """Update the folders that are ready, start the fetches that are due, and return when the next one is."""
+        if updates.ready_to_update(self._workspace):
+            await self._workspace.in_thread(updates.update_ready)
         now = time.time()
-        followed = [
-            project for project in projects.list_all(self._workspace.ledger) if project.remote and not project.manual
-        ]
+        followed = [project for project in projects.list_all(self._workspace.ledger) if project.remote]
         for project in followed:
             started, fetch = self._fetches.get(project.key, (0.0, None))
             is_recent = 0 <= now - started < FETCH_INTERVAL

@@ -1,0 +1,141 @@
+"""Bringing a followed project's working folder to the applied commit, between runs.
+
+A commit is applied to the ledger at once, so a routine that it turns off or removes stops there and then. Until the
+folder has caught up, the update is pending: runs under way finish, and no new one is claimed.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from apx.ledger import clones, conditions, projects
+from apx.ledger.conditions import ConditionKind
+from apx.ledger.projects import Project
+from apx.reconcile.remote.working_folder import WorkingFolder
+from apx.system.clock import HOUR
+from apx.system.clone_paths import ClonePaths
+from apx.system.files import file_lock
+from apx.system.git import GitError
+from apx.workspace import Workspace
+
+_MAX_FILES_NAMED = 10
+
+
+class UpdateError(GitError):
+    """A working folder cannot be updated."""
+
+
+def update_folder(workspace: Workspace, project: Project, *, wait: bool = True) -> None:
+    """Check out the applied commit and undo edits to its code, unless runs are under way. Local projects are skipped.
+
+    Without `wait`, BlockingIOError is raised if another process is working on the folder.
+    """
+    if not project.remote:
+        return
+    clone = ClonePaths.of(workspace.home.state, project.identity)
+    clone.root.mkdir(parents=True, exist_ok=True)
+    with file_lock(clone.update_lock, wait=wait):
+        registered = projects.by_identity(workspace.ledger, project.identity)
+        if registered is None:
+            return
+        try:
+            _update(workspace, registered, clone)
+        except (GitError, OSError) as error:
+            text = f"{registered.name}'s folder, {clone.work}, cannot be updated: {error}"
+            # Waking `apx serve` would have it try again at once, and for ever.
+            with workspace.ledger.bookkeeping():
+                _record_wait(workspace, registered, text)
+            raise UpdateError(text) from None
+        finally:
+            _report_set_aside(workspace, registered, clone)
+
+
+def ready_to_update(workspace: Workspace) -> list[Project]:
+    """List the projects that have an update pending, and no run under way."""
+    ledger = workspace.ledger
+    pending = (projects.by_key(ledger, key) for key in clones.pending(ledger))
+    return [project for project in pending if not clones.runs_in_folder(ledger, project)]
+
+
+def update_ready(workspace: Workspace) -> None:
+    """Make the pending updates that can be made now. One that fails is on record, and alerts if that lasts."""
+    for project in ready_to_update(workspace):
+        with contextlib.suppress(UpdateError, BlockingIOError):
+            update_folder(workspace, project, wait=False)
+
+
+def describe_wait(project: Project, run_ids: list[int]) -> str:
+    runs = ", ".join(f"run {run_id}" for run_id in run_ids)
+    return (
+        f"{project.name}'s new runs are waiting: its folder is updated to {(project.revision or '')[:7]} "
+        f"after the end of {runs}. To end a run now: `apx runs cancel RUN`."
+    )
+
+
+def _update(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
+    assert project.revision
+    ledger = workspace.ledger
+    folder = WorkingFolder(clone, project.remote_path, _code_test(workspace, clone.work))
+    is_pending = project.key in clones.pending(ledger)
+    if not is_pending and (clones.runs_in_folder(ledger, project) or folder.is_at(project.revision)):
+        conditions.clear(ledger, ConditionKind.UPDATE, project.key)
+        return
+    with ledger.bookkeeping(), ledger.transaction():
+        under_way = clones.runs_in_folder(ledger, project)
+        if under_way:
+            if is_pending:
+                _record_wait(workspace, project, describe_wait(project, under_way))
+            return
+        clones.record_checkout(ledger, project, None)
+    folder.update(project.revision)
+    with ledger.transaction():
+        clones.record_checkout(ledger, project, project.revision)
+        conditions.clear(ledger, ConditionKind.UPDATE, project.key)
+
+
+def _record_wait(workspace: Workspace, project: Project, text: str) -> None:
+    conditions.record(workspace.ledger, ConditionKind.UPDATE, project.key, text=text, alert_at=time.time() + HOUR)
+
+
+def _code_test(workspace: Workspace, root: Path) -> Callable[[str], bool]:
+    """Return a test of whether a file says what runs, by the rules that keep agents from writing code."""
+    from apx.agents.permissions import write_policy
+    from apx.agents.permissions.code import is_build_file
+    from apx.agents.permissions.credentials import has_credential_name
+
+    policy = cache(lambda: write_policy(workspace, root, ["."]))
+
+    def is_code(path: str) -> bool:
+        # A token that a run renews is data, though no agent may write it.
+        if has_credential_name(path) and path.endswith(".json") and ".apc" not in path.split("/"):
+            return False
+        return is_build_file(path) or policy().why_protected(path) is not None
+
+    return is_code
+
+
+def _report_set_aside(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
+    for mark in clone.unreported():
+        from apx.notices import inbox
+
+        folder = mark.with_suffix("")
+        files = sorted(
+            str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()
+        )
+        if files:
+            with workspace.ledger.transaction():
+                notice = inbox.NewNotice(_describe_set_aside(project, folder, files), inbox.Kind.ALERT)
+                inbox.record(workspace, notice, time.time())
+        mark.unlink()
+
+
+def _describe_set_aside(project: Project, folder: Path, files: list[str]) -> str:
+    names = ", ".join(files[:_MAX_FILES_NAMED]).encode(errors="replace").decode()
+    if len(files) > _MAX_FILES_NAMED:
+        names += f" and {len(files) - _MAX_FILES_NAMED:,} more"
+    return (
+        f"{project.name}: what runs wrote in {names} was set aside, because it changed code or `.apc`, or a commit "
+        f"collided with it. It is kept in {folder}"
+    )
