@@ -19,7 +19,7 @@ from apx.errors import ApxError, UsageError
 COMMANDS = (
     *("setup", "init", "check", "diff", "apply", "serve", "open", "status", "doctor"),
     *("routines", "runs", "agenda", "history", "pause", "resume", "inbox", "tasks", "usage"),
-    *("projects", "agents", "mcps", "extensions", "channels", "secrets", "service"),
+    *("projects", "agents", "mcps", "extensions", "channels", "secrets", "service", "backup", "restore"),
 )
 
 

@@ -1,0 +1,1 @@
+"""Saving all of an `APX_HOME` in one file, and bringing it back."""

@@ -1,0 +1,118 @@
+"""Restoring a backup. It is unpacked, checked and adjusted beside the home's files, and only then takes their place."""
+
+import contextlib
+import math
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from apx.backup import archive
+from apx.errors import ApxError, LedgerError
+from apx.ledger import restored, routines, runs
+from apx.ledger.runs import Origin
+from apx.scheduler.claims import split_due_and_missed
+from apx.system import liveness
+from apx.system.files import file_lock
+from apx.system.home import Home
+from apx.timetable.slots import next_slot, plan_slots, slots_of
+from apx.workspace import Workspace
+
+BEFORE_RESTORE = "before-restore"
+
+
+class RestoreResult(NamedTuple):
+    made: float
+    """When the backup was made."""
+    replaced: Path | None
+    """Where the home's earlier files are kept, if it had any."""
+
+
+def restore_backup(home: Home, file: Path) -> RestoreResult:
+    _require_stopped(home)
+    staging = Home(home.root / ".restoring")
+    with contextlib.ExitStack() as cleanup:
+        if not home.root.exists():
+            home.root.mkdir(parents=True)
+            cleanup.callback(_remove_if_empty, home.root)
+        # Two restores take turns, and what a killed one unpacked is cleared away.
+        lock = home.root / ".restoring.lock"
+        cleanup.enter_context(file_lock(lock))
+        cleanup.callback(lock.unlink, missing_ok=True)
+        shutil.rmtree(staging.root, ignore_errors=True)
+        staging.root.mkdir(mode=0o700)
+        cleanup.callback(shutil.rmtree, staging.root)
+        manifest = archive.extract(file, staging.root)
+        _prepare(staging, file)
+        _require_stopped(home)
+        return RestoreResult(manifest.made, _swap_in(staging, home))
+
+
+def repeat_nothing(workspace: Workspace, now: float) -> None:
+    """Adjust a restored ledger, which cannot know what happened after the backup. Whatever was waiting may be done."""
+    ledger = workspace.ledger
+    restored.end_runs(ledger, now)
+    restored.miss_requests(ledger, now)
+    restored.mark_notices_as_repeats(ledger)
+    restored.drop_plugin_events(ledger)
+    _miss_due_slots(workspace, now)
+
+
+def _miss_due_slots(workspace: Workspace, now: float) -> None:
+    ledger, config = workspace.ledger, workspace.config
+    plan_slots(workspace, now)
+    for routine in routines.list_all(ledger):
+        if routine.next_slot is not None and routine.next_slot <= now:
+            _, missed = split_due_and_missed(slots_of(routine, config), routine.next_slot, now, math.inf)
+            runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
+            routines.set_next_slots(ledger, [(next_slot(routine, config, now), routine.key)], now)
+
+
+def _prepare(staging: Home, file: Path) -> None:
+    if not staging.ledger_file.is_file() or not staging.ledger_file.stat().st_size:
+        raise ApxError(f"{file} is damaged: it has no ledger.")
+    staging.state.chmod(0o700)
+    with contextlib.closing(Workspace(staging)) as workspace:
+        try:
+            problems = workspace.ledger.integrity_problems()
+        except LedgerError as error:
+            raise ApxError(f"The ledger in {file} cannot be used. {str(error).splitlines()[0]}") from None
+        if problems:
+            raise ApxError(f"The ledger in {file} is damaged ({problems[0]}).")
+        workspace.tolerate_broken_config()
+        with workspace.ledger.transaction():
+            repeat_nothing(workspace, time.time())
+
+
+def _swap_in(staging: Home, home: Home) -> Path | None:
+    """`state` leaves first and arrives last, so a kill never leaves a ledger beside another home's files."""
+    present = [name for name in reversed(archive.TOP_NAMES) if os.path.lexists(home.root / name)]
+    earlier = None
+    if present:
+        earlier = Path(tempfile.mkdtemp(prefix=time.strftime(f"{BEFORE_RESTORE}-%Y-%m-%d-"), dir=home.root))
+        for name in present:
+            (home.root / name).rename(earlier / name)
+    os.sync()
+    for name in archive.TOP_NAMES:
+        if (staging.root / name).exists():
+            (staging.root / name).rename(home.root / name)
+    if earlier is None:
+        return None
+    # Inside `state` they are private, ignored by git, and out of every agent's reach.
+    kept = home.state / BEFORE_RESTORE
+    with contextlib.suppress(OSError):
+        (earlier / "state" / BEFORE_RESTORE).rename(kept)
+    kept.mkdir(exist_ok=True)
+    return earlier.rename(kept / earlier.name.removeprefix(f"{BEFORE_RESTORE}-"))
+
+
+def _require_stopped(home: Home) -> None:
+    if any(liveness.is_alive(home, pipe.name) for pipe in home.state.glob("processes/[0-9]*")):
+        raise ApxError(f"apx is running in {home.root}. Stop `apx serve` or the service, let runs end, and try again.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()

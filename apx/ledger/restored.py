@@ -1,0 +1,28 @@
+"""Closing what was under way or waiting in a ledger that has just been restored from a backup."""
+
+from apx.ledger import Ledger
+
+
+def end_runs(ledger: Ledger, now: float) -> None:
+    """End the unfinished runs. Recovery must not see them: their processes may live on in the home that was saved."""
+    sql = """UPDATE runs SET outcome = 'failed', error = 'it was under way when the backup was made', finished = ?
+        WHERE finished IS NULL"""
+    ledger.execute(sql, now)
+
+
+def miss_requests(ledger: Ledger, now: float) -> None:
+    sql = """INSERT INTO runs (routine_key, origin, started, finished, outcome)
+        SELECT routine_key, origin, ?1, ?1, 'missed' FROM requests WHERE waiting ORDER BY id"""
+    ledger.execute(sql, now)
+    ledger.execute("UPDATE requests SET waiting = 0, body = NULL WHERE waiting")
+
+
+def mark_notices_as_repeats(ledger: Ledger) -> None:
+    """Mark the waiting notices as possibly repeated. Messages on their way are composed again, to carry the mark."""
+    ledger.execute("UPDATE notices SET repeated = 1 WHERE state IN ('held', 'parked', 'pending')")
+    ledger.execute("UPDATE notices SET message_id = NULL WHERE message_id IS NOT NULL")
+    ledger.execute("UPDATE messages SET owner = NULL, rest = NULL WHERE owner IS NOT NULL OR rest IS NOT NULL")
+
+
+def drop_plugin_events(ledger: Ledger) -> None:
+    ledger.execute("DELETE FROM events")

@@ -1,0 +1,3 @@
+from tests.support.remote import remote
+
+__all__ = ["remote"]
