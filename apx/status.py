@@ -13,6 +13,7 @@ from apx.ledger.conditions import Condition, ConditionKind
 from apx.ledger.holds import Hold
 from apx.ledger.projects import Project
 from apx.ledger.runs import RunRecord
+from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ NeedKind = RunProblem | ConditionKind
 NEED_KINDS: tuple[NeedKind, ...] = (*RunProblem, *ConditionKind)
 
 # These conditions only time an alert. What they are about is read from its source, which is fuller and never stale.
-_READ_FROM_SOURCE = (ConditionKind.HELD, ConditionKind.INVALID, ConditionKind.CONFIG)
+_READ_FROM_SOURCE = (ConditionKind.HELD, ConditionKind.FOREIGN, ConditionKind.INVALID, ConditionKind.CONFIG)
 
 
 class Need(NamedTuple):
@@ -78,7 +79,7 @@ def gather_status(workspace: Workspace) -> Status:
         config_error=config_error,
         needs_you=[],
     )
-    status.needs_you.extend(_needs_of_projects(status))
+    status.needs_you.extend(_needs_of_projects(workspace, status))
     if config_error:
         # The daemon's wording adds that it goes on with the last good config.
         recorded = conditions.text_of(ledger, ConditionKind.CONFIG) if status.serving else None
@@ -98,10 +99,13 @@ def _read_config(workspace: Workspace) -> "tuple[Config | None, str | None]":
         return None, str(error)
 
 
-def _needs_of_projects(status: Status) -> Iterator[Need]:
+def _needs_of_projects(workspace: Workspace, status: Status) -> Iterator[Need]:
     for run in status.failing:
         yield Need(RunProblem.FAILING, f"{run.project}/{run.routine}: {run.error}", run.project, run.routine)
     for project in status.projects:
+        refusal = why_foreign(workspace, project)
+        if refusal:
+            yield Need(ConditionKind.FOREIGN, refusal, project.name)
         for hold in status.holds[project.name]:
             yield Need(ConditionKind.HELD, f"{project.name}, because {hold.reason}", project.name)
         for problem in status.problems[project.name]:

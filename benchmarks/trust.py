@@ -9,6 +9,7 @@ from benchmarks.harness import Line
 def trust(site):
     """Judge a rebased branch of 30 commits, and then ask again for a burst of 1,000 runs."""
     project = site.project()
+    project.git("init", "--initial-branch=main")
     project.commit()
     site.ok("apply", project.folder)
     project.git("switch", "-c", "own")

@@ -9,7 +9,7 @@ from apx.system.clock import format_time, iso
 from apx.system.text import pluralize
 from apx.workspace import Workspace
 
-_WAITING = (ConditionKind.FETCH, ConditionKind.SCRIPT)
+_WAITING = (ConditionKind.FETCH, ConditionKind.FOREIGN, ConditionKind.SCRIPT)
 _HEADINGS: dict[NeedKind, Styled] = {
     RunProblem.FAILING: Styled("Failing:", "red"),
     ConditionKind.HELD: Styled("Held:", "yellow"),

@@ -15,6 +15,7 @@ from apx.reconcile.holds import how_to_clear
 from apx.spec.servers import Server
 from apx.system.git import GitError
 from apx.system.text import pluralize
+from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
 
 _MAX_PROBLEMS_SHOWN = 5
@@ -46,6 +47,9 @@ def _project_problems(workspace: Workspace, project: Project, offline: bool) -> 
     waiting = conditions.text_of(workspace.ledger, ConditionKind.UPDATE, project.key)
     if waiting:
         problems.append(warning(waiting))
+    refusal = why_foreign(workspace, project)
+    if refusal:
+        problems.append(warning(refusal))
     if fetch_error:
         problems.append(warning(f"{fetch_error}\n{_FETCH_FIX}"))
     return problems
@@ -66,6 +70,7 @@ def _plan_problems(project_diff: ProjectDiff) -> Iterator[CheckResult]:
 
 def check_servers(workspace: Workspace, *, offline: bool) -> Iterator[CheckResult]:
     for project in projects.list_all(workspace.ledger):
+        may_start = not offline and not why_foreign(workspace, project)
         for name, source in list_servers(workspace, project).items():
             if not source.enabled:
                 continue
@@ -73,7 +78,7 @@ def check_servers(workspace: Workspace, *, offline: bool) -> Iterator[CheckResul
                 yield ok(f"`{name}` of {project.name} runs with NO SANDBOX, as its entry asks.")
             if source.missing_sandbox_line:
                 yield broken(f"`{name}` of {project.name} cannot work as it is. {source.missing_sandbox_line}")
-            elif offline:
+            elif not may_start:
                 yield _check_server_offline(workspace, project, name)
             else:
                 yield _check_server_starts(workspace, project, name)

@@ -64,7 +64,7 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
     from git import Git, GitCommandNotFound
 
     command = _command_name(arguments)
-    settings = {}
+    settings: dict[str, str] = {}
     if command not in _COMMANDS_WITHOUT_FILTERS or "--modified" in arguments:
         settings = _filters_off(folder, arguments[: arguments.index(command)])
     try:

@@ -56,7 +56,7 @@ def parse_reflog(listing: str) -> Reflog:
 
 def _entries_by_ref(listing: str) -> Iterator[tuple[str, list[Entry]]]:
     """Yield each ref with its entries, oldest first."""
-    moves = defaultdict(dict[int, tuple[str, str]])
+    moves: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
     for commit, ref, age, message in re.findall(r"^(\w+) (\S+)@\{(\d+)\} (.*)", listing, re.MULTILINE):
         moves[ref][int(age)] = commit, message
     for ref, by_age in moves.items():
