@@ -47,6 +47,7 @@ async def main() -> None:
             # A task that is cancelled before its first step never runs its `finally`.
             task.get_loop().call_soon(task.cancel)
     sessions.kill_all()
+    await models.end_conversations()
     # An import may still be under way, and unloading these libraries takes longer than is worth waiting for.
     os._exit(0)
 

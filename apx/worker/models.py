@@ -23,3 +23,10 @@ async def model_for(endpoint: Endpoint) -> "Model":
         model = await in_import_thread(lambda: client.model_at(endpoint))
         _models.setdefault(endpoint, model)
     return _models[endpoint]
+
+
+async def end_conversations() -> None:
+    """Stop each process of Claude Code that waits for a tool's result."""
+    for model in list(_models.values()):
+        if hasattr(model, "end_conversations"):
+            await model.end_conversations()

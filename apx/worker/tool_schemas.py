@@ -17,7 +17,8 @@ _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _REFUSED_AT_TOP = (*_COMBINATORS, "not", "enum", "const", "$ref", "$schema")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _SUBSCHEMAS = (*_COMBINATORS, "items", "prefixItems", "additionalProperties")
-_MAX_REFERENCE_DEPTH = 8
+
+_Flat = tuple[dict[str, Any], set[str]]
 
 
 def fit_tools(tools: Sequence[ToolDefinition]) -> list[ToolDefinition]:
@@ -43,8 +44,8 @@ def unwrap_call(call: ToolCall) -> ToolCall:
 
 
 def fit_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a plain object schema that allows all that this one does. The tool's server still checks each call."""
-    properties, required = _flatten(schema, schema, _MAX_REFERENCE_DEPTH)
+    """Return a plain object schema with the properties of all branches. The tool's server still checks each call."""
+    properties, required = _flatten(schema, schema, {})
     fitted = {key: value for key, value in schema.items() if key not in (*_REFUSED_AT_TOP, "required")}
     fitted.update(type="object", properties=properties)
     if required:
@@ -53,21 +54,26 @@ def fit_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
     return completed
 
 
-def _flatten(schema: Any, root: Mapping[str, Any], depth: int) -> tuple[dict[str, Any], set[str]]:
+def _flatten(schema: Any, root: Mapping[str, Any], seen: dict[int, _Flat]) -> _Flat:
     """Return the properties of a schema and of all its branches, and the names that it requires in any case."""
-    if not isinstance(schema, Mapping) or not depth:
+    if not isinstance(schema, Mapping):
         return {}, set()
+    if id(schema) in seen:
+        return seen[id(schema)]
+    # References may lead here again, also in a circle.
+    seen[id(schema)] = {}, set()
     properties = dict(schema.get("properties") or {})
     required = set(_as_list(schema.get("required")))
     for part in [*_as_list(schema.get("allOf")), _referenced(schema, root)]:
-        more, also_required = _flatten(part, root, depth - 1)
+        more, also_required = _flatten(part, root, seen)
         properties = more | properties
         required |= also_required
     for key in ("anyOf", "oneOf"):
-        branches = [_flatten(branch, root, depth - 1) for branch in _as_list(schema.get(key))]
+        branches = [_flatten(branch, root, seen) for branch in _as_list(schema.get(key))]
         if branches:
             properties = _merge_alternatives([more for more, _ in branches]) | properties
             required |= set.intersection(*(names for _, names in branches))
+    seen[id(schema)] = properties, required
     return properties, required
 
 

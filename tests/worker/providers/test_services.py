@@ -6,6 +6,7 @@ from apx.agents.llm.check import check_models
 from apx.agents.tools import granted_tools
 from apx.agents.tools.tool import Tool
 from apx.agents.worker.protocol import ToolDefinition
+from apx.spec.providers import PROVIDERS, SUBSCRIPTIONS
 from tests.support.models import Reply, call, error
 from tests.support.services.server import AZURE
 
@@ -280,3 +281,13 @@ def test_the_check_sends_a_tools_result_and_tells_what_is_amiss(agent, workspace
     assert "Unknown role" in checks["refusing"].error
     assert "4,096" in checks["local"].warnings[0]
     assert "OLLAMA_CONTEXT_LENGTH" in checks["local"].warnings[0]
+
+
+@pytest.mark.parametrize("provider", [name for name in PROVIDERS if name not in (*MODELS, *SUBSCRIPTIONS)])
+def test_every_other_provider_runs_at_an_address_of_the_owners(agent, provider):
+    if provider == "meta":  # It speaks the Responses API.
+        use(agent, {"provider": provider, "name": "muse", "base_url": "https://api.openai.com/v1"})
+    else:
+        use(agent, agent.model.config(provider))
+
+    assert agent.run(call("list_files"), "Done.").output == "Done."
