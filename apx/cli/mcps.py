@@ -72,12 +72,26 @@ def add(
 @app.command()
 def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
     """Take a server out of .apc/mcps.json, and apply that."""
+    from apx.agents.mcp.sign_ins import server_sign_in
     from apx.reconcile import edit_servers
     from apx.reconcile.record import Via
 
     workspace, owner = _open_project(context, project)
     edit_servers.apply_servers(workspace, owner, lambda text: edit_servers.remove_server(text, name), via=Via.MCPS)
+    server_sign_in(workspace.secrets, owner, name).forget()
     echo(f"Removed {name} from {owner.name}.")
+
+
+@app.command()
+def login(context: typer.Context, name: Name, project: ProjectName = None) -> None:
+    """Sign in to a hosted server with OAuth, in a browser on this machine or on another."""
+    import asyncio
+
+    from apx.agents.mcp.login import sign_in
+
+    workspace, owner = _open_project(context, project)
+    asyncio.run(sign_in(workspace, owner, name, echo))
+    echo(f"Signed in to {name}. Try it with: apx mcps test {name}")
 
 
 @app.command("test")

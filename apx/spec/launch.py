@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from apx.system.sign_ins import SignIn
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class RemoteLaunch:
     headers: Mapping[str, str] = field(repr=False)
     transport: Literal["http", "sse"] | None = None
     """With None, the client tries streamable HTTP and then SSE."""
+    sign_in: "SignIn | None" = None
+    """Where its OAuth tokens are, once the owner has run `login_command`."""
+    login_command: str = ""
 
 
 Launch = LocalLaunch | RemoteLaunch

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import sys
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
@@ -25,24 +26,33 @@ class RedirectListener:
 
     async def wait(self, state: str, warn: Callable[[str], None]) -> dict[str, str]:
         """Return the query of the first redirect that carries this `state`. It has a `code`."""
+        return _query_of(await self.wait_for_address(state, warn))
+
+    async def wait_for_address(self, state: str, warn: Callable[[str], None]) -> str:
+        """Return the whole address of the first redirect that carries this `state`."""
         try:
             async with asyncio.timeout(SIGN_IN_TIMEOUT):
-                query = await self._next_with(state, warn)
+                address = await self._next_with(state, warn)
         except TimeoutError:
             raise ApxError(f"Nobody signed in within {SIGN_IN_TIMEOUT // 60} minutes.") from None
+        query = _query_of(address)
         if "code" not in query:
             reason = query.get("error_description") or query.get("error") or "no reason given"
             raise ApxError(f"The sign-in was refused: {reason.rstrip('.')}.")
-        return query
+        # A browser sends only the path, and a pasted address may have lost its scheme.
+        return f"http://127.0.0.1:{self.port}{re.sub('^(http://)?[^/]*', '', address)}"
 
-    async def _next_with(self, state: str, warn: Callable[[str], None]) -> dict[str, str]:
+    async def _next_with(self, state: str, warn: Callable[[str], None]) -> str:
         while True:
             address, is_pasted = await self._addresses.get()
-            query = dict(parse_qsl(address.partition("?")[2].partition("#")[0]))
-            if query.get("state") == state:
-                return query
+            if _query_of(address).get("state") == state:
+                return address
             if is_pasted:
                 warn("That is not the address that this sign-in ended on. Copy all of it, and paste it again.")
+
+
+def _query_of(address: str) -> dict[str, str]:
+    return dict(parse_qsl(address.partition("?")[2].partition("#")[0]))
 
 
 @contextlib.asynccontextmanager

@@ -3,7 +3,7 @@
 Redaction happens at these boundaries, so a tool, an action or an error needs none of its own:
 
 - a command's output, as it is captured: `system.output.BoundedBuffer`
-- a tool's result, and the request to a model: `agents.loop`
+- a tool's result: `agents.toolbox`; the request to a model: `agents.loop`
 - a step of a transcript: `runs.context.RunContext.add_step`
 - a run's output and error, and the log of its crash: `runs.task`; a dry run's preview: `scheduler.dry_run`
 - a notice: `notices.inbox.record`; a condition: `ledger.conditions.record`; history: `reconcile.record`
@@ -110,8 +110,13 @@ class Secrets:
 def _values_in(path: Path) -> list[str]:
     text = path.read_bytes().decode()
     if path.parent.name == f"@{SIGN_IN_SCOPE}":
-        return _SIGN_IN_TOKEN.findall(text)
+        return tokens_in(text)
     return [text]
+
+
+def tokens_in(sign_in: str) -> list[str]:
+    """Return the secret values in the JSON of a sign-in."""
+    return _SIGN_IN_TOKEN.findall(sign_in)
 
 
 class Redactor:

@@ -30,6 +30,10 @@ class SignIn:
     def save(self, stored: Mapping[str, Any]) -> None:
         self.secrets.scope(SIGN_IN_SCOPE).set(self.name, json.dumps(stored))
 
+    def forget(self) -> None:
+        if self.load() is not None:
+            self.secrets.scope(SIGN_IN_SCOPE).remove(self.name)
+
     @asynccontextmanager
     async def lock(self) -> AsyncIterator[None]:
         """Keep other tasks and processes from renewing. A refresh token works once, so load again under the lock."""

@@ -7,11 +7,13 @@ import socket
 import warnings
 
 from apx.agents.worker.protocol import (
+    BeginServerSignIn,
     BeginSignIn,
     CallTool,
     CloseSession,
     Connect,
     Fetch,
+    FinishServerSignIn,
     FinishSignIn,
     ModelRequest,
     PreloadProvider,
@@ -67,6 +69,12 @@ async def _handle(request: object) -> object:
         case FinishSignIn():
             chatgpt_module = await load("providers.chatgpt")
             return await chatgpt_module.finish_sign_in(request)
+        case BeginServerSignIn():
+            oauth_module = await load("mcp.oauth")
+            return await oauth_module.begin_sign_in(request)
+        case FinishServerSignIn():
+            oauth_module = await load("mcp.oauth")
+            return await oauth_module.finish_sign_in(request)
         case Fetch(url):
             fetch_module = await load("fetch")
             return await fetch_module.fetch(url)

@@ -4,6 +4,7 @@ from apx.agents.mcp import servers
 from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.servers import ServerGrant
 from apx.agents.mcp.session import open_session
+from apx.agents.mcp.sign_ins import with_sign_in
 from apx.agents.worker.client import WorkerPool
 from apx.agents.worker.protocol import ToolDefinition
 from apx.errors import ApxError
@@ -20,7 +21,7 @@ async def list_tools(workspace: Workspace, project: Project, name: str) -> list[
     definitions = servers.server_definitions(workspace, project, resources.for_run(workspace, project))
     source = definitions[servers.server_named_by(name, definitions)]
     interpolate = Interpolator(workspace.secrets, project.folder)
-    launch = servers.resolve_launch(source, interpolate)
+    launch = with_sign_in(servers.resolve_launch(source, interpolate), workspace.secrets, project, source.name)
     redact = workspace.redactor().with_values(interpolate.values_to_redact)
     worker = WorkerPool(workspace)
     try:

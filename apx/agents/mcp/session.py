@@ -12,6 +12,7 @@ from apx.agents.context import Run
 from apx.agents.mcp import servers
 from apx.agents.mcp.sandboxes import RunSandboxes, SandboxedServer
 from apx.agents.mcp.servers import ServerDefinition, ServerGrant
+from apx.agents.mcp.sign_ins import with_sign_in
 from apx.agents.tools.tool import Tool
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import SESSION_TAG, CallTool, CloseSession, Connect, ToolDefinition, WorkerLostError
@@ -167,4 +168,4 @@ async def _resolve_launch(run: Run, grant: ServerGrant) -> Launch:
     interpolate = Interpolator(run.workspace.secrets, run.project.folder)
     launch = await in_thread(lambda: servers.resolve_launch(grant.definition, interpolate))
     run.redact.learn(interpolate.values_to_redact)
-    return launch
+    return with_sign_in(launch, run.workspace.secrets, run.project, grant.definition.name)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from apx.errors import ApxError
 from apx.sandbox.backends import Sandbox
-from apx.spec.launch import Launch
+from apx.spec.launch import Launch, RemoteLaunch
 from apx.spec.providers import Effort
 from apx.system.secrets import Redactor
 from apx.system.sign_ins import SignIn
@@ -150,6 +150,22 @@ class FinishSignIn(Request[None]):
 
     sign_in: SignIn
     query: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class BeginServerSignIn(Request[PendingSignIn]):
+    """Begin a sign-in to an MCP server, which ends with a redirect to this port on loopback."""
+
+    launch: RemoteLaunch
+    port: int
+
+
+@dataclass(frozen=True)
+class FinishServerSignIn(Request[None]):
+    """Exchange the code in a redirect's address for an MCP server's tokens, and store them."""
+
+    launch: RemoteLaunch
+    address: str = field(repr=False)
 
 
 @dataclass(frozen=True)

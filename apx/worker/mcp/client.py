@@ -1,7 +1,6 @@
 """The client of one MCP server."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
@@ -15,7 +14,8 @@ from apx.errors import ApxError
 from apx.spec.launch import RemoteLaunch
 from apx.worker import http
 from apx.worker.limits import TOO_LARGE
-from apx.worker.mcp import transports
+from apx.worker.mcp import oauth, transports
+from apx.worker.mcp.messages import IncomingStream, result_text
 from apx.worker.mcp.process import ServerProcess
 
 MAX_TOOLS = 1000
@@ -36,6 +36,7 @@ class McpClient:
     def __init__(self, server: ServerProcess | RemoteLaunch) -> None:
         self._server = server
         self._http_errors = transports.HttpErrors()
+        self._tokens = _stored_tokens(server)
         self._closing = asyncio.Event()
         self._tools: asyncio.Future[list[ToolDefinition]] = asyncio.get_running_loop().create_future()
         self._session_task = asyncio.create_task(self._run_session())
@@ -53,9 +54,7 @@ class McpClient:
     async def call_tool(self, tool: str, arguments: Mapping[str, Any], timeout: float) -> str:
         self._http_errors.clear()
         result = await self._with_timeout(timeout, self._session.call_tool(tool, dict(arguments)))
-        text = "\n".join(map(_content_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
+        text = result_text(result)
         if result.is_error:
             raise ApxError(text or "The tool failed, and did not say why.")
         return text
@@ -69,11 +68,17 @@ class McpClient:
     async def _run_session(self) -> Exception:
         """Hold a session open over the first transport that works, and return the error that ended it."""
         failures: list[Exception] = []
+        redact = self._tokens.redact if self._tokens else None
         for transport in self._transports():
             try:
                 async with (
-                    transport as streams,
-                    ClientSession(*streams, client_info=_CLIENT_INFO, validate_tool_results=False) as session,
+                    transport as (incoming, outgoing),
+                    ClientSession(
+                        IncomingStream(incoming, redact),
+                        outgoing,
+                        client_info=_CLIENT_INFO,
+                        validate_tool_results=False,
+                    ) as session,
                 ):
                     self._session = session
                     self._tools.set_result(await _handshake(session))
@@ -89,11 +94,11 @@ class McpClient:
     def _transports(self) -> Iterator[AbstractAsyncContextManager[transports.Streams]]:
         if isinstance(self._server, ServerProcess):
             yield transports.stdio_transport(self._server)
-        elif self._server.transport:
-            yield transports.remote_transport(self._server, self._server.transport, self._http_errors)
-        else:
-            yield transports.remote_transport(self._server, "http", self._http_errors)
-            yield transports.remote_transport(self._server, "sse", self._http_errors)
+            return
+        auth = self._tokens.auth() if self._tokens else None
+        names = [self._server.transport] if self._server.transport else ["http", "sse"]
+        for name in names:
+            yield transports.remote_transport(self._server, name, self._http_errors, auth)
 
     async def _with_timeout(self, timeout: float, work: Awaitable[Value]) -> Value:
         """Return the result of `work`, or raise an ApxError if it fails, times out or the session ends."""
@@ -106,11 +111,16 @@ class McpClient:
                 raise self._session_task.result()
             raise ApxError(f"It did not answer in {timeout:g}s.")
         except Exception as error:
-            raise await self._translate_error(http.root_cause(error)) from None
+            raise await self._translate_error(error) from None
         finally:
             task.cancel()
 
     async def _translate_error(self, error: BaseException) -> ApxError:
+        if self._tokens and isinstance(self._server, RemoteLaunch):
+            reason = oauth.describe_error(error, self._server)
+            if reason:
+                return ApxError(self._tokens.redact(reason))
+        error = http.root_cause(error)
         if isinstance(error, ApxError):
             return error
         if isinstance(error, ValidationError):
@@ -124,12 +134,22 @@ class McpClient:
                 return ApxError(reason)
         if self._http_errors.overflowed:
             return ApxError(TOO_LARGE)
-        if {401, 403} & set(self._http_errors.statuses):
-            return ApxError("It refused the credentials. Check its `headers`; apx cannot sign in with OAuth.")
+        if isinstance(self._server, RemoteLaunch) and {401, 403} & set(self._http_errors.statuses):
+            fix = f"Check its `headers`, or sign in with: {self._server.login_command}"
+            if not self._server.sign_in:
+                fix = "Check its `headers`."
+            return ApxError(f"It refused the credentials. {fix}")
         if self._http_errors.statuses and not self._tools.done():
             return ApxError(f"It answered with status {self._http_errors.statuses[0]}. Check its `url` and `type`.")
         detail = str(error).rstrip(".") or type(error).__name__
         return ApxError(f"It failed: {detail}.")
+
+
+def _stored_tokens(server: ServerProcess | RemoteLaunch) -> oauth.TokenStore | None:
+    if not isinstance(server, RemoteLaunch) or not server.sign_in:
+        return None
+    store = oauth.TokenStore(server)
+    return store if store.load() else None
 
 
 async def _handshake(session: ClientSession) -> list[ToolDefinition]:
@@ -149,20 +169,9 @@ async def _handshake(session: ClientSession) -> list[ToolDefinition]:
     while True:
         page = await session.list_tools(params=params)
         for tool in page.tools:
-            definitions.append(
-                ToolDefinition(tool.name, tool.description or "", {"properties": {}, **tool.input_schema})
-            )
+            definitions.append(ToolDefinition(tool.name, tool.description or "", tool.input_schema))
         if len(definitions) > MAX_TOOLS:
             raise ApxError(f"It offers more than {MAX_TOOLS:,} tools, which is the limit.")
         if not page.next_cursor:
             return definitions
         params = types.PaginatedRequestParams(cursor=page.next_cursor)
-
-
-def _content_text(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-            return text
-        case types.ResourceLink():
-            return f"[{block.name}]({block.uri})"
-    return f"[{block.type} content, which apx does not pass on]"

@@ -64,12 +64,16 @@ async def stdio_transport(process: ServerProcess) -> AsyncIterator[Streams]:
 
 
 @contextlib.asynccontextmanager
-async def remote_transport(launch: RemoteLaunch, transport: str, http_errors: HttpErrors) -> AsyncIterator[Streams]:
+async def remote_transport(
+    launch: RemoteLaunch, transport: str, http_errors: HttpErrors, auth: httpx2.Auth | None
+) -> AsyncIterator[Streams]:
     async def record_status(response: httpx2.Response) -> None:
         if response.is_error:
             http_errors.statuses.append(response.status_code)
 
     client = http.client(launch.headers, http_errors.record_overflow)
+    if auth:
+        client.auth = auth
     client.event_hooks["response"].append(record_status)
     if transport == "sse":
         async with sse_client(
