@@ -1,3 +1,3 @@
 """Runs an AI agent's recurring work from files kept in git, and speaks only when there is something to say."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
