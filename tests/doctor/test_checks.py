@@ -14,7 +14,7 @@ from apx.reconcile.remote.poller import sync
 from apx.system.liveness import register_process
 from tests.support.agents import declare, plain, started, survivors
 from tests.support.channels import WhatsAppServer, unused_port
-from tests.support.models import error
+from tests.support.models import call, error
 
 sandbox_problem_with = cache(lambda node: sandbox_problem())
 
@@ -45,7 +45,13 @@ def test_a_new_home_is_not_broken_and_is_told_what_to_do_next(apx):
 
 def test_each_model_is_really_asked_and_its_trouble_is_told_without_its_key(apx, workspace, model):
     workspace.secrets.set("stale", "sk-revoked-key")
-    model.script(lambda request: error(401, f"Bad key {request.key}") if "revoked" in request.key else "OK")
+
+    def answer(request):
+        if "revoked" in request.key:
+            return error(401, f"Bad key {request.key}")
+        return request.results[0] if request.results else call("get_ticket")
+
+    model.script(answer)
     with unused_port() as closed:
         apx.configure(
             models={
@@ -63,7 +69,7 @@ def test_each_model_is_really_asked_and_its_trouble_is_told_without_its_key(apx,
             ("broken", "apx secrets set unset"),
             ("broken", "`down` could not be reached", "Check its server"),
         )
-    assert len(model.requests) == 2
+    assert len(model.requests) == 3
 
 
 def test_channels_and_secrets_are_checked_without_a_message_being_sent(apx, workspace, project, telegram):
