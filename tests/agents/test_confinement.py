@@ -154,6 +154,12 @@ def test_each_refusal_is_followed_by_the_grant_that_allows_it(agent, apx, projec
     assert kinds(agent.use(*calls, tools={"read": [".env"], "write": ["out/"]})) == ["result"] * len(calls)
 
 
+def test_a_server_that_is_refused_as_it_starts_is_told_of_the_path_that_it_was_refused(agent, project):
+    declare(project, files={"command": "sh", "args": ["-c", "echo Using /usr/bin/env >&2; mkdir $PWD/cache"]})
+
+    assert agent.run(tools={"servers": ["files"]}).error.endswith("allow it with `tools.write: [cache/]`.")
+
+
 def test_no_sandbox_line_opens_apxs_own_files_or_lets_it_write_routines_or_git(agent, apx, project, tmp_path):
     project.file("docs/a.md", "")
     project.commit()

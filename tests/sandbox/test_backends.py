@@ -172,6 +172,13 @@ def test_it_cannot_reach_a_unix_socket(attempt):
         )
 
 
+def test_a_command_is_found_on_path_even_if_apxs_own_python_cannot_be_read(backend):
+    policy = Policy(read=tuple(system_paths.readable()), unreadable=(os.path.realpath(os.path.dirname(os.__file__)),))
+
+    with backend.wrap(["sh", "-c", "exit 3"], policy, env={"PATH": os.defpath}, folder="/") as command:
+        assert subprocess.run(command.argv, **command.spawn_options).returncode == 3
+
+
 def test_the_self_test_passes_the_real_sandbox(backend):
     assert self_test.find_escapes(backend) == []
 

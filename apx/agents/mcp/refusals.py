@@ -10,7 +10,7 @@ from apx.agents.permissions.read import Hidden
 from apx.errors import ApxError
 from apx.sandbox.policy import Policy
 
-_REFUSAL = re.compile(r"^.*(?:EACCES|EPERM|permission denied|operation not permitted).*$", re.IGNORECASE | re.MULTILINE)
+_REFUSAL = re.compile(r"EACCES|EPERM|permission denied|operation not permitted", re.IGNORECASE)
 _PATH = re.compile(r"""['"`‘]([^'"`’\n\0]+)['"`’]|(?<![\w:/])(/[^\s'"`:,)\0]+)""")
 _WRITING = re.compile(r"write|edit|creat|move|renam|delet|remov|save|append|mkdir|unlink|chmod", re.IGNORECASE)
 _SOCKET = re.compile(r"\.(?:sock|pipe)\b|unix socket|dial unix|(?:connect|listen) EPERM", re.IGNORECASE)
@@ -19,8 +19,8 @@ _NO_GRANT = "No grant allows it."
 
 def explain_refusal(confinement: Confinement, policy: Policy, text: str, tool: str = "") -> str | None:
     """Return how to allow what a server's text says that it was refused, or None if the sandbox was not the cause."""
-    for line in _REFUSAL.findall(text):
-        names = [quoted or bare for quoted, bare in _PATH.findall(line)]
+    for line in filter(_REFUSAL.search, text.splitlines()):
+        names = _names_in(line)
         paths = [os.path.realpath(os.path.join(confinement.launch.folder, name)) for name in names]
         if _SOCKET.search(line):
             return f"The sandbox lets no server use a unix socket. {how_to_leave(confinement.access.extension)}"
@@ -40,6 +40,16 @@ def how_to_leave(extension: str | None) -> str:
     if extension:
         return f"The owner can run it without the sandbox, with: apx extensions on {extension} --unsandboxed"
     return 'The owner can run it without the sandbox, with `"sandbox": false` in its entry.'
+
+
+def _names_in(line: str) -> list[str]:
+    """Return what may be paths in a line, starting with the one nearest to its word of refusal."""
+    word = next(_REFUSAL.finditer(line))
+
+    def distance(match: re.Match[str]) -> int:
+        return max(match.start() - word.end(), word.start() - match.end())
+
+    return [match[1] or match[2] for match in sorted(_PATH.finditer(line), key=distance)]
 
 
 def _how_to_read(confinement: Confinement, path: str) -> str:

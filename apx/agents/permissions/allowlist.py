@@ -99,4 +99,4 @@ def _holds_dependencies(folder: os.DirEntry[str]) -> bool:
     """Python's standard library counts too: the keys in it are those of its tests, and it is slow to look through."""
     if folder.name in DEPENDENCY_FOLDERS:
         return True
-    return folder.name.startswith("python3.") and os.path.isfile(f"{folder.path}/os.py")
+    return folder.name.startswith("python") and os.path.isfile(f"{folder.path}/os.py")

@@ -7,6 +7,7 @@ import signal
 import socket
 import struct
 import sys
+import warnings  # noqa: F401  `os.execvpe` imports it, at a time when Python's own files are out of reach.
 
 from apx.sandbox.linux import landlock, libc
 
