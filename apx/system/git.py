@@ -100,7 +100,7 @@ def _command_name(arguments: Sequence[str]) -> str:
 def _filters_off(folder: Path, options: Sequence[str]) -> dict[str, str]:
     """Return settings that undo the filters that a repository defines. The owner's global ones, such as LFS, stay."""
     fields = git(folder, *options, "config", "--list", "--show-scope", "--name-only", "-z").split("\0")
-    settings = {}
+    settings: dict[str, str] = {}
     for scope, key in zip(fields[::2], fields[1::2], strict=False):
         if key.startswith("filter.") and scope not in ("system", "global"):
             driver = key.rpartition(".")[0]
