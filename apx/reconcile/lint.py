@@ -14,12 +14,12 @@ from apx.notices.budget import quiet_until
 from apx.schedule import Slots
 from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
+from apx.system.clock import WEEK
 from apx.system.secrets import MissingSecretError
-from apx.system.text import PLACEHOLDER, did_you_mean
+from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
 from apx.timetable.slots import next_slot, runs_here
 from apx.workspace import Workspace
 
-_PLACEHOLDERS = ("pre_output", "last_success")
 _OWN_SCRIPT = re.compile(r"\./[\w./-]+(?!\S)")
 
 
@@ -107,8 +107,8 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
     """Yield a warning for each thing in a routine that is allowed, and is probably not what was meant."""
     used = PLACEHOLDER.findall(spec.prompt or spec.text or "")
     for name in dict.fromkeys(map(str.lower, used)):
-        if name not in _PLACEHOLDERS:
-            hint = did_you_mean(name, _PLACEHOLDERS)
+        if name not in PLACEHOLDERS:
+            hint = did_you_mean(name, PLACEHOLDERS)
             if hint:
                 yield f"`{{{{{name}}}}}` is not filled in.{hint}"
         if name == "pre_output" and not (spec.pre or spec.webhook):
@@ -119,6 +119,8 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
         script = _OWN_SCRIPT.match(command)
         if script and folder.is_dir() and not (folder / script[0]).exists():
             yield f"{script[0]} does not exist in the project."
+    if spec.max_silence and 0 < schedule.parse(spec.schedule).runs_per_week() * spec.max_silence < 0.9 * WEEK:
+        yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."
     for name, value in spec.env.items():
-        if re.search(r"^~/|\$\{?(PATH|HOME)\b", value):
+        if value.startswith("~/"):
             yield f"The value of {name} is not expanded by a shell: write it out in full."

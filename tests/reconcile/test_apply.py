@@ -241,10 +241,11 @@ def test_a_renamed_or_linked_folder_does_not_become_a_second_project(apx, projec
 @pytest.mark.parametrize(
     ("keys", "note"),
     [
-        ({"pre": "date", "text": "{{pre_ouput}}"}, "Did you mean `pre_output`?"),
+        ({"pre": "date", "text": "{{last_run}}"}, "Did you mean `last_success`?"),
+        ({"text": "Hi", "schedule": "every 7d", "max_silence": "1d"}, "shorter than the time between"),
         ({"text": "{{pre_output}}"}, "there is no `pre`"),
         ({"text": "Hi", "post": "echo {{pre_output}}"}, "$APX_PRE_OUTPUT"),
-        ({"text": "Hi", "env": {"PATH": "$PATH:/opt"}}, "is not expanded"),
+        ({"text": "Hi", "env": {"PATH": "~/bin"}}, "is not expanded"),
         ({"text": "Hi", "pre": "./missing.sh --all"}, "./missing.sh does not exist"),
     ],
 )

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from tests.support.agents import agent  # noqa: F401
 from tests.support.apx import wait_for
 from tests.support.loopback import LoopbackServer
 
@@ -164,3 +165,8 @@ def test_a_message_is_not_sent_around_the_output_of_a_pre_that_said_no(run):
 def test_a_long_secret_does_not_eat_a_long_output(run, apx):
     apx.ok("secrets", "set", "certificate", stdin="z" * 17_000)
     assert len(run(action="shell", command="seq 20000")["output"]) > 60_000
+
+
+def test_an_agent_is_told_which_stage_of_a_command_failed(agent):  # noqa: F811
+    (used,) = agent.use(("list", {}), tools={"commands": {"list": "cat gone | sort"}})
+    assert (used.kind, used.text.splitlines()[0]) == ("refused", "`cat gone` failed with exit code 1.")
