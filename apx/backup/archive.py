@@ -41,7 +41,7 @@ class ArchiveWriter:
     """Adds files to an archive while runs may be changing them."""
 
     def __init__(self, archive: tarfile.TarFile, scratch: Path) -> None:
-        self._archive, self._scratch = archive, scratch
+        self._archive, self._scratch = archive, str(scratch)
 
     def add(self, path: Path, name: str) -> None:
         """Add a file, a link, or a folder without its contents. Anything else, or what has just gone, is left out."""

@@ -17,7 +17,7 @@ from apx.scheduler.claims import split_due_and_missed
 from apx.system import liveness
 from apx.system.files import file_lock
 from apx.system.home import Home
-from apx.timetable.slots import next_slot, plan_slots, slots_of
+from apx.timetable.slots import move_past, slots_of
 from apx.workspace import Workspace
 
 BEFORE_RESTORE = "before-restore"
@@ -62,12 +62,11 @@ def repeat_nothing(workspace: Workspace, now: float) -> None:
 
 def _miss_due_slots(workspace: Workspace, now: float) -> None:
     ledger, config = workspace.ledger, workspace.config
-    plan_slots(workspace, now)
     for routine in routines.list_all(ledger):
         if routine.next_slot is not None and routine.next_slot <= now:
             _, missed = split_due_and_missed(slots_of(routine, config), routine.next_slot, now, math.inf)
             runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
-            routines.set_next_slots(ledger, [(next_slot(routine, config, now), routine.key)], now)
+            move_past(workspace, routine, missed[-1], now)
 
 
 def _prepare(staging: Home, file: Path) -> None:

@@ -19,7 +19,7 @@ def miss_requests(ledger: Ledger, now: float) -> None:
 
 def mark_notices_as_repeats(ledger: Ledger) -> None:
     """Mark the waiting notices as possibly repeated. Messages on their way are composed again, to carry the mark."""
-    ledger.execute("UPDATE notices SET repeated = 1 WHERE state IN ('held', 'parked', 'pending')")
+    ledger.execute("UPDATE notices SET repeated = 1 WHERE state IN ('held', 'parked', 'pending', 'failed')")
     ledger.execute("UPDATE notices SET message_id = NULL WHERE message_id IS NOT NULL")
     ledger.execute("UPDATE messages SET owner = NULL, rest = NULL WHERE owner IS NOT NULL OR rest IS NOT NULL")
 

@@ -236,3 +236,20 @@ def test_a_backup_that_cannot_be_made_leaves_the_last_one(apx, other, file, tmp_
     assert "inside what is backed up" in apx("backup", apx.home / "home/apx.tar.gz").err
     assert "is not a file" in apx("backup", tmp_path).err
     assert file.read_bytes() == good
+
+
+def test_a_slot_is_not_repeated_on_a_machine_in_another_zone(apx, other, project, clock, file, monkeypatch):
+    monkeypatch.setenv("TZ", "Europe/Madrid")
+    clock.set("2027-01-04T07:00")
+    project.routine("pay", schedule="daily at 09:00", action="shell", command="true")
+    apx.ok("apply")
+    apx.ok("backup", file)
+
+    monkeypatch.setenv("TZ", "Europe/London")
+    clock.set("2027-01-04T08:30")
+    other.ok("restore", file)
+    clock.set("2027-01-04T09:30")
+    other.ok("serve", "--once")
+
+    assert other.outcomes("pay") == ["missed"]
+    assert other.json("routines")[0]["next"] == "2027-01-05T09:00:00+00:00"
