@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from apx.cli.common import Json, ProjectName, new_app
-from apx.cli.output import echo, echo_json, echo_table
+from apx.cli.output import Styled, echo, echo_json, echo_table
 from apx.errors import UsageError
 from apx.ledger.projects import Project
 from apx.system.text import one_line, pluralize
@@ -54,6 +54,7 @@ def add(
     """Add a server to .apc/mcps.json, and apply it."""
     from apx.reconcile import edit_servers
     from apx.reconcile.record import Via
+    from apx.spec.servers import Server
 
     if bool(command) == bool(url):
         raise UsageError("Give either `--url URL`, or the server's command after `--`.")
@@ -67,6 +68,9 @@ def add(
         workspace.secrets.set(secret, value)
         echo(f"Kept a credential out of the file, as secret://{secret}.")
     echo(f"Added {name} to {owner.name}. Try it with: apx mcps test {name}")
+    missing_line = Server.model_validate(keys).missing_sandbox_line
+    if missing_line:
+        echo(Styled(missing_line, "yellow"))
 
 
 @app.command()

@@ -142,6 +142,16 @@ def test_what_an_agent_wrote_stays_held_until_it_is_applied(apx, released):
     assert "planted" in [routine["id"] for routine in apx.json("routines")]
 
 
+def test_what_a_crashed_run_with_a_server_may_have_written_is_held_too(apx):
+    with closing(sqlite3.connect(apx.home / "state/ledger.db")) as database, database:
+        database.execute("DELETE FROM holds")
+        database.execute("INSERT INTO guards VALUES (4, '{}')")
+
+    apx.ok("serve", "--once")
+
+    assert "planted" not in [routine["id"] for routine in apx.json("routines")]
+
+
 def test_a_followed_project_keeps_its_runs_files_through_the_next_commit(apx, released):
     apx.ok("routines", "run", "water")
     remote = released.root / "garden"
