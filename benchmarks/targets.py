@@ -110,7 +110,6 @@ def agents(site):
             return [(arrival - slot) * 1000 for arrival, slot in zip(arrivals, slots, strict=True)]
 
         cold, floor = in_turns(lambda: delays(1)[0], lambda: python(MODEL_IMPORTS), 3)
-        yield Line('Request for "Say hi", default tools', len(model.requests[0].raw) / 1000, "kB", target=4)
         yield Line("Slot to model request, cold", cold, "ms", floor, "the imports", 1.3)
         yield Line("Slot to model request, warm", statistics.median(delays(6)[1:]), target=100)
     yield Line(

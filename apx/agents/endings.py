@@ -10,7 +10,9 @@ _SKIP_DECORATION = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’«»「」*_~#<>.�
 _SKIP_WORD = re.compile(r"(?<![A-Za-z0-9])(?<![A-Za-z0-9]_)SKIP(?!_?[A-Za-z0-9])")
 _SENTENCE_END = re.compile(r"\n|[.!。] ")
 _CODE_BLOCK = re.compile(r"```\w*\n(.*)```", re.DOTALL)
-_THINKING_TAG = re.compile(r"<(think|thinking|thought|reasoning)>|\[(THINK)\]")
+_THINKING = re.compile(
+    r"(?:<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)\s*|\[THINK\].*?(?:\[/THINK\]|\Z)\s*)+", re.DOTALL
+)
 
 # The forms that chat templates give a call, which reach the answer when a server does not parse them.
 _CALL_MARKUP = re.compile(
@@ -47,15 +49,13 @@ class Doubt(Enum):
 def strip_thinking(answer: str) -> str:
     """Remove the reasoning that some servers leave at the start of a model's answer."""
     answer = answer.strip()
-    opening = _THINKING_TAG.match(answer)
+    tagged = _THINKING.match(answer)
+    if tagged:
+        return answer[tagged.end() :]
     # When the model's chat template supplies the opening tag, the answer has only the closing one.
     thinking, closing, rest = answer.partition("</think>\n")
-    if not opening and closing and "<think>" not in thinking:
+    if closing and "<think>" not in thinking:
         return rest.strip()
-    while opening:
-        closing = f"</{opening[1]}>" if opening[1] else "[/THINK]"
-        answer = answer.partition(closing)[2].strip()
-        opening = _THINKING_TAG.match(answer)
     return answer
 
 

@@ -51,13 +51,16 @@ def agent_files(folder: Path) -> dict[str, Path]:
 
 
 def find(home: Home, folder: Path, slug: str | None) -> Agent:
-    """Return the project's agent with this slug, or else Home's."""
+    """Return the project's agent with this slug, or else Home's. Accents matter only to tell two apart."""
     slug = _slug(slug or HOME_AGENT)
     files = agent_files(home.project) | agent_files(folder)
     if slug in files:
         return load(home, files[slug])
     if slug == HOME_AGENT:
         return _BUILT_IN
+    alike = [file for known, file in files.items() if _without_accents(known) == _without_accents(slug)]
+    if len(alike) == 1:
+        return load(home, alike[0])
     hint = did_you_mean(slug, [*files, HOME_AGENT]) or f" Create it with: apx agents add {slug}"
     raise ApxError(f"There is no agent named `{slug}`.{hint}")
 
@@ -108,6 +111,10 @@ def read_memory(home: Home, folder: Path, agent: Agent) -> str:
         agent_folder = agent.file.with_suffix("")
     text = read_instructions(home, agent_folder / "memory.md") or ""
     return text.strip()
+
+
+def _without_accents(slug: str) -> str:
+    return "".join(letter for letter in unicodedata.normalize("NFD", slug) if not unicodedata.combining(letter))
 
 
 def _slug(name: str) -> str:

@@ -12,6 +12,7 @@ from apx.system.text import one_line
 
 FOLDER = Path(".apc", "skills")
 MAX_DESCRIPTION_LENGTH = 1024
+MAX_CATEGORY_DEPTH = 3
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,19 @@ def _skill_files(folder: Path) -> Iterator[tuple[Path, Path | None]]:
     """Yield each skill's file, with its folder if it has one."""
     for entry in sorted(folder.glob("[!.]*")):
         if entry.is_dir():
-            files = sorted(entry.glob("[sS][kK][iI][lL][lL].[mM][dD]"))
-            if files:
-                yield files[0], entry
+            yield from _skill_folders(entry, MAX_CATEGORY_DEPTH)
         elif entry.suffix.lower() == ".md" and entry.stem.lower() != "readme":
             yield entry, None
+
+
+def _skill_folders(folder: Path, depth: int) -> Iterator[tuple[Path, Path]]:
+    """Yield the skill in a folder. One that has no SKILL.md is a category, which may hold several."""
+    files = sorted(folder.glob("[sS][kK][iI][lL][lL].[mM][dD]"))
+    if files:
+        yield files[0], folder
+    elif depth:
+        for entry in sorted(folder.glob("[!.]*/")):
+            yield from _skill_folders(entry, depth - 1)
 
 
 def _load(home: Home, file: Path, folder: Path | None) -> Skill:

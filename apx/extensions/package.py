@@ -33,7 +33,7 @@ class Package:
         if self.manifest.skills is None:
             return []
         prefix = "" if self.manifest.skills == "." else f"{self.manifest.skills}/"
-        skill_pattern = re.compile(rf"{re.escape(prefix)}([^/]+)/(?i:SKILL\.md)")
+        skill_pattern = re.compile(rf"{re.escape(prefix)}(?:[^./][^/]*/){{0,3}}([^/]+)/(?i:SKILL\.md)")
         matches = [skill_pattern.fullmatch(path) for path in self.files]
         return sorted(match[1] for match in matches if match)
 

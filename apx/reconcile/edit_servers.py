@@ -15,7 +15,7 @@ from apx.reconcile.record import Via
 from apx.spec.documents import decode, read_document
 from apx.spec.documents.editor import edit
 from apx.spec.interpolation import is_literal_credential
-from apx.spec.servers import FILE, load_servers, root_key
+from apx.spec.servers import FILE, load_servers, root_path
 from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
@@ -92,5 +92,5 @@ def _server_names(text: str) -> list[str]:
 
 def _set_entry(text: str, name: str, keys: Mapping[str, Any] | None) -> str:
     content = text.encode() if text.strip() else b"{}"
-    root = root_key(read_document(content, FILE))
-    return edit(text.encode(), FILE, {(root, name): keys}).decode()
+    root = root_path(read_document(content, FILE))
+    return edit(text.encode(), FILE, {(*root, name): keys}).decode()

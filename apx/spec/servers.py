@@ -195,14 +195,16 @@ def _repository_named_in(args: Sequence[str]) -> str:
 
 def load_servers(content: bytes, file: str) -> dict[str, Server]:
     document = read_document(content, file)
-    root = root_key(document)
-    declared = document.data.get(root, {})
+    root = root_path(document)
+    declared = _entries(document, root)
     servers = {}
     problems = list(document.problems)
     for name, entry in declared.items():
         try:
             servers[name] = validate(
-                Server, _server_document(document, root, name), also=_entry_problems(document, root, name, entry)
+                Server,
+                _server_document(document, (*root, name), entry),
+                also=_entry_problems(document, root, name, entry),
             )
         except InvalidFileError as error:
             problems += error.problems
@@ -211,25 +213,41 @@ def load_servers(content: bytes, file: str) -> dict[str, Server]:
     return servers
 
 
-def root_key(document: Document) -> str:
-    """Return the top-level key that holds the servers, or the default one if there is none yet."""
+def root_path(document: Document) -> tuple[str, ...]:
+    """Return the key that holds the servers: none if they are at the top, and the default if there are none yet."""
     data = document.data
     if not isinstance(data, dict):
         raise InvalidFileError([document.problem((), 'This file should hold {"mcpServers": {…}}: write that in it.')])
     roots = [key for key in data if key.lower() in map(str.lower, _ROOT_KEYS)]
+    if not roots and any(map(_is_server, data.values())):
+        return ()
     if len(roots) > 1:
         problem = f"Servers are listed under both `{roots[0]}` and `{roots[1]}`: keep one list."
     elif not roots and any(isinstance(value, dict) for value in data.values()):
         problem = 'Servers belong under `mcpServers`: wrap them in {"mcpServers": {…}}.'
     elif roots and not isinstance(data[roots[0]], dict):
         problem = f"`{roots[0]}` must be a map from each server's name to its settings."
-    elif roots and len(data[roots[0]]) > MAX_SERVERS:
-        problem = f"There are too many servers: the limit is {MAX_SERVERS}."
     elif roots:
-        return str(roots[0])
+        return (roots[0],)
     else:
-        return _ROOT_KEYS[0]
+        return (_ROOT_KEYS[0],)
     raise InvalidFileError([document.problem(tuple(roots[-1:]), problem)])
+
+
+def _is_server(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return any(_KEY_ALIASES.get(_normalize_key(key)) in ("command", "url") for key in entry)
+
+
+def _entries(document: Document, root: tuple[str, ...]) -> dict[str, Any]:
+    if root:
+        entries: dict[str, Any] = document.data.get(root[0], {})
+    else:
+        entries = {name: entry for name, entry in document.data.items() if not name.startswith("$")}
+    if len(entries) > MAX_SERVERS:
+        raise InvalidFileError([document.problem(root, f"There are too many servers: the limit is {MAX_SERVERS}.")])
+    return entries
 
 
 def _normalize_dialect(data: dict[str, Any]) -> dict[str, Any]:
@@ -248,24 +266,23 @@ def _normalize_dialect(data: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _entry_problems(document: Document, root: str, name: str, entry: object) -> Iterator[Problem]:
+def _entry_problems(document: Document, root: tuple[str, ...], name: str, entry: object) -> Iterator[Problem]:
     if not name.strip() or not name.isprintable():
-        yield document.problem((root, name), "This cannot name a server: use letters, digits, `-` and `_`.")
+        yield document.problem((*root, name), "This cannot name a server: use letters, digits, `-` and `_`.")
     if not isinstance(entry, dict):
-        yield document.problem((root, name), f"`{name}` must be a map with a `command` or a `url`.")
+        yield document.problem((*root, name), f"`{name}` must be a map with a `command` or a `url`.")
         return
     for key in entry:
         if _normalize_key(key) in _KEY_ALIASES:
             continue
         close = get_close_matches(_normalize_key(key), _KEY_ALIASES, 1, cutoff=0.85)
         if close:
-            yield document.problem((root, name, key), f"`{key}` is not a key here. Did you mean `{close[0]}`?")
+            yield document.problem((*root, name, key), f"`{key}` is not a key here. Did you mean `{close[0]}`?")
 
 
-def _server_document(document: Document, root: str, name: str) -> Document:
+def _server_document(document: Document, start: tuple[str, ...], entry: object) -> Document:
     """Return one server as a document of its own, keeping the line numbers that it has in the file."""
-    entry = document.data[root][name]
-    lines = {path[2:]: line for path, line in document.lines.items() if path[:2] == (root, name)}
+    lines = {path[len(start) :]: line for path, line in document.lines.items() if path[: len(start)] == start}
     return Document(document.file, entry if isinstance(entry, dict) else {"command": "-"}, lines)
 
 

@@ -75,7 +75,9 @@ def test_every_problem_is_reported_on_its_line():
     assert "Did you mean `disabled`?" in found[1][1]
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"crm": {"command": "crm"}}', '{"servers": {}, "mcpServers": {}}'])
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"mcpServer": {"crm": {"command": "crm"}}}', '{"servers": {}, "mcpServers": {}}']
+)
 def test_a_file_that_might_be_misread_as_having_no_servers_is_refused(text):
     assert "mcpServers" in problems(text)[0][1]
 

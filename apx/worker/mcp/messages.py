@@ -19,6 +19,9 @@ class IncomingStream:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
     async def __aenter__(self) -> Self:
         await self._stream.__aenter__()
         return self
@@ -29,13 +32,13 @@ class IncomingStream:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> object:
+    async def __anext__(self) -> SessionMessage | Exception:
         return self._prepare(await anext(self._stream))
 
-    async def receive(self) -> object:
+    async def receive(self) -> SessionMessage | Exception:
         return self._prepare(await self._stream.receive())
 
-    def _prepare(self, item: object) -> object:
+    def _prepare(self, item: SessionMessage | Exception) -> SessionMessage | Exception:
         if not isinstance(item, SessionMessage):
             return item
         if self._redact:
