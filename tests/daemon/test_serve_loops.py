@@ -20,7 +20,7 @@ def dispatching(workspace, story):
             loop = serve.Loop(Scheduler(runner).step)
             await story(runner)
             await loop.stop()
-            await runner.close("interrupted", 10)
+            await runner.close("interrupted")
 
     asyncio.run(main())
 

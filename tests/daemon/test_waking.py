@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 import pytest
 
 from apx.daemon import serve
+from apx.daemon.stop import StopSignals
 from apx.ledger import settings
 from apx.notices.outbox import Outbox
 from apx.system.fswatch import FolderObserver
@@ -19,9 +20,9 @@ def serving(workspace, monkeypatch):
     steps = []
     real_step = Outbox.step
 
-    async def counted_step(self):
+    async def counted_step(self, **keys):
         steps.append(1)
-        return await real_step(self)
+        return await real_step(self, **keys)
 
     monkeypatch.setattr(Outbox, "step", counted_step)
 
@@ -33,7 +34,7 @@ def serving(workspace, monkeypatch):
                 await settle(steps)
                 await story(steps)
             finally:
-                await daemon.stop()
+                await daemon.stop(StopSignals())
 
     return lambda story: asyncio.run(main(story))
 
