@@ -209,7 +209,7 @@ def test_a_malformed_call_at_gemini_is_asked_for_again(agent):
     assert (run.output, len(run.requests)) == ("Done.", 2)
 
 
-@pytest.mark.parametrize("reason", ["length"])
+@pytest.mark.parametrize("reason", ["stop", "length"])
 def test_reasoning_with_no_answer_moves_to_the_fallback(agent, reason):
     use(agent, MODELS["deepseek"], fallback="spare")
     thinking = completion(reason, content="", reasoning_content="Let me think.")
