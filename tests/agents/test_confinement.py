@@ -171,6 +171,22 @@ def test_no_sandbox_line_opens_apxs_own_files_or_lets_it_write_routines_or_git(a
     assert kinds(results) == ["result"] + ["refused"] * 4
 
 
+def test_it_cannot_write_where_a_rename_would_reveal_an_ignored_file(agent, project):
+    project.file(".gitignore", "*.log\nout/\n")
+    for path in ("reports/old.md", "reports/private.log", "logs/private.log", "out/old.md"):
+        project.file(path, "text")
+    project.commit()
+    declare(project, files=plain(project))
+    folders = ["reports/", "logs/", "out/"]
+    calls = [write(f"{folder}new.md") for folder in folders]
+
+    results = agent.use(*calls, read("out/old.md"), tools={"write": folders})
+
+    assert kinds(results) == ["refused", "refused", "result", "refused"]
+    assert results[0].text.endswith("`tools.read: [reports/]`.")
+    assert kinds(agent.use(*calls, tools={"write": folders, "read": folders})) == ["result"] * 3
+
+
 def test_its_home_lasts_and_its_temporary_folder_does_not(agent, project):
     declare(project, files=plain(project), other=plain(project))
     variables = json.loads(agent.use(("files__environment", {}))[0].text)

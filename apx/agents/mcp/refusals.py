@@ -5,6 +5,7 @@ import os
 import re
 
 from apx.agents.mcp.confinement import Confinement
+from apx.agents.mcp.renames import hidden_file_in
 from apx.agents.permissions.paths import is_within
 from apx.agents.permissions.read import Hidden
 from apx.errors import ApxError
@@ -87,6 +88,11 @@ def _how_to_write(confinement: Confinement, path: str) -> str:
     reason = writing.why_not_for_servers(f"{folder}/")
     if reason:
         return f"`tools.write` cannot allow it, because {reason}. {_add_to_entry(confinement, 'write', folder)}"
+    for granted in writing.writable_paths():
+        hidden = hidden_file_in(confinement.reading, granted)
+        if hidden and is_within(path, granted):
+            grant = os.path.relpath(granted, writing.folder)
+            return f"It could read `{hidden}` by renaming it. The owner can allow that with `tools.read: [{grant}/]`."
     return f"The owner can allow it with `tools.write: [{folder}/]`."
 
 

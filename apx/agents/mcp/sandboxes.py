@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from apx.agents.mcp import leftovers
 from apx.agents.mcp.confinement import Confinement, server_home
 from apx.agents.mcp.refusals import explain_refusal, how_to_leave
+from apx.agents.mcp.renames import safe_to_write
 from apx.agents.permissions import read_policy, write_policy
 from apx.errors import ApxError
 from apx.ledger.projects import Project
@@ -63,6 +64,6 @@ class RunSandboxes:
         home = server_home(workspace.home, self._project, name, access)
         scratch = self._scratch / os.urandom(4).hex()
         confinement = Confinement(launch, access, reading, writing, home, scratch / "tmp")
-        writable = writing.writable_paths()
+        writable = safe_to_write(reading, writing.writable_paths(), access.reads_project)
         leftovers.watch(scratch, writing, writable)
         return confinement, confinement.policy(writable)
