@@ -133,7 +133,7 @@ def test_a_run_is_followed_live_opened_from_its_bar_and_cancelled(sign_in, proje
     follow(page, "Running")
     press(page, "Cancel")
     expect(page.locator("#error")).to_contain_text("cancelled", ignore_case=True)
-    assert apx.outcomes("stock") == ["notified", "failed"]
+    assert apx.outcomes("stock") == ["notified", "cancelled"]
 
 
 def test_a_held_change_is_applied_only_as_it_was_reviewed(sign_in, project, apx):
