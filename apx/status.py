@@ -120,6 +120,8 @@ def _is_current(condition: Condition, config: "Config | None", now: float) -> bo
         if config is None:
             return False
         return condition.is_about(datetime.fromtimestamp(now, config.zone).date(), config.daily_tokens)
+    if condition.kind is ConditionKind.FALLBACK and config is not None:
+        return any(condition.is_about(name) for name, model in config.models.items() if model.fallback)
     if condition.kind is ConditionKind.CHANNEL and config is not None:
         return any(condition.is_about(name) for name in config.channels)
     return True

@@ -46,6 +46,9 @@ def test_a_fallback_shows_in_the_log_and_in_usage_and_alerts_once(agent, apx):
     assert "a fallback model for 220 of its tokens" in apx.ok("usage", "--days", 3650).out
     run_on(4, "SKIP")
     assert len(run_on(5, *outage)) == 2
+    assert "`spare`" in apx("status").text
+    agent.configure()
+    assert "`spare`" not in apx("status").text
 
 
 def test_a_routine_that_is_priced_for_some_runs_only_has_a_partial_total(agent, apx):
