@@ -201,6 +201,16 @@ def test_a_tool_call_that_groq_could_not_read_is_asked_for_again(agent, generati
     assert (run.output, len(run.requests)) == ("Done.", 2)
 
 
+@pytest.mark.parametrize("provider", MODELS)
+def test_every_provider_takes_the_question_about_an_unclear_ending(agent, provider):
+    use(agent, MODELS[provider])
+
+    run = agent.run(call("list_files"), "Nothing new. SKIP", call("list_files"), "SKIP")
+
+    assert (run.error, run.outcome, len(run.requests)) == (None, "ran", 4)
+    assert b"SKIP beside other text" in run.requests[2].raw
+
+
 def test_a_malformed_call_at_gemini_is_asked_for_again(agent):
     use(agent, MODELS["google"])
 
