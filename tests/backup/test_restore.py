@@ -14,6 +14,7 @@ import pytest
 from apx.ledger import requests
 from apx.ledger.connection import VERSION
 from apx.ledger.runs import Origin
+from apx.system.clock import clear_local_zone_cache
 from tests.support.apx import Apx, wait_for
 from tests.support.remote import output_now
 
@@ -53,6 +54,7 @@ def archive_of(members, **manifest):
 def test_a_backup_made_while_serving_brings_everything_to_another_home(apx, other, project, remote, file):
     command = "echo line >> log.txt; ln -sfn /usr linked; grep -c line log.txt; echo ${#KEY}"
     project.routine("count", action="shell", command=command, env={"KEY": "secret://key"})
+    (project.routines / "job.yaml").unlink()
     project.publish()
     apx.configure(machine="till")
     apx.ok("secrets", "set", "key", stdin="hunter22")
@@ -238,14 +240,17 @@ def test_a_backup_that_cannot_be_made_leaves_the_last_one(apx, other, file, tmp_
     assert file.read_bytes() == good
 
 
-def test_a_slot_is_not_repeated_on_a_machine_in_another_zone(apx, other, project, clock, file, monkeypatch):
+def test_a_slot_is_not_repeated_on_a_machine_in_another_zone(apx, other, project, clock, file, monkeypatch, request):
+    request.addfinalizer(clear_local_zone_cache)
     monkeypatch.setenv("TZ", "Europe/Madrid")
+    clear_local_zone_cache()
     clock.set("2027-01-04T07:00")
     project.routine("pay", schedule="daily at 09:00", action="shell", command="true")
     apx.ok("apply")
     apx.ok("backup", file)
 
     monkeypatch.setenv("TZ", "Europe/London")
+    clear_local_zone_cache()
     clock.set("2027-01-04T08:30")
     other.ok("restore", file)
     clock.set("2027-01-04T09:30")

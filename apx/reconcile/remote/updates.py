@@ -44,6 +44,7 @@ def update_folder(workspace: Workspace, project: Project, *, wait: bool = True) 
             _update(workspace, registered, clone)
         except (GitError, OSError) as error:
             text = f"{registered.name}'s folder, {clone.work}, cannot be updated: {error}"
+            text += f"\nIf its commit is missing, `apx apply {registered.name}` fetches it again."
             # Waking `apx serve` would have it try again at once, and for ever.
             with workspace.ledger.bookkeeping():
                 _record_wait(workspace, registered, text)
