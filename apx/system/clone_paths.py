@@ -54,3 +54,12 @@ class ClonePaths:
     def unreported(self) -> list[Path]:
         """List the marks of the set-aside folders that the owner has not been told about."""
         return sorted(self.set_aside.glob("*.unreported"))
+
+
+def where_runs_happen(folder: Path) -> Path:
+    """Return the working folder that a place in a clone's `tip` stands for. Any other folder stands for itself."""
+    for root in folder.parents:
+        clone = ClonePaths(root)
+        if root.parent.name == FOLLOWED and folder.is_relative_to(clone.tip):
+            return clone.work / folder.relative_to(clone.tip)
+    return folder

@@ -12,6 +12,7 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.system import shell
 from apx.system.approved_scripts import ApprovedScripts
+from apx.system.clone_paths import where_runs_happen
 from apx.system.files import read_at_most, sha256_of
 
 SUFFIXES = (
@@ -98,6 +99,7 @@ def describe_unapplied(paths: Iterable[str]) -> str:
 
 def _project_path(folder: Path, word: str) -> str | None:
     if word.startswith(("/", "..", "~", "$")):
+        folder = where_runs_happen(folder)
         path = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})/", "~/", word))
         parent, name = os.path.split(os.path.join(folder, path))
         word = os.path.relpath(os.path.join(os.path.realpath(parent), name), folder)

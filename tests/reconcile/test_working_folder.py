@@ -227,6 +227,12 @@ def test_edits_to_code_are_set_aside_and_undone_with_one_alert_however_often(apx
     assert len(apx.notices()) == 1
 
 
+def test_a_command_may_name_a_script_by_its_full_path(apx, run):
+    run("true")
+
+    assert run(f"{folder_of(apx)}/job.sh") == "one"
+
+
 def test_a_run_that_commits_its_data_keeps_it(apx, project, run):
     project.file("log.csv", "a\n")
     run("echo b >> log.csv; echo c > new.csv; git add -A; git commit -qm Data")
