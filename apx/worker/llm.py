@@ -1,6 +1,7 @@
 """One request to a model, through pydantic-ai."""
 
 import asyncio
+import contextlib
 import json
 import math
 import pickle
@@ -124,10 +125,11 @@ def _cost(endpoint: Endpoint, response: ModelResponse) -> float | None:
         if "gpt-oss" in endpoint.name:
             return None
         response = replace(response, provider_name="openai")
-    try:
-        return float(response.cost().total_price)
-    except (LookupError, ValueError):
-        return None
+    # The name that comes back may be a deployment's.
+    for name in (response.model_name, endpoint.name):
+        with contextlib.suppress(LookupError, ValueError):
+            return float(replace(response, model_name=name).cost().total_price)
+    return None
 
 
 def _check_finished(endpoint: Endpoint, response: ModelResponse, reply: Reply) -> None:
@@ -143,14 +145,8 @@ def _check_finished(endpoint: Endpoint, response: ModelResponse, reply: Reply) -
 
 def _check_context(request: ModelRequest, response: ModelResponse, reply: Reply) -> None:
     """Raise a TransientError if Ollama did not read the whole conversation."""
-    if request.turns and request.turns[-1].results:
-        last = request.turns[-1]
-        sent = last.reply.tokens + ollama.estimate_tokens("\n".join(last.results))
-    else:
-        sent = ollama.estimate_tokens(f"{request.instructions}\n{request.prompt}")
-    usage = response.usage
-    if not ollama.was_cut(reply.context_size, sent, usage.input_tokens, usage.output_tokens):
+    if not ollama.was_cut(request, response.usage, reply.context_size):
         return
     size = f" of {reply.context_size:,} tokens" if reply.context_size else ""
-    text = f"The run outgrew Ollama's context{size}, so the model `{request.endpoint.label}` lost part of its task."
+    text = f"The run outgrew Ollama's context{size}, so `{request.endpoint.label}` may have lost part of its task."
     raise TransientError(f"{text} {CONTEXT_FIX}", math.inf, discarded=reply)

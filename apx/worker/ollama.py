@@ -6,12 +6,14 @@ it kept.
 """
 
 import asyncio
+import pickle
 import re
 
 import httpx2
 from pydantic_ai.messages import ModelResponse
+from pydantic_ai.usage import RequestUsage
 
-from apx.agents.worker.protocol import Endpoint
+from apx.agents.worker.protocol import Endpoint, ModelRequest
 from apx.worker import http
 
 _TIMEOUT = 10
@@ -39,12 +41,21 @@ async def context_size(endpoint: Endpoint) -> int | None:
     return None
 
 
-def estimate_tokens(text: str) -> int:
-    return len(_TOKEN.findall(text))
-
-
-def was_cut(context: int | None, sent: int, kept: int, written: int) -> bool:
-    """Say whether a conversation of about `sent` tokens lost some, given how many Ollama kept and wrote."""
+def was_cut(request: ModelRequest, usage: RequestUsage, context: int | None) -> bool:
+    """Say whether Ollama may have lost part of a conversation. Near the limit, this errs towards yes."""
     if context is None:
-        return kept < sent / 2
-    return sent > context or kept + written >= context
+        # All that can be seen is that a conversation which grew was counted as shorter.
+        if not request.turns or not request.turns[-1].results:
+            return False
+        earlier: ModelResponse = pickle.loads(request.turns[-1].reply.original)
+        return earlier.model_name == request.endpoint.name and usage.input_tokens < earlier.usage.input_tokens
+    if request.turns:
+        last = request.turns[-1]
+        sent = last.reply.tokens + _estimate_tokens(*last.results, last.follow_up)
+    else:
+        sent = _estimate_tokens(request.instructions, request.prompt)
+    return sent > context or usage.total_tokens >= context
+
+
+def _estimate_tokens(*texts: str) -> int:
+    return sum(len(_TOKEN.findall(text)) for text in texts)

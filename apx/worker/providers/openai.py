@@ -55,9 +55,7 @@ class _OpenRouterModel(OpenRouterModel):
 def model_at(endpoint: Endpoint) -> Model:
     name = endpoint.name
     if _uses_responses_api(endpoint):
-        provider = _provider(endpoint, _client(endpoint, responses=True))
-        # Unless told not to, OpenAI keeps every prompt and answer.
-        return OpenAIResponsesModel(name, provider=provider, settings=OpenAIResponsesModelSettings(openai_store=False))
+        return _responses_model(endpoint)
     client = _client(endpoint, responses=False)
     if endpoint.provider == "openai" or endpoint.provider in _PROFILES:
         return _compatible_model(endpoint, client)
@@ -108,6 +106,19 @@ def _provider(endpoint: Endpoint, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
     provider_class: Any = infer_provider_class(endpoint.provider)
     provider: Provider[AsyncOpenAI] = provider_class(openai_client=client)
     return provider
+
+
+def _responses_model(endpoint: Endpoint) -> Model:
+    provider = _provider(endpoint, _client(endpoint, responses=True))
+    # Azure wants the name of the deployment, which this API does not take in the address.
+    deployment = urlsplit(endpoint.base_url).path.partition("/openai/deployments/")[2].partition("/")[0]
+    return OpenAIResponsesModel(
+        deployment or endpoint.name,
+        provider=provider,
+        profile=provider.model_profile(endpoint.name),
+        # Unless told not to, OpenAI keeps every prompt and answer.
+        settings=OpenAIResponsesModelSettings(openai_store=False),
+    )
 
 
 def _compatible_model(endpoint: Endpoint, client: AsyncOpenAI) -> Model:

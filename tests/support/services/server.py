@@ -53,6 +53,7 @@ class Services(ModelServer):
         self.accounts = ChatGptAccounts()
         self.cache = anthropic.PromptCache()
         self.ollama_context = 4096
+        self.ollama_stays_loaded = True
 
     def answer(self, request):
         """Return the body of a 200, as bytes or as a value for JSON."""
@@ -60,7 +61,8 @@ class Services(ModelServer):
         if route == "auth.openai.com/api/accounts/oauth/token":
             return self.accounts.grant(dict(parse_qsl(request.raw.decode())))
         if route == "ollama/api/ps":
-            return {"models": [{"name": "qwen3:latest", "context_length": self.ollama_context}]}
+            model = {"name": "qwen3:latest", "context_length": self.ollama_context}
+            return {"models": [model] if self.ollama_stays_loaded else []}
         if route == "api.openai.com/v1/responses" and not request.key.startswith("sk-"):
             self.accounts.check(request)
         elif request.host != "ollama" and request.key != KEY:

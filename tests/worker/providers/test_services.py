@@ -84,6 +84,14 @@ def test_a_run_calls_a_tool_and_has_a_cost(agent, project, model):
     assert run.cost > 0
 
 
+def test_azures_responses_api_is_given_the_deployment_in_the_address(agent):
+    use(agent, BY_ADDRESS["azure deployment of gpt-6"])
+
+    (request,) = agent.run().requests
+
+    assert (request.path, request.body["model"]) == ("/openai/v1/responses", "mine")
+
+
 def test_openai_is_told_to_store_nothing(agent):
     use(agent, MODELS["openai"])
 
@@ -270,6 +278,16 @@ def test_a_run_that_outgrows_ollamas_context_fails_and_names_the_setting(
     assert ("Look." not in run.requests[1].prompt) == is_cut
     assert (run.outcome == "failed") == is_cut
     assert ("OLLAMA_CONTEXT_LENGTH" in str(run.error)) == is_cut
+
+
+@pytest.mark.parametrize(("context", "outcome"), [(2048, "failed"), (32768, "notified")])
+def test_a_cut_is_noticed_when_ollama_has_unloaded_the_model(agent, project, services, context, outcome):
+    project.file("orders.txt", "One more order of flour came in today.\n" * 100)
+    services.ollama_context, services.ollama_stays_loaded = context, False
+    use(agent, services.config("ollama", name="qwen3"))
+    read = call("read_file", path="orders.txt")
+
+    assert agent.run(read, read, "Done.").outcome == outcome
 
 
 def test_the_check_sends_a_tools_result_and_tells_what_is_amiss(agent, workspace, services):
