@@ -5,7 +5,7 @@ import typer
 
 from apx.cli.common import new_app
 from apx.cli.output import echo, echo_err
-from apx.panel.address import DEFAULT_PORT
+from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT, parse_host
 from apx.system.home import Home
 from apx.workspace import Workspace
 
@@ -16,18 +16,23 @@ app = new_app()
 def serve(
     once: Annotated[bool, typer.Option("--once", help="Reconcile, run what is due, deliver, and exit.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The panel's port; 0 picks a free one.")] = DEFAULT_PORT,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The IP address that the panel listens on.")
+    ] = DEFAULT_HOST,
 ) -> None:
     """Watch the files, run what is due, deliver notices and show the panel."""
     import asyncio
 
+    host = parse_host(host)
     home = Home.open()
     _log_to_stderr()
     if not once:
         from apx.daemon import serve as daemon_serve
 
-        asyncio.run(
-            daemon_serve.serve(home, port, lambda address: echo(f"Serving {home.root}. The panel is at {address}"))
-        )
+        def announce(address: str) -> None:
+            echo(f"Serving {home.root}. The panel is at {address}")
+
+        asyncio.run(daemon_serve.serve(home, host, port, announce))
         return
     workspace = Workspace(home)
     if workspace.is_served:

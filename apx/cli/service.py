@@ -7,7 +7,7 @@ from apx.cli.common import Json, new_app
 from apx.cli.output import Styled, echo, echo_err, echo_json
 from apx.errors import ApxError
 from apx.ledger import runs
-from apx.panel.address import DEFAULT_PORT
+from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT, parse_host
 from apx.system.home import Home
 from apx.workspace import Workspace
 
@@ -34,13 +34,19 @@ def install(
             min=0, max=65535, help=f"The panel's port. Default: {DEFAULT_PORT}, or the next for another home."
         ),
     ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help=f"The IP address that the panel listens on. Default: {DEFAULT_HOST}."),
+    ] = None,
 ) -> None:
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
     from apx.service import install as service_install
 
+    if host is not None:
+        host = parse_host(host)
     workspace = Workspace.open()
     _announce_wait(workspace)
-    _echo_status(service_install.install(workspace, port))
+    _echo_status(service_install.install(workspace, host, port))
 
 
 @app.command()
@@ -76,6 +82,7 @@ def status(as_json: Json = False) -> None:
             "serving": workspace.is_served,
             "file": str(service_status.file),
             "logs": service_status.logs,
+            "host": definition.host if definition else None,
             "port": definition.port if definition else None,
             "path": definition.env.get("PATH") if definition else None,
             "cautions": service_status.cautions,

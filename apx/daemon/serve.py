@@ -90,7 +90,7 @@ class Loop:
         return wake_at
 
 
-async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
+async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
     signals = StopSignals()
     with (
@@ -101,7 +101,7 @@ async def serve(home: Home, port: int, ready: Callable[[str], None]) -> None:
     ):
         await workspace.in_thread(recover)
         daemon = _Daemon(workspace, process, observer)
-        with listening(home, port, lambda: workspace.config, daemon.is_healthy) as address:
+        with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
             await signals.first

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from apx.doctor import config, runtime
+from apx.doctor.panel import check_panel_url
 from apx.doctor.projects import check_projects, check_servers
 from apx.doctor.requirements import check_requirements
 from apx.doctor.result import CheckResult, Finding, Level
@@ -60,6 +61,7 @@ def _checks(offline: bool) -> list[_Check]:
         _Check("extensions", runtime.check_sandbox, ("ledger",)),
         _Check("serve", runtime.check_daemon),
         _Check("serve", runtime.check_overdue_slots, ("ledger",)),
+        _Check("serve", partial(check_panel_url, offline=offline), ("config",)),
     ]
 
 

@@ -130,7 +130,8 @@ def _claim_new(
     cap = None
     if ordinary and used + 1 == config.budget.daily_cap:
         cap = config.budget.daily_cap
-    return SendClaim(message_id, channel, Batch(notices.by_ids(ledger, ids), channel, config.zone, cap))
+    batch = Batch(notices.by_ids(ledger, ids), channel, config.zone, cap, config.panel_url)
+    return SendClaim(message_id, channel, batch)
 
 
 def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup], owner: str, now: float) -> SendClaim:
@@ -145,7 +146,7 @@ def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup
     message_id = deliveries.claim(
         ledger, channel, ids, interruption=None, routine_keys=(), urgent=urgent, owner=owner, now=now
     )
-    batch = Batch(notices.by_ids(ledger, ids), channel, workspace.config.zone)
+    batch = Batch(notices.by_ids(ledger, ids), channel, workspace.config.zone, panel_url=workspace.config.panel_url)
     return SendClaim(message_id, channel, batch, is_retry=True, is_suspect=is_suspect)
 
 

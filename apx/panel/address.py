@@ -3,15 +3,47 @@
 import contextlib
 import os
 
-from apx.errors import ApxError
+from apx.errors import ApxError, UsageError
 from apx.system import liveness
 from apx.system.files import write_atomically
 from apx.system.home import Home
 
-HOST = "127.0.0.1"
+DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 7430
+# A server that listens on every address is reached from its own machine through loopback.
+_WILDCARDS = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}
 _TOKEN_FILE = "panel-token"
-_PORT_FILE = "panel-port"
+_ORIGIN_FILE = "panel-origin"
+
+
+def parse_host(text: str) -> str:
+    """Return the IP address to listen on, as browsers write it."""
+    import ipaddress
+
+    if text.lower() == "localhost":
+        return DEFAULT_HOST
+    try:
+        return str(ipaddress.ip_address(text.strip("[]")))
+    except ValueError:
+        raise UsageError(
+            f"`--host` takes an IP address of this machine, or 0.0.0.0 for all of them, and `{text}` is neither. "
+            "The name that browsers use goes in config.yaml, as `panel_url`."
+        ) from None
+
+
+def is_loopback(host: str) -> bool:
+    import ipaddress
+
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def url_host(host: str) -> str:
+    """Return the host part of a URL that reaches a server listening on `host`."""
+    host = _WILDCARDS.get(host, host)
+    return f"[{host}]" if ":" in host else host
 
 
 def ensure_token(home: Home) -> str:
@@ -24,22 +56,24 @@ def ensure_token(home: Home) -> str:
     return token
 
 
-def publish(home: Home, port: int) -> str:
-    """Record the panel's port, and return the address that signs a browser in."""
-    if _read(home, _PORT_FILE) != str(port):
-        write_atomically(home.state / _PORT_FILE, str(port).encode(), mode=0o600)
-    return _sign_in_address(home)
+def publish(home: Home, host: str, port: int) -> str:
+    """Record where the panel listens, and return the address that signs a browser in."""
+    origin = f"http://{url_host(host)}:{port}"
+    if _read(home, _ORIGIN_FILE) != origin:
+        write_atomically(home.state / _ORIGIN_FILE, origin.encode(), mode=0o600)
+    return sign_in_address(home, origin)
 
 
 def find(home: Home) -> str:
-    """Return the sign-in address that the running `apx serve` has published."""
-    if not liveness.is_alive(home, liveness.SERVE) or not _read(home, _PORT_FILE):
+    """Return the origin that the running `apx serve` has published."""
+    origin = _read(home, _ORIGIN_FILE)
+    if not origin or not liveness.is_alive(home, liveness.SERVE):
         raise ApxError("The panel is part of `apx serve`, and none is running. Start it, or run `apx service install`.")
-    return _sign_in_address(home)
+    return origin
 
 
-def _sign_in_address(home: Home) -> str:
-    return f"http://{HOST}:{_read(home, _PORT_FILE)}/?token={ensure_token(home)}"
+def sign_in_address(home: Home, origin: str) -> str:
+    return f"{origin}/?token={ensure_token(home)}"
 
 
 def _read(home: Home, name: str) -> str:

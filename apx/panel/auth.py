@@ -1,21 +1,24 @@
 """Authentication. Every request passes through here, so a new route needs a sign-in unless it is listed as open."""
 
-import re
 import time
-from collections.abc import Mapping
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from apx.panel.address import ensure_token
+from apx.panel.origins import OriginPolicy
+from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
 from apx.panel.tokens import DerivedTokens, tokens_match
 from apx.scheduler.webhooks import bearer_token
 from apx.system.clock import DAY
 
-# Checking the host name defeats DNS rebinding. Any port is allowed, so that `ssh -L` works.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_WRONG_ORIGIN = (
+    "The panel answers only its own pages, at the address that it listens on or at its `panel_url`. "
+    "To use another address, set `panel_url` to it in config.yaml.\n"
+)
 _COOKIE_LIFETIME = 365 * DAY
 _SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -27,15 +30,10 @@ _SECURITY_HEADERS = {
 }
 
 
-def is_local_origin(headers: Mapping[str, str]) -> bool:
-    host = headers.get("host", "")
-    return bool(_LOOPBACK.fullmatch(host)) and headers.get("origin") in (None, f"http://{host}")
-
-
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, token: str) -> None:
+    def __init__(self, app: ASGIApp, site: PanelState) -> None:
         self._app = app
-        self._tokens = DerivedTokens(token)
+        self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith("/static/")
@@ -55,16 +53,18 @@ class AuthMiddleware:
     def _intercept(self, request: Request, is_static: bool) -> Response | None:
         """Return the response to send in place of the app's, or None to let the request through."""
         path = request.scope["path"]
-        tokens = self._tokens
         is_reading = request.method in ("GET", "HEAD")
         if path == "/healthz" or path.startswith("/hooks/"):
             return None
-        if not is_local_origin(request.headers):
-            return PlainTextResponse("The panel answers only its own pages, at 127.0.0.1 or localhost.\n", 403)
+        policy = OriginPolicy(self._site.host, self._site.config().panel_url)
+        if not policy.allows(request.headers):
+            return PlainTextResponse(_WRONG_ORIGIN, 403)
+        # It is read each time, so that deleting its file signs every browser out at once.
+        tokens = DerivedTokens(ensure_token(self._site.home))
         if is_static or tokens_match(bearer_token(request.headers), tokens.token):
             return None
         if is_reading and tokens.is_valid_login(request.query_params.get("token", ""), time.time()):
-            return self._sign_in()
+            return _sign_in(tokens, secure=policy.is_https(request.headers))
         if not tokens_match(request.cookies.get(tokens.cookie_name, ""), tokens.cookie):
             return _unauthorized(is_reading)
         if is_reading:
@@ -75,15 +75,17 @@ class AuthMiddleware:
             return None
         return _unauthorized(is_reading)
 
-    def _sign_in(self) -> Response:
-        """Set the cookie, and redirect with the CSRF token in the address, where the page's script takes it out."""
-        tokens = self._tokens
-        response = RedirectResponse(f"/#key={tokens.csrf_token}", 303)
-        response.set_cookie(tokens.cookie_name, tokens.cookie, _COOKIE_LIFETIME, httponly=True, samesite="strict")
-        return response
+
+def _sign_in(tokens: DerivedTokens, *, secure: bool) -> Response:
+    """Set the cookie, and redirect with the CSRF token in the address, where the page's script takes it out."""
+    response = RedirectResponse(f"/#key={tokens.csrf_token}", 303)
+    response.set_cookie(
+        tokens.cookie_name, tokens.cookie, _COOKIE_LIFETIME, secure=secure, httponly=True, samesite="strict"
+    )
+    return response
 
 
 def _unauthorized(is_reading: bool) -> Response:
     if is_reading:
         return HTMLResponse(render_bare("signed_out.html"), 401, {"WWW-Authenticate": "Bearer"})
-    return PlainTextResponse("This browser is not signed in. Run `apx open`, then try again.\n", 401)
+    return PlainTextResponse("This browser is not signed in. Open the sign-in link again.\n", 401)

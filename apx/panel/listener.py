@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import errno
+import logging
 import os
 import socket
 import threading
@@ -13,19 +15,25 @@ from apx.panel.state import PanelState
 from apx.spec.config import Config
 from apx.system.home import Home
 
+log = logging.getLogger(__name__)
+
 _BACKLOG = 512
 _SHUTDOWN_TIMEOUT = 3.0
 
 
 @contextlib.contextmanager
-def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: Callable[[], bool]) -> Iterator[str]:
+def listening(
+    home: Home, host: str, port: int, config: Callable[[], Config], is_healthy: Callable[[], bool]
+) -> Iterator[str]:
     """Listen on the panel's port, and yield its address with the sign-in token.
 
     Enter it from the daemon's event loop. `config` and `is_healthy` are called from the panel's own threads.
     """
     loop = asyncio.get_running_loop()
-    site = PanelState(home, address.ensure_token(home), config, is_healthy)
-    with _bind(port) as listener:
+    site = PanelState(home, host, config, is_healthy)
+    with _bind(host, port) as listener:
+        if not address.is_loopback(host):
+            log.warning("The panel listens on %s without TLS. Keep it behind a proxy, or on a private network.", host)
         # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=_serve, args=(site, listener), name="panel", daemon=True)
@@ -36,7 +44,7 @@ def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: C
 
         loop.add_reader(listener, start_server)
         try:
-            yield address.publish(home, listener.getsockname()[1])
+            yield address.publish(home, host, listener.getsockname()[1])
         finally:
             site.closing.set()
             if thread.ident:
@@ -45,10 +53,13 @@ def listening(home: Home, port: int, config: Callable[[], Config], is_healthy: C
                 loop.remove_reader(listener)
 
 
-def _bind(port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((address.HOST, port), backlog=_BACKLOG)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
+        if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+            raise ApxError(f"The panel cannot listen on {host}: this machine has no such address.") from None
         raise ApxError(
             f"The panel cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}. "
             "Choose another with `apx serve --port N`; 0 picks a free one."

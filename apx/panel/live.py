@@ -16,7 +16,9 @@ _MAX_REFRESH_INTERVAL = 30.0
 
 
 async def events(request: Request) -> Response:
-    return StreamingResponse(_changes(request.app.state.site), media_type="text/event-stream")
+    # Without this header, nginx holds the events back.
+    headers = {"X-Accel-Buffering": "no"}
+    return StreamingResponse(_changes(request.app.state.site), headers=headers, media_type="text/event-stream")
 
 
 async def _changes(site: PanelState) -> AsyncIterator[str]:

@@ -12,7 +12,8 @@ from apx.workspace import Workspace
 @dataclass(frozen=True)
 class PanelState:
     home: Home
-    token: str
+    host: str
+    """The IP address that the panel listens on."""
     config: Callable[[], Config]
     is_healthy: Callable[[], bool]
     closing: Event = field(default_factory=Event)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Protocol
 
 from apx.errors import ApxError
-from apx.panel.address import DEFAULT_PORT
+from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT
 from apx.system.environment import allowed_environment
 from apx.system.home import Home
 from apx.system.text import one_line
@@ -32,6 +32,10 @@ _COMMAND_TIMEOUT = 120
 class ServiceDefinition:
     command: tuple[str, ...]
     env: Mapping[str, str]
+
+    @property
+    def host(self) -> str:
+        return dict(pairwise(self.command)).get("--host", DEFAULT_HOST)
 
     @property
     def port(self) -> int:
@@ -56,7 +60,7 @@ def free_port(others: Iterable[ServiceDefinition]) -> int:
     return port
 
 
-def definition_from_environment(home: Home, port: int) -> ServiceDefinition:
+def definition_from_environment(home: Home, host: str, port: int) -> ServiceDefinition:
     """Define the service from the current shell's environment.
 
     A service file must not hold credentials, so it gets little more than the variables that commands may see.
@@ -68,7 +72,9 @@ def definition_from_environment(home: Home, port: int) -> ServiceDefinition:
         if _FORBIDDEN_CHARACTERS.search(value):
             raise ApxError(f"{name} holds a character that a service's file cannot: {value!a}. Change it first.")
     # Without -P, a file in the working directory could shadow a module.
-    command = (sys.executable, "-P", "-m", "apx", "serve", "--port", str(port))
+    command: tuple[str, ...] = (sys.executable, "-P", "-m", "apx", "serve", "--port", str(port))
+    if host != DEFAULT_HOST:
+        command += ("--host", host)
     return ServiceDefinition(command, dict(sorted(env.items())))
 
 

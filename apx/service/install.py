@@ -13,6 +13,7 @@ from apx.agents.llm.endpoints import resolve_endpoint
 from apx.errors import ApxError
 from apx.ledger import projects, servers
 from apx.ledger.migrations import LedgerInUseError
+from apx.panel.address import DEFAULT_HOST
 from apx.service.definition import (
     ServiceDefinition,
     ServiceState,
@@ -66,12 +67,14 @@ def installed_definition(home: Home) -> ServiceDefinition | None:
     return _read_definition(supervisor, supervisor.file)
 
 
-def install(workspace: Workspace, port: int | None = None) -> ServiceStatus:
+def install(workspace: Workspace, host: str | None = None, port: int | None = None) -> ServiceStatus:
     """Install the service, and return once apx is serving. A reinstall takes this shell's PATH and restarts it."""
     supervisor = _require_supervisor(workspace.home)
+    if host is None:
+        host = _host_for(supervisor)
     if port is None:
         port = _port_for(supervisor)
-    definition = definition_from_environment(workspace.home, port)
+    definition = definition_from_environment(workspace.home, host, port)
     # Loading these refuses what the service could not start with. The config is first, before anything is stopped.
     _ = workspace.config
     _open_ledger(workspace, supervisor)
@@ -158,6 +161,12 @@ def _read_definition(supervisor: Supervisor, file: Path) -> ServiceDefinition:
         return supervisor.parse(file.read_bytes())
     except ValueError as error:
         raise ApxError(f"{file} is not as apx wrote it ({error}). Run `apx service install` again.") from None
+
+
+def _host_for(supervisor: Supervisor) -> str:
+    """Return the service's current address, so that a reinstall keeps it."""
+    current = dict(_installed_definitions(supervisor)).get(supervisor.file)
+    return current.host if current else DEFAULT_HOST
 
 
 def _port_for(supervisor: Supervisor) -> int:

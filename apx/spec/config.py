@@ -7,7 +7,7 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, HttpUrl
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.budget import Budget
@@ -21,6 +21,17 @@ from apx.system.clock import zone_named
 from apx.system.files import read_at_most
 from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
+
+
+def _parse_origin(text: str) -> str:
+    """Return an address in the form that a browser's `Origin` header has."""
+    try:
+        url = HttpUrl(text)
+    except ValueError:
+        raise ValueError("This is not a web address: write it like https://apx.home.lan.") from None
+    if url.path != "/" or url.query or url.fragment or url.username or url.password:
+        raise ValueError("The panel needs a name or a port of its own: write nothing else, as in https://apx.home.lan.")
+    return str(url).removesuffix("/")
 
 
 class Concurrency(Section):
@@ -53,6 +64,8 @@ class Config(Section):
     concurrency: Concurrency = Field(default_factory=Concurrency)
     heartbeat: WebAddress | None = None
     """A URL that `apx serve` pings every minute while it is healthy."""
+    panel_url: Annotated[str, AfterValidator(_parse_origin)] | None = None
+    """Where browsers reach the panel, like https://apx.home.lan. Notices then link to their runs."""
 
     @property
     def zone(self) -> tzinfo:

@@ -4,10 +4,8 @@ import stat
 
 import httpx2
 import psutil
-import pytest
 
 from apx.panel import app
-from apx.panel.auth import is_local_origin
 from apx.panel.tokens import DerivedTokens
 from tests.support.apx import wait_for
 
@@ -55,22 +53,6 @@ def test_an_action_needs_the_panels_own_origin_and_more_than_the_cookie(panel, a
     assert apx.json("tasks") == []
     panel.ok("/tasks/add", task)
     assert len(apx.json("tasks")) == 1
-
-
-@pytest.mark.parametrize(
-    ("host", "origin", "is_allowed"),
-    [
-        ("127.0.0.1:7430", None, True),
-        ("localhost:9000", "http://localhost:9000", True),
-        ("127.0.0.1:7430", "http://127.0.0.1:3000", False),
-        ("127.0.0.1:7430", "http://localhost:7430", False),
-        ("127.0.0.1.shop.example:7430", None, False),
-        ("localhost:7430@shop.example", None, False),
-        ("", None, False),
-    ],
-)
-def test_only_a_loopback_name_and_its_own_origin_are_from_here(host, origin, is_allowed):
-    assert is_local_origin({"host": host, "origin": origin}) is is_allowed
 
 
 def test_a_ticket_signs_in_only_for_a_short_while():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from apx.ledger.notices import Kind, Notice, State
-from apx.notices.format.rich_text import RichText, joined, styled
+from apx.notices.format.rich_text import RichText, Span, joined, styled
 from apx.system.clock import format_time
 from apx.system.home import HOME_PROJECT
 from apx.system.text import one_line
@@ -23,6 +23,7 @@ class Batch:
     zone: tzinfo
     reaches_cap: int | None = None
     """The daily cap, if this is the message that reaches it."""
+    panel_url: str | None = None
 
 
 def compose(batch: Batch) -> RichText:
@@ -87,9 +88,21 @@ def _message(batch: Batch, sections: list[RichText]) -> RichText:
 
 
 def _section(group: Sequence[Notice], body: RichText, batch: Batch) -> RichText:
+    run_id = group[-1].run_id
+    if batch.panel_url and run_id:
+        body = joined([body, _link(f"{batch.panel_url}/runs/{run_id}")], "\n")
     if len(batch.notices) == 1 and not _remarks(group, batch.channel):
         return body
     return joined([_heading(group, batch), body], "\n")
+
+
+def _link(url: str) -> RichText:
+    from apx.notices.format.markdown import WEB_URL
+
+    # Telegram refuses a whole message for a link to a name with no dot in it.
+    if not WEB_URL.fullmatch(url):
+        return RichText(url)
+    return RichText(url, (Span(0, len(url), "link", url),))
 
 
 def _first_lines(text: str, length: int) -> str:

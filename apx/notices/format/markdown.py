@@ -16,7 +16,7 @@ _STYLES: dict[str, Style] = {
     "s": "strikethrough",
     "blockquote": "blockquote",
 }
-_WEB_URL = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?([/?#]\S*)?", re.IGNORECASE)
+WEB_URL = re.compile(r"https?://[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?([/?#]\S*)?", re.IGNORECASE)
 _FENCE_WITH_LANGUAGE = re.compile(r"(```|~~~) ?[\w+#-]+$", re.MULTILINE)
 
 
@@ -149,7 +149,7 @@ class _Writer:
 
     def _close_link(self, url: str) -> None:
         start = self._starts.pop()
-        if start < self._length and _WEB_URL.fullmatch(url):
+        if start < self._length and WEB_URL.fullmatch(url):
             self._spans.append(Span(start, self._length, "link", url))
         else:
             self._write(f" ({url})")

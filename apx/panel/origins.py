@@ -1,0 +1,43 @@
+"""Which `Host` and `Origin` headers are the panel's own. Checking the host's name defeats DNS rebinding."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from apx.panel.address import url_host
+
+_LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+# Any port is allowed, since a tunnel, a container or a proxy may change it.
+_PORT = re.compile(r":[0-9]{1,5}\Z")
+
+
+@dataclass(frozen=True)
+class OriginPolicy:
+    listen_host: str
+    panel_url: str | None
+
+    def allows(self, headers: Mapping[str, str]) -> bool:
+        host = headers.get("host", "")
+        origins = [None, self.panel_url]
+        if _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host)):
+            origins.append(f"http://{host}")
+        elif not self._is_panel_url(host):
+            return False
+        return headers.get("origin") in origins
+
+    def is_https(self, headers: Mapping[str, str]) -> bool:
+        """Say whether the browser came through the proxy, with TLS."""
+        host = headers.get("host", "")
+        if not self.panel_url or not self.panel_url.startswith("https://"):
+            return False
+        if _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host)):
+            # The panel's own port has that name too, and no TLS.
+            return self.panel_url == f"https://{host}"
+        return self._is_panel_url(host)
+
+    def _is_panel_url(self, host: str) -> bool:
+        return self.panel_url is not None and _name_in(host) == _name_in(self.panel_url.partition("://")[2])
+
+
+def _name_in(host: str) -> str:
+    return _PORT.sub("", host).lower()
