@@ -1,0 +1,16 @@
+"""What one parse may cost."""
+
+from apx.errors import ApxError
+
+MAX_MEMORY = 512 * 2**20
+MAX_SECONDS = 20
+MAX_TEXT_LENGTH = 5 * 2**20
+
+
+class LimitError(ApxError):
+    """The input is past a limit, so trying again will not help."""
+
+
+def check_text_length(length: int) -> None:
+    if length > MAX_TEXT_LENGTH:
+        raise LimitError(f"It has too much text: the limit is {MAX_TEXT_LENGTH // 2**20} MiB.")

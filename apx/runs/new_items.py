@@ -1,0 +1,67 @@
+"""`call: new`: choosing the items that a routine has not handled."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from apx.ledger import handled
+from apx.runs.context import RunContext
+from apx.runs.results import PreResult
+from apx.runs.sources import Item, ItemList, Reading, item_key
+from apx.system.output import MAX_OUTPUT_BYTES, clip
+
+_LINES_SCOPE = "lines"
+# Stands among the handled items of a feed that has been read before, even if it was empty then.
+_READ_BEFORE = ""
+_MAX_DEPARTED_ITEMS = 10_000
+
+
+def lines_of(text: str) -> ItemList:
+    lines = dict.fromkeys(line.rstrip() for line in text.split("\n") if line.strip())
+    return ItemList(_LINES_SCOPE, [Item(item_key(line.strip()), line) for line in lines])
+
+
+async def keep_new(run: RunContext, pre: PreResult, reading: Reading) -> PreResult:
+    """Narrow the output to the new items that fit in one run. They are marked only with the action's result."""
+    new = await find_new(run, reading.lists)
+    batch = _first_batch(new[: reading.max_items], len(reading.separator))
+    output = reading.separator.join(clip(item.text) for _, item in batch)
+    keys = tuple((scope, item.key) for scope, item in batch)
+    return replace(pre, output=output, new_items=keys, later_items=len(new) - len(batch))
+
+
+async def find_new(run: RunContext, lists: Sequence[ItemList]) -> list[tuple[str, Item]]:
+    """Return the new items with their scopes. Record what needs no action: a feed's history, and what has left."""
+    ledger, routine_key = run.workspace.ledger, run.routine.key
+    new: list[tuple[str, Item]] = []
+    history: list[tuple[str, str]] = []
+    departed: list[tuple[str, str]] = []
+    for scope, items, is_history in lists:
+        known = handled.items(ledger, routine_key, scope)
+        present = {item.key: item for item in items}
+        if is_history and not known:
+            history += [(scope, key) for key in (_READ_BEFORE, *present)]
+            continue
+        gone = [key for key in known if key not in present and key != _READ_BEFORE]
+        if is_history:
+            gone = gone[:-_MAX_DEPARTED_ITEMS]
+        departed += [(scope, key) for key in gone]
+        known_keys = set(known)
+        new += [(scope, item) for key, item in present.items() if key not in known_keys]
+
+    def record() -> None:
+        handled.add_items(ledger, routine_key, history, time.time())
+        handled.forget_items(ledger, routine_key, departed)
+
+    if history or departed:
+        await run.record(record)
+    return new
+
+
+def _first_batch(new: list[tuple[str, Item]], separator_size: int) -> list[tuple[str, Item]]:
+    size = 0
+    for count, (_, item) in enumerate(new):
+        size += len(item.text.encode()) + separator_size
+        if count and size > MAX_OUTPUT_BYTES:
+            return new[:count]
+    return new

@@ -1,0 +1,155 @@
+"""Asking for a run of a `files` routine when a file has arrived and stopped growing."""
+
+import json
+import math
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from apx.errors import ApxError
+from apx.ledger import handled, projects, requests, routines
+from apx.ledger.projects import Project
+from apx.ledger.routines import AppliedRoutine
+from apx.ledger.runs import Origin
+from apx.runs.sources import files
+from apx.spec.sources import fixed_folder
+from apx.system.clock import HOUR, MINUTE
+from apx.system.fswatch import SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
+from apx.timetable.slots import runs_here
+from apx.trust.checkout import why_foreign
+from apx.workspace import Workspace
+
+_POLL_INTERVAL = 0.5
+# A network share sends no events.
+_RESCAN_INTERVAL = MINUTE
+_FIRST_RETRY = 5 * MINUTE
+_LONGEST_RETRY = 6 * HOUR
+
+
+@dataclass
+class _Inbox:
+    """What is known of one routine's files."""
+
+    spec: str
+    watches: WatchSet | None = None
+    next_scan: float = 0
+    has_event: bool = False
+    first_seen: dict[str, float] = field(default_factory=dict)
+    """When each unhandled file was first seen as it is now, by its key."""
+    offered: frozenset[str] = frozenset()
+    """The keys of the files for which a run was last asked."""
+    retry_at: float = 0
+    retry_delay: float = _FIRST_RETRY
+
+
+class Arrivals:
+    """Watches the folders of `files` routines. Without an observer, it only looks when it is called."""
+
+    def __init__(self, workspace: Workspace, observer: FolderObserver | None = None) -> None:
+        self._workspace, self._observer = workspace, observer
+        self._inboxes: dict[int, _Inbox] = {}
+
+    async def step(self) -> float | None:
+        """Look at the folders that may have changed, and return when to look again."""
+        now = time.time()
+        watching = {routine.key: routine for routine in self._watching(now)}
+        for key, inbox in list(self._inboxes.items()):
+            if key not in watching or watching[key].spec != inbox.spec:
+                if inbox.watches:
+                    inbox.watches.set_watches(set())
+                del self._inboxes[key]
+        due = []
+        for key, routine in watching.items():
+            inbox = self._inboxes.setdefault(key, _Inbox(routine.spec))
+            if inbox.has_event or not now < inbox.next_scan <= now + _RESCAN_INTERVAL:
+                due.append(routine)
+        if due:
+            await self._workspace.in_thread(partial(self._scan_all, due))
+        return min((inbox.next_scan for inbox in self._inboxes.values()), default=None)
+
+    def _watching(self, now: float) -> list[AppliedRoutine]:
+        return [
+            routine
+            for routine in routines.watching_files(self._workspace.ledger)
+            if routine.paused_until <= now
+            and runs_here(json.loads(routine.spec).get("runs_on", ()), self._workspace.config.machine)
+        ]
+
+    def _scan_all(self, due: list[AppliedRoutine], workspace: Workspace) -> None:
+        for routine in due:
+            inbox = self._inboxes[routine.key]
+            project = projects.by_key(workspace.ledger, routine.project_key)
+            patterns = json.loads(routine.spec)["files"]
+            had_event, inbox.has_event = inbox.has_event, False
+            is_watched = self._watch(inbox, project.folder, patterns)
+            started = time.time()
+            look_again = _offer_new_files(workspace, project, routine, patterns, inbox)
+            # Events come in bursts, and wake nothing while the folder is polled.
+            if had_event or not is_watched:
+                look_again = min(look_again, started + _POLL_INTERVAL)
+            # However large the folder, scanning it takes at most a fifth of the time.
+            earliest = started + 5 * (time.time() - started)
+            inbox.next_scan = min(max(look_again, earliest), started + _RESCAN_INTERVAL)
+
+    def _watch(self, inbox: _Inbox, folder: Path, patterns: list[str]) -> bool:
+        """Listen for events, and say whether they cover every pattern."""
+        if not self._observer:
+            return False
+        if not inbox.watches:
+            inbox.watches = WatchSet(self._observer, partial(self._on_event, inbox))
+        folders = {fixed_folder(pattern) for pattern in patterns}
+        # A watch takes in every subfolder, which is too much for the project's top.
+        inbox.watches.set_watches({WatchSpec(folder / name, SAVE_EVENTS) for name in folders - {"."}})
+        return "." not in folders and not inbox.watches.needs_polling
+
+    def _on_event(self, inbox: _Inbox) -> None:
+        if not inbox.has_event and inbox.next_scan > time.time() + _POLL_INTERVAL:
+            inbox.has_event = True
+            self._workspace.wake_daemon()
+
+
+def _offer_new_files(
+    workspace: Workspace, project: Project, routine: AppliedRoutine, patterns: list[str], inbox: _Inbox
+) -> float:
+    """Ask for a run if there are whole, unhandled files. Return when to look again, if nothing else happens."""
+    ledger, now = workspace.ledger, time.time()
+    if not routines.idle(ledger, [routine.key]) or requests.count_waiting(ledger, routine.key):
+        return now + _POLL_INTERVAL
+    known = set(handled.items(ledger, routine.key, files.SCOPE))
+    try:
+        found = files.scan(project.folder, patterns)
+    except ApxError:
+        # A run says what is wrong. A folder that has never held a file may just not have been made yet.
+        if known or all((project.folder / fixed_folder(pattern)).exists() for pattern in patterns):
+            return _ask_for_run(workspace, routine, inbox, frozenset({"unreadable"}), now)
+        return math.inf
+    departed = known - {file.key for file in found.values()}
+    if departed and not why_foreign(workspace, project):
+        with ledger.transaction(durable=False), ledger.bookkeeping():
+            handled.forget_items(ledger, routine.key, [(files.SCOPE, key) for key in departed])
+    new = {path: file for path, file in found.items() if file.key not in known}
+    inbox.first_seen = {file.key: inbox.first_seen.get(file.key, min(file.changed, now)) for file in new.values()}
+    still = {path: file for path, file in new.items() if inbox.first_seen[file.key] + files.SETTLE_SECONDS <= now}
+    ready = frozenset(new[path].key for path in files.settled(project.folder, still, still))
+    look_again = _ask_for_run(workspace, routine, inbox, ready, now)
+    for key in inbox.first_seen.keys() - ready:
+        settles = inbox.first_seen[key] + files.SETTLE_SECONDS
+        look_again = min(look_again, settles if settles > now else now + _POLL_INTERVAL)
+    return look_again
+
+
+def _ask_for_run(
+    workspace: Workspace, routine: AppliedRoutine, inbox: _Inbox, ready: frozenset[str], now: float
+) -> float:
+    """Ask for a run for these files, unless one has lately failed on the same ones. Return when to look again."""
+    if ready != inbox.offered:
+        inbox.offered, inbox.retry_at, inbox.retry_delay = ready, 0, _FIRST_RETRY
+    if not ready:
+        return math.inf
+    if now < inbox.retry_at:
+        return inbox.retry_at
+    requests.add(workspace.ledger, routine.key, Origin.FILE, now)
+    inbox.retry_at = now + inbox.retry_delay
+    inbox.retry_delay = min(2 * inbox.retry_delay, _LONGEST_RETRY)
+    return now + _POLL_INTERVAL
