@@ -16,7 +16,7 @@ UNTRUSTED_DATA_RULE = (
 )
 _DATA_TAG = re.compile(r"^</?data-[0-9a-f]{8}>$\n?", re.MULTILINE)
 
-_PRE_OUTPUT = re.compile(r"\{\{\s*pre_output\s*\}\}", re.IGNORECASE)
+_DATA_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|changes)\s*\}\}", re.IGNORECASE)
 _UNATTENDED_RULES = (
     "You are running a routine, unattended: no one can answer questions. Your final answer is sent to the owner "
     "as a message, so keep it short. If there is nothing worth telling them, answer with just the word SKIP."
@@ -54,18 +54,27 @@ def build_instructions(
     )
 
 
-def render_prompt(prompt: str, pre_output: str | None, last_success: str) -> str:
-    """Fill in a prompt's placeholders. `pre_output` is None if there was no `pre`."""
+def render_prompt(
+    prompt: str, pre_output: str | None, last_success: str, changes: str | None = None, *, only_changes: bool = False
+) -> str:
+    """Fill in a prompt's placeholders, and append the data that it has none for.
+
+    `pre_output` is None if there was no `pre`. With `only_changes`, it is sent only if the prompt asks for it.
+    """
     check_placeholder_count(prompt)
     values = {"last_success": last_success or "never"}
-    first, *rest = [fill(piece, values) for piece in _PRE_OUTPUT.split(prompt)]
-    if not rest:
-        return join_paragraphs(first, data_section("The output of the routine's command:", pre_output))
-    # The output gets its own paragraph: small models get confused when a data tag is in the middle of a line.
-    output = "" if pre_output is None else wrap_untrusted(pre_output)
-    parts = [first]
-    for piece in rest:
-        parts += [output, piece]
+    data = {"pre_output": pre_output, "changes": "(Nothing has changed.)" if changes == "" else changes}
+    first, *rest = _DATA_PLACEHOLDER.split(prompt)
+    names = [name.lower() for name in rest[::2]]
+    # Data gets its own paragraph: small models get confused when a data tag is in the middle of a line.
+    parts = [fill(first, values)]
+    for name, piece in zip(names, rest[1::2], strict=True):
+        text = data[name]
+        parts += ["" if text is None else wrap_untrusted(text), fill(piece, values)]
+    if not names and not only_changes:
+        parts.append(data_section("The output of the routine's command:", pre_output))
+    if "changes" not in names:
+        parts.append(data_section("What has changed since last time (- before, + now):", data["changes"]))
     return join_paragraphs(*parts)
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from apx.ledger import Ledger, script_columns
+from apx.spec.sources import REMOTE_SOURCES
 from apx.system.approved_scripts import ApprovedScripts
 
 MAX_RECENT_RUNS = 14
@@ -82,6 +83,8 @@ _SELECT = """
         next_slot, next_offset, last_slot, last_offset,
         max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
     FROM routines r CROSS JOIN projects p ON p.key = project_key"""
+# The index `remote_by_next_slot` has the same expression.
+_REMOTE_SOURCE = "coalesce({})".format(", ".join(f"json_extract(spec, '$.{name}')" for name in REMOTE_SOURCES))
 _DECLARED_COLUMNS = (
     "id",
     "file",
@@ -223,11 +226,17 @@ def overdue(ledger: Ledger, now: float) -> list[AppliedRoutine]:
     return _select(ledger, "WHERE next_slot <= ?", now)
 
 
-def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int) -> list[AppliedRoutine]:
-    """Return the routines that are due, the most overdue first, less any that is running or awaits an update."""
+def due(
+    ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int, *, remote: bool = False
+) -> list[AppliedRoutine]:
+    """Return the routines that are due, the most overdue first, less any that is running or awaits an update.
+
+    `remote` chooses between those that have a remote source and all the others.
+    """
+    has_source = f"{_REMOTE_SOURCE} IS {'NOT NULL' if remote else 'NULL'}"
     return _select(
         ledger,
-        f"""WHERE next_slot <= ? AND action IN (SELECT value FROM json_each(?))
+        f"""WHERE next_slot <= ? AND {has_source} AND action IN (SELECT value FROM json_each(?))
         AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}
         AND project_key NOT IN pending_updates ORDER BY next_slot LIMIT ?""",
         now,
@@ -235,6 +244,12 @@ def due(ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[in
         json.dumps(list(but_not)),
         limit,
     )
+
+
+def watching_files(ledger: Ledger) -> list[AppliedRoutine]:
+    """Return the routines that are on and have `files`."""
+    watching = "SELECT key FROM routines INDEXED BY watching_files WHERE json_extract(spec, '$.files') IS NOT NULL"
+    return _select(ledger, f"WHERE r.key IN ({watching}) AND enabled AND NOT r.removed")
 
 
 def first_slot_after(ledger: Ledger, moment: float) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, shared_texts
 from apx.system.clock import WEEK
 
 _MAX_RUNS = 1000
@@ -27,6 +27,8 @@ class Origin(StrEnum):
     OWNER = "owner"
     """The owner used Run now."""
     WEBHOOK = "webhook"
+    FILE = "file"
+    """A file arrived."""
 
 
 class RunRecord(NamedTuple):
@@ -53,8 +55,9 @@ class RunRecord(NamedTuple):
     process_started: float | None
 
 
-_SELECT = """
-    SELECT runs.id, routine_key, p.name, r.id, slot, origin, started, finished, outcome, output, error, tokens, cost,
+_SELECT = f"""
+    SELECT runs.id, routine_key, p.name, r.id, slot, origin, started, finished, outcome,
+        {shared_texts.column("output")}, error, tokens, cost,
         unpriced_tokens, fallback, runs.revision, dirty, owner, process, process_started
     FROM runs CROSS JOIN routines r ON r.key = routine_key CROSS JOIN projects p ON p.key = project_key"""
 
@@ -79,8 +82,10 @@ def record_missed(ledger: Ledger, routine_key: int, slots: Iterable[float | None
 
 def finish(ledger: Ledger, run_id: int, outcome: Outcome, output: str, error: str | None, now: float) -> bool:
     """Record a run's outcome. Return False if it had already been finished."""
-    sql = "UPDATE runs SET outcome = ?, output = ?, error = ?, finished = ? WHERE id = ? AND finished IS NULL"
-    return bool(ledger.execute(sql, outcome, output, error, now, run_id).rowcount)
+    sql = """UPDATE runs SET outcome = ?, output = ?, output_id = ?, error = ?, finished = ?
+        WHERE id = ? AND finished IS NULL"""
+    with ledger.transaction(durable=False):
+        return bool(ledger.execute(sql, outcome, *shared_texts.share(ledger, output), error, now, run_id).rowcount)
 
 
 def record_process(ledger: Ledger, run_id: int, process: int, now: float) -> None:

@@ -2,22 +2,30 @@
 
 from apx.ledger import Ledger
 
-MIN_LENGTH = 256
+_MIN_LENGTH = 256
 
 
-def store(ledger: Ledger, text: str) -> int:
-    """Return the id of this text. Call it in the transaction that refers to it, or pruning may take it first."""
+def share(ledger: Ledger, text: str) -> tuple[str, int | None]:
+    """Return the values for a text's own column and its `_id` column. Call it in the transaction that writes them."""
     import hashlib
 
+    if len(text) < _MIN_LENGTH:
+        return text, None
     digest = hashlib.sha256(text.encode()).digest()
     found = ledger.value("SELECT id FROM shared_texts WHERE digest = ?", digest)
-    return int(found or ledger.value("INSERT INTO shared_texts VALUES (NULL, ?, ?) RETURNING id", digest, text))
+    return "", found or ledger.value("INSERT INTO shared_texts VALUES (NULL, ?, ?) RETURNING id", digest, text)
+
+
+def column(name: str) -> str:
+    """Return the SQL that reads a column whose text may be shared."""
+    return f"ifnull((SELECT content FROM shared_texts s WHERE s.id = {name}_id), {name})"
 
 
 def prune(ledger: Ledger, now: float) -> None:
     ledger.execute(
         """DELETE FROM shared_texts WHERE id NOT IN (
             SELECT text_id FROM steps WHERE text_id IS NOT NULL
+            UNION SELECT title_id FROM steps WHERE title_id IS NOT NULL
             UNION SELECT output_id FROM runs WHERE output_id IS NOT NULL
         )"""
     )

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, shared_texts
 
 # The kind given to the new lines of a running command, for whoever watches. They are stored in the command's own step.
 MORE_OUTPUT = "more output"
@@ -11,6 +11,8 @@ MORE_OUTPUT = "more output"
 
 class StepKind(StrEnum):
     PRE = "pre"
+    INPUT = "input"
+    """What the action was given, if not just what `pre` printed. Its title is the placeholder's name."""
     INSTRUCTIONS = "instructions"
     PROMPT = "prompt"
     SAID = "said"
@@ -42,15 +44,20 @@ def shows_output(transcript: list[Step], output: str) -> bool:
 
 
 def add_step(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str, now: float) -> None:
-    ledger.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", run_id, now, kind, title, text)
+    put_step(ledger, run_id, Step(0, now, kind, title, text))
 
 
-def put_step(ledger: Ledger, run_id: int, step: Step) -> int:
-    """Add a step, or replace the one with its id, and return the id."""
-    sql = "INSERT OR REPLACE INTO steps VALUES (nullif(?, 0), ?, ?, ?, ?, ?)"
-    return ledger.execute(sql, step.id, run_id, step.at, step.kind, step.title, step.text).lastrowid or 0
+def put_step(ledger: Ledger, run_id: int, step: Step, *, share: bool = True) -> int:
+    """Add a step, or replace the one with its id, and return the id. Do not `share` a text that will be replaced."""
+    sql = """INSERT OR REPLACE INTO steps (id, run_id, at, kind, title, title_id, text, text_id)
+        VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)"""
+    with ledger.transaction(durable=False):
+        title = shared_texts.share(ledger, step.title)
+        text = shared_texts.share(ledger, step.text) if share else (step.text, None)
+        return ledger.execute(sql, step.id, run_id, step.at, step.kind, *title, *text).lastrowid or 0
 
 
 def steps_of(ledger: Ledger, run_id: int) -> list[Step]:
-    rows = ledger.rows("SELECT id, at, kind, title, text FROM steps WHERE run_id = ? ORDER BY id", run_id)
-    return list(map(Step._make, rows))
+    sql = f"""SELECT id, at, kind, {shared_texts.column("title")}, {shared_texts.column("text")}
+        FROM steps WHERE run_id = ? ORDER BY id"""
+    return list(map(Step._make, ledger.rows(sql, run_id)))

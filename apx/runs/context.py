@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -93,6 +93,9 @@ class RunContext:
     """The body of the webhook delivery that started the run."""
     on_step: Callable[[Step], None] = field(default=lambda step: None)
     inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
+    is_fetching: bool = False
+    """Whether it is reading a remote source, and so has no place yet among the commands or the agents."""
+    take_place: Callable[["RunContext"], Awaitable[None]] | None = None
     called_model: bool = False
     tokens: int = 0
     """The tokens that the run has used, over all its attempts."""
@@ -110,6 +113,16 @@ class RunContext:
             # A full disk must not cost the work; the run's result is kept and retried.
             with contextlib.suppress(LedgerError), self.workspace.ledger.bookkeeping():
                 steps.add_step(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
+
+    async def record(self, write: Callable[[], None]) -> None:
+        """Make a write that stands however the run ends. A dry run makes none."""
+        if self.id:
+            await self.batcher.write(self.workspace.ledger.bookkeeping()(write), durable=False)
+
+    async def wait_for_room(self) -> None:
+        """Wait, after a fetch, until the limit on runs of this action allows one more."""
+        if self.is_fetching and self.take_place:
+            await self.take_place(self)
 
     async def run_command(
         self, command: str, timeout: float, variables: Mapping[str, str] | None = None

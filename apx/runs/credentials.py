@@ -32,7 +32,7 @@ def project_credentials(workspace: Workspace, project: Project, spec: Routine) -
     An agent can read the project's files, so its run also gets those of other routines and of unapplied servers.
     """
     servers = [(Path(folder), server) for folder, server in server_specs(workspace.ledger)]
-    variables = list(spec.env.items())
+    variables = [*spec.env.items(), *spec.headers.items()]
     if ACTIONS[spec.action].uses_model:
         variables += routine_variables(workspace.ledger, project.key)
         with contextlib.suppress(ApxError, OSError):

@@ -43,11 +43,11 @@ def read_pre(finished: CommandResult, call: Call, redact: Redactor) -> PreResult
     return PreResult(output, code, bool(stdout), digest.hexdigest(), broken, complaint, is_garbled)
 
 
-def read_body(body: bytes, redact: Redactor) -> PreResult:
+def body_as_output(body: bytes, redact: Redactor, limit: int) -> CommandResult:
     """Treat a webhook's body as the output of `pre`, for a routine that has no `pre`."""
-    stdout = BoundedBuffer(redact)
+    stdout = BoundedBuffer(redact, limit)
     stdout.add(body)
-    return read_pre(CommandResult(0, stdout, BoundedBuffer(redact)), "always", redact)
+    return CommandResult(0, stdout, BoundedBuffer(redact))
 
 
 def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
@@ -62,16 +62,20 @@ def is_broken(call: Call, exit_code: int | None, has_stderr: bool) -> bool:
     return exit_code > 1 or (exit_code == 1 and has_stderr)
 
 
-def why_closed(call: Call, pre: PreResult, last_digest: str | None) -> str | None:
+def why_closed(call: Call, pre: PreResult, last_digest: str | None, subject: str = "pre") -> str | None:
     """Return why the gate is closed, or None if it is open.
 
     `last_digest` is the digest of the last output that the action dealt with.
     """
+    if pre.postponed:
+        return pre.postponed
     match call:
+        case "new" if not pre.new_items:
+            return "nothing is new"
         case "output" if not pre.printed:
-            return "`pre` printed nothing"
+            return f"`{subject}` printed nothing"
         case "changed" if pre.digest == (last_digest or ""):
-            return "the output of `pre` has not changed"
+            return f"the output of `{subject}` has not changed"
         case "fails" if pre.exit_code == 0:
             return "`pre` did not fail"
         case "succeeds" if pre.exit_code != 0:

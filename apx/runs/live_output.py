@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from apx.errors import LedgerError
 from apx.ledger import steps
 from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
-from apx.system.output import BoundedBuffer, clip
+from apx.system.output import MAX_OUTPUT_BYTES, BoundedBuffer, clip
 
 if TYPE_CHECKING:
     from apx.runs.context import RunContext
@@ -35,7 +35,7 @@ class LiveStep:
 
     async def finish(self) -> None:
         self._timer.cancel()
-        texts = [stream.text() for stream in self._output]
+        texts = [self._shown_part(stream).text() for stream in self._output]
         self._step = self._step._replace(text=_join(*texts))
         if self._shown is None:
             self._run.on_step(self._step)
@@ -51,16 +51,21 @@ class LiveStep:
         if size == self._written_size:
             return
         self._written_size = size
-        texts = [stream.text(is_partial=True) for stream in self._output]
+        texts = [self._shown_part(stream).text(is_partial=True) for stream in self._output]
         self._show_new_lines(texts)
         self._step = self._step._replace(text=_join(*texts))
         with contextlib.suppress(LedgerError), self._run.workspace.ledger.transaction(durable=False):
-            self._step = self._step._replace(id=self._write())
+            self._step = self._step._replace(id=self._write(is_final=False))
 
-    def _write(self) -> int:
+    def _shown_part(self, stream: BoundedBuffer) -> BoundedBuffer:
+        if self._step.kind == StepKind.PRE:
+            return stream.narrowed(MAX_OUTPUT_BYTES)
+        return stream
+
+    def _write(self, *, is_final: bool = True) -> int:
         if not self._run.id:
             return 0
-        return steps.put_step(self._run.workspace.ledger, self._run.id, self._step)
+        return steps.put_step(self._run.workspace.ledger, self._run.id, self._step, share=is_final)
 
     def _show_new_lines(self, texts: list[str]) -> None:
         if self._shown is None:

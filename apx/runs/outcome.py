@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from apx.ledger import health, routines, runs, usage
+from apx.ledger import handled, health, routines, runs, usage
 from apx.ledger.health import Failing
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
@@ -26,8 +26,18 @@ def record_action(run: RunContext, pre: PreResult, result: Result, now: float) -
         health.restart_silence(run.workspace.ledger, run.routine.key, now)
     if result.on_record:
         result.on_record()
-    if run.spec.call == "changed" and not result.error:
-        routines.record_pre_digest(run.workspace.ledger, run.routine.key, pre.digest)
+    if not result.error:
+        _record_handled(run, pre, now)
+
+
+def _record_handled(run: RunContext, pre: PreResult, now: float) -> None:
+    ledger, routine_key = run.workspace.ledger, run.routine.key
+    if run.spec.call == "changed":
+        routines.record_pre_digest(ledger, routine_key, pre.digest)
+    if pre.new_items:
+        handled.add_items(ledger, routine_key, pre.new_items, now)
+    if pre.seen is not None:
+        handled.put_output(ledger, routine_key, pre.seen)
 
 
 def record_end(

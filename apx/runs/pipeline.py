@@ -8,7 +8,7 @@ from typing import TypeVar
 from apx.errors import ApxError
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
-from apx.runs import gate
+from apx.runs import gate, inputs
 from apx.runs.actions import load_action
 from apx.runs.commands import run_command
 from apx.runs.context import RunContext
@@ -30,9 +30,11 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     pre = await _with_retries(run, lambda: run_pre(run), lambda pre: pre.broken)
     if pre.broken and not agent_sees_pre_failure(run, pre):
         return pre, failed(pre.broken), False
-    reason = gate.why_closed(run.spec.call, pre, run.routine.handled)
+    reason = gate.why_closed(run.spec.call, pre, run.routine.handled, run.spec.source or "pre")
     if reason:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
+    inputs.record_input(run, pre)
+    await run.wait_for_room()
     result = await _with_retries(run, lambda: _run_action(run, pre), lambda result: result.error)
     if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
         result = replace(result, output=f"{result.output}\n\n{_GARBLED}")
@@ -40,17 +42,24 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
 
 
 async def run_pre(run: RunContext) -> PreResult:
-    if not run.spec.pre:
-        if run.body is None:
-            return PreResult()
-        return gate.read_body(run.body, run.redact)
+    """Read the run's input: its source, the output of its `pre`, or the body that started it."""
+    spec = run.spec
     try:
-        finished = await run_command(
-            run, run.spec.pre, COMMAND_TIMEOUT, step=StepKind.PRE, rule=gate.rule_for(run.spec.call), stdin=run.body
-        )
+        if spec.source:
+            return await inputs.from_source(run, spec.source)
+        limit = inputs.stdout_limit(spec)
+        if spec.pre:
+            rule = gate.rule_for(spec.call)
+            finished = await run_command(
+                run, spec.pre, COMMAND_TIMEOUT, step=StepKind.PRE, rule=rule, stdin=run.body, stdout_limit=limit
+            )
+        elif run.body is not None:
+            finished = gate.body_as_output(run.body, run.redact, limit)
+        else:
+            return PreResult()
+        return await inputs.from_command(run, finished)
     except ApxError as error:
         return PreResult(exit_code=None, broken=str(error))
-    return gate.read_pre(finished, run.spec.call, run.redact)
 
 
 def agent_sees_pre_failure(run: RunContext, pre: PreResult) -> bool:

@@ -26,6 +26,20 @@ class PreResult:
     """What it wrote to stderr, if it exited 0 with nothing on stdout."""
     is_garbled: bool = False
     """Whether the output has bytes that are not UTF-8."""
+    new_items: tuple[tuple[str, str], ...] = ()
+    """With `call: new`, the scope and the key of each item in the output."""
+    later_items: int = 0
+    """How many more new items there are, which do not fit in this run."""
+    changes: str | None = None
+    """The difference from the output last handled, if the action is to be given it."""
+    is_first_look: bool = False
+    """Whether there was no earlier output to compare this one with."""
+    seen: str | None = None
+    """The whole output, to compare the next one with once this one is handled."""
+    problem: str | None = None
+    """Why a part of a source could not be read. The run fails with it, after handling the rest."""
+    postponed: str | None = None
+    """Why a source cannot be read yet, which closes any gate."""
 
     @property
     def happened(self) -> bool:
@@ -35,7 +49,10 @@ class PreResult:
     def variables(self) -> dict[str, str]:
         """The environment variables for later commands. A timeout has the exit code that `timeout(1)` gives it."""
         exit_code = 124 if self.exit_code is None else self.exit_code
-        return {"APX_PRE_OUTPUT": self.output, "APX_PRE_EXIT": str(exit_code)}
+        variables = {"APX_PRE_OUTPUT": self.output, "APX_PRE_EXIT": str(exit_code)}
+        if self.changes is not None:
+            variables["APX_CHANGES"] = self.changes
+        return variables
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from apx.runs.outcome import CANCELLED
 from apx.runs.results import Result
 from apx.runs.task import RunTask
 from apx.runs.writer import RetryingWriter
+from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
+from apx.spec.sources import REMOTE_SOURCES
 from apx.system.clock import MINUTE
 from apx.system.environment import allowed_environment
 from apx.system.secrets import Redactor
@@ -53,6 +55,8 @@ class Runner:
             body=claim.body,
             on_step=show,
             inherited_env=self._inherited,
+            is_fetching=spec.source in REMOTE_SOURCES,
+            take_place=self._take_place,
         )
 
     def start(self, run: RunContext) -> asyncio.Task[Result]:
@@ -60,6 +64,22 @@ class Runner:
         self.active[run.id] = active
         active.task.add_done_callback(lambda task: self.active.pop(run.id))
         return active.task
+
+    def acting(self, *, uses_model: bool) -> list[RunTask]:
+        """List the runs that count against the limit on agents, or the one on commands."""
+        return [
+            active
+            for active in self.active.values()
+            if not active.run.is_fetching and ACTIONS[active.run.spec.action].uses_model == uses_model
+        ]
+
+    async def _take_place(self, run: RunContext) -> None:
+        uses_model = ACTIONS[run.spec.action].uses_model
+        limit = run.config.concurrency.agents if uses_model else run.config.concurrency.commands
+        while len(self.acting(uses_model=uses_model)) >= limit:
+            others = [active.task for active in self.acting(uses_model=uses_model)]
+            await asyncio.wait(others, return_when=asyncio.FIRST_COMPLETED)
+        run.is_fetching = False
 
     def stop_cancelled_runs(self) -> None:
         """Stop the runs that the owner has asked to cancel."""

@@ -74,6 +74,10 @@ class RunTask:
             await self._record_action()
             after_post = await self._run_stage(pipeline.run_post(run, self._pre, result))
             result = after_post or self._stopped_result(result.output)
+        if result and not result.error and self._pre.problem:
+            result = failed(self._pre.problem, result.output)
+            # It is the source that fails, so a run that only reads it well is a recovery.
+            self._acted = False
         try:
             await self._clean_up()
         except LedgerError:

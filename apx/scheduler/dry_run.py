@@ -34,10 +34,12 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
         shown = {}
         if run.spec.pre:
             shown["pre"] = f"$ {run.spec.pre}\n{pre.output}".strip()
+        elif run.spec.source:
+            shown["pre"] = f"{run.spec.input_title}\n{pre.output}\n{pre.problem or ''}".strip()
         if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
             shown["gate"] = f"The run would fail: {pre.broken}"
         else:
-            reason = gate.why_closed(run.spec.call, pre, routine.handled)
+            reason = gate.why_closed(run.spec.call, pre, routine.handled, run.spec.source or "pre")
             if reason:
                 shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:"
             else:
@@ -49,7 +51,7 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
         shown["channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
     if run.spec.post:
         shown["post"] = run.spec.post
-    return {heading: run.redact(text) for heading, text in shown.items()}, not pre.broken
+    return {heading: run.redact(text) for heading, text in shown.items()}, not (pre.broken or pre.problem)
 
 
 def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine]:

@@ -16,11 +16,14 @@ from apx.runs.writer import RETRY_INTERVAL
 from apx.scheduler.claims import Candidate, claim_all
 from apx.scheduler.sleep import SleepDetector
 from apx.scheduler.waiting import Waiting
-from apx.spec.actions import COMMAND_ACTIONS, MODEL_ACTIONS
+from apx.spec.actions import ACTIONS, COMMAND_ACTIONS, MODEL_ACTIONS
 from apx.system.process import raise_open_file_limit
 from apx.timetable.slots import plan_slots
 
 log = logging.getLogger(__name__)
+
+# Runs of feeds and pages have a limit of their own until their gate opens, so that they hold up no other slot.
+MAX_FETCHING = 32
 
 
 class Scheduler:
@@ -97,10 +100,10 @@ class Scheduler:
         ledger, limits = self._workspace.ledger, self._workspace.config.concurrency
         project = cache(partial(projects.by_key, ledger))
         requested = [(routines.by_key(ledger, request.routine_key), request) for request in requests.ready(ledger)]
+        active = [task.run for task in self._runner.active.values()]
         found = []
         for actions, limit in ((COMMAND_ACTIONS, limits.commands), (MODEL_ACTIONS, limits.agents)):
-            running = sum(active.run.spec.action in actions for active in self._runner.active.values())
-            capacity = limit - running
+            capacity = limit - sum(run.spec.action in actions for run in active if not run.is_fetching)
             if capacity <= 0:
                 continue
             queue = [
@@ -111,6 +114,11 @@ class Scheduler:
             due = routines.due(ledger, min(now, self._until), actions, self._waiting.routine_keys, capacity)
             queue += [Candidate(routine, project(routine.project_key)) for routine in due]
             found += queue[:capacity]
+        capacity = MAX_FETCHING - sum(run.is_fetching for run in active)
+        if capacity > 0:
+            moment = min(now, self._until)
+            due = routines.due(ledger, moment, ACTIONS, self._waiting.routine_keys, capacity, remote=True)
+            found += [Candidate(routine, project(routine.project_key)) for routine in due]
         return found
 
     def _on_run_done(self, task: asyncio.Task[Result]) -> None:

@@ -1,12 +1,14 @@
 """A routine file."""
 
+import json
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.actions import ACTIONS, DEFAULT_ACTION, actions_accepting, forbidden_keys
@@ -24,6 +26,7 @@ from apx.spec.fields import (
     Text,
     Value,
     VariableName,
+    WebAddress,
     ZoneName,
     is_off,
     lower,
@@ -31,12 +34,14 @@ from apx.spec.fields import (
 )
 from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.spec.mistakes import find_mistakes
+from apx.spec.sources import SOURCES
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.home import HOME_PROJECT
 from apx.system.secrets import REFERENCE
+from apx.system.text import PLACEHOLDER
 
-Call = Literal["always", "output", "changed", "fails", "succeeds", "never"]
+Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
 
 
 def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -52,6 +57,23 @@ def _check_command_length(command: str) -> str:
     return command
 
 
+def _check_header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError(f"`{name}` cannot name a header: use letters, digits, `-` and `_`.")
+    return name
+
+
+def _check_file_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        if pattern.endswith("/"):
+            raise ValueError(f"`{pattern}` is a folder: write `{pattern}*` for the files in it.")
+    return patterns
+
+
+OneOrMore = BeforeValidator(lambda value: value.split() if isinstance(value, str) else value)
+WebAddresses = Annotated[
+    tuple[WebAddress, ...], OneOrMore, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}]})
+]
 Command = Annotated[Text, AfterValidator(_check_command_length)]
 ProjectPaths = Annotated[Names, AfterValidator(_check_inside_project)]
 CatchUp = Annotated[
@@ -112,8 +134,20 @@ class Routine(Section):
     """A model named in the config. Default: the agent's."""
     pre: Command | None = None
     """A command that runs first. Its output goes at `{{pre_output}}`."""
+    feed: WebAddresses = ()
+    """In place of `pre`: the address of an RSS, Atom or JSON feed, or a list of them."""
+    page: WebAddress | None = None
+    """In place of `pre`: the address of a page, whose text is the output."""
+    select: Text | None = None
+    """A CSS selector for the part of `page` that matters."""
+    headers: Annotated[dict[Annotated[str, AfterValidator(_check_header_name)], Value], SortedByKey] = Field(
+        default_factory=dict
+    )
+    """HTTP headers for `feed` or `page`: text, which may hold `secret://name`."""
+    files: Annotated[ProjectPaths, AfterValidator(_check_file_patterns)] = ()
+    """In place of `pre`: files to handle as they arrive, like `inbox/*.pdf`."""
     call: Annotated[Call, Keyword] = "always"
-    """What `pre` must do for the action to happen."""
+    """What `pre` must do for the action to happen. Default: `new` for `feed` and `files`, `changed` for `page`."""
     prompt: Text | None = None
     """What to ask the agent. It answers SKIP when there is nothing to say."""
     text: Text | None = None
@@ -153,6 +187,40 @@ class Routine(Section):
     webhook: SecretReference | None = None
     """The secret that lets `POST /hooks/<project>/<id>` start a run."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_call_for_source(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        keys = {key.lower() for key, value in data.items() if value}
+        sources = [name for name in SOURCES if name in keys]
+        if sources and "call" not in keys:
+            return {"call": SOURCES[sources[0]].call, **data}
+        return data
+
+    @property
+    def source(self) -> str | None:
+        """The key that stands in place of `pre`, if there is one."""
+        return next((name for name in SOURCES if getattr(self, name)), None)
+
+    @property
+    def input_title(self) -> str:
+        """Name what gives the routine its input: its `pre`, or its source as the file has it."""
+        if not self.source:
+            return self.pre or ""
+        value = getattr(self, self.source)
+        return f"{self.source}: {value if isinstance(value, str) else ', '.join(value)}"
+
+    @property
+    def uses_changes(self) -> bool:
+        """Whether the action is given the difference from the output that it last handled."""
+        used = {name.lower() for name in PLACEHOLDER.findall(self.prompt or self.text or "")}
+        if "changes" in used or any("APX_CHANGES" in command for command in self.commands):
+            return True
+        if not self.source or not self.prompt or "pre_output" in used:
+            return False
+        return SOURCES[self.source].sends_changes and self.call == "changed"
+
     @property
     def commands(self) -> list[str]:
         """List every shell command that the routine can run."""
@@ -166,12 +234,16 @@ class Routine(Section):
     @property
     def secrets(self) -> list[str]:
         """List the names of the secrets that the routine refers to."""
-        text = " ".join((*self.env.values(), self.webhook or ""))
+        text = " ".join((*self.env.values(), *self.headers.values(), *self.feed, self.page or "", self.webhook or ""))
         return list(dict.fromkeys(REFERENCE.findall(text)))
 
     def canonical(self) -> str:
         """Return JSON that is the same for any two files with the same meaning."""
-        return self.model_dump_json(exclude_defaults=True)
+        text = self.model_dump_json(exclude_defaults=True)
+        if self.source and self.call == "always":
+            # Beside a source, `always` is not the default.
+            return json.dumps(json.loads(text) | {"call": self.call}, ensure_ascii=False, separators=(",", ":"))
+        return text
 
 
 def load_routine(content: bytes, file: str) -> Routine:
@@ -198,8 +270,19 @@ def _cross_key_problems(document: Document) -> Iterator[Problem]:
     required = ACTIONS[action].required_key
     if required and required not in data:
         yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
+    yield from _source_problems(document, data)
     calls_needing_pre = ["fails", "succeeds"]
-    if "webhook" not in data:
-        calls_needing_pre += ["output", "changed"]
+    if "webhook" not in data and data.keys().isdisjoint(SOURCES):
+        calls_needing_pre += ["output", "changed", "new"]
     if "pre" not in data and call in calls_needing_pre:
         yield document.problem(("call",), f"`call: {call}` looks at the result of `pre`: add a `pre` command.")
+
+
+def _source_problems(document: Document, data: dict[str, Any]) -> Iterator[Problem]:
+    inputs = [key for key in data if key == "pre" or key in SOURCES]
+    for key in inputs[1:]:
+        yield document.problem((key,), f"`{key}` does not go with `{inputs[0]}`: a routine reads one or the other.")
+    for key in data:
+        owners = [name for name, traits in SOURCES.items() if key in traits.keys]
+        if owners and data.keys().isdisjoint(owners):
+            yield document.problem((key,), f"`{key}` needs `{'` or `'.join(owners)}`.")

@@ -31,6 +31,15 @@ class BoundedBuffer:
         self._tail += chunk[room:]
         del self._tail[: -self._half]
 
+    def narrowed(self, limit: int) -> "BoundedBuffer":
+        """Return the buffer that a lower limit would have left."""
+        narrow = BoundedBuffer(self._redact, limit)
+        if narrow._half >= self._half:
+            return self
+        narrow.add(bytes(self._head + self._tail))
+        narrow.size, narrow.digest = self.size, self.digest
+        return narrow
+
     @property
     def is_whole(self) -> bool:
         return self.size == len(self._head) + len(self._tail)

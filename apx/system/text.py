@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from apx.errors import ApxError
 
-PLACEHOLDERS = ("pre_output", "last_success")
+PLACEHOLDERS = ("pre_output", "changes", "last_success")
 MAX_PLACEHOLDERS = 50
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.

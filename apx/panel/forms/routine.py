@@ -31,8 +31,8 @@ def _field_names() -> Iterator[str]:
 
 
 FIELDS = list(_field_names())
-_MULTILINE_FIELDS = {"description", "pre", "prompt", "text", "command", "post"}
-_LIST_FIELDS = {"runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers", "tools.extensions"}
+_MULTILINE_FIELDS = {"feed", "description", "pre", "prompt", "text", "command", "post"}
+_LIST_FIELDS = {"files", "runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers", "tools.extensions"}
 _NUMBER_FIELDS = {"retries", "max_steps", "max_tokens", "daily_tokens"}
 
 
@@ -122,7 +122,7 @@ def _as_text(value: Any, redactor: Redactor) -> str:
 
 
 def _normalize(name: str, text: str) -> str:
-    if name in (*_MULTILINE_FIELDS, "env", "tools.commands"):
+    if name in (*_MULTILINE_FIELDS, "env", "headers", "tools.commands"):
         return text.rstrip()
     return text.replace("\n", " ").strip()
 
@@ -130,6 +130,8 @@ def _normalize(name: str, text: str) -> str:
 def _parse_value(name: str, text: str) -> Any:
     if len(text.encode()) > MAX_FILE_SIZE:
         raise FieldError(name, f"This is too long: a routine's file can be {MAX_FILE_SIZE // 1024} KiB at most.")
+    if name == "feed" and len(text.split()) > 1:
+        return [address.removesuffix(",") for address in text.split()]
     if name in _LIST_FIELDS:
         return [part.strip() for part in text.split(",") if part.strip()] or None
     if name in _NUMBER_FIELDS and text.isdecimal() and len(text) < 20:

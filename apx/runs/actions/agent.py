@@ -122,7 +122,7 @@ def _model_for(run: RunContext, prepared: PreparedAgent) -> str:
 
 async def _build_prompt(run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None) -> str:
     pre_output = pre.output if pre.happened else None
-    text = render_prompt(prompt, pre_output, run.last_success)
+    text = render_prompt(prompt, pre_output, run.last_success, pre.changes, only_changes=run.spec.uses_changes)
     added = await run.processes.plugins.context(
         run.project, thread=run.id, agent=prepared.context.agent.slug, text=run.redact(text)
     )

@@ -27,5 +27,5 @@ def _lacks_its_output(run: RunContext, pre: PreResult) -> bool:
 
 
 def _render(run: RunContext, pre: PreResult) -> str:
-    values = {"pre_output": pre.output, "last_success": run.last_success or "never"}
+    values = {"pre_output": pre.output, "changes": pre.changes or "", "last_success": run.last_success or "never"}
     return fill(run.spec.text or "", values).strip()

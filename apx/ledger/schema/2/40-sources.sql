@@ -32,7 +32,10 @@ CREATE TABLE shared_texts (
     digest BLOB NOT NULL UNIQUE,
     content TEXT NOT NULL
 );
+ALTER TABLE steps ADD COLUMN title_id INTEGER;
 ALTER TABLE steps ADD COLUMN text_id INTEGER;
 ALTER TABLE runs ADD COLUMN output_id INTEGER;
 
 CREATE INDEX watching_files ON routines (key) WHERE json_extract(spec, '$.files') IS NOT NULL;
+CREATE INDEX remote_by_next_slot ON routines (next_slot)
+    WHERE coalesce(json_extract(spec, '$.feed'), json_extract(spec, '$.page')) IS NOT NULL;

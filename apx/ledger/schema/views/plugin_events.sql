@@ -27,7 +27,8 @@ FROM tasks t JOIN projects p ON p.key = project_key;
 CREATE VIEW run_events AS
 SELECT runs.id, 'run.updated' AS type, project_key, json_object(
     'id', runs.id, 'project', p.name, 'routine', r.id, 'origin', origin, 'slot', slot, 'started', started,
-    'finished', finished, 'outcome', outcome, 'tokens', tokens, 'error', error, 'output', substr(output, 1, 16000)
+    'finished', finished, 'outcome', outcome, 'tokens', tokens, 'error', error,
+    'output', substr(ifnull((SELECT content FROM shared_texts s WHERE s.id = output_id), output), 1, 16000)
 ) AS subject
 FROM runs JOIN routines r ON r.key = routine_key JOIN projects p ON p.key = project_key;
 
@@ -61,8 +62,9 @@ END;
 
 CREATE TRIGGER announce_step AFTER INSERT ON steps WHEN EXISTS (SELECT 1 FROM observers) BEGIN
     INSERT INTO announced SELECT 'message.created', project_key, json_object(
-        'id', NEW.id, 'thread', NEW.run_id, 'kind', NEW.kind, 'title', NEW.title, 'at', NEW.at,
-        'text', substr(NEW.text, 1, 16000)
+        'id', NEW.id, 'thread', NEW.run_id, 'kind', NEW.kind, 'at', NEW.at,
+        'title', ifnull((SELECT content FROM shared_texts s WHERE s.id = NEW.title_id), NEW.title),
+        'text', substr(ifnull((SELECT content FROM shared_texts s WHERE s.id = NEW.text_id), NEW.text), 1, 16000)
     ) FROM thread_events WHERE id = NEW.run_id;
     INSERT INTO announced SELECT type, project_key, subject FROM thread_events WHERE id = NEW.run_id;
 END;
