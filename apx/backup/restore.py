@@ -56,6 +56,8 @@ def repeat_nothing(workspace: Workspace, now: float) -> None:
     restored.end_runs(ledger, now)
     restored.miss_requests(ledger, now)
     restored.mark_notices_as_repeats(ledger)
+    restored.mark_reminders_as_repeats(ledger, now)
+    restored.lapse_buttons(ledger)
     restored.drop_plugin_events(ledger)
     _miss_due_slots(workspace, now)
 

@@ -25,6 +25,7 @@ class ConditionKind(StrEnum):
     SCRIPT = "script"  # routine key
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
+    REPLIES = "replies"  # channel name
     DAILY_TOKENS = "daily_tokens"  # day, limit
     FALLBACK = "fallback"  # name of the model that failed
 

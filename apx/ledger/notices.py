@@ -9,6 +9,8 @@ from apx.ledger import Ledger
 from apx.system.clock import WEEK
 
 MAX_NOTICES = 100_000
+# Every proposal starts with this, and no other notice is sent with it.
+PROPOSAL_MARK = "\N{LOCK WITH INK PEN}"
 
 
 class Kind(StrEnum):
@@ -27,6 +29,15 @@ class State(StrEnum):
     FAILED = "failed"
     UNKNOWN = "unknown"
     INBOX = "inbox"
+
+
+class Role(StrEnum):
+    """What a notice is, when it is neither a routine's own nor an alert."""
+
+    PROPOSAL = "proposal"
+    RESPONSE = "response"
+    """It follows the owner's reply, press or command."""
+    REMINDER = "reminder"
 
 
 class Notice(NamedTuple):
@@ -48,11 +59,19 @@ class Notice(NamedTuple):
     told_by: int | None
     """The id of the team run whose update includes this notice."""
     text: str
+    role: str | None = None
+    original_id: int | None = None
+    """The id of the notice that this one brings back after Later."""
+
+    @property
+    def source_id(self) -> int:
+        """The id under which its buttons and files are kept."""
+        return self.original_id or self.id
 
 
 _SELECT = """
     SELECT n.id, made, kind, p.name, r.id, ifnull(json_extract(r.spec, '$.name'), r.id), run_id, channel, markdown,
-        state, reason, until, sent, repeated, told_by, text
+        state, reason, until, sent, repeated, told_by, text, role, original_id
     FROM notices n LEFT JOIN routines r ON r.key = routine_key LEFT JOIN projects p ON p.key = project_key"""
 _IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _PARKED = "state = 'parked' AND told_by IS NULL"
@@ -69,10 +88,23 @@ def add(
     channel: str | None,
     markdown: bool,
     now: float,
+    role: Role | None = None,
 ) -> int:
-    sql = """INSERT INTO notices (text, kind, state, routine_key, run_id, channel, markdown, made)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
-    return int(ledger.value(sql, text, kind, state, routine_key, run_id, channel, markdown, now))
+    sql = """INSERT INTO notices (text, kind, state, routine_key, run_id, channel, markdown, made, role)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+    return int(ledger.value(sql, text, kind, state, routine_key, run_id, channel, markdown, now, role))
+
+
+def add_again(ledger: Ledger, notice_id: int, state: State, now: float) -> int:
+    """Add a copy of a notice, as an anchor, and return its id."""
+    sql = """INSERT INTO notices (text, kind, state, routine_key, run_id, channel, markdown, made, role, original_id)
+        SELECT text, 'anchor', ?, routine_key, iif(kind = 'alert', NULL, run_id), channel, markdown, ?, role, id
+        FROM notices WHERE id = ? RETURNING id"""
+    return int(ledger.value(sql, state, now, notice_id))
+
+
+def mark_as_repeat(ledger: Ledger, notice_id: int) -> None:
+    ledger.execute("UPDATE notices SET repeated = 1 WHERE id = ?", notice_id)
 
 
 def get(ledger: Ledger, notice_id: int) -> Notice | None:

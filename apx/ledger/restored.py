@@ -26,3 +26,12 @@ def mark_notices_as_repeats(ledger: Ledger) -> None:
 
 def drop_plugin_events(ledger: Ledger) -> None:
     ledger.execute("DELETE FROM events")
+
+
+def lapse_buttons(ledger: Ledger) -> None:
+    """Close every button and proposal, since the owner may have pressed it after the backup was made."""
+    ledger.execute("UPDATE buttons SET state = 'restored' WHERE state = 'open'")
+
+
+def mark_reminders_as_repeats(ledger: Ledger, now: float) -> None:
+    ledger.execute("UPDATE reminders SET repeated = 1 WHERE at <= ?", now)

@@ -1,9 +1,10 @@
 """Recording how each send went, and when to try again."""
 
-from apx.ledger import conditions, deliveries, retries
+from apx.ledger import chats, conditions, deliveries, retries
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.deliveries import Outage
 from apx.ledger.notices import State
+from apx.notices.channels import hears_replies
 from apx.notices.channels.transport import Failure
 from apx.notices.delivery import SendClaim
 from apx.notices.format import parts
@@ -23,6 +24,9 @@ UNANSWERED_WAIT = 5 * MINUTE
 def record_attempt(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
     """Record how a send ended. Whatever has not arrived gets a time at which to be tried again."""
     with workspace.ledger.transaction():
+        if hears_replies(workspace.config.channels.get(claim.channel)):
+            for message_id, notice_ids in attempt.notices_by_message.items():
+                chats.record_message(workspace.ledger, claim.channel, message_id, notice_ids, now)
         if attempt.failure is None:
             _record_success(workspace, claim, attempt, now)
         elif attempt.failure == Failure.TRANSIENT:

@@ -12,8 +12,10 @@ from apx.ledger.retries import RetryGroup
 from apx.notices import budget_status
 from apx.notices.budget import BudgetUsage
 from apx.notices.channels.transport import Transport
+from apx.notices.controls import gather_extras
 from apx.notices.format import parts
 from apx.notices.format.compose import Batch
+from apx.notices.format.rich_text import enclose
 from apx.notices.layout import Layout, lay_out
 from apx.notices.policy import URGENT_KINDS, Decision, OutboxState, ahead_of_backlog, decide
 from apx.workspace import Workspace
@@ -45,7 +47,7 @@ class SendClaim:
             if isinstance(part, parts.File):
                 fitted.append(part)
             else:
-                fitted.extend(transport.split(part))
+                fitted.extend(enclose(transport.split(part), part.envelope))
         return Layout(fitted)
 
 
@@ -130,8 +132,7 @@ def _claim_new(
     cap = None
     if ordinary and used + 1 == config.budget.daily_cap:
         cap = config.budget.daily_cap
-    batch = Batch(notices.by_ids(ledger, ids), channel, config.zone, cap, config.panel_url)
-    return SendClaim(message_id, channel, batch)
+    return SendClaim(message_id, channel, _batch(workspace, ids, channel, cap, now))
 
 
 def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup], owner: str, now: float) -> SendClaim:
@@ -146,8 +147,13 @@ def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup
     message_id = deliveries.claim(
         ledger, channel, ids, interruption=None, routine_keys=(), urgent=urgent, owner=owner, now=now
     )
-    batch = Batch(notices.by_ids(ledger, ids), channel, workspace.config.zone, panel_url=workspace.config.panel_url)
+    batch = _batch(workspace, ids, channel, None, now)
     return SendClaim(message_id, channel, batch, is_retry=True, is_suspect=is_suspect)
+
+
+def _batch(workspace: Workspace, ids: list[int], channel: str, cap: int | None, now: float) -> Batch:
+    config, found = workspace.config, notices.by_ids(workspace.ledger, ids)
+    return Batch(found, channel, config.zone, cap, config.panel_url, gather_extras(workspace, found, channel, now))
 
 
 def _ids_of(groups: Sequence[WaitingGroup | RetryGroup]) -> list[int]:

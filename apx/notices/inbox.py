@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from apx.errors import ApxError
 from apx.ledger import deliveries, notices, routines
-from apx.ledger.notices import Kind, Notice, State
+from apx.ledger.notices import Kind, Notice, Role, State
 from apx.system.clock import DAY, format_time
 from apx.system.output import clip
 from apx.workspace import Workspace
@@ -41,6 +41,7 @@ class NewNotice:
     markdown: bool = False
     parkable: bool = False
     """Whether a team update may include it, which holds for notices from agents other than Home's."""
+    role: Role | None = None
 
 
 def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
@@ -58,6 +59,7 @@ def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
         run_id=draft.run_id,
         channel=draft.channel,
         markdown=draft.markdown,
+        role=draft.role,
         now=now,
     )
 

@@ -1,14 +1,16 @@
-"""Fitting a batch of notices into three parts at most."""
+"""Fitting a batch of notices into three parts at most, and those with buttons or files into messages of their own."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from apx.ledger.notices import Notice
 from apx.notices.channels.transport import Transport
 from apx.notices.format.compose import Batch, compose, compose_digest, full_text, group_by_routine, group_duplicates
 from apx.notices.format.parts import File, Part
-from apx.notices.format.rich_text import RichText
+from apx.notices.format.rich_text import Envelope, RichText, enclose, joined
 
 MAX_PARTS = 3
 FILE_NAME = "notices.txt"
@@ -27,6 +29,37 @@ class Layout(NamedTuple):
 
 
 def lay_out(batch: Batch, transport: Transport) -> Layout:
+    """Return the parts of a delivery. Only the first of them rings."""
+    apart_ids = {notice_id for notice_id, extras in batch.extras.items() if extras.stands_alone}
+    shared = [notice for notice in batch.notices if notice.id not in apart_ids]
+    parts: list[Part] = []
+    note = None
+    if shared:
+        fitted, note = _fit(replace(batch, notices=shared), transport)
+        extras = batch.extras.get(shared[0].id)
+        envelope = Envelope([notice.id for notice in shared], extras.buttons if extras else ())
+        parts += enclose([part for part in fitted if isinstance(part, RichText)], envelope)
+        parts += [replace(part, notice_ids=envelope.notice_ids) for part in fitted if isinstance(part, File)]
+    for notice in batch.notices:
+        if notice.id in apart_ids:
+            parts += _own_message(notice, batch, transport, is_first=not parts)
+    return Layout(parts, note)
+
+
+def _own_message(notice: Notice, batch: Batch, transport: Transport, *, is_first: bool) -> list[Part]:
+    extras = batch.extras[notice.id]
+    message = compose(replace(batch, notices=[notice], reaches_cap=batch.reaches_cap if is_first else None))
+    files = [replace(file, notice_ids=[notice.id]) for file in extras.files]
+    taken = [file for file in files if len(file.content) <= transport.max_file_size]
+    footers = [extras.footer]
+    if len(taken) < len(files):
+        names = ", ".join(file.name for file in files if file not in taken)
+        footers.append(f"This channel cannot take {names}. See apx's panel, or run: apx inbox save {notice.id}")
+    whole = joined([message, *(RichText(footer) for footer in footers if footer)], "\n\n", message.subject)
+    return [*enclose(transport.split(whole), Envelope([notice.id], extras.buttons, not is_first)), *taken]
+
+
+def _fit(batch: Batch, transport: Transport) -> Layout:
     """Return the notices whole if they fit. Otherwise, return their first lines, and a file if one can be sent."""
     groups = group_duplicates(batch.notices)
     if len(groups) < _HOPELESS_COUNT and sum(len(group[-1].text) for group in groups) < _HOPELESS_LENGTH:

@@ -8,6 +8,7 @@ from apx.errors import LedgerError
 from apx.ledger import conditions, deliveries, notices, routines
 from apx.notices import attempts, delivery
 from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
+from apx.notices.reminders import raise_reminders
 from apx.notices.routine_alerts import raise_routine_alerts
 from apx.notices.sender import Attempt, Sender, send_directly
 from apx.spec.actions import ACTIONS
@@ -39,6 +40,7 @@ class Outbox:
         wake_times = [
             raise_alerts(workspace, now),
             raise_routine_alerts(workspace, now),
+            raise_reminders(workspace, now),
             release_parked(workspace, now),
         ]
         claims, wake_at = delivery.claim_due(workspace, self._owner, now, gather=gather)

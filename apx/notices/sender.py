@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from apx.errors import ApxError
 from apx.notices.channels import transport_for
 from apx.notices.channels.transport import Failure, Receipt, SendError, Transport
 from apx.notices.format.parts import File, Part
-from apx.notices.format.rich_text import RichText
+from apx.notices.format.rich_text import RichText, enclose
 from apx.notices.layout import Layout
 from apx.system.secrets import Redactor
 from apx.system.text import escape_controls, one_line
@@ -31,6 +31,8 @@ class Attempt:
     rest: deque[Part] = field(default_factory=deque)
     receipts: list[Receipt] = field(default_factory=list)
     """What the service said of each part that it took."""
+    notices_by_message: dict[str, Sequence[int]] = field(default_factory=dict)
+    """The ids of the notices in each part that went, by the service's id for it."""
     note: str | None = None
     """What was left out of a message that went."""
     caution: str | None = None
@@ -84,13 +86,16 @@ class Sender:
                 attempt.note = f"{part.name} was refused: {_describe_error(error, self._workspace.redactor())}"
             elif isinstance(part, RichText) and error.failure == Failure.FORMATTING:
                 attempt.rest.popleft()
-                attempt.rest.extendleft(reversed(list(transport.split(part.plain()))))
+                attempt.rest.extendleft(reversed(enclose(transport.split(part.plain()), part.envelope)))
             else:
                 raise
         else:
             attempt.rest.popleft()
             attempt.parts_sent += 1
             attempt.receipts.append(receipt)
+            if receipt.message_id:
+                notice_ids = part.notice_ids if isinstance(part, File) else part.envelope.notice_ids
+                attempt.notices_by_message[receipt.message_id] = notice_ids
         finally:
             self._next_send_at = clock() + transport.pace
         attempt.failure, attempt.reason = Failure.TRANSIENT, None

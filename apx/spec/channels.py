@@ -1,12 +1,18 @@
 """A channel in `config.yaml`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from apx.spec.fields import Section, Text, WebAddress, lower
+from apx.spec.fields import Section, Switch, Text, WebAddress, lower
 
 TELEGRAM_API = "https://api.telegram.org"
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str | int):
+        return str(value).replace(",", " ").split()
+    return value
 
 
 class Telegram(Section):
@@ -17,7 +23,19 @@ class Telegram(Section):
     """The chat to write to."""
     thread_id: int | None = None
     """A topic in that chat."""
+    replies: Switch = False
+    """Hear your replies and taps. This takes the bot's updates from any other program that uses it."""
+    owners: Annotated[tuple[int, ...], BeforeValidator(_as_list)] = ()
+    """The user ids that are heard, when the chat is a group."""
     api_url: WebAddress = TELEGRAM_API
+
+    @model_validator(mode="after")
+    def _check_who_is_heard(self) -> Self:
+        if self.replies and self.chat_id.startswith("@"):
+            raise ValueError("`replies` needs the chat's number as `chat_id`, and not its name.")
+        if self.replies and self.chat_id.startswith("-") and not self.owners:
+            raise ValueError("This chat is a group: list the user ids that may answer, like `owners: [12345]`.")
+        return self
 
 
 class WhatsApp(Section):

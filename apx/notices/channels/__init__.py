@@ -1,14 +1,17 @@
 """Channels. Each type has a section in `apx.spec.channels`, and a module of its name here with a `transport`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from apx.errors import ApxError
 from apx.notices.channels.transport import Transport
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.notices.channels.receiver import Receiver
 
 
 def channel_problem(workspace: Workspace, name: str | None) -> str | None:
@@ -40,3 +43,16 @@ def transport_for(section: Any, secrets: Secrets) -> Transport:
     """Build a channel's transport, importing its module on first use. Raises ApxError if a secret is not set."""
     make = cast(Callable[[Any], Transport], import_module(f"{__name__}.{section.type}").transport)
     return make(with_secrets(section, secrets))
+
+
+def hears_replies(section: Any) -> bool:
+    return bool(getattr(section, "replies", False))
+
+
+def receivers_for(sections: Mapping[str, Any]) -> "list[Receiver]":
+    """Build the receivers for channels that hear replies. Their sections must have the secrets filled in."""
+    found: list[Receiver] = []
+    for kind in {section.type for section in sections.values()}:
+        of_kind = {name: section for name, section in sections.items() if section.type == kind}
+        found += import_module(f"{__name__}.{kind}").receivers(of_kind)
+    return found

@@ -32,21 +32,24 @@ async def post(
     payload: Mapping[str, object],
     headers: Mapping[str, str] | None = None,
     files: Mapping[str, File] | None = None,
+    *,
+    wait: float = 0,
 ) -> Response:
     """Post JSON to a service or, with `files`, a multipart form. Raises SendError if no response comes.
 
     Each call opens a new connection, because a stale one would make a plain failure look like a possible delivery.
+    `wait` is how long the service has been asked to hold back its response.
     """
 
     def exchange() -> httpx2.Response:
-        with _client() as client:
+        with _client(wait) as client:
             if files:
                 uploads = {field: (file.name, file.content) for field, file in files.items()}
                 return client.post(url, data=payload, files=uploads, headers=headers)
             return client.post(url, json=payload, headers=headers)
 
     try:
-        async with asyncio.timeout(_TOTAL_TIMEOUT):
+        async with asyncio.timeout(_TOTAL_TIMEOUT + wait):
             response = await in_thread(exchange)
     except _NOT_SENT_ERRORS as error:
         raise SendError(Failure.TRANSIENT, f"{service} cannot be reached: {str(error) or 'timed out'}") from None
@@ -66,8 +69,8 @@ def _json_object(response: httpx2.Response) -> dict[str, Any]:
     return body if isinstance(body, dict) else {}
 
 
-def _client() -> httpx2.Client:
+def _client(wait: float) -> httpx2.Client:
     try:
-        return blocking_client(httpx2.Timeout(READ_TIMEOUT, connect=CONNECT_TIMEOUT))
+        return blocking_client(httpx2.Timeout(READ_TIMEOUT + wait, connect=CONNECT_TIMEOUT))
     except (ValueError, ImportError, OSError, httpx2.InvalidURL):
         raise SendError(Failure.TRANSIENT, "the proxy or certificate variables cannot be used: check them") from None

@@ -1,20 +1,25 @@
 """Telegram, through its Bot API."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from apx.notices.channels import http
+from apx.notices.channels.receiver import ReceiveError, Tap, Update
+from apx.notices.channels.telegram_updates import GENERAL_TOPIC_ID, read_update
 from apx.notices.channels.transport import Failure, Receipt, SendError
 from apx.notices.format.parts import File
-from apx.notices.format.rich_text import RichText, Span, split, utf16_length
+from apx.notices.format.rich_text import ChatButton, RichText, Span, split, utf16_length
 from apx.spec.channels import Telegram
+from apx.system.clock import DAY
 from apx.system.http import parse_retry_after
 from apx.system.secrets import Redactor
+from apx.system.text import one_line
 
 MAX_TEXT_LENGTH = 4096
 MAX_ENTITIES = 100
-# A forum's General topic has this id, but is addressed by leaving the id out.
-_GENERAL_TOPIC_ID = 1
+POLL_TIMEOUT = 50
+_MAX_TAP_RESPONSE_LENGTH = 200
 _FIXES = {
     "chat not found": "check `chat_id`, and send the bot a message first",
     "thread not found": "check `thread_id`",
@@ -47,6 +52,10 @@ class TelegramTransport:
         payload: dict[str, object] = {"text": part.text, "link_preview_options": {"is_disabled": True}}
         if part.spans:
             payload["entities"] = [_entity(part.text, span) for span in part.spans]
+        if part.envelope.buttons:
+            payload["reply_markup"] = _keyboard(part.envelope.buttons)
+        if part.envelope.is_silent:
+            payload["disable_notification"] = True
         response = await self._post("sendMessage", payload)
         if response.status == 400 and part.spans:
             raise SendError(Failure.FORMATTING, "Telegram refused the formatting")
@@ -60,7 +69,7 @@ class TelegramTransport:
     async def _post(self, method: str, payload: dict[str, object], files: _Files = None) -> http.Response:
         """Call a method for the channel's chat, following the chat if it has a new id."""
         section = self._section
-        if section.thread_id not in (None, _GENERAL_TOPIC_ID):
+        if section.thread_id not in (None, GENERAL_TOPIC_ID):
             payload = payload | {"message_thread_id": section.thread_id}
         response = await _call(section.api_url, section.token, method, payload | {"chat_id": self._chat_id}, files)
         new_chat_id = _parameters(response).get("migrate_to_chat_id")
@@ -81,6 +90,72 @@ class TelegramTransport:
 transport = TelegramTransport
 
 
+class TelegramReceiver:
+    """Long-polls one bot, for all the channels that use it."""
+
+    retention: float = DAY
+
+    def __init__(self, sections: Mapping[str, Telegram]) -> None:
+        self._sections = sections
+        self.channels: Sequence[str] = list(sections)
+        self._bot = sections[self.channels[0]]
+        self._received_up_to: int | None = None
+        self._offset: int | None = None
+
+    async def receive(self) -> list[Update]:
+        payload: dict[str, object] = {"timeout": POLL_TIMEOUT, "allowed_updates": ["message", "callback_query"]}
+        if self._offset:
+            payload["offset"] = self._offset
+        try:
+            batch = await self._request("getUpdates", payload, POLL_TIMEOUT)
+        except SendError as error:
+            raise _receive_error(error) from None
+        # An offset is used once, and never stored: after a quiet week Telegram may go on from a lower id.
+        self._offset = None
+        self._received_up_to = batch[-1]["update_id"] if batch else None
+        bot_id = self._bot.token.partition(":")[0]
+        updates = [read_update(update, bot_id, self._sections) for update in batch]
+        return [update for update in updates if update]
+
+    def confirm(self) -> None:
+        if self._received_up_to is not None:
+            self._offset = self._received_up_to + 1
+
+    async def acknowledge(self, tap: Tap, text: str, buttons: Sequence[ChatButton] | None) -> bool:
+        assert isinstance(tap.handle, dict)
+        message = tap.handle["message"]
+        shown = one_line(text, _MAX_TAP_RESPONSE_LENGTH)
+        was_shown = False
+        with contextlib.suppress(SendError):
+            await self._request("answerCallbackQuery", {"callback_query_id": tap.handle["id"], "text": shown})
+            was_shown = True
+        if buttons is not None:
+            place = {"chat_id": message["chat"]["id"], "message_id": message["message_id"]}
+            # A button that stays is harmless, since apx refuses it.
+            with contextlib.suppress(SendError):
+                await self._request("editMessageReplyMarkup", place | {"reply_markup": _keyboard(buttons)})
+        return was_shown
+
+    async def publish_commands(self, commands: Mapping[str, str]) -> None:
+        menu = [{"command": name, "description": description} for name, description in commands.items()]
+        for section in self._sections.values():
+            scope = {"type": "chat", "chat_id": section.chat_id}
+            await self._request("setMyCommands", {"commands": menu, "scope": scope})
+
+    async def _request(self, method: str, payload: dict[str, object], wait: float = 0) -> Any:
+        response = await _call(self._bot.api_url, self._bot.token, method, payload, wait=wait)
+        _require_ok(response, self._bot.token)
+        return response.body.get("result")
+
+
+def receivers(sections: Mapping[str, Telegram]) -> list[TelegramReceiver]:
+    """Return one receiver for each bot, since Telegram lets only one poll at a time."""
+    by_bot: dict[tuple[str, str], dict[str, Telegram]] = {}
+    for name, section in sections.items():
+        by_bot.setdefault((section.api_url, section.token), {})[name] = section
+    return [TelegramReceiver(its_sections) for its_sections in by_bot.values()]
+
+
 async def recent_chats(token: str, api_url: str) -> list[Chat]:
     """Return the chats that wrote to the bot, or added it, in the last day, newest first. Raises SendError."""
     response = await _call(api_url, token, "getUpdates", {})
@@ -94,9 +169,9 @@ async def recent_chats(token: str, api_url: str) -> list[Chat]:
 
 
 async def _call(
-    api_url: str, token: str, method: str, payload: dict[str, object], files: _Files = None
+    api_url: str, token: str, method: str, payload: dict[str, object], files: _Files = None, *, wait: float = 0
 ) -> http.Response:
-    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload, files=files)
+    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload, files=files, wait=wait)
 
 
 def _require_ok(response: http.Response, token: str) -> None:
@@ -109,6 +184,26 @@ def _require_ok(response: http.Response, token: str) -> None:
             break
     wait = parse_retry_after(_parameters(response).get("retry_after")) or response.retry_after
     raise SendError(Failure.from_status(response.status), f"Telegram answered {response.status}: {detail}", wait)
+
+
+def _receive_error(error: SendError) -> ReceiveError:
+    way_out = "give apx a bot of its own, or take `replies: true` off this channel."
+    if "Conflict" not in str(error):
+        return ReceiveError(f"{error}.", needs_owner=error.failure == Failure.PERMANENT, retry_after=error.retry_after)
+    if "webhook" in str(error).lower():
+        reason = f"The bot has a webhook, which gets them instead. Remove it with Telegram's deleteWebhook, {way_out}"
+        return ReceiveError(reason, needs_owner=True)
+    reason = (
+        f"Another program polls this bot, perhaps apx on another machine, and takes some of them. Stop it, {way_out}"
+    )
+    return ReceiveError(reason, needs_owner=True, comes_and_goes=True)
+
+
+def _keyboard(buttons: Sequence[ChatButton]) -> dict[str, object]:
+    """Give each button that runs something a row of its own, above one row for the rest."""
+    rows = [[button] for button in buttons if button.runs_something]
+    rows.append([button for button in buttons if not button.runs_something])
+    return {"inline_keyboard": [[{"text": key.label, "callback_data": key.data} for key in row] for row in rows if row]}
 
 
 def _parameters(response: http.Response) -> dict[str, Any]:

@@ -1,17 +1,29 @@
 """Pure functions that put notices together into one message."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from typing import NamedTuple
 
-from apx.ledger.notices import Kind, Notice, State
-from apx.notices.format.rich_text import RichText, Span, joined, styled
+from apx.ledger.notices import PROPOSAL_MARK, Kind, Notice, Role, State
+from apx.notices.format.parts import File
+from apx.notices.format.rich_text import ChatButton, RichText, Span, joined, styled
 from apx.system.clock import format_time
 from apx.system.home import HOME_PROJECT
 from apx.system.text import one_line
 
 REPEAT_MARK = "possibly repeated"
 DELAY_MARK = "delayed"
+
+
+class Extras(NamedTuple):
+    """What goes with a notice besides its text."""
+
+    stands_alone: bool
+    """Whether it gets a message of its own, whole."""
+    buttons: Sequence[ChatButton]
+    files: Sequence[File]
+    footer: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class Batch:
     reaches_cap: int | None = None
     """The daily cap, if this is the message that reaches it."""
     panel_url: str | None = None
+    extras: Mapping[int, Extras] = field(default_factory=dict)
+    """By the id of the notice."""
 
 
 def compose(batch: Batch) -> RichText:
@@ -51,11 +65,16 @@ def full_text(batch: Batch) -> str:
 
 
 def format_body(notice: Notice) -> RichText:
-    if not notice.markdown:
-        return RichText(notice.text if notice.text.strip() else "(empty)")
-    from apx.notices.format.markdown import from_markdown
+    if notice.markdown:
+        from apx.notices.format.markdown import from_markdown
 
-    return from_markdown(notice.text)
+        body = from_markdown(notice.text)
+    else:
+        body = RichText(notice.text if notice.text.strip() else "(empty)")
+    if notice.role == Role.PROPOSAL:
+        return body
+    # This comes after the Markdown, in which an entity can spell the mark.
+    return replace(body, text=body.text.replace(PROPOSAL_MARK, "\N{REPLACEMENT CHARACTER}"))
 
 
 def group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:

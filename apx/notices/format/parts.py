@@ -2,16 +2,17 @@
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-from apx.notices.format.rich_text import RichText, Span
+from apx.notices.format.rich_text import ChatButton, Envelope, RichText, Span
 
 
 @dataclass(frozen=True)
 class File:
     name: str
     content: bytes
+    notice_ids: Sequence[int] = ()
 
 
 Part = RichText | File
@@ -21,7 +22,9 @@ def dump(parts: Iterable[Part]) -> str:
     stored: list[object] = []
     for part in parts:
         if isinstance(part, File):
-            stored.append({"name": part.name, "content": base64.b64encode(part.content).decode()})
+            stored.append(
+                {"name": part.name, "content": base64.b64encode(part.content).decode(), "notices": part.notice_ids}
+            )
         else:
             stored.append(astuple(part))
     return json.dumps(stored)
@@ -31,8 +34,11 @@ def load(dumped: str) -> list[Part]:
     parts: list[Part] = []
     for stored in json.loads(dumped):
         if isinstance(stored, dict):
-            parts.append(File(stored["name"], base64.b64decode(stored["content"])))
+            parts.append(File(stored["name"], base64.b64decode(stored["content"]), stored.get("notices", ())))
         else:
-            text, spans, subject = stored
-            parts.append(RichText(text, tuple(map(Span._make, spans)), subject))
+            # A ledger of format 1 has parts with no envelope.
+            text, spans, subject, *envelope = stored
+            notice_ids, buttons, is_silent = envelope[0] if envelope else Envelope()
+            enclosed = Envelope(notice_ids, tuple(map(ChatButton._make, buttons)), is_silent)
+            parts.append(RichText(text, tuple(map(Span._make, spans)), subject, enclosed))
     return parts

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 Style = Literal["bold", "italic", "strikethrough", "code", "pre", "blockquote", "link"]
@@ -20,6 +20,21 @@ class Span(NamedTuple):
     url: str = ""
 
 
+class ChatButton(NamedTuple):
+    label: str
+    data: str
+    """What the service sends back when it is tapped."""
+    runs_something: bool = False
+
+
+class Envelope(NamedTuple):
+    """What goes with one part of a message. A channel uses as much of it as its service can."""
+
+    notice_ids: Sequence[int] = ()
+    buttons: Sequence[ChatButton] = ()
+    is_silent: bool = False
+
+
 @dataclass(frozen=True)
 class RichText:
     text: str
@@ -27,6 +42,7 @@ class RichText:
     """The styled ranges, in the order of their starts."""
     subject: str = ""
     """The subject line, for services that show one, such as mail."""
+    envelope: Envelope = field(default=Envelope(), compare=False)
 
     def plain(self) -> "RichText":
         """Return a copy without formatting, writing out what carries meaning: strikethrough, quotes and URLs."""
@@ -64,6 +80,17 @@ def joined(pieces: Iterable[RichText], separator: str, subject: str = "") -> Ric
         spans += (span._replace(start=span.start + offset, end=span.end + offset) for span in piece.spans)
         offset += len(piece.text) + len(separator)
     return RichText(separator.join(texts), tuple(spans), subject)
+
+
+def enclose(parts: Iterable[RichText], envelope: Envelope) -> list[RichText]:
+    """Give the parts of a text its envelope. Only the first may ring, and the buttons come after the whole text."""
+    found = list(parts)
+    enclosed = []
+    for index, part in enumerate(found):
+        buttons = envelope.buttons if index == len(found) - 1 else ()
+        is_silent = envelope.is_silent or index > 0
+        enclosed.append(replace(part, envelope=Envelope(envelope.notice_ids, buttons, is_silent)))
+    return enclosed
 
 
 def utf16_length(text: str) -> int:

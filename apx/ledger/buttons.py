@@ -1,0 +1,91 @@
+"""The buttons that run something: a routine's own, and a proposal's Approve."""
+
+import json
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from apx.ledger import Ledger
+
+
+class ButtonState(StrEnum):
+    OPEN = "open"
+    PRESSED = "pressed"
+    DECLINED = "declined"
+    RESTORED = "restored"
+    """It comes from a backup, so it may have been pressed since."""
+
+
+class ProposedCall(NamedTuple):
+    """A call to a tool in `tools.ask`."""
+
+    entry: str
+    """The entry of `tools.ask` that covers it."""
+    server: str | None
+    """None for one of `tools.commands`."""
+    tool: str
+    arguments: str
+    """A JSON object with sorted keys, so that equal calls have equal text."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.server}.{self.tool}" if self.server else self.tool
+
+
+class StoredButton(NamedTuple):
+    id: int
+    notice_id: int
+    routine_key: int
+    label: str
+    call: ProposedCall | None
+    fingerprint: str
+    expires: float
+    state: str
+
+
+def add(
+    ledger: Ledger,
+    notice_id: int,
+    routine_key: int,
+    label: str,
+    call: ProposedCall | None,
+    fingerprint: str,
+    expires: float,
+) -> None:
+    sql = "INSERT INTO buttons (notice_id, routine_key, label, call, fingerprint, expires) VALUES (?, ?, ?, ?, ?, ?)"
+    ledger.execute(sql, notice_id, routine_key, label, call and json.dumps(call), fingerprint, expires)
+
+
+def get(ledger: Ledger, button_id: int) -> StoredButton:
+    return _select(ledger, "id = ?", button_id)[0]
+
+
+def of_notices(ledger: Ledger, notice_ids: Iterable[int]) -> dict[int, list[StoredButton]]:
+    """Return the buttons, in any state, of those of these notices that have some."""
+    found: dict[int, list[StoredButton]] = {}
+    for button in _select(ledger, "notice_id IN (SELECT value FROM json_each(?))", json.dumps(list(notice_ids))):
+        found.setdefault(button.notice_id, []).append(button)
+    return found
+
+
+def is_proposed(ledger: Ledger, routine_key: int, call: ProposedCall, fingerprint: str, now: float) -> bool:
+    """Return whether this very call already waits for the owner."""
+    sql = """SELECT 1 FROM buttons WHERE routine_key = ? AND state = 'open' AND call IS NOT NULL
+        AND call = ? AND fingerprint = ? AND expires > ?"""
+    return bool(ledger.value(sql, routine_key, json.dumps(call), fingerprint, now))
+
+
+def close(ledger: Ledger, button_id: int, state: ButtonState) -> None:
+    ledger.execute("UPDATE buttons SET state = ? WHERE id = ?", state, button_id)
+
+
+def _select(ledger: Ledger, condition: str, *values: object) -> list[StoredButton]:
+    found = []
+    for row in ledger.rows(
+        f"SELECT {', '.join(StoredButton._fields)} FROM buttons WHERE {condition} ORDER BY id", *values
+    ):
+        button = StoredButton._make(row)
+        if row[4]:
+            button = button._replace(call=ProposedCall._make(json.loads(row[4])))
+        found.append(button)
+    return found

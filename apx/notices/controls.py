@@ -1,0 +1,58 @@
+"""Gathering what a delivery needs so that its notices can be answered: their buttons and their files."""
+
+import shlex
+from collections.abc import Sequence
+
+from apx.ledger import attachments, buttons, chats
+from apx.ledger.notices import Notice
+from apx.notices.buttons import Button, available
+from apx.notices.channels import hears_replies
+from apx.notices.format.compose import Extras
+from apx.notices.format.parts import File
+from apx.notices.format.rich_text import ChatButton
+from apx.system.button_labels import DECLINE
+from apx.workspace import Workspace
+
+
+def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str, now: float) -> dict[int, Extras]:
+    """Return what goes with each notice that gets a message of its own, by its id. Call it in a transaction."""
+    ledger = workspace.ledger
+    source_ids = [notice.source_id for notice in notices]
+    with_buttons, file_names = buttons.of_notices(ledger, source_ids), attachments.names_of(ledger, source_ids)
+    apart_ids = with_buttons.keys() | file_names.keys()
+    apart = [notice for notice in notices if notice.source_id in apart_ids]
+    others = [notice for notice in notices if notice.source_id not in apart_ids]
+    is_heard = hears_replies(workspace.config.channels[channel])
+    # A message with several notices has no buttons, since they could not say which one they are for.
+    alone = others if is_heard and len(others) == 1 else []
+    shown = available(workspace, [*apart, *alone], now)
+    extras = {}
+    for notice in (*apart, *alone):
+        files = [
+            File(name, attachments.content_of(ledger, notice.source_id, name) or b"")
+            for name in file_names.get(notice.source_id, ())
+        ]
+        if is_heard:
+            extras[notice.id] = Extras(notice not in alone, chat_buttons(workspace, notice.id, shown[notice.id]), files)
+        else:
+            extras[notice.id] = Extras(True, (), files, _where_to_answer(notice.id, shown[notice.id]))
+    return extras
+
+
+def chat_buttons(workspace: Workspace, notice_id: int, shown: Sequence[Button]) -> tuple[ChatButton, ...]:
+    """Give buttons the data that a tap sends back. A routine's label may be too long for it, so its id stands in."""
+    token = chats.token_for(workspace.ledger, notice_id)
+    return tuple(ChatButton(button.label, f"{token}:{button_key(button)}", bool(button.stored_id)) for button in shown)
+
+
+def button_key(button: Button) -> str:
+    if button.stored_id is None or button.label == DECLINE:
+        return button.label
+    return str(button.stored_id)
+
+
+def _where_to_answer(notice_id: int, shown: Sequence[Button]) -> str:
+    commands = [f"apx inbox press {notice_id} {shlex.quote(button.label)}" for button in shown if button.stored_id]
+    if not commands:
+        return ""
+    return "\n".join(["Answer in apx's panel, or with:", *commands])

@@ -1,0 +1,34 @@
+"""The notice that asks the owner to approve a call. apx writes it, and no model does."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from apx.ledger import buttons
+from apx.ledger.buttons import ProposedCall
+from apx.ledger.notices import PROPOSAL_MARK, Role
+from apx.ledger.routines import AppliedRoutine
+from apx.notices import inbox
+from apx.notices.buttons import LIFETIME
+from apx.notices.inbox import NewNotice
+from apx.system.button_labels import APPROVE
+from apx.workspace import Workspace
+
+
+class Proposal(NamedTuple):
+    call: ProposedCall
+    description: str
+    """The whole call, as the owner is shown it."""
+    fingerprint: str
+
+
+def record_proposal(
+    workspace: Workspace, routine: AppliedRoutine, proposal: Proposal, like: NewNotice, now: float
+) -> None:
+    """Record a proposal's notice, with the kind, run and channel of `like`. Call it in a transaction."""
+    text = (
+        f"{PROPOSAL_MARK} {routine.address} asks for your approval.\n"
+        f"Nothing has been done. Approve makes exactly this call, once:\n\n{proposal.description}"
+    )
+    draft = replace(like, text=text, markdown=False, parkable=False, role=Role.PROPOSAL)
+    notice_id = inbox.record(workspace, draft, now)
+    buttons.add(workspace.ledger, notice_id, routine.key, APPROVE, proposal.call, proposal.fingerprint, now + LIFETIME)
