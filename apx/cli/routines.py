@@ -75,7 +75,7 @@ def add(
         str | None, typer.Option(metavar="CMD", help="Runs first; its output goes at {{pre_output}}.")
     ] = None,
     call: Annotated[
-        str | None, typer.Option(metavar="MODE", help="always, output, changed, fails, succeeds or never.")
+        str | None, typer.Option(metavar="MODE", help="always, output, changed, new, fails, succeeds or never.")
     ] = None,
     post: Annotated[
         str | None, typer.Option(metavar="CMD", help="Runs last, with the result in $APX_LLM_OUTPUT.")

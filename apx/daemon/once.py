@@ -16,6 +16,7 @@ from apx.reconcile.remote.updates import update_ready
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
+from apx.scheduler.arrivals import Arrivals
 from apx.scheduler.scheduler import Scheduler
 from apx.scheduler.sleep import wait_for_network
 from apx.system.liveness import register_process
@@ -65,6 +66,7 @@ def _reconcile(workspace: Workspace) -> None:
 
 
 async def _run_what_is_due(scheduler: Scheduler, runner: Runner, outbox: Outbox) -> None:
+    await Arrivals(runner.workspace).step()
     await scheduler.step()
     while runner.active:
         await asyncio.wait([active.task for active in runner.active.values()], timeout=1)

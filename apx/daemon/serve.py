@@ -22,6 +22,7 @@ from apx.runs.actions import load_action
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
+from apx.scheduler.arrivals import Arrivals
 from apx.scheduler.scheduler import Scheduler
 from apx.scheduler.sleep import MAX_SLEEP
 from apx.spec.actions import COMMAND_ACTIONS
@@ -121,6 +122,7 @@ class _Daemon:
             self._scheduler.step,
             self._outbox.step,
             self._watcher.step,
+            Arrivals(workspace, observer).step,
             self._runner.processes.plugins.step,
             poller.step,
             ConfigReloader(workspace, observer).step,

@@ -36,7 +36,7 @@ def parse(content: bytes, url: str, media_type: str, charset: str | None) -> lis
         site, entries = _json_entries(content, url)
     else:
         site, entries = _xml_entries(content, url, charset)
-    entries = list(dict.fromkeys(reversed(entries)))
+    entries = [entry for entry in dict.fromkeys(reversed(entries)) if any(entry)]
     if all(entry.date for entry in entries):
         entries.sort(key=lambda entry: entry.date)
     uses = Counter(entry.id or entry.link for entry in entries)
@@ -46,7 +46,8 @@ def parse(content: bytes, url: str, media_type: str, charset: str | None) -> lis
         # Some feeds give all their items one link, or none. Those are told apart by what they say.
         if identity in ("", site) or uses[identity] > 1:
             identity = "\n".join((identity, entry.title or entry.summary, entry.date))
-        items.append((identity, _format(entry)))
+        # A site that moves to https must not make every item new.
+        items.append((re.sub("^https?:", "", identity), _format(entry)))
     return items
 
 

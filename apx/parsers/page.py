@@ -15,7 +15,8 @@ _ERROR_TITLE = re.compile(
     r"""^(http\ )?(error\ )?(40[0-9]|429|5[0-2][0-9])\s*($|[-:|]|error) | ^error\s*($|[-:|]) | \bnot\ found\b
     | \bforbidden\b | \baccess\ denied\b | \b(server|database|application)\ error\b | \bbad\ gateway\b
     | \b(service|temporarily)\ unavailable\b | \bgateway\ time-?out\b | \btoo\ many\ requests\b
-    | \b(under|for)\ maintenance\b | ^just\ a\ moment | ^attention\ required | ^something\ went\ wrong""",
+    | (^|\b(under|for|site)\ )maintenance(\ mode)?\s*($|[-:|]) | \bbe\ (right\ back|back\ soon)\b
+    | ^just\ a\ moment | ^attention\ required | \bsomething\ went\ wrong\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MAX_ERROR_PAGE_LENGTH = 1500

@@ -92,7 +92,7 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     if not requests.is_waiting(ledger, request.id):
         return None
     is_off_or_paused = not routine.enabled or routine.paused_until > now
-    if routine.removed or (origin is Origin.WEBHOOK and is_off_or_paused):
+    if routine.removed or (origin in (Origin.WEBHOOK, Origin.FILE) and is_off_or_paused):
         runs.record_missed(ledger, routine.key, [None], origin, now)
         requests.take(ledger, request.id)
         return None

@@ -10,6 +10,7 @@ from apx.agents.context import ToolContext
 from apx.agents.permissions import ReadPolicy, read_policy
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool
 from apx.errors import ApxError
+from apx.parsers.client import parse
 from apx.system.files import read_at_most
 from apx.system.secrets import Redactor
 from apx.system.threads import in_thread
@@ -19,6 +20,7 @@ MAX_ENTRIES = 500
 MAX_MATCHES = 100
 SEARCH_TIMEOUT = 20.0
 _MATCH_CONTEXT_CHARS = 120
+_PARSERS = {".pdf": "pdf", ".xlsx": "xlsx", ".xlsm": "xlsx"}
 
 
 def tools(context: ToolContext) -> Iterator[Tool]:
@@ -31,9 +33,7 @@ def tools(context: ToolContext) -> Iterator[Tool]:
         return await in_thread(lambda: use(policy))
 
     async def read_file(path: str, offset: int = 0) -> str:
-        return await with_policy(
-            lambda policy: paginate(read_redacted(policy.resolve_readable(path), run.redact), offset)
-        )
+        return await with_policy(lambda policy: paginate(_read_any(policy.resolve_readable(path), run.redact), offset))
 
     async def list_files(path: str = ".", offset: int = 0) -> str:
         return await with_policy(lambda policy: _list_folder(policy, path, max(offset, 0)))
@@ -41,19 +41,35 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     async def search_files(text: str, path: str = ".") -> str:
         return await with_policy(lambda policy: _search(policy, text, path, run.redact))
 
-    yield function_tool("read_file", "Read a text file. Paths are relative to the project.", read_file)
+    yield function_tool("read_file", "Read a text, PDF or xlsx file. Paths are relative to the project.", read_file)
     yield function_tool("list_files", "List a folder of the project.", list_files)
     yield function_tool("search_files", "Find lines with this exact text, in any letter case.", search_files)
 
 
 def read_redacted(file: str, redact: Redactor) -> str:
     """Return a file's text, redacted as a whole so that no page or match can show part of a secret."""
-    content = read_at_most(file, MAX_READ_BYTES)
-    if len(content) > MAX_READ_BYTES:
-        raise ApxError(f"{os.path.basename(file)} is too large: the limit is {MAX_READ_BYTES // 2**20} MiB.")
+    content = _read_bytes(file)
     if b"\0" in content:
         raise ApxError(f"{os.path.basename(file)} is not UTF-8 text.")
     return redact(content.decode("utf-8-sig", errors="replace"))
+
+
+def _read_any(file: str, redact: Redactor) -> str:
+    parser = _PARSERS.get(os.path.splitext(file)[1].lower())
+    if not parser:
+        return read_redacted(file, redact)
+    content = _read_bytes(file)
+    try:
+        return redact(parse(parser, content).encode(errors="replace").decode())
+    except ApxError as error:
+        raise ApxError(f"{os.path.basename(file)} cannot be read. {error}") from None
+
+
+def _read_bytes(file: str) -> bytes:
+    content = read_at_most(file, MAX_READ_BYTES)
+    if len(content) > MAX_READ_BYTES:
+        raise ApxError(f"{os.path.basename(file)} is too large: the limit is {MAX_READ_BYTES // 2**20} MiB.")
+    return content
 
 
 def paginate(text: str, offset: int) -> str:

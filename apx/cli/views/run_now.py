@@ -81,5 +81,5 @@ class _StepPrinter:
         if step.kind == StepKind.COMMAND:
             # What a quick command printed is the run's result, which follows.
             echo_err(*runs.step_pieces(step._replace(text="")))
-        elif step.kind not in (StepKind.INSTRUCTIONS, StepKind.ANSWER):
+        elif step.kind not in (StepKind.INPUT, StepKind.INSTRUCTIONS, StepKind.ANSWER):
             echo_err(*runs.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))

@@ -23,6 +23,7 @@ OUTCOME_BARS: dict[str, Styled] = {
 _MAY_HAVE_A_NOTICE = (Outcome.NOTIFIED, Outcome.FAILED, Outcome.CANCELLED)
 _STEP_LABELS: dict[str, Styled] = {
     StepKind.PRE: Styled("pre $", "dim"),
+    StepKind.INPUT: Styled("Given as", "dim"),
     StepKind.INSTRUCTIONS: Styled("Instructions", "dim"),
     StepKind.PROMPT: Styled("Prompt", "bold"),
     StepKind.SAID: Styled("Agent", "blue"),
