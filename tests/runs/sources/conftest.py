@@ -1,0 +1,29 @@
+import pytest
+
+from tests.support.web import WebSite
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    monkeypatch.setattr("apx.runs.sources.fetch.RETRY_DELAY", 0)
+    monkeypatch.setattr("apx.runs.sources.files.SETTLE_SECONDS", 0)
+
+
+@pytest.fixture
+def site():
+    with WebSite() as site:
+        yield site
+
+
+@pytest.fixture
+def watch(apx, project):
+    """Applies a routine with these keys, a message by default, and gives a function that runs it."""
+
+    def watch(**keys):
+        if not keys.keys() & {"prompt", "command"}:
+            keys = {"action": "message", "text": "{{pre_output}}", **keys}
+        project.routine("job", **keys)
+        apx.ok("apply")
+        return lambda *options: apx.json("routines", "run", "job", *options)
+
+    return watch
