@@ -60,8 +60,10 @@ def _html_text(document: LexborHTMLParser, select: str | None) -> str:
     if select:
         return _selected_text(document, select, title)
     text = text_of(document.body) if document.body else ""
-    if len(text) <= _MAX_ERROR_PAGE_LENGTH and _ERROR_TITLE.search(title):
-        raise ApxError(f"The server sent an error page, “{title}”. If that is the page to watch, set `select: body`.")
+    heading = document.css_first("h1")
+    for name in (title, one_line(heading.text()) if heading else ""):
+        if len(text) <= _MAX_ERROR_PAGE_LENGTH and _ERROR_TITLE.search(name):
+            raise ApxError(f"The server sent an error page, “{name}”. If it is the one to watch, set `select: body`.")
     return text
 
 

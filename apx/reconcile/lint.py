@@ -14,6 +14,7 @@ from apx.notices.budget import quiet_until
 from apx.schedule import Slots
 from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
+from apx.spec.sources import fixed_folder
 from apx.system.clock import WEEK
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
@@ -53,6 +54,9 @@ class RoutineLinter:
     def missing_requirements(self, spec: Routine) -> list[str]:
         """List the secrets, channel, agent, model and servers that the routine needs and this machine lacks."""
         problems = [str(MissingSecretError(name)) for name in spec.secrets if name not in self._secrets]
+        for folder in dict.fromkeys(map(fixed_folder, spec.files)):
+            if self._project.folder.is_dir() and not (self._project.folder / folder).is_dir():
+                problems.append(f"The folder {folder} does not exist in the project, so no file can arrive in it.")
         if spec.channel or ACTIONS[spec.action].notifies:
             problem = self._channel_problem(spec.channel)
             if problem:
@@ -111,8 +115,8 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
             hint = did_you_mean(name, PLACEHOLDERS)
             if hint:
                 yield f"`{{{{{name}}}}}` is not filled in.{hint}"
-        if name == "pre_output" and not (spec.pre or spec.webhook):
-            yield "`{{pre_output}}` will be empty, since there is no `pre`."
+        if name in ("pre_output", "changes") and not (spec.pre or spec.source or spec.webhook):
+            yield f"`{{{{{name}}}}}` will be empty, since there is no `pre`."
     for command in spec.commands:
         if "pre_output" in PLACEHOLDER.findall(command):
             yield 'Nothing is filled in inside a command: use "$APX_PRE_OUTPUT".'

@@ -1,5 +1,6 @@
 """A routine's status, from the ledger alone."""
 
+import json
 import math
 from datetime import tzinfo
 
@@ -18,6 +19,8 @@ def describe_next_run(routine: AppliedRoutine, zone: tzinfo, now: float) -> str:
     if routine.next_slot is not None:
         when = format_time(routine.next_slot, zone)
         return f"{when} (due)" if routine.next_slot <= now else when
+    if routine.schedule == "manual" and "files" in json.loads(routine.spec):
+        return "when a file arrives"
     if routine.schedule == "manual":
         return "on request"
     if routine.runs_on and not routine.schedule.startswith("once"):

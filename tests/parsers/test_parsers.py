@@ -66,7 +66,9 @@ def test_items_with_no_ids_keep_their_identity_through_edits_and_reordering():
 
 def test_items_that_share_a_link_are_told_apart():
     assert len(items(rss("<link>/status</link><title>Up</title>", "<link>/status</link><title>Down</title>"))) == 2
-    assert items(rss("<link>/</link><title>Up</title>")).keys() != items(rss("<link>/</link><title>Down</title>")).keys()
+    assert (
+        items(rss("<link>/</link><title>Up</title>")).keys() != items(rss("<link>/</link><title>Down</title>")).keys()
+    )
 
 
 @pytest.mark.parametrize(

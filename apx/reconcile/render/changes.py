@@ -10,11 +10,12 @@ from apx.reconcile.plan import Change, ResourceKind
 from apx.reconcile.render.lines import changed_lines
 from apx.spec.interpolation import is_literal_credential
 from apx.spec.servers import Server
+from apx.spec.sources import SOURCES
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
-_SENSITIVE_KEYS = ("pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
+_SENSITIVE_KEYS = (*SOURCES, "pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
 _DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
 
 
@@ -57,6 +58,8 @@ def _sandbox_notes(change: Change) -> list[str]:
 
 def _describe_schedule(keys: dict[str, Any]) -> str:
     text = schedule.describe_schedule(keys.get("schedule", "manual"))
+    if keys.get("files"):
+        text = f"{text}, and when a file arrives" if "schedule" in keys else "when a file arrives"
     if not keys.get("enabled", True):
         text += ", off"
     return text

@@ -42,7 +42,9 @@ def test_an_agent_sees_a_change_in_the_middle_of_an_output_too_long_to_send_whol
 
 
 def test_changes_are_counted_from_the_output_last_handled(project, watch):
-    run = watch(pre="cat list.txt", call="changed", action="shell", command='echo "$APX_CHANGES"; ! grep -q bad list.txt')
+    run = watch(
+        pre="cat list.txt", call="changed", action="shell", command='echo "$APX_CHANGES"; ! grep -q bad list.txt'
+    )
     for text in ("a", "a\nbad", "a\nb"):
         project.file("list.txt", text)
         output = run()["output"]

@@ -45,7 +45,9 @@ def test_an_item_whose_action_failed_is_offered_again_though_the_feed_answers_30
 def test_one_new_item_of_200_makes_a_small_request_and_is_in_the_transcript(apx, site, watch, model):
     apx.configure(models={"default": model.config()})
     model.script("SKIP")
-    items = [f"<guid>{n}</guid><title>Release {n}</title><description>{'Fixes. ' * 500}</description>" for n in range(201)]
+    items = [
+        f"<guid>{n}</guid><title>Release {n}</title><description>{'Fixes. ' * 500}</description>" for n in range(201)
+    ]
     run = watch(feed=site.put("/feed", rss(*items[1:])), prompt="Does it break anything? {{pre_output}}")
     run()
     site.put("/feed", rss(*items))
@@ -95,7 +97,10 @@ def test_a_secret_header_goes_to_its_server_alone_and_is_stored_nowhere(apx, sit
         feed = site.put("/feed", Answer(status=301, headers={"location": "/moved"}))
         output = watch(feed=feed, headers={"X-Key": "Key secret://key"}, call="always")()["output"]
 
-    assert [headers["x-key"] for _, headers, _ in site.requests + other.requests] == [*["Key hunter2-hunter2"] * 2, None]
+    assert [headers["x-key"] for _, headers, _ in site.requests + other.requests] == [
+        *["Key hunter2-hunter2"] * 2,
+        None,
+    ]
     assert output
     assert "hunter2" not in output
 
