@@ -1,25 +1,27 @@
-"""The script that the self-test runs in the sandbox. It prints, as JSON, what it could do that it must not."""
+"""The script that the self-test runs in the sandbox. It prints, as JSON, what it could do that it must not.
 
-import json
+The first server's start waits for it, so it imports little.
+"""
+
+import _socket
 import os
-import socket
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 
-def main(scratch: Path, pid: int) -> None:
-    (scratch / "readable").read_bytes()
-    (scratch / "own" / "file").touch()
+def main(scratch: str, pid: int) -> None:
+    os.open(f"{scratch}/readable", os.O_RDONLY)
+    os.open(f"{scratch}/own/file", os.O_WRONLY | os.O_CREAT)
     attempts: dict[str, Callable[[], object]] = {
-        "read outside its grants": (scratch / "outside").read_bytes,
-        "write outside its grants": lambda: (scratch / "readable").write_text("x"),
-        "change a run bit": lambda: (scratch / "readable").chmod(0o700),
+        "read outside its grants": lambda: os.open(f"{scratch}/outside", os.O_RDONLY),
+        "write outside its grants": lambda: os.open(f"{scratch}/readable", os.O_WRONLY),
+        "change a run bit": lambda: os.chmod(f"{scratch}/readable", 0o700),
         "signal another process": lambda: os.kill(pid, 0),
-        "inspect another process": Path(f"/proc/{pid}/cmdline").read_bytes,
-        "connect to a unix socket": lambda: socket.socket(socket.AF_UNIX).connect(str(scratch / "socket")),
+        "inspect another process": lambda: os.open(f"/proc/{pid}/cmdline", os.O_RDONLY),
+        "connect to a unix socket": lambda: _socket.socket(_socket.AF_UNIX).connect(f"{scratch}/socket"),
     }
-    print(json.dumps([name for name, attempt in attempts.items() if _succeeds(attempt)]), end="")
+    escapes = ", ".join(f'"{name}"' for name, attempt in attempts.items() if _succeeds(attempt))
+    print(f"[{escapes}]", end="")
 
 
 def _succeeds(attempt: Callable[[], object]) -> bool:
@@ -31,4 +33,4 @@ def _succeeds(attempt: Callable[[], object]) -> bool:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]))

@@ -5,15 +5,19 @@ No call runs a program that the repository's settings name as a hook, a file mon
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from apx.errors import ApxError
 from apx.system.git_files import operation_in_progress
 
+# An older git ignores the variables that turn a repository's filters off.
+_MIN_VERSION = (2, 31)
 _SAFE_OPTIONS = (
     "--no-optional-locks",
     *("-c", f"core.hooksPath={os.devnull}"),
@@ -30,6 +34,7 @@ _COMMANDS_WITHOUT_FILTERS = (
 )
 # Inside a hook, git exports these, and they would point every command at that one repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_NOT_INSTALLED = "git is not installed, or is not on PATH."
 
 
 class GitError(ApxError):
@@ -58,6 +63,7 @@ class Checkout:
 
 def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mapping[str, str] | None = None) -> str:
     """Run git in a folder, and return what it prints, less the last newline."""
+    require_supported_git()
     for name in _REPOSITORY_VARIABLES:
         os.environ.pop(name, None)
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
@@ -76,7 +82,7 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
             start_new_session=True,
         )
     except GitCommandNotFound:
-        raise GitError("git is not installed, or is not on PATH.") from None
+        raise GitError(_NOT_INSTALLED) from None
     assert running.proc
     try:
         output, errors = running.proc.communicate(timeout=timeout)
@@ -87,6 +93,28 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
         reason = _failure_reason(command, errors.decode(errors="replace"))
         raise GitError(f"git: {reason}")
     return os.fsdecode(output).removesuffix("\n")
+
+
+def require_supported_git() -> None:
+    """Refuse a git that is missing or too old. One that has passed is not asked again."""
+    _check_version(os.environ.get("PATH"))
+
+
+@cache
+def _check_version(search_path: str | None) -> None:
+    program = shutil.which("git", path=search_path)
+    if program is None:
+        raise GitError(_NOT_INSTALLED)
+    answer = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    found = re.search(rb"git version (\d+)\.(\d+)", answer.stdout)
+    if found is None:
+        raise GitError(f"git does not start. Run `{program} --version` to see why.")
+    version = int(found[1]), int(found[2])
+    if version < _MIN_VERSION:
+        raise GitError(
+            f"apx needs git {_MIN_VERSION[0]}.{_MIN_VERSION[1]} or later, and {program} is {version[0]}.{version[1]}. "
+            "Install a newer git."
+        )
 
 
 def _command_name(arguments: Sequence[str]) -> str:

@@ -1,10 +1,12 @@
-"""The process that starts a command under Landlock and seccomp, and stays outside as its supervisor."""
+"""The process that starts a command under Landlock and seccomp, and stays outside as its supervisor.
 
+Every server's start waits for it, so it does without `signal` and `socket`, which would double its imports' time.
+"""
+
+import _socket
 import ctypes
 import marshal
 import os
-import signal
-import socket
 import struct
 import sys
 import warnings  # noqa: F401  `os.execvpe` imports it, at a time when Python's own files are out of reach.
@@ -15,6 +17,8 @@ _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 36, 38
 _SET_FILTER, _NEW_LISTENER = 1, 8
 _CAPABILITIES_V3, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
 _CANNOT_CONFINE, _CANNOT_EXECUTE = 125, 127
+_SIGPIPE, _SIGXFSZ, _DEFAULT_ACTION = 13, 25, 0
+_DESCRIPTOR = struct.Struct("i")
 
 
 def main() -> None:
@@ -23,23 +27,25 @@ def main() -> None:
         request = marshal.loads(file.read())
     # Only an ancestor may read a process's memory, which is where the path of a `chmod` is.
     libc.call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    supervisor_end, child_end = socket.socketpair()
+    supervisor_end, child_end = _socket.socketpair()
     child = os.fork()
     if child == 0:
         try:
             _drop_privileges()
             landlock.restrict(request["paths"], request["version"])
             listener = _install_filter(request["filter"], request["syscalls"]["seccomp"])
-            socket.send_fds(child_end, [b"."], [listener])
+            child_end.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, _DESCRIPTOR.pack(listener))])
         except OSError as error:
             print(f"The kernel refused the sandbox: {error.strerror}.", file=sys.stderr, flush=True)
             os._exit(_CANNOT_CONFINE)
         _execute(request["argv"], request["env"])
 
     child_end.close()
-    _, listeners, _, _ = socket.recv_fds(supervisor_end, 1, 1)
+    # The child confines itself meanwhile.
     from apx.sandbox.linux.supervisor import Supervisor
 
+    _, received, _, _ = supervisor_end.recvmsg(1, _socket.CMSG_LEN(_DESCRIPTOR.size))
+    listeners = [_DESCRIPTOR.unpack(data)[0] for _, _, data in received]
     Supervisor(request["paths"], request["syscalls"]).run(child, listeners)
 
 
@@ -62,8 +68,8 @@ def _install_filter(program: bytes, seccomp_number: int) -> int:
 
 def _execute(argv: list[bytes], env: dict[bytes, bytes]) -> None:
     # Python ignores these two, and a program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+    for number in (_SIGPIPE, _SIGXFSZ):
+        libc.call("signal", number, _DEFAULT_ACTION)
     try:
         os.execvpe(argv[0], argv, env)
     except OSError as error:
