@@ -107,6 +107,13 @@ def list_all(ledger: Ledger, project_key: int | None = None) -> list[AppliedRout
     return _select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
 
 
+def specs(ledger: Ledger, project_key: int) -> list[str]:
+    """List only the specs of a project's routines, which is far quicker than listing the routines."""
+    return [
+        spec for (spec,) in ledger.rows("SELECT spec FROM routines WHERE project_key = ? AND NOT removed", project_key)
+    ]
+
+
 def by_key(ledger: Ledger, key: int) -> AppliedRoutine:
     return _select(ledger, "WHERE r.key = ?", key)[0]
 

@@ -2,12 +2,13 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 
-from apx.agents.permissions.applied import AppliedCommand
+from apx.agents.permissions.applied import AppliedCommand, NamedCode, named_code
 from apx.agents.permissions.paths import casefold_path, is_within, path_parts
 
 
@@ -16,7 +17,7 @@ class CodePlaces:
 
     def __init__(self, folder: Path, applied: Iterable[AppliedCommand]) -> None:
         self._folder = folder
-        self._applied = set(applied)
+        self._applied = list(applied)
 
     def supplies_scripts(self, folder: str) -> bool:
         """Return whether a command takes scripts from this real, case-folded folder, or from one inside it."""
@@ -32,7 +33,7 @@ class CodePlaces:
     @cached_property
     def scripts(self) -> set[str]:
         """The real paths and patterns of the files that commands may run."""
-        named = {path for command in self._applied for path in command.script_paths() if "\0" not in path}
+        named = _absolute_paths((folder, named.scripts) for folder, named in self._named)
         for pattern in [path for path in named if "*" in path and is_within(path, str(self._folder))]:
             named.update(glob.glob(pattern))
         real_folder = cache(os.path.realpath)
@@ -44,8 +45,12 @@ class CodePlaces:
 
     @cached_property
     def _script_folders(self) -> set[str]:
-        named = {path for command in self._applied for path in command.script_folders() if "\0" not in path}
+        named = _absolute_paths((folder, named.folders) for folder, named in self._named)
         return set(map(_canonical_path, named))
+
+    @cached_property
+    def _named(self) -> set[tuple[Path, NamedCode]]:
+        return {(folder, named_code(kind, spec)) for folder, kind, spec in self._applied}
 
     @cached_property
     def instructions(self) -> set[str]:
@@ -56,6 +61,16 @@ class CodePlaces:
             for parent, subfolders, files in os.walk(folder / ".apc"):
                 paths += filter(os.path.islink, (f"{parent}/{name}" for name in subfolders + files))
         return set(map(_canonical_path, paths))
+
+
+def _absolute_paths(words_by_folder: Iterable[tuple[Path, frozenset[str]]]) -> set[str]:
+    """Return the paths that commands' words stand for, from the folders that the commands start in."""
+    distinct = {(folder, word) for folder, words in words_by_folder for word in words if "\0" not in word}
+    paths = set()
+    for folder, word in distinct:
+        path = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", word))
+        paths.add(os.path.normpath(os.path.join(folder, path)))
+    return paths
 
 
 def _may_be_within(pattern: str, folder: str) -> bool:
