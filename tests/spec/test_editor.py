@@ -34,18 +34,18 @@ def edited(text, edits, file="a.yaml"):
     ("path", "value", "old", "new"),
     [
         (("schedule",), "every 2h", "weekdays at 09:00", "every 2h"),
-        (("name",), "no", "Name:   'Low stock'", "Name: 'no'"),
+        (("name",), "no", "'Low stock'", "'no'"),
         (
             ("prompt",),
             "One.",
             "prompt: |  # keep it short\n    First line.\n    Second line.",
             "prompt: One.  # keep it short",
         ),
-        (("schedule",), "a\nb\n", "weekdays at 09:00  # before opening", "|  # before opening\n  a\n  b"),
+        (("schedule",), "a\nb\n", "weekdays at 09:00  # before opening", "|  # before opening\n    a\n    b"),
         (("enabled",), False, "# The end.", "enabled: false\n# The end."),
         (("schedule",), None, "schedule: weekdays at 09:00  # before opening\n", ""),
         (("tools", "fetch"), ["a.com"], "    # more", "    fetch: [a.com]\n    # more"),
-        (("watch", "remind"), "1d", "# The end.", "watch:\n  remind: 1d\n# The end."),
+        (("watch", "remind"), "1d", "# The end.", "watch:\n    remind: 1d\n# The end."),
         (("absent", "too"), None, "", ""),
     ],
 )
@@ -85,6 +85,5 @@ def test_a_file_with_tabs_between_its_words_can_be_edited():
     assert edited("prompt:\thi\t# why\n", {("enabled",): False}) == "prompt:\thi\t# why\nenabled: false\n"
 
 
-def test_a_file_that_only_the_lenient_parser_reads_is_refused_in_words():
-    with pytest.raises(ApxError, match="by hand"):
-        edited("{prompt: ready?}\n", {("enabled",): False})
+def test_a_file_that_only_a_lenient_parser_reads_can_be_edited():
+    assert edited("{prompt: ready?}\n", {("enabled",): False}) == "{prompt: ready?, enabled: false}\n"

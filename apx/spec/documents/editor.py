@@ -1,227 +1,265 @@
-"""Changing keys in a YAML or JSON file while every other byte of it stays as it was.
+"""Changing values in a YAML or JSON file while every other byte of it stays as it was.
 
-A round trip through a YAML library would also re-indent, re-quote and re-wrap, and colleagues review these edits.
+A round trip through a YAML library would also re-indent, re-quote and re-wrap, and colleagues review these edits. So
+an edit is broken into the smallest steps, each of one entry, and each is kept only if the file then reads as it should.
 """
 
 import json
-import re
-import sys
-import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import yaml
 
 from apx.errors import ApxError, InvalidFileError
-from apx.spec.documents import decode, is_json, read_document
+from apx.spec.documents import KeyPath, decode, is_json, read_document
+from apx.spec.documents.differences import differences, origins
 from apx.spec.documents.json_reader import json_as_yaml, strict_json
+from apx.spec.documents.nodes import Node, comments_between, indent_at, parse_nodes
+from apx.spec.documents.spelling import after_key, as_json, on_one_line, switch_word
+from apx.spec.documents.splices import Splicer
 
 Edits = Mapping[tuple[str, ...], Any]
 """A map from each key's path to its new value. None removes the key."""
 
-_REST_OF_LINE = re.compile(r"(,?)([ \t]*(?:(?://|#).*)?)(?=\n)")
 _BOM = "\ufeff".encode()
+
+
+class _CannotEditError(Exception):
+    pass
 
 
 def edit(content: bytes, file: str, edits: Edits) -> bytes:
     """Return the file's content with the edits made. An empty `content` gives a new file."""
-    edit_text = _edit_json if is_json(file) else _edit_yaml
+    original = decode(content, file)
+    draft = _Draft(original.replace("\r\n", "\n"), file)
     for path, value in edits.items():
-        data = read_document(content, file).data or {}
-        value_as_read = json.loads(json.dumps(value), parse_int=str, parse_float=str)
-        expected = _with_value(data, path, value_as_read)
-        text = decode(content, file).replace("\r\n", "\n")
         try:
-            text = edit_text(text, path, value)
-        except yaml.YAMLError:
-            raise _cannot_edit(file, path) from None
-        if b"\r\n" in content:
-            text = text.replace("\n", "\r\n")
-        bom = _BOM if content.startswith(_BOM) else b""
-        content = bom + text.encode(errors="replace")
-        decode(content, file)  # It may have grown past the limit.
-        if not _reads_as(content, file, expected):
-            raise _cannot_edit(file, path)
-    return content
+            draft.set(path, json.loads(json.dumps(value)))
+        except (_CannotEditError, yaml.YAMLError):
+            raise ApxError(
+                f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand."
+            ) from None
+    bom = _BOM if content.startswith(_BOM) else b""
+    edited = bom + _with_line_ends_of(original, draft.text).encode(errors="replace")
+    decode(edited, file)  # It may have grown past the limit.
+    return edited
 
 
-def _cannot_edit(file: str, path: tuple[str, ...]) -> ApxError:
-    return ApxError(f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand.")
+class _Draft:
+    """A file's text, with plain line ends, and the data that it reads as."""
 
+    def __init__(self, text: str, file: str) -> None:
+        self.text = text
+        self._file = file
+        document = read_document(text.encode(), file)
+        self._data = document.data or {}
+        self._problem_count = len(document.problems)
 
-def _edit_json(text: str, path: tuple[str, ...], value: Any) -> str:
-    if not strict_json(text).strip():
-        text += "{}\n"
-    root = _compose(json_as_yaml(strict_json(text)))
-    if not isinstance(root, yaml.MappingNode):
-        return text
-    return _splice(text, root, path, value)
-
-
-def _edit_yaml(text: str, path: tuple[str, ...], value: Any) -> str:
-    if text and not text.endswith("\n"):
-        text += "\n"
-    root = _compose(text)
-    if isinstance(root, yaml.MappingNode):
-        return _splice(text, root, path, value)
-    if value is None:
-        return text
-    nested = _with_value({}, path, value)[path[0]]
-    return f"{text}{_dump_block(path[0], nested, 0)}\n"
-
-
-def _compose(text: str) -> yaml.Node | None:
-    """Parse text into YAML nodes. This parser is stricter than the one that reads files, above all about tabs."""
-    root: yaml.Node | None = yaml.compose(text.replace("\t", " "), yaml.BaseLoader)
-    return root
-
-
-def _splice(text: str, mapping: yaml.MappingNode, path: tuple[str, ...], value: Any) -> str:
-    keys = [key_node.value for key_node, _ in mapping.value]
-    key = _key_as_written(keys, path)
-    index = keys.index(key) if key in keys else None
-    if path[1:]:
-        if index is not None:
-            inner = mapping.value[index][1]
-            if isinstance(inner, yaml.MappingNode):
-                return _splice(text, inner, path[1:], value)
+    def set(self, path: KeyPath, value: Any) -> None:
+        old = value_at(self._data, path)
+        if isinstance(value, bool) and isinstance(old, str) and not is_json(self._file):
+            value = switch_word(value, like=old)
+        if _comparable(old) == _comparable(value):
+            return
+        nodes = self._nodes_along(path)
         if value is None:
-            return text
-        value = _with_value({}, path[1:], value)
-    if index is None and value is None:
+            self._remove(path, nodes)
+        elif not nodes:
+            self._start(path, value)
+        elif len(nodes) <= len(path):
+            self._add(path, nodes, value)
+        elif nodes[-1].kind == "map" and isinstance(value, dict):
+            self._update_map(path, old, value)
+        elif nodes[-1].kind == "list" and isinstance(value, list) and value and len(old) == len(nodes[-1].entries):
+            self._update_list(path, old, value)
+        else:
+            self._replace(path, nodes, value)
+
+    def _update_map(self, path: KeyPath, old: dict[str, Any], new: dict[str, Any]) -> None:
+        for key, item in new.items():
+            self.set((*path, key), item)
+        kept = {_key_as_written(old, key) for key in new}
+        for key in old:
+            if key not in kept:
+                self.set((*path, key), None)
+
+    def _update_list(self, path: KeyPath, old: list[Any], new: list[Any]) -> None:
+        old = self._reorder(path, old, new)
+        # From the end, so that the indexes still to come hold; additions first, so that the list is never empty.
+        for removed, added in reversed(differences(_fingerprints(old), _fingerprints(new))):
+            for index, new_index in enumerate(added, removed.start):
+                if index in removed:
+                    self.set((*path, index), new[new_index])
+                    continue
+                items = list(value_at(self._data, path))
+                items.insert(index, new[new_index])
+                texts = self._splicer().insert(self._nodes_along(path)[-1], index, None, new[new_index])
+                self._accept(texts, path, items)
+            for index in reversed(removed[len(added) :]):
+                self.set((*path, index), None)
+
+    def _reorder(self, path: KeyPath, old: list[Any], new: list[Any]) -> list[Any]:
+        """Put the items that stay in their new order, each with its comment, and return the list as it is then."""
+        ranks = {fingerprint: rank for rank, fingerprint in enumerate(_fingerprints(new))}
+        fingerprints = _fingerprints(old)
+        staying = [index for index, fingerprint in enumerate(fingerprints) if fingerprint in ranks]
+        moves = dict(zip(staying, sorted(staying, key=lambda index: ranks[fingerprints[index]]), strict=True))
+        node = self._nodes_along(path)[-1]
+        if node.is_flow or all(place == index for place, index in moves.items()):
+            return old
+        items = [old[moves.get(place, place)] for place in range(len(old))]
+        self._accept([self._splicer().move_items(node, moves)], path, items)
+        return items
+
+    def _start(self, path: KeyPath, value: Any) -> None:
+        """Write the first key of a file that has none."""
+        [(key, nested)] = _with_value({}, path, value).items()
+        text = self.text
+        if text and not text.endswith("\n"):
+            text += "\n"
+        if is_json(self._file):
+            self._accept([f"{text}{as_json({key: nested}, '')}\n"], path, value)
+        else:
+            spellings = (after_key(nested, "", "  "), f" {as_json(nested)}")
+            self._accept((f"{text}{on_one_line(key)}:{spelling}\n" for spelling in spellings), path, value)
+
+    def _add(self, path: KeyPath, nodes: list[Node], value: Any) -> None:
+        """Set a value that is not written yet. The last of `nodes` is the nearest thing around it that is."""
+        parent, depth = nodes[-1], len(nodes) - 1
+        wanted = _with_value(self._data, path, value)
+        if parent.kind != "map":
+            self._replace(path[:depth], nodes, value_at(wanted, path[:depth]))
+            return
+        nested = value_at(wanted, path[: depth + 1])
+        self._accept(self._splicer().insert(parent, len(parent.entries), str(path[depth]), nested), path, value)
+
+    def _replace(self, path: KeyPath, nodes: list[Node], value: Any) -> None:
+        if not path:
+            raise _CannotEditError
+        parent = nodes[-2]
+        self._accept(self._splicer().replace(parent, _index_in(parent, nodes[-1]), value), path, value)
+
+    def _remove(self, path: KeyPath, nodes: list[Node]) -> None:
+        if len(nodes) <= len(path):
+            raise _CannotEditError
+        # A map that would be left with nothing in it goes too, unless it has a comment to keep.
+        while len(nodes) > 2 and nodes[-2].is_block_collection and len(nodes[-2].entries) == 1:
+            entry = nodes[-3].entries[_index_in(nodes[-3], nodes[-2])]
+            if not entry.key or comments_between(self.text, entry.key.end, entry.value):
+                break
+            nodes = nodes[:-1]
+        self._accept(self._splicer().remove(nodes[-2], _index_in(nodes[-2], nodes[-1])), path, None)
+
+    def _accept(self, texts: Iterable[str], path: KeyPath, value: Any) -> None:
+        """Take the first of the texts in which the path has this value, and nothing else has changed."""
+        expected = _comparable(_with_value(self._data, path, value))
+        for text in texts:
+            content = text.encode(errors="replace")
+            decode(content, self._file)  # One that is too large is refused as such.
+            try:
+                document = read_document(content, self._file)
+            except InvalidFileError:
+                continue
+            if _comparable(document.data or {}) == expected and len(document.problems) <= self._problem_count:
+                self.text, self._data = text, document.data or {}
+                return
+        raise _CannotEditError
+
+    def _root(self) -> Node | None:
+        if is_json(self._file):
+            return parse_nodes(json_as_yaml(strict_json(self.text)))
+        return parse_nodes(self.text)
+
+    def _nodes_along(self, path: KeyPath) -> list[Node]:
+        """List the top node and those that the path leads through, as far as they are written."""
+        root = self._root()
+        if root is None:
+            return []
+        nodes = [root]
+        for part in path:
+            children: dict[str | int, Node] = {}
+            for index, entry in enumerate(nodes[-1].entries):
+                children[entry.key.value if entry.key else index] = entry.value
+            child = children.get(_key_as_written(children, part))
+            if child is None:
+                break
+            nodes.append(child)
+        return nodes
+
+    def _splicer(self) -> Splicer:
+        root = self._root()
+        assert root
+        step = "  "
+        for entry in root.entries:
+            if entry.value.kind == "map" and not entry.value.is_flow:
+                step = indent_at(self.text, entry.value.start).removeprefix(indent_at(self.text, entry.start)) or step
+        return Splicer(self.text, is_json(self._file), step)
+
+
+def _with_line_ends_of(original: str, text: str) -> str:
+    """End each line as it ended in the original, and a new one as the line above it ends."""
+    if "\r\n" not in original:
         return text
-    if mapping.flow_style:
-        return _splice_flow(text, mapping, index, key, value)
-    return _splice_block(text, mapping, index, key, value)
+    *old_lines, old_last = original.split("\n")
+    *new_lines, new_last = text.split("\n")
+    sources = origins([*(line.removesuffix("\r") for line in old_lines), old_last], [*new_lines, new_last])
+    has_return = old_lines[0].endswith("\r")
+    lines = []
+    for line, source in zip(new_lines, sources, strict=False):
+        if source is not None and source < len(old_lines):
+            has_return = old_lines[source].endswith("\r")
+        lines.append(f"{line}\r" if has_return else line)
+    return "\n".join([*lines, new_last])
 
 
-def _splice_block(text: str, mapping: yaml.MappingNode, index: int | None, key: str, value: Any) -> str:
-    key_node, value_node = mapping.value[-1 if index is None else index]
-    column = key_node.start_mark.column
-    start = key_node.start_mark.index - column
-    end = _end_offset(text, value_node)
-    line_end = text.index("\n", end)
-    if value is None:
-        return text[:start] + text[line_end + 1 :]
-    if index is None:
-        return f"{text[:line_end]}\n{_dump_block(key, value, column)}{text[line_end:]}"
-    first, newline, rest = _dump_block(key, value, column).partition("\n")
-    comment = text[end:line_end]
-    if getattr(value_node, "style", None) in ("|", ">"):
-        header = text[value_node.start_mark.index : text.index("\n", value_node.start_mark.index)]
-        comment = header.lstrip("|>+-0123456789")
-    return f"{text[:start]}{first}{comment}{newline}{rest}{text[line_end:]}"
+def _index_in(parent: Node, child: Node) -> int:
+    return next(index for index, entry in enumerate(parent.entries) if entry.value is child)
 
 
-def _splice_flow(text: str, mapping: yaml.MappingNode, index: int | None, key: str, value: Any) -> str:
-    entries = mapping.value
-    if not entries:
-        indent = _indent_at(text, mapping.start_mark.index)
-        return text[: mapping.start_mark.index] + _dump_flow({key: value}, indent) + text[mapping.end_mark.index :]
-    key_node, value_node = entries[-1 if index is None else index]
-    start, end = key_node.start_mark.index, value_node.end_mark.index
-    on_own_line = not text[start - key_node.start_mark.column : start].strip()
-    entry_indent = rest = None
-    if on_own_line:
-        entry_indent = _indent_at(text, start)
-        # What follows the entry on its line, if that is only a comma and a comment.
-        rest = _REST_OF_LINE.match(text, end)
-    if index is None:
-        entry = f"{_dump_flow(key, None)}: {_dump_flow(value, entry_indent)}"
-        if rest:
-            return f"{text[:end]},{rest[2]}\n{entry_indent}{entry}{rest[1]}{text[rest.end() :]}"
-        return f"{text[:end]}, {entry}{text[end:]}"
-    if value is not None:
-        return text[: value_node.start_mark.index] + _dump_flow(value, entry_indent) + text[end:]
-    if rest:
-        before = text[: start - key_node.start_mark.column - 1]
-        if index and not rest[1]:
-            previous_end = entries[index - 1][1].end_mark.index
-            before = before[:previous_end] + before[previous_end:].replace(",", "", 1)
-        return before + text[rest.end() :]
-    if index + 1 < len(entries):
-        return text[:start] + text[entries[index + 1][0].start_mark.index :]
-    if index:
-        return text[: entries[index - 1][1].end_mark.index] + text[end:]
-    return f"{text[: mapping.start_mark.index]}{{}}{text[mapping.end_mark.index :]}"
+def _key_as_written(mapping: Mapping[Any, Any], key: str | int) -> str | int:
+    """Return the file's spelling of a key. Only apx's own keys, all lower case, match in any case."""
+    if key in mapping:
+        return key
+    return next((written for written in mapping if str(written).lower() == key), key)
 
 
-def _end_offset(text: str, node: yaml.Node) -> int:
-    """Return the offset where a node's text ends. A block's end mark also covers later blank lines and comments."""
-    if isinstance(node, yaml.MappingNode) and not node.flow_style:
-        return _end_offset(text, node.value[-1][1])
-    if isinstance(node, yaml.SequenceNode) and not node.flow_style:
-        return _end_offset(text, node.value[-1])
-    return len(text[: node.end_mark.index].rstrip("\n"))
+def value_at(data: Any, path: KeyPath) -> Any:
+    """Return what a file's data holds at a path, or None."""
+    for part in path:
+        if isinstance(data, dict):
+            data = data.get(_key_as_written(data, part))
+        elif isinstance(part, int):
+            data = data[part]
+        else:
+            return None
+    return data
 
 
-def _indent_at(text: str, index: int) -> str:
-    line = text[text.rfind("\n", 0, index) + 1 : index]
-    return line[: len(line) - len(line.lstrip())]
-
-
-def _dump_flow(value: Any, indent: str | None) -> str:
-    if indent is None:
-        text = json.dumps(value, ensure_ascii=False)
-    else:
-        text = json.dumps(value, ensure_ascii=False, indent=2).replace("\n", f"\n{indent}")
-    # JSON allows these as they are, and YAML does not.
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def _dump_block(key: str, value: Any, column: int) -> str:
-    dumped = yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
-    return textwrap.indent(dumped.removesuffix("\n"), " " * column, lambda line: line != "\n")
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes as a person would: several lines as a block, and a list on one line."""
-
-    def represent_data(self, data: Any) -> yaml.Node:
-        if isinstance(data, list | tuple):
-            return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
-        if isinstance(data, str) and not data.isprintable():
-            is_block = data.replace("\n", "").isprintable() and data.strip() and not data.endswith("\n\n")
-            return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if is_block else '"')
-        return super().represent_data(data)
-
-
-def _key_as_written(keys: list[str], path: tuple[str, ...]) -> str:
-    """Return the file's spelling of the path's first key. Only apx's own keys, all lower case, match in any case."""
-    if path[0] in keys:
-        return path[0]
-    for key in keys:
-        if key.lower() == path[0]:
-            return key
-    return path[0]
-
-
-def _with_value(data: Any, path: tuple[str, ...], value: Any) -> Any:
+def _with_value(data: Any, path: KeyPath, value: Any) -> Any:
     if not path:
         return value
+    if isinstance(path[0], int):
+        items = list(data)
+        items[path[0]] = _with_value(items[path[0]], path[1:], value)
+        return [item for item in items if item is not None]
     if not isinstance(data, dict):
-        if value is None:
-            return data
-        return _with_value({}, path, value)
-    key = _key_as_written(list(data), path)
+        data = {}
+    key = _key_as_written(data, path[0])
     changed = data | {key: _with_value(data.get(key), path[1:], value)}
     return {key: item for key, item in changed.items() if item is not None}
 
 
+def _fingerprints(items: list[Any]) -> list[str]:
+    return [json.dumps(_comparable(item), sort_keys=True) for item in items]
+
+
 def _comparable(data: Any) -> Any:
-    """Normalise data for comparison: YAML reads booleans as text and JSON does not, and an empty map may be absent."""
+    """Normalise data for comparison: files hold numbers and switches as text, and an empty map may be absent."""
     if isinstance(data, dict):
         items = [(key.lower(), _comparable(value)) for key, value in data.items()]
         return {key: value for key, value in items if value not in (None, {})}
     if isinstance(data, list):
         return list(map(_comparable, data))
-    if isinstance(data, bool):
-        return str(data).lower()
+    if isinstance(data, bool | int | float):
+        return json.dumps(data)
     return data
-
-
-def _reads_as(content: bytes, file: str, expected: Any) -> bool:
-    try:
-        return bool(_comparable(read_document(content, file).data or {}) == _comparable(expected))
-    except InvalidFileError:
-        return False
