@@ -17,7 +17,7 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import KEPT_OFF, AppliedRoutine
 from apx.reconcile.diff import applied_state, reconcile_lock
 from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
-from apx.reconcile.kept_off import write_kept_off, write_off
+from apx.reconcile.kept_off import has_added_line, write_kept_off, write_off
 from apx.reconcile.loader import (
     ROUTINES,
     parse_routine,
@@ -113,9 +113,10 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
     if on:
         with reconcile_lock(workspace):
             write_kept_off(workspace, workspace.project(routine.project))
-        # `enabled: false` that apx added comes out again; a line that the owner wrote and commented stays.
-        is_bare = re.search(rb"^enabled: false\r?$", read_routine_file(workspace, routine).content, re.MULTILINE)
-        change_routine(workspace, routine, {("enabled",): None if is_bare else True}, via=via)
+        # A line that apx added comes out again, and one that the owner wrote stays.
+        file = read_routine_file(workspace, routine)
+        is_added = has_added_line(workspace, workspace.project(routine.project), file.path, file.content)
+        change_routine(workspace, routine, {("enabled",): None if is_added else True}, via=via)
         return
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
@@ -124,7 +125,7 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
         old = applied.routines[routine.id]
         off = turned_off(old, KEPT_OFF)
         try:
-            write_off(project, old.file)
+            write_off(workspace, project, old.file)
             off = off._replace(digest="")
         except InvalidFileError as error:
             raise ApxError(
