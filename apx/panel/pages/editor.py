@@ -11,6 +11,7 @@ from apx.errors import ApxError, InvalidFileError
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.panel import templating
+from apx.panel.forms.as_written import as_written
 from apx.panel.forms.routine import FIELDS, actions_with, drop_noop_edits, edits_for, edits_to_mapping, field_values
 from apx.panel.forms.schedule import SchedulePicker
 from apx.panel.request import ActionResult, FieldError, PageRequest, action, page
@@ -125,7 +126,7 @@ def _draft(request: PageRequest, routine: AppliedRoutine | None, routine_id: str
     file = edit_routines.read_routine_file(request.workspace, routine)
     if file.version != request.field("version"):
         raise ApxError(f"{file.path} has changed since you opened it, so this cannot be saved. Open it again.")
-    changes = drop_noop_edits(file, changes)
+    changes = as_written(file, drop_noop_edits(file, changes))
     return Draft(file.content, RoutineFile(file.path, edit(file.content, file.path, changes)), changes)
 
 
