@@ -59,7 +59,7 @@ def test_only_the_keys_whose_meaning_changed_are_touched(project, save, apx):
 
     save("agent", {"schedule.time": "08:15", "timeout": "10 minutes", "memory": None})
 
-    expected = FILES["agent.yaml"].replace("Mon-Wed at 7am", "mon, tue, wed at 08:15").replace("y: yes", "y: false")
+    expected = FILES["agent.yaml"].replace("Mon-Wed at 7am", "mon, tue, wed at 08:15").replace("y: yes", "y: no")
     assert file.read_text() == expected
     assert apx.json("history")[0]["via"] == "panel"
 

@@ -87,7 +87,8 @@ def indent_at(text: str, offset: int) -> str:
 
 
 def _node(text: str, event: yaml.Event, events: Iterator[yaml.Event]) -> Node:
-    assert event.start_mark and event.end_mark
+    assert event.start_mark
+    assert event.end_mark
     start, end = event.start_mark.index, event.end_mark.index
     if isinstance(event, yaml.ScalarEvent):
         if event.style in ("|", ">"):
