@@ -20,7 +20,9 @@ LATENCY = 0.15
 
 def _items(numbers):
     summary = "Fixes and improvements. " * 12
-    return [f"<title>Release {n}</title><link>/releases/{n}</link><description>{summary}</description>" for n in numbers]
+    return [
+        f"<title>Release {n}</title><link>/releases/{n}</link><description>{summary}</description>" for n in numbers
+    ]
 
 
 def source_requests(site):

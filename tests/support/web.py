@@ -21,6 +21,7 @@ class WebSite(LoopbackServer):
     def __init__(self):
         super().__init__(_Handler)
         self.answers = {}
+        self.latency = 0
         self.requests = []
         """Each request's path, headers and status."""
 
@@ -32,6 +33,7 @@ class WebSite(LoopbackServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.closing.wait(self.server.latency)
         answers = self.server.answers.get(self.path, [Answer(status=404)])
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         body = answer.body.encode() if isinstance(answer.body, str) else answer.body
