@@ -65,6 +65,11 @@ def find(home: Home, folder: Path, slug: str | None) -> Agent:
     raise ApxError(f"There is no agent named `{slug}`.{hint}")
 
 
+def is_defined_in(folder: Path, slug: str | None) -> bool:
+    """Say whether a project has its own agent with this slug, which no agent of Home's can take the place of."""
+    return _slug(slug or HOME_AGENT) in agent_files(folder)
+
+
 def list_agents(home: Home, folder: Path) -> list[Agent]:
     """Return the agents that a routine in this project can name."""
     files = agent_files(home.project) | agent_files(folder)

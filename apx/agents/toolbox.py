@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.agents.context import Run
 from apx.agents.prompt import wrap_untrusted
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool, index_by_name
@@ -53,7 +54,17 @@ class Toolbox:
         return tuple(_redact_definition(self.tools[name].definition, self._run.redact) for name in names)
 
     async def call(self, call: ToolCall) -> str:
-        """Carry out a call, add it to the transcript, and return what the model is told."""
+        """Carry out a call, add it to the transcript, and return what the model is told.
+
+        The run fails if a checkout has turned foreign, before the call or during it.
+        """
+        run = self._run
+        require_trusted_checkouts(run.workspace, run.project, run.routine)
+        result = await self._call(call)
+        require_trusted_checkouts(run.workspace, run.project, run.routine)
+        return result
+
+    async def _call(self, call: ToolCall) -> str:
         self._run.add_step(StepKind.CALL, call.arguments, call.tool)
         try:
             tool = self._find(call.tool)

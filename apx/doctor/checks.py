@@ -54,6 +54,7 @@ def _checks(offline: bool) -> list[_Check]:
         _Check("models", partial(config.check_model_setup, offline=offline), ("config",)),
         _Check("channels", config.check_channels, ("config",)),
         _Check("channels", config.check_deliveries, ("config", "ledger")),
+        _Check("git", runtime.check_git),
         _Check("projects", partial(check_projects, offline=offline), ("ledger",)),
         _Check("routines", check_requirements, ("config", "ledger")),
         _Check("routines", runtime.check_last_runs, ("ledger",)),

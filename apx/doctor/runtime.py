@@ -1,4 +1,4 @@
-"""Checking what runs routines: the ledger, the sandbox and `apx serve`."""
+"""Checking what runs routines: the ledger, git, the sandbox and `apx serve`."""
 
 import shutil
 import time
@@ -11,6 +11,7 @@ from apx.ledger import conditions, extensions, routines, runs
 from apx.ledger.conditions import ConditionKind
 from apx.service import install
 from apx.service.definition import ServiceState
+from apx.system import git
 from apx.system.clock import HOUR, format_time
 from apx.system.text import one_line
 from apx.workspace import Workspace
@@ -35,6 +36,13 @@ def check_ledger(workspace: Workspace) -> Iterator[CheckResult]:
             "from a backup, or move it away and run `apx apply` in each project."
         )
     yield ok(f"{workspace.home.ledger_file} is sound.")
+
+
+def check_git(workspace: Workspace) -> Iterator[CheckResult]:
+    try:
+        git.require_supported_git()
+    except git.GitError as error:
+        yield broken(str(error))
 
 
 def check_last_runs(workspace: Workspace) -> Iterator[CheckResult]:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
@@ -16,7 +17,6 @@ from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
 from apx.system.clock import MINUTE
-from apx.trust.checkout import require_trusted
 
 T = TypeVar("T")
 
@@ -100,7 +100,7 @@ async def _run_action(run: RunContext, pre: PreResult) -> Result:
     timeout = None if ACTIONS[spec.action].own_timeout else spec.timeout
     try:
         if ACTIONS[spec.action].uses_model:
-            require_trusted(run.workspace, run.project)
+            require_trusted_checkouts(run.workspace, run.project, run.routine)
         async with asyncio.timeout(timeout):
             return await load_action(spec.action).perform(run, pre)
     except TimeoutError:

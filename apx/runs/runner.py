@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from apx.ledger import runs
 from apx.ledger.steps import Step
+from apx.runs.checkout_watch import stop_foreign_runs
 from apx.runs.commit_cache import CommitCache
 from apx.runs.context import RunClaim, RunContext, SharedProcesses, run_tag
 from apx.runs.credentials import project_credentials
@@ -32,6 +33,7 @@ class Runner:
         self.writer = RetryingWriter(workspace, math.inf if resident else MINUTE)
         self.active: dict[int, RunTask] = {}
         self._revisions = CommitCache()
+        self._checkout_watch: asyncio.Task[None] | None = None
         self._inherited = allowed_environment()
 
     def prepare(
@@ -63,6 +65,8 @@ class Runner:
         active = RunTask(run, self.writer, self._revisions.lookup(run.project))
         self.active[run.id] = active
         active.task.add_done_callback(lambda task: self.active.pop(run.id))
+        if self._checkout_watch is None or self._checkout_watch.done():
+            self._checkout_watch = asyncio.create_task(stop_foreign_runs(self.active))
         return active.task
 
     def acting(self, *, uses_model: bool) -> list[RunTask]:
@@ -97,5 +101,7 @@ class Runner:
             for active in self.active.values():
                 active.stop(reason)
             await asyncio.wait(tasks)
+        if self._checkout_watch:
+            self._checkout_watch.cancel()
         await self.processes.close()
         await self.writer.close()

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger import routines
 from apx.ledger.projects import Project
@@ -19,14 +20,12 @@ from apx.runs.outcome import CANCELLED
 from apx.runs.runner import Runner
 from apx.spec.actions import ACTIONS
 from apx.system import scripts
-from apx.trust.checkout import require_trusted, uses_project_files
 from apx.workspace import Workspace
 
 
 async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutine) -> tuple[dict[str, str], bool]:
     """Return what would happen, by heading, and whether `pre` worked."""
-    if uses_project_files(routine):
-        require_trusted(workspace, project)
+    require_trusted_checkouts(workspace, project, routine)
     runner = Runner(workspace, f"dry-{os.getpid()}")
     run = runner.prepare(RunClaim(0, routine, project, Origin.OWNER), workspace.redactor())
     try:

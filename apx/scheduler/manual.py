@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Callable
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger import clones, projects, requests, routines, runs
 from apx.ledger.routines import AppliedRoutine
@@ -20,7 +21,6 @@ from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.system import liveness, scripts
 from apx.system.orphans import RUN_TAG
-from apx.trust.checkout import require_trusted, uses_project_files
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
@@ -118,8 +118,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     folder = project.folder
     if not folder.is_dir():
         raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
-    if uses_project_files(routine):
-        require_trusted(workspace, project)
+    require_trusted_checkouts(workspace, project, routine)
     changed = scripts.changed_scripts(folder, routine.scripts)
     if changed:
         raise ApxError(describe_changed(project, changed))

@@ -1,11 +1,11 @@
 """Routines that are due but wait for the owner, because of a foreign checkout or a script that is not applied."""
 
+from apx.agents.checkouts import find_foreign
 from apx.ledger import conditions, routines
 from apx.ledger.conditions import ConditionKind
 from apx.scheduler.claims import Candidate
 from apx.system import scripts
 from apx.system.clock import HOUR
-from apx.trust.checkout import uses_project_files, why_foreign
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
@@ -41,18 +41,16 @@ class Waiting:
         return changed
 
     def _has_trusted_checkout(self, candidate: Candidate) -> bool:
-        project = candidate.project
-        if not uses_project_files(candidate.routine):
+        foreign = find_foreign(self._workspace, candidate.project, candidate.routine)
+        if not foreign:
             return True
-        refusal = why_foreign(self._workspace, project)
-        if not refusal:
-            return True
-        # All of the project's routines wait together, so that a burst is not gone through one by one.
-        everything = routines.list_all(self._workspace.ledger, project.key)
+        # All of the project's routines are judged together, so that a burst is not gone through one by one.
         self.routine_keys.add(candidate.routine.key)
-        self.routine_keys.update(routine.key for routine in everything if uses_project_files(routine))
-        self._project_keys.add(project.key)
-        self._alerts[ConditionKind.FOREIGN][project.key] = f"Routines are waiting to run: {refusal}"
+        for routine in routines.list_all(self._workspace.ledger, candidate.project.key):
+            if find_foreign(self._workspace, candidate.project, routine):
+                self.routine_keys.add(routine.key)
+        self._project_keys.add(foreign.project.key)
+        self._alerts[ConditionKind.FOREIGN][foreign.project.key] = f"Routines are waiting to run: {foreign.refusal}"
         return False
 
     def _has_approved_scripts(self, candidate: Candidate) -> bool:

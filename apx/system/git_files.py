@@ -30,6 +30,13 @@ class Head(NamedTuple):
         """The folder that has the refs of all the repository's worktrees."""
         return os.path.join(self.git_dir, _read_line(f"{self.git_dir}/commondir"))
 
+    def rebase_target(self, branch: str) -> str | None:
+        """Return the commit that a branch is being rebased onto in this worktree, if it is."""
+        for state in ("rebase-merge", "rebase-apply"):
+            if _read_line(f"{self.git_dir}/{state}/head-name") == f"refs/heads/{branch}":
+                return _read_line(f"{self.git_dir}/{state}/onto")
+        return None
+
     def is_on(self, branch: str) -> bool:
         """Say whether this branch is checked out. For a detached HEAD, `branch` is the start of the commit's hash."""
         if self.target.startswith("refs/"):

@@ -55,12 +55,14 @@ def why_foreign(workspace: Workspace, project: Project) -> str | None:
     if head is None or (project.branch and head.is_on(project.branch)):
         return None
     accepted = trusted_commits.accepted(workspace.ledger, project.key)
-    question = (workspace.home.root, project.name, project.branch, head, accepted)
+    # What the project's branch is being rebased onto is as good as merged into it.
+    onto = head.rebase_target(project.branch or "")
+    question = (workspace.home.root, project.name, project.branch, head, accepted, onto)
     with _locks[project.folder]:
         verdict = _verdicts.get(project.folder)
         if verdict is None or not verdict.answers(question):
             try:
-                verdict = _verdicts[project.folder] = _judge(workspace, project, head, question)
+                verdict = _verdicts[project.folder] = _judge(workspace, project, head, onto, question)
             except LedgerError:
                 raise
             except ApxError as error:
@@ -121,7 +123,9 @@ def local_head(project: Project) -> Head | None:
     return read_head(project.folder)
 
 
-def _judge(workspace: Workspace, project: Project, head: Head, question: tuple[object, ...]) -> _Verdict:
+def _judge(
+    workspace: Workspace, project: Project, head: Head, onto: str | None, question: tuple[object, ...]
+) -> _Verdict:
     refs = _branch_refs(project)
     common_dir = head.common_dir
     names = ("config", "packed-refs", "reftable/tables.list", head.target or "HEAD", *refs)
@@ -129,6 +133,8 @@ def _judge(workspace: Workspace, project: Project, head: Head, question: tuple[o
     paths += [f"{common_dir}/{name}" for name in names]
     # The versions are read before the commits, so that a ref that moves meanwhile makes the verdict stale.
     files = {path: file_version(path) for path in paths}
+    if onto:
+        refs.append(onto)
     history = _history(workspace, project, refs)
     commits = history.unapproved("HEAD")
     own = history.own_among(commits)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.agents import AgentRoutine
 from tests.support.apx import ProjectFolder
 
 
@@ -30,3 +31,8 @@ def leak(tmp_path, project, stranger):
     stranger.git("push", "origin", "pr")
     project.git("fetch")
     return leak
+
+
+@pytest.fixture
+def agent(apx, project, model):
+    return AgentRoutine(apx, project, model)
