@@ -1,0 +1,60 @@
+"""The "needs you" list at the top of every page: `apx status`'s, with a link to where each thing is dealt with."""
+
+from typing import NamedTuple
+
+from apx.errors import Problem
+from apx.ledger.conditions import ConditionKind
+from apx.panel.templating import mend_url, url
+from apx.status import Need, RunProblem, Status
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+
+
+class ListedNeed(NamedTuple):
+    heading: str
+    text: str
+    project: str | None
+    section: str
+    """The section of the panel that shows a badge for it."""
+    link: Link | None
+
+
+_HEADINGS = {
+    RunProblem.FAILING: "Failing",
+    ConditionKind.HELD: "Held",
+    ConditionKind.INVALID: "Invalid",
+    ConditionKind.CONFIG: "Invalid",
+}
+_SECTIONS = {
+    ConditionKind.HELD: ("changes", "Review them"),
+    ConditionKind.SCRIPT: ("changes", "Review it"),
+    ConditionKind.INVALID: ("changes", "See the changes"),
+    ConditionKind.FOREIGN: ("changes", "See the changes"),
+    ConditionKind.FETCH: ("changes", "Check again"),
+    ConditionKind.CHANNEL: ("inbox", "See what waits"),
+    ConditionKind.EXTENSION: ("extensions", "See it"),
+    ConditionKind.DAILY_TOKENS: ("usage", "See usage"),
+    ConditionKind.FALLBACK: ("usage", "See usage"),
+}
+
+
+def list_needs(status: Status) -> list[ListedNeed]:
+    """List what needs the owner. What concerns the whole machine, such as a dead channel, comes first."""
+    problems = {f"{name}/{problem}": problem for name, found in status.problems.items() for problem in found}
+    needs = sorted(status.needs_you, key=lambda need: need.project is not None)
+    return [_listed(need, problems.get(need.text)) for need in needs]
+
+
+def _listed(need: Need, problem: Problem | None) -> ListedNeed:
+    section, link = "routines", None
+    if isinstance(need.kind, ConditionKind) and need.kind in _SECTIONS:
+        section, label = _SECTIONS[need.kind]
+        link = Link(label, url(section))
+    elif need.routine:
+        link = Link("See its runs", url("routines", need.project, need.routine))
+    if problem and need.project and mend_url(need.project, problem):
+        link = Link("Mend it", mend_url(need.project, problem))
+    return ListedNeed(_HEADINGS.get(need.kind, "Needs you"), need.text, need.project, section, link)
