@@ -8,11 +8,12 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from apx.errors import InvalidFileError, Problem
-from apx.ledger import conditions, holds, notices, projects, routines, runs
+from apx.ledger import conditions, deliveries, holds, notices, projects, routines, runs
 from apx.ledger.conditions import Condition, ConditionKind
 from apx.ledger.holds import Hold
 from apx.ledger.projects import Project
 from apx.ledger.runs import RunRecord
+from apx.system.text import pluralize
 from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
 
@@ -28,7 +29,13 @@ NeedKind = RunProblem | ConditionKind
 NEED_KINDS: tuple[NeedKind, ...] = (*RunProblem, *ConditionKind)
 
 # These conditions only time an alert. What they are about is read from its source, which is fuller and never stale.
-_READ_FROM_SOURCE = (ConditionKind.HELD, ConditionKind.FOREIGN, ConditionKind.INVALID, ConditionKind.CONFIG)
+_READ_FROM_SOURCE = (
+    ConditionKind.HELD,
+    ConditionKind.FOREIGN,
+    ConditionKind.INVALID,
+    ConditionKind.CONFIG,
+    ConditionKind.CHANNEL,
+)
 
 
 class Need(NamedTuple):
@@ -84,6 +91,7 @@ def gather_status(workspace: Workspace) -> Status:
         # The daemon's wording adds that it goes on with the last good config.
         recorded = conditions.text_of(ledger, ConditionKind.CONFIG) if status.serving else None
         status.needs_you.append(Need(ConditionKind.CONFIG, recorded or config_error))
+    status.needs_you.extend(_needs_of_channels(workspace, status, config))
     current = [each for each in conditions.active(ledger) if _is_current(each, config, now)]
     status.needs_you.extend(_needs_of_conditions(workspace, current, all_projects))
     return status
@@ -112,6 +120,20 @@ def _needs_of_projects(workspace: Workspace, status: Status) -> Iterator[Need]:
             yield Need(ConditionKind.INVALID, f"{project.name}/{problem}", project.name)
 
 
+def _needs_of_channels(workspace: Workspace, status: Status, config: "Config | None") -> Iterator[Need]:
+    """Yield each channel whose last send failed, or else the notices that a working one has refused."""
+    outages = [
+        outage
+        for name, outage in deliveries.outages(workspace.ledger).items()
+        if not outage.asked and (config is None or name in config.channels)
+    ]
+    for outage in outages:
+        yield Need(ConditionKind.CHANNEL, f"Sending to `{outage.channel}` fails: {outage.reason.rstrip('.')}.")
+    failed = status.notices.get(notices.State.FAILED)
+    if failed and not outages:
+        yield Need(ConditionKind.CHANNEL, f"{pluralize(failed, 'notice')} could not be sent.")
+
+
 def _is_current(condition: Condition, config: "Config | None", now: float) -> bool:
     """Tell whether a condition is to be listed. Some stay in the ledger after midnight or an edit has ended them."""
     if condition.kind in _READ_FROM_SOURCE:
@@ -122,8 +144,6 @@ def _is_current(condition: Condition, config: "Config | None", now: float) -> bo
         return condition.is_about(datetime.fromtimestamp(now, config.zone).date(), config.daily_tokens)
     if condition.kind is ConditionKind.FALLBACK and config is not None:
         return any(condition.is_about(name) for name, model in config.models.items() if model.fallback)
-    if condition.kind is ConditionKind.CHANNEL and config is not None:
-        return any(condition.is_about(name) for name in config.channels)
     return True
 
 

@@ -1,5 +1,6 @@
 """Turning extensions on and off. Turning one on approves exactly the files that its copy has now."""
 
+import difflib
 import json
 from dataclasses import dataclass
 
@@ -49,6 +50,21 @@ def review(workspace: Workspace, extension: InstalledExtension) -> Review:
         unapproved = _changes_since(workspace, extension, extension.approved, package)
     unseen = _changes_since(workspace, extension, extension.shown, package)
     return Review(extension, package, stamp, unseen, unapproved)
+
+
+def diff_manifest(workspace: Workspace, reviewed: Review) -> list[str]:
+    """Return the manifest's lines that differ from the version that was last approved, or else last shown."""
+    extension = reviewed.extension
+    before = extensions.contents_of(workspace.ledger, extension.key, extension.approved or extension.shown)
+    if before is None:
+        return []
+    old, new = (
+        json.dumps(json.loads(manifest), indent=2, ensure_ascii=False).splitlines()
+        for manifest in (before.manifest, reviewed.package.manifest.canonical())
+    )
+    # The first two lines are the diff's headers.
+    lines = list(difflib.unified_diff(old, new, n=1))[2:]
+    return [line for line in lines if not line.startswith("@@")]
 
 
 def turn_on(

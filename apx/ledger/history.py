@@ -57,5 +57,15 @@ def latest(ledger: Ledger, limit: int, routine: tuple[int, str] | None = None) -
     return list(map(HistoryEntry._make, rows))
 
 
+def last_key(ledger: Ledger) -> int:
+    return int(ledger.value("SELECT ifnull(max(key), 0) FROM history"))
+
+
+def projects_changed_since(ledger: Ledger, key: int, but_not_via: str) -> set[int]:
+    """Return the keys of the projects that have an entry later than the one with this key."""
+    rows = ledger.rows("SELECT DISTINCT project_key FROM history WHERE key > ? AND via != ?", key, but_not_via)
+    return {project_key for (project_key,) in rows}
+
+
 def prune(ledger: Ledger, now: float) -> None:
     ledger.execute("DELETE FROM history WHERE key <= (SELECT max(key) FROM history) - ?", _MAX_ENTRIES)

@@ -136,6 +136,14 @@ def counts(ledger: Ledger) -> dict[str, int]:
     return dict(ledger.rows("SELECT state, count(*) FROM notices WHERE told_by IS NULL GROUP BY state"))
 
 
+def unsent_states(ledger: Ledger) -> dict[int, str]:
+    """Return, by run id, the state of each run's notice that is still to reach a channel."""
+    sql = """SELECT run_id, state FROM notices
+        WHERE state IN ('failed', 'unknown', 'held', 'parked', 'pending') AND told_by IS NULL
+        AND run_id IS NOT NULL AND kind != 'alert'"""
+    return dict(ledger.rows(sql))
+
+
 def undelivered_ids(ledger: Ledger) -> list[int]:
     """Return the ids of the failed and unknown notices that no message or team update is carrying."""
     sql = "SELECT id FROM notices WHERE state IN ('failed', 'unknown') AND told_by IS NULL AND message_id IS NULL"

@@ -9,12 +9,25 @@ from starlette.types import ASGIApp
 
 from apx.panel import live, metrics
 from apx.panel.auth import AuthMiddleware
-from apx.panel.pages import agenda, changes, editor, extensions, inbox, routine, routines, run, tasks, usage
+from apx.panel.pages import (
+    agenda,
+    changes,
+    editor,
+    extensions,
+    inbox,
+    mend,
+    routine,
+    routines,
+    run,
+    secrets,
+    tasks,
+    usage,
+)
 from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
 from apx.panel.webhooks import WebhookReceiver
 
-PAGES = (routines, routine, editor, run, agenda, changes, inbox, tasks, extensions, usage)
+PAGES = (routines, routine, editor, mend, secrets, run, agenda, changes, inbox, tasks, extensions, usage)
 
 
 def build(site: PanelState) -> ASGIApp:
@@ -40,4 +53,4 @@ async def _confirm_sign_in(request: Request) -> Response:
 
 
 async def _not_found(request: Request, error: Exception) -> Response:
-    return HTMLResponse(render_bare("trouble.html", message="There is no page at this address.", troubled=()), 404)
+    return HTMLResponse(render_bare("trouble.html", message="There is no page at this address.", needs=()), 404)

@@ -14,9 +14,12 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from apx.errors import ApxError, InvalidFileError, LedgerError
-from apx.ledger import routines
+from apx.ledger import notices
 from apx.ledger.routines import AppliedRoutine
+from apx.panel.advice import reword_for_browser
+from apx.panel.needs import list_needs
 from apx.panel.templating import render, sanitize_text
+from apx.status import Status, gather_status
 from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
@@ -53,6 +56,8 @@ class ActionResult:
     message: str = ""
     location: str = ""
     regions: Mapping[str, str] = field(default_factory=dict)
+    undo: str = ""
+    """The HTML of a form that takes the action back, shown beside the message."""
 
 
 @dataclass
@@ -67,12 +72,21 @@ class PageRequest:
     def redactor(self) -> Redactor:
         return self.workspace.redactor()
 
+    @cached_property
+    def status(self) -> Status:
+        return gather_status(self.workspace)
+
     @property
     def routine(self) -> AppliedRoutine:
         return self.workspace.routine("{project}/{id}".format_map(self.path))
 
     def field(self, name: str) -> str:
         return self.form.get(name, "").replace("\r\n", "\n")
+
+    def require_shown(self, current: str, subject: str) -> None:
+        """Refuse an action from a page that showed its subject in another state than the `current` one."""
+        if self.form.get("shown", current) != current:
+            raise ApxError(f"{subject} has changed since this page showed it, so nothing was done. Look at it again.")
 
     def paginate(self, fetch: Callable[[int], Sequence[T]]) -> Page[T]:
         """Return the page of items that the query asks for. `fetch(n)` gives at least the first n, if there are n."""
@@ -88,17 +102,19 @@ class PageRequest:
         return render(template, redactor=self.redactor, zone=self.workspace.config.zone, now=self.now, **values)
 
     def render_page(self, template: str, **values: Any) -> str:
-        troubled = routines.projects_with_findings(self.workspace.ledger)
-        return self.render_fragment(template, troubled=troubled, query=self.query, **values)
+        needs = list_needs(self.status)
+        unsent = notices.unsent_states(self.workspace.ledger)
+        return self.render_fragment(template, needs=needs, unsent=unsent, query=self.query, **values)
 
 
 def page(path: str, view: Callable[[PageRequest], str]) -> Route:
     def respond(page_request: PageRequest) -> Response:
         try:
             return HTMLResponse(view(page_request))
-        except (ApxError, OSError) as error:
-            status = 503 if isinstance(error, LedgerError | OSError) else 404
-            return HTMLResponse(page_request.render_fragment("trouble.html", message=str(error), troubled=()), status)
+        except (LedgerError, OSError) as error:
+            return HTMLResponse(page_request.render_fragment("trouble.html", message=str(error), needs=()), 503)
+        except ApxError as error:
+            return HTMLResponse(page_request.render_page("trouble.html", message=str(error)), 404)
 
     async def endpoint(request: Request) -> Response:
         return await _respond_in_thread(request, QueryParams(), respond)
@@ -112,12 +128,14 @@ def action(path: str, act: Callable[[PageRequest], ActionResult]) -> Route:
             result = act(page_request)
         except (ApxError, OSError) as error:
             errors = [
-                {"field": name, "message": sanitize_text(text, page_request.redactor)}
+                {"field": name, "message": reword_for_browser(sanitize_text(text, page_request.redactor))}
                 for name, text in _errors_by_field(error)
             ]
             return JSONResponse({"errors": errors}, 422)
-        message = sanitize_text(result.message, page_request.redactor)
-        return JSONResponse({"said": message, "location": result.location, "regions": result.regions})
+        message = reword_for_browser(sanitize_text(result.message, page_request.redactor))
+        return JSONResponse(
+            {"said": message, "location": result.location, "regions": result.regions, "undo": result.undo}
+        )
 
     async def endpoint(request: Request) -> Response:
         body = bytearray()

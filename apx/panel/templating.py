@@ -13,7 +13,10 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from apx import schedule
+from apx.errors import Problem
 from apx.ledger.routines import MAX_RECENT_RUNS
+from apx.panel.advice import PAGE_PATHS, reword_for_browser
+from apx.reconcile.loader import ROUTINES
 from apx.spec.actions import ACTIONS
 from apx.system.clock import HOUR, MINUTE, format_time
 from apx.system.secrets import Redactor
@@ -33,8 +36,15 @@ OUTCOME_LABELS = {
     "cancelled": "Cancelled",
     "running": "Running",
 }
+# What a run that made a notice is called while that notice is in one of these states.
+_UNSENT_LABELS = {
+    "failed": "Not delivered",
+    "unknown": "May not have arrived",
+    **dict.fromkeys(("held", "parked", "pending"), "Not sent yet"),
+}
 _RELATIVE_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 
+_MAX_EXCERPT_LENGTH = 500
 _ALLOWED_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 
 
@@ -100,6 +110,21 @@ def url(*segments: object, **query: object) -> str:
     return f"{path}?{urlencode(parameters)}"
 
 
+def mend_url(project: str, problem: Problem) -> str:
+    """Return the path of the page that mends a problem's file, or nothing if that is not a routine's."""
+    folder, _, name = problem.file.rpartition("/")
+    if folder != ROUTINES:
+        return ""
+    return url("mend", project, name)
+
+
+def describe_outcome(outcome: str, notice_state: str | None) -> str:
+    """Label a run's outcome, without saying that the owner was told before its notice has gone."""
+    if outcome == "notified" and notice_state in _UNSENT_LABELS:
+        return _UNSENT_LABELS[notice_state]
+    return OUTCOME_LABELS[outcome]
+
+
 @pass_context
 def _finalize(context: Context, value: object) -> object:
     """Redact and clean each value that a template prints.
@@ -123,8 +148,18 @@ def _redacting_filter(transform: Callable[..., object]) -> Callable[..., object]
 
 
 def _render_message(text: str) -> Markup:
-    """Render one of apx's own messages as HTML, with what is in backticks as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(text)))
+    """Render one of apx's own messages as HTML, with what is in backticks as code and pages as links."""
+    rendered = re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(reword_for_browser(text)))
+    for name, path in PAGE_PATHS.items():
+        rendered = rendered.replace(name, f'<a href="{path}">{name}</a>')
+    return Markup(rendered)
+
+
+def _strip_markdown(text: str) -> str:
+    """Return the start of a Markdown text as plain words, for a list."""
+    from apx.notices.format.markdown import from_markdown
+
+    return from_markdown(text[:_MAX_EXCERPT_LENGTH]).text
 
 
 @cache
@@ -159,6 +194,8 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         url=lambda *segments, **query: escape(url(*segments, **query)),
+        mend_url=lambda project, problem: escape(mend_url(project, problem)),
+        describe_outcome=describe_outcome,
         pluralize=pluralize,
         pairs=lambda names: [(name, name) for name in names],
         ACTIONS=ACTIONS,
@@ -176,6 +213,7 @@ def _environment() -> Environment:
         redact=_redacting_filter(str),
         line=_redacting_filter(one_line),
         sentence=_redacting_filter(_render_message),
+        strip_markdown=_redacting_filter(_strip_markdown),
         prose=_redacting_filter(_render_markdown),
     )
     return environment

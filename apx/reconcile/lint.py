@@ -9,6 +9,7 @@ from pathlib import Path
 from apx import schedule
 from apx.ledger import routines
 from apx.ledger.projects import Project
+from apx.ledger.routines import AppliedRoutine
 from apx.notices import channels
 from apx.notices.budget import quiet_until
 from apx.schedule import Slots
@@ -40,12 +41,12 @@ class RoutineLinter:
         zone = self._config.zone_for(spec.timezone)
         return Slots(schedule.parse(spec.schedule), zone, int(self._now)).after(self._now)
 
-    def lint(self, spec: Routine) -> list[str]:
-        """List all that the owner should know about this routine."""
+    def lint(self, spec: Routine, applied: AppliedRoutine | None = None) -> list[str]:
+        """List all that the owner should know about this routine. `applied` is its version in the ledger."""
         if not runs_here(spec.runs_on, self._config.machine):
             return [f"It does not run on this machine, which is `{self._config.machine}`."]
         return [
-            *self._timing_warnings(spec),
+            *self._timing_warnings(spec, applied),
             *self._team_warnings(spec),
             *self.missing_requirements(spec),
             *likely_mistakes(spec, self._project.folder),
@@ -65,10 +66,12 @@ class RoutineLinter:
             problems += self._model_problems(spec)
         return problems
 
-    def _timing_warnings(self, spec: Routine) -> Iterator[str]:
+    def _timing_warnings(self, spec: Routine, applied: AppliedRoutine | None) -> Iterator[str]:
         kind = schedule.parse(spec.schedule)
         if isinstance(kind, schedule.Once) and spec.enabled and self.first_slot(spec) is None:
-            yield "That time has passed, so it will not run."
+            had_its_slot = applied and applied.schedule == spec.schedule and (applied.last_slot or 0) >= applied.since
+            if not had_its_slot:
+                yield "That time has passed, so it will not run."
         if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
         has_fixed_time = isinstance(kind, schedule.Once) or (isinstance(kind, schedule.Cron) and kind.fixed_time)

@@ -11,11 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.ledger import holds, projects, routines
+from apx.ledger import history, holds, projects, routines
 from apx.ledger.holds import HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.loader import ROUTINES
+from apx.reconcile.record import Via
 from apx.system import scripts
 from apx.system.fswatch import CHANGE_EVENTS, FOLDER_EVENTS, SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
 from apx.system.git_files import OPERATION_FILES
@@ -39,6 +40,7 @@ class Watcher:
         self._last_scans: dict[int, tuple[Project, float]] = {}
         self._requested: set[int] = set()
         self._refusals: dict[int, str | None] = {}
+        self._last_history_key = history.last_key(workspace.ledger)
 
     def request_rescan(self, project_key: int) -> None:
         """Ask for a project to be scanned soon. It may be called from any thread."""
@@ -55,11 +57,20 @@ class Watcher:
             self._listeners.pop(key).set_watches(set())
             self._last_scans.pop(key, None)
         requested, self._requested = self._requested, set()
+        requested |= self._applied_elsewhere()
         now = time.time()
         due = [project for key, project in local.items() if key in requested or self._next_scan(project, now) <= now]
         if due:
             await self._workspace.in_thread(partial(self._scan, due))
         return min((self._next_scan(project, time.time()) for project in local.values()), default=None)
+
+    def _applied_elsewhere(self) -> set[int]:
+        """Return the projects that a command or the panel has just applied, which may name new scripts to watch."""
+        ledger = self._workspace.ledger
+        since, self._last_history_key = self._last_history_key, history.last_key(ledger)
+        if since == self._last_history_key:
+            return set()
+        return history.projects_changed_since(ledger, since, but_not_via=Via.WATCHER)
 
     def _next_scan(self, project: Project, now: float) -> float:
         scanned_project, scanned_at = self._last_scans.get(project.key, (project, math.inf))

@@ -24,6 +24,7 @@ _TYPE_DESCRIPTIONS = {
     "dict": "a map of `key: value` lines",
     "model": "a map of `key: value` lines",
 }
+_BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less than"}
 
 
 def validate(model: type[Model], document: Document, also: Iterable[Problem] = ()) -> Model:
@@ -63,6 +64,13 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[KeyPath, str]
         return path, message.replace("'", "")
     if kind == "union_tag_not_found":
         return path, f"{subject} needs a {context['discriminator']}.".replace("'", "`")
+    for bound, words in _BOUNDS.items():
+        if bound in context:
+            return path, f"{subject} must be {words} {context[bound]:,}."
+    if "max_length" in context:
+        return path, f"{subject} is too long: the limit is {context['max_length']:,}."
+    if context.get("min_length") == 1:
+        return path, f"{subject} cannot be empty."
     expected = _TYPE_DESCRIPTIONS.get(kind.partition("_")[0])
     if expected and kind.endswith(("_type", "_parsing")):
         return path, f"{subject} must be {expected}."

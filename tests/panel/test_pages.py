@@ -174,7 +174,7 @@ def test_a_followed_projects_held_commit_is_applied_only_as_reviewed(panel, proj
     panel.ok("/changes/shop/apply", panel.form("/changes"))
 
     assert apx.json("routines", "show", "shop/a")["command"] == "echo three"
-    assert "Everything is applied" in panel.words("/changes")
+    assert "No changes at the last check" in panel.words("/changes")
 
 
 def test_a_mass_removal_is_applied_only_when_it_is_confirmed(panel, project, apx):

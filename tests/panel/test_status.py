@@ -32,7 +32,7 @@ def test_every_kind_of_condition_reaches_the_status_the_panel_and_the_metrics(pa
     project.routine("backup", action="shell", command="true")
     apx.ok("apply")
     (routine,) = routines.with_id(workspace.ledger, "backup")
-    checked_at_source = {"config", "held", "invalid", "channel", "daily_tokens"}
+    checked_at_source = {"config", "held", "invalid", "channel", "daily_tokens", "foreign", "fallback"}
     kinds = [kind for kind in ConditionKind if kind not in checked_at_source]
     for kind in kinds:
         subject = routine.key if kind is ConditionKind.SCRIPT else routine.project_key

@@ -52,6 +52,7 @@ def agenda_page(request: PageRequest) -> str:
     return request.render_page(
         "agenda.html",
         days=[day(*span) for span in pairwise(boundaries)],
+        paused=request.status.paused,
         is_empty=not (slots or frequent),
         frequent=request.paginate(lambda _: frequent),
     )

@@ -67,7 +67,7 @@ def preview(request: PageRequest) -> ActionResult:
     project, routine = _project_and_routine(request)
     try:
         draft = _draft(request, routine, routine_id=_new_id(request, fallback="…"))
-        file = _diff_preview(request, project, draft)
+        file = _diff_preview(request, project, routine, draft)
     except ApxError as error:
         file = {"trouble": str(error)}
     try:
@@ -77,7 +77,7 @@ def preview(request: PageRequest) -> ActionResult:
     return ActionResult(
         regions={
             "file": request.render_fragment("draft.html", **file),
-            "coming": request.render_fragment("coming.html", **coming),
+            "coming": request.render_fragment("coming.html", routine=routine, **coming),
         }
     )
 
@@ -130,7 +130,9 @@ def _draft(request: PageRequest, routine: AppliedRoutine | None, routine_id: str
     return Draft(file.content, RoutineFile(file.path, edit(file.content, file.path, changes)), changes)
 
 
-def _diff_preview(request: PageRequest, project: Project, draft: Draft) -> dict[str, Any]:
+def _diff_preview(
+    request: PageRequest, project: Project, routine: AppliedRoutine | None, draft: Draft
+) -> dict[str, Any]:
     path = draft.after.path
     old = request.redactor(decode(draft.before, path)).splitlines()
     new = request.redactor(decode(draft.after.content, path)).splitlines()
@@ -139,7 +141,8 @@ def _diff_preview(request: PageRequest, project: Project, draft: Draft) -> dict[
     if not lines:
         lines = [f" {line}" for line in old]
     try:
-        notes = RoutineLinter(request.workspace, project, request.now).lint(load_routine(draft.after.content, path))
+        spec = load_routine(draft.after.content, path)
+        notes = RoutineLinter(request.workspace, project, request.now).lint(spec, routine)
     except InvalidFileError:
         notes = []
     return {"path": path, "lines": lines, "is_changed": old != new, "notes": notes}

@@ -1,7 +1,7 @@
 """The Extensions pages: review, install, set secrets, turn on or off, and add an extension's routines."""
 
 from apx.errors import ApxError
-from apx.extensions import approval, catalog, dependents, secrets, templates
+from apx.extensions import approval, catalog, copies, dependents, secrets, templates
 from apx.extensions import install as extension_install
 from apx.extensions.describe import describe_package
 from apx.extensions.logs import logs_of
@@ -11,6 +11,7 @@ from apx.panel.request import ActionResult, FieldError, PageRequest, action, pag
 from apx.panel.templating import url
 from apx.reconcile import edit_routines
 from apx.reconcile.record import Via
+from apx.spec.manifest import Manifest
 
 
 def listing(request: PageRequest) -> str:
@@ -23,12 +24,15 @@ def extension_page(request: PageRequest) -> str:
     try:
         seen = approval.review(workspace, extension)
     except ApxError as error:
-        return request.render_page("damaged.html", entry=catalog.status_of(workspace, extension), message=str(error))
+        entry = catalog.status_of(workspace, extension)
+        return request.render_page("damaged.html", entry=entry, installed=extension.fingerprint, message=str(error))
     eligible = [each for each in projects.list_all(workspace.ledger) if extension.project_key in (None, each.key)]
     return request.render_page(
         "extension.html",
-        entry=catalog.status_of(workspace, seen.extension),
+        entry=catalog.status_of(workspace, _as_on_disk(seen)),
+        manifest_diff=approval.diff_manifest(workspace, seen),
         seen=seen,
+        installed=extension.fingerprint,
         details=describe_package(seen.package),
         gaining=approval.routines_gaining_servers(workspace, extension, seen.package.manifest),
         projects=[each.name for each in eligible if not each.remote],
@@ -66,9 +70,10 @@ def switch(request: PageRequest) -> ActionResult:
     if not request.field("on"):
         approval.turn_off(workspace, extension)
         return ActionResult(f"{extension.address} is off.")
+    request.require_shown(extension.fingerprint, extension.address)
     seen = approval.review(workspace, extension)
     fingerprint = request.field("reviewed") or None
-    if catalog.status_of(workspace, extension).unset_secrets:
+    if catalog.status_of(workspace, _as_on_disk(seen)).unset_secrets:
         return ActionResult("It needs its keys before it can be turned on.", url("extensions", extension.address))
     if seen.unseen and not fingerprint:
         return ActionResult("Look at what it brings before you turn it on.", url("extensions", extension.address))
@@ -78,13 +83,13 @@ def switch(request: PageRequest) -> ActionResult:
 
 def set_key(request: PageRequest) -> ActionResult:
     secrets.set_secret(
-        request.workspace, _find_extension(request), request.query.get("name", ""), request.field("value").strip()
+        request.workspace, _find_as_shown(request), request.query.get("name", ""), request.field("value").strip()
     )
     return ActionResult("The key is saved.")
 
 
 def clear_key(request: PageRequest) -> ActionResult:
-    was_on = secrets.clear_secret(request.workspace, _find_extension(request), request.query.get("name", ""))
+    was_on = secrets.clear_secret(request.workspace, _find_as_shown(request), request.query.get("name", ""))
     if was_on:
         return ActionResult("The key is cleared, so the extension is off.")
     return ActionResult("The key is cleared.")
@@ -92,6 +97,7 @@ def clear_key(request: PageRequest) -> ActionResult:
 
 def reread(request: PageRequest) -> ActionResult:
     before = _find_extension(request)
+    request.require_shown(before.fingerprint, before.address)
     after, _ = extension_install.reread(request.workspace, before)
     if after.fingerprint == before.fingerprint:
         return ActionResult("Read again. Its source has not changed.")
@@ -100,10 +106,13 @@ def reread(request: PageRequest) -> ActionResult:
 
 def add_routine(request: PageRequest) -> ActionResult:
     workspace = request.workspace
-    extension = _find_extension(request)
-    name = request.field("name").strip()
+    extension = _find_as_shown(request)
+    # The form gives the template's position, since its name may have been masked.
+    suggested = Manifest.model_validate_json(extension.manifest).routines
+    names = {str(position): each.name for position, each in enumerate(suggested)}
+    name = names.get(request.field("template"), "")
     template = templates.routine_keys(
-        extension, request.field("template"), anchor="anchor" in request.form, called=name
+        extension, name, anchor="anchor" in request.form, called=request.field("name").strip()
     )
     project = templates.project_for(workspace, extension, request.field("project"))
     routine = edit_routines.add_routine(
@@ -114,13 +123,31 @@ def add_routine(request: PageRequest) -> ActionResult:
 
 def remove(request: PageRequest) -> ActionResult:
     extension = _find_extension(request)
+    request.require_shown(extension.fingerprint, extension.address)
     needing = dependents.routines_needing(request.workspace, extension)
     extension_install.remove(request.workspace, extension)
     return ActionResult(dependents.describe_removal(extension, needing), url("extensions"))
 
 
 def _find_extension(request: PageRequest) -> InstalledExtension:
-    return catalog.find(request.workspace, request.path["address"])
+    """Find the extension at exactly this address. A bare id never stands for a project's extension here."""
+    address = request.path["address"]
+    extension = catalog.find(request.workspace, address)
+    if extension.address != address:
+        raise ApxError(f"There is no extension `{address}`.")
+    return extension
+
+
+def _find_as_shown(request: PageRequest) -> InstalledExtension:
+    extension = _as_on_disk(approval.review(request.workspace, _find_extension(request)))
+    request.require_shown(extension.fingerprint, extension.address)
+    return extension
+
+
+def _as_on_disk(seen: approval.Review) -> InstalledExtension:
+    """Return an extension with the manifest that its copy has now, which is the one that its page shows."""
+    contents = copies.contents(seen.package)
+    return seen.extension._replace(manifest=contents.manifest, fingerprint=contents.fingerprint)
 
 
 ROUTES = [

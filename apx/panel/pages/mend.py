@@ -48,7 +48,7 @@ def _unmask(request: PageRequest, file: RoutineFile, text: str) -> str:
     originals: dict[str, set[str]] = {}
     for line in original.split("\n"):
         originals.setdefault(sanitize_text(line, request.redactor), set()).add(line)
-    lines = []
+    lines: list[str] = []
     for number, line in enumerate(text.split("\n"), 1):
         candidates = originals.get(line, set())
         if len(candidates) == 1:

@@ -1,12 +1,13 @@
 """The page of one routine: its runs, its file, and the actions on it."""
 
 import math
+from contextlib import suppress
 
-from apx.errors import InvalidFileError
+from apx.errors import ApxError, InvalidFileError
 from apx.ledger import runs
 from apx.ledger.routines import AppliedRoutine
 from apx.notices import inbox
-from apx.panel.pages.routines import build_rows
+from apx.panel.pages.routines import build_rows, version_of
 from apx.panel.request import ActionResult, PageRequest, action, page
 from apx.panel.templating import url
 from apx.reconcile import edit_routines
@@ -33,7 +34,8 @@ def details(request: PageRequest) -> str:
         row=build_rows(request, project, [routine])[0],
         log=log,
         deliveries=inbox.describe_deliveries(workspace, [run.id for run in log.items]),
-        notes=[] if routine.removed else RoutineLinter(workspace, project, request.now).lint(spec),
+        notes=[] if routine.removed else RoutineLinter(workspace, project, request.now).lint(spec, routine),
+        is_pending=not project.remote and edit_routines.has_pending_edits(workspace, routine),
         secrets={name: name in secret_names for name in spec.secrets},
         text=_file_text(request, routine),
     )
@@ -41,6 +43,7 @@ def details(request: PageRequest) -> str:
 
 def run_now(request: PageRequest) -> ActionResult:
     routine = request.routine
+    request.require_shown(version_of(routine), routine.name)
     manual.enqueue_run(request.workspace, routine)
     return ActionResult(f"Asked {routine.name} to run.")
 
@@ -48,6 +51,8 @@ def run_now(request: PageRequest) -> ActionResult:
 def switch(request: PageRequest) -> ActionResult:
     routine = request.routine
     on = bool(request.field("on"))
+    if on and not routine.enabled:
+        request.require_shown(version_of(routine), routine.name)
     edit_routines.set_enabled(request.workspace, routine, on, via=Via.PANEL)
     return ActionResult(f"{routine.name} is {'on' if on else 'off'}.")
 
@@ -63,14 +68,18 @@ def resume(request: PageRequest) -> ActionResult:
 
 
 def remove(request: PageRequest) -> ActionResult:
-    routine = request.routine
-    edit_routines.remove_routine(request.workspace, routine, via=Via.PANEL)
+    """Delete a routine's file, and cancel its run if the page warned of that one."""
+    workspace, routine = request.workspace, request.routine
+    request.require_shown(version_of(routine), routine.name)
+    running = [run.id for run in runs.running(workspace.ledger) if run.routine_key == routine.key]
+    if running and request.field("cancel") != str(running[0]):
+        raise ApxError(f"{routine.name} has started to run. Press Delete again to cancel that run too.")
+    edit_routines.remove_routine(workspace, routine, via=Via.PANEL)
+    for run_id in running:
+        # It may have ended by itself just now.
+        with suppress(ApxError):
+            manual.cancel(workspace, run_id)
     return ActionResult(f"Deleted {routine.file}.", url("routines", routine.project))
-
-
-def set_secret(request: PageRequest) -> ActionResult:
-    request.workspace.secrets.set(request.path["name"], request.field("value").strip())
-    return ActionResult("The secret is saved.")
 
 
 def _pause_target(request: PageRequest) -> str:
@@ -94,5 +103,4 @@ ROUTES = [
     action("/routines/{project}/{id}/resume", resume),
     action("/routines/{project}/{id}/remove", remove),
     action("/projects/{project}/resume", resume),
-    action("/secrets/{name}", set_secret),
 ]

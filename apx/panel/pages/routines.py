@@ -1,19 +1,15 @@
 """The page that lists a project's routines."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apx.errors import Problem
 from apx.ledger import holds, requests, routines, runs
-from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine, RecentRun
 from apx.panel.request import PageRequest, page
-from apx.status import RunProblem, gather_status
 from apx.timetable.format import describe_next_run
-
-# These are shown in their project's tab, with links, and every other kind at the top of each tab.
-_SHOWN_IN_PLACE = (RunProblem.FAILING, ConditionKind.HELD, ConditionKind.INVALID)
 
 
 @dataclass(frozen=True)
@@ -27,11 +23,20 @@ class Row:
     """The error of its last run, if that run failed."""
     problems: list[Problem]
 
+    @property
+    def version(self) -> str:
+        return version_of(self.routine)
+
+
+def version_of(routine: AppliedRoutine) -> str:
+    """Return a value that changes with what the routine would do. Its page's actions carry it."""
+    return hashlib.sha256(f"{routine.spec}{routine.encoded_hashes}".encode()).hexdigest()[:16]
+
 
 def listing(request: PageRequest) -> str:
     workspace = request.workspace
     ledger = workspace.ledger
-    status = gather_status(workspace)
+    status = request.status
     all_projects = status.projects
     counts = status.routine_counts
     with_routines = [project for project in all_projects if counts.get(project.key)]
@@ -49,7 +54,6 @@ def listing(request: PageRequest) -> str:
     found.sort(key=lambda routine: routine.name.casefold())
     shown = request.paginate(lambda _: found)
 
-    files = {routine.file for routine in applied}
     return request.render_page(
         "routines.html",
         projects=all_projects,
@@ -58,9 +62,6 @@ def listing(request: PageRequest) -> str:
         shown=shown,
         rows=build_rows(request, project, shown.items),
         failing=len(failing),
-        holds=status.holds.get(project.name, []),
-        problems=[problem for problem in status.problems.get(project.name, []) if problem.file not in files],
-        troubles=[need.text for need in status.needs_you if need.kind not in _SHOWN_IN_PLACE],
     )
 
 

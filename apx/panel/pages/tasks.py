@@ -2,6 +2,9 @@
 
 from datetime import datetime, tzinfo
 from typing import Any
+from urllib.parse import urlencode
+
+from starlette.datastructures import QueryParams
 
 from apx.errors import ApxError
 from apx.ledger import projects
@@ -49,30 +52,47 @@ def add(request: PageRequest) -> ActionResult:
 
 
 def save(request: PageRequest) -> ActionResult:
+    """Save the fields that were changed in the form, unless one of them has been changed elsewhere since it opened."""
     workspace = request.workspace
-    task = store.find(workspace, request.path["task"])
-    shown = _field_values(request, task)
-    changed = {key: value for key, value in _submitted_values(request).items() if value != shown[key]}
-    project_name = request.field("project")
-    new_project = None
-    if project_name != task.project:
-        new_project = workspace.project(project_name)
-    store.edit(workspace, task.id, **changed, project=new_project, now=request.now)
+    submitted: dict[str, Any] = _submitted_values(request) | {"project": request.field("project")}
+    with workspace.ledger.transaction():
+        task = store.find(workspace, request.path["task"])
+        current = _field_values(request, task)
+        shown = current | dict(QueryParams(request.field("shown")))
+        changed = {key: value for key, value in submitted.items() if _as_text(value) != _as_text(shown[key])}
+        for key, value in changed.items():
+            if _as_text(current[key]) not in (_as_text(shown[key]), _as_text(value)):
+                raise FieldError(key, "This was changed elsewhere after you opened the task. Reload to see how.")
+        if "project" in changed:
+            changed["project"] = workspace.project(changed["project"])
+        store.edit(workspace, task.id, **changed, now=request.now)
     return ActionResult("Saved.", url("tasks"))
 
 
 def set_state(request: PageRequest) -> ActionResult:
     if request.field("state") not in list(TaskState):
         raise ApxError("A task is open, done or dropped.")
-    (task,) = store.set_state(request.workspace, [request.path["task"]], TaskState(request.field("state")), request.now)
-    return ActionResult(f"{task.title}: {task.state}.")
+    workspace = request.workspace
+    with workspace.ledger.transaction():
+        before = store.find(workspace, request.path["task"])
+        request.require_shown(before.state, before.title)
+        (task,) = store.set_state(workspace, [before.id], TaskState(request.field("state")), request.now)
+    fields = {"state": before.state, "shown": task.state}
+    undo = request.render_fragment("undo.html", action=url("tasks", task.id, "state"), fields=fields)
+    return ActionResult(f"{task.title}: {task.state}.", undo=undo)
+
+
+def _as_text(value: object) -> str:
+    return str(value or "")
 
 
 def _form_context(request: PageRequest, task: Task) -> dict[str, Any]:
     names = [project.name for project in projects.list_all(request.workspace.ledger)]
+    values = _field_values(request, task)
     return {
         "task": task,
-        "values": _field_values(request, task),
+        "values": values,
+        "shown_values": urlencode({name: _as_text(value) for name, value in values.items()}),
         "projects": list(dict.fromkeys([*names, task.project])),
     }
 
@@ -81,6 +101,7 @@ def _field_values(request: PageRequest, task: Task) -> dict[str, Any]:
     texts = {"title": task.title, "person": task.person or "", "notes": task.notes}
     others = {
         "due": _format_due(task, request.workspace.config.zone),
+        "project": task.project,
         "owed_by": task.owed_by,
         "waiting": bool(task.waiting),
     }

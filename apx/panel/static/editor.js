@@ -16,7 +16,14 @@ function showFittingFields() {
 async function preview() {
   const turn = ++asked;
   const { regions } = await post(form.dataset.preview, form);
-  if (regions && turn === asked) fill(regions);
+  if (!regions || turn !== asked) return;
+  fill(regions);
+  scrollToChange();
+}
+
+function scrollToChange() {
+  const change = form.querySelector(".diff :is(ins, del)");
+  if (change) change.parentElement.scrollTop = change.offsetTop - change.parentElement.clientHeight / 3;
 }
 
 if (form) {

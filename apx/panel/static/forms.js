@@ -1,6 +1,6 @@
 // Forms are sent without leaving the page, so a refusal keeps all that was typed.
 
-import { refresh } from "./live.js";
+import { holdStill, refresh } from "./live.js";
 import { complain, say, sayOnNextPage, sentence } from "./toast.js";
 
 /** Signing in ends at an address that holds the key for actions. */
@@ -10,7 +10,7 @@ export function keepKey() {
   history.replaceState(null, "", location.pathname);
 }
 
-/** The server's answer: {errors}, or {said, location, regions}. */
+/** The server's answer: {errors}, or {said, location, regions, undo}. */
 export async function post(url, form) {
   try {
     const response = await fetch(url, {
@@ -21,7 +21,7 @@ export async function post(url, form) {
     if (response.headers.get("Content-Type") === "application/json") return await response.json();
     return { errors: [{ field: "", message: await response.text() }] };
   } catch {
-    return { errors: [{ field: "", message: "apx is not answering. Is `apx serve` running?" }] };
+    return { errors: [{ field: "", message: "apx is not answering, so this may not have been done." }] };
   }
 }
 
@@ -35,14 +35,18 @@ export function sendForms() {
     const field = target.closest("[data-field]");
     if (field) clearErrors(field);
   });
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+  });
   document.addEventListener("submit", async (event) => {
     const form = event.target;
     if (form.getAttribute("method") !== "post") return;
     event.preventDefault();
     if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
     form.ariaBusy = "true";
+    if (form.dataset.fills) fill({ [form.dataset.fills]: "" });
     // `form.action` would be the editor's field of that name.
-    const answer = await post(form.getAttribute("action"), form);
+    const [answer] = await Promise.all([post(form.getAttribute("action"), form), holdStill()]);
     form.ariaBusy = null;
     clearErrors(form);
     if (!answer.errors) return carryOn(form, answer);
@@ -51,7 +55,7 @@ export function sendForms() {
   });
 }
 
-function carryOn(form, { said, location: next, regions }) {
+function carryOn(form, { said, location: next, regions, undo }) {
   if (Object.keys(regions).length) return fill(regions);
   form.classList.remove("touched");
   if (next) {
@@ -59,7 +63,7 @@ function carryOn(form, { said, location: next, regions }) {
     location.assign(next);
   } else {
     form.reset();
-    say(said);
+    say(said, undo);
     refresh(form.closest("[data-reviewed]"));
   }
 }

@@ -3,19 +3,32 @@
 // A refresh is followed by a rest several times as long, so that a busy ledger cannot keep apx drawing pages.
 const SHORTEST_REST = 300;
 const REST_FACTOR = 5;
+const RECONNECT_DELAY = 2000;
+const DOUBLE_TAP_TIME = 450;
 
 let asked = 0;
+let stillness;
+
+/** Keep the page from changing for a moment, so that the second half of a double tap lands where the first did. */
+export function holdStill() {
+  stillness = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_TIME));
+  return stillness;
+}
 
 /** `actedOn` is a reviewed part that the owner has just changed, and so expects to see anew. */
 export async function refresh(actedOn) {
   actedOn?.removeAttribute("data-reviewed");
   const turn = ++asked;
-  const html = await fetch(location.href).then((response) => response.text(), () => "");
-  if (turn !== asked) return;
+  const response = await fetch(location.href).catch(() => null);
+  const html = await response?.text().catch(() => "");
+  await stillness;
+  if (turn !== asked || !html) return;
+  document.getElementById("signed-out").hidden = response.status !== 401;
   const page = new DOMParser().parseFromString(html, "text/html");
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
-    if (fresh) morph(region, fresh);
+    // Regions can be nested, and morphing takes nodes out of the fresh one.
+    if (fresh) morph(region, fresh.cloneNode(true));
   }
 }
 
@@ -25,11 +38,18 @@ export function followChanges() {
   const offline = document.getElementById("offline");
   const follow = () => {
     stream?.close();
-    if (document.hidden || !document.querySelector("main[data-live]")) return;
+    if (document.hidden) return;
     stream = new EventSource("/events");
     stream.onmessage = oneAtATime(refresh);
     stream.onopen = () => (offline.hidden = true);
-    stream.onerror = () => (offline.hidden = false);
+    stream.onerror = async ({ target }) => {
+      const response = await fetch("/signed-in").catch(() => null);
+      const isSignedOut = response?.status === 401;
+      document.getElementById("signed-out").hidden = !isSignedOut;
+      offline.hidden = isSignedOut || stream.readyState === EventSource.OPEN;
+      // A browser gives up on a stream that is answered with an error, as a proxy's is while apx restarts.
+      if (target === stream && target.readyState === EventSource.CLOSED) setTimeout(follow, RECONNECT_DELAY);
+    };
   };
   document.addEventListener("visibilitychange", follow);
   follow();
@@ -82,7 +102,10 @@ function morphChildren(old, fresh) {
     if (twin) morph(twin, child);
     return twin ?? child;
   });
-  for (const child of [...unpaired.values()].flat()) child.remove();
+  for (const child of [...unpaired.values()].flat()) {
+    if (child.contains(document.activeElement)) moveFocusFrom(child);
+    child.remove();
+  }
   let cursor = old.firstChild;
   for (const child of wanted) {
     // Moving an element takes the focus from it, so the text in its way is what moves.
@@ -94,4 +117,10 @@ function morphChildren(old, fresh) {
     if (child === cursor) cursor = cursor.nextSibling;
     else old.insertBefore(child, cursor);
   }
+}
+
+/** Give the focus to a link next to an element that is about to go. On a button, a held key would act again. */
+function moveFocusFrom(element) {
+  const neighbour = element.nextElementSibling ?? element.previousElementSibling;
+  (neighbour?.querySelector("a") ?? document.getElementById("main")).focus({ preventScroll: true });
 }

@@ -1,13 +1,22 @@
 // What every page does: finish signing in, send its forms, and keep itself up to date.
 
 import { keepKey, sendForms } from "./forms.js";
-import { followChanges } from "./live.js";
+import { followChanges, refresh } from "./live.js";
 import { sayWhatWasKept } from "./toast.js";
 
 keepKey();
 sayWhatWasKept();
 sendForms();
 followChanges();
+
+// A link to more of the same page keeps the reader's place.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-in-place]");
+  if (!link) return;
+  event.preventDefault();
+  history.replaceState(null, "", link.href);
+  refresh();
+});
 
 // A routine's bars are one stop for Tab, and the arrows move among them.
 document.addEventListener("keydown", ({ key, target }) => {

@@ -1,6 +1,7 @@
 // Short messages about what an action did.
 
 const SHOWN_FOR = 5000;
+const UNDO_SHOWN_FOR = 15000;
 
 /** A message from apx as an element. Its backticks mark code; the rest stays text. */
 export function sentence(text, className) {
@@ -11,10 +12,12 @@ export function sentence(text, className) {
   return paragraph;
 }
 
-export function say(text) {
+/** `undo` is the HTML of a form that takes the action back. */
+export function say(text, undo) {
   const toast = sentence(text, "toast");
+  if (undo) toast.insertAdjacentHTML("beforeend", undo);
   document.getElementById("said").replaceChildren(toast);
-  setTimeout(() => toast.remove(), SHOWN_FOR);
+  setTimeout(() => toast.remove(), undo ? UNDO_SHOWN_FOR : SHOWN_FOR);
 }
 
 /** It stays until it is closed, or something else is said. */

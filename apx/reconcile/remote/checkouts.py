@@ -75,6 +75,19 @@ def at_tip(workspace: Workspace, project: Project) -> Iterator[Project]:
                     _collect_garbage(workspace, registered, clone.work, previous)
 
 
+@contextlib.contextmanager
+def at_last_fetch(workspace: Workspace, project: Project) -> Iterator[Project]:
+    """Yield a project at the commit that waits to be applied, without fetching. If none waits, yield it as is."""
+    waiting = clones.remote_status(workspace.ledger, project).waiting
+    if not waiting:
+        yield project
+        return
+    clone = ClonePaths.of(workspace.home.state, project.identity)
+    with file_lock(clone.fetch_lock):
+        check_out_tip(clone, waiting, project.remote_path)
+        yield replace(project, revision=waiting, folder=clone.tip / project.remote_path)
+
+
 def _fetch(repository: Path, url: str, branch: str | None) -> tuple[str, str, str]:
     """Fetch, and return the branch, its tip at the last fetch if there was one, and its tip now."""
     if not all((repository / ".git" / name).exists() for name in ("HEAD", "objects", "refs")):

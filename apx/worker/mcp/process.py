@@ -79,7 +79,8 @@ class ServerProcess(SubprocessStreamProtocol):
         self._signal(signal.SIGKILL)
         await self._wait_for_exit()
         self._child.close()
-        if self._launch.log and self._stderr_buffer.size:
+        # The folder is gone if the extension has been removed, and must not be made again.
+        if self._launch.log and self._stderr_buffer.size and Path(self._launch.log).parent.is_dir():
             with contextlib.suppress(OSError):
                 log = self._stderr_buffer.text().encode()
                 await asyncio.to_thread(write_atomically, Path(self._launch.log), log, 0o600)

@@ -3,63 +3,11 @@
 import re
 import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.panel.browser.conftest import follow, press
 from tests.support.apx import EXAMPLES, wait_for
 from tests.support.models import ModelServer
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE = 40_000
-
-
-@pytest.fixture(scope="module")
-def page():
-    """One for all the stories: a window costs more than most of them. Each has a port and a cookie of its own."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH.")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
-        yield browser.new_page(reduced_motion="reduce")
-
-
-@pytest.fixture
-def sign_in(page, apx, project, request):
-    """No script may fail, and nothing may run into the security policy."""
-
-    def sign_in(*options, served=False, width=1280):
-        apx.ok("apply", *options)
-        url = apx.serve().url if served else request.getfixturevalue("panel").url
-        page.set_viewport_size({"width": width, "height": 720})
-        page.goto(url)
-        expect(page).to_have_url(url.partition("?")[0])
-        return page
-
-    def note(trouble):
-        troubles.append(str(trouble))
-
-    def note_policy(line):
-        if "Content Security Policy" in line.text:
-            note(line.text)
-
-    troubles = []
-    page.set_default_timeout(PATIENCE)
-    page.on("pageerror", note)
-    page.on("console", note_policy)
-    yield sign_in
-    page.goto("about:blank")
-    page.remove_listener("pageerror", note)
-    page.remove_listener("console", note_policy)
-    assert troubles == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-    page.wait_for_load_state()
 
 
 def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
