@@ -10,6 +10,7 @@ from apx.agents.worker.client import WorkerConnection
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.steps import StepKind
+from apx.notices.proposals import Proposal
 from apx.spec.config import Config
 from apx.spec.routine import Routine
 from apx.system.process import CommandResult
@@ -30,6 +31,7 @@ class Run(Protocol):
     redact: Redactor
     called_model: bool
     tokens: int
+    proposals: list[Proposal]
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None: ...
 

@@ -7,6 +7,7 @@ from apx.agents import profiles
 from apx.agents.llm import endpoints
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerDefinition
+from apx.agents.proposals import server_entries
 from apx.errors import ApxError
 from apx.extensions import dependents
 from apx.ledger.projects import Project
@@ -38,6 +39,8 @@ def missing_requirements(workspace: Workspace, project: Project, spec: Routine) 
     except ApxError as error:
         problems.append(str(error))
     problems += dependents.describe_missing(workspace, project, spec.tools.extensions or ())
+    for problem in _server_problems(workspace, project, server_entries(spec.tools)):
+        problems.append(f"An entry of `tools.ask` is not in `tools.commands`, and no server can serve it. {problem}")
     return problems + _server_problems(workspace, project, spec.tools.servers or ())
 
 

@@ -10,11 +10,12 @@ from apx.agents.context import Run, ToolContext
 from apx.agents.files import read_instructions
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerGrant
+from apx.agents.proposals import with_asked_servers
 from apx.agents.skills import load_skills
 from apx.errors import ApxError
 from apx.extensions import dependents
 from apx.extensions.resources import ExtensionResources, for_run
-from apx.ledger import memory
+from apx.ledger import answers, memory
 from apx.system.clock import format_time
 from apx.system.output import clip
 from apx.system.threads import in_thread
@@ -42,6 +43,7 @@ async def prepare(run: Run) -> PreparedAgent:
         raise ApxError("\n".join(missing))
     definitions = servers.server_definitions(run.workspace, run.project, resources)
     grants = servers.resolve_grants(definitions, run.spec.tools.servers)
+    grants = with_asked_servers(grants, definitions, run.spec.tools)
     grants = _require_servers_of([resource for resource in resources if resource.id in needed], grants)
     extension_skills = [resource.skills for resource in resources if resource.skills]
     context, instructions = await in_thread(lambda: _load_agent(run, extension_skills))
@@ -56,13 +58,18 @@ def memory_section(run: Run) -> str:
     if not run.spec.memory:
         return ""
     ledger, zone = run.workspace.ledger, run.config.zone
-    notices = [
-        f"{format_time(made, zone)}: {clip(run.redact(text), _MAX_RECALLED_NOTICE_SIZE)}"
-        for made, text in memory.last_notices(ledger, run.routine.key, MAX_RECALLED_NOTICES)
-    ]
+
+    def recall(notices: list[tuple[float, str]]) -> str:
+        return "\n\n".join(
+            f"{format_time(made, zone)}: {clip(run.redact(text), _MAX_RECALLED_NOTICE_SIZE)}" for made, text in notices
+        )
+
+    told = memory.last_notices(ledger, run.routine.key, MAX_RECALLED_NOTICES)
+    not_useful = answers.last_not_useful(ledger, run.routine.key, MAX_RECALLED_NOTICES)
     return prompt.join_paragraphs(
         prompt.data_section("Your notes from earlier runs:", memory.notes(ledger, run.routine.key)),
-        prompt.data_section("What you last told the owner:", "\n\n".join(notices)),
+        prompt.data_section("What you last told the owner:", recall(told)),
+        prompt.data_section("The owner marked these as not useful, so send nothing like them:", recall(not_useful)),
     )
 
 

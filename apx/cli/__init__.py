@@ -18,7 +18,7 @@ from apx.errors import ApxError, UsageError
 
 COMMANDS = (
     *("setup", "init", "check", "diff", "apply", "serve", "open", "status", "doctor"),
-    *("routines", "runs", "agenda", "history", "pause", "resume", "inbox", "tasks", "usage"),
+    *("routines", "runs", "agenda", "history", "pause", "resume", "inbox", "remind", "tasks", "usage"),
     *("projects", "agents", "mcps", "extensions", "channels", "secrets", "service", "backup", "restore"),
 )
 

@@ -3,20 +3,29 @@
 import time
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from apx.cli.common import Json, new_app
+from apx.cli.common import Json, new_app, warn_if_not_served
 from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines
-from apx.errors import UsageError
-from apx.ledger import notices
+from apx.errors import ApxError, UsageError
+from apx.ledger import attachments, notices
+from apx.ledger.notices import Role
+from apx.ledger.runs import Outcome
 from apx.notices import inbox
+from apx.notices.buttons import Button, available
 from apx.notices.inbox import Kind, Notice, State
 from apx.system.clock import format_time, iso
 from apx.workspace import Workspace
 
+if TYPE_CHECKING:
+    from apx.replies.actions import Accepted
+
 app = new_app()
+
+NoticeId = Annotated[int, typer.Argument(metavar="ID", help="A number from `apx inbox`.")]
 
 _WAITING = State.HELD, State.PENDING, State.PARKED
 _STYLES: dict[str, str] = {State.SENT: "green", State.INBOX: "dim", State.FAILED: "red", State.UNKNOWN: "red"}
@@ -39,9 +48,10 @@ def list_notices(
     found = notices.latest(workspace.ledger, limit or default_limit, state)
     zone = workspace.zone
     if as_json:
-        echo_json([_as_json(notice, zone) for notice in found])
+        buttons, files = _buttons_and_files(workspace, found)
+        echo_json([_as_json(notice, zone, buttons[notice.id], files.get(notice.source_id, [])) for notice in found])
     elif found:
-        echo_lines(line for notice in reversed(found) for line in _lines(notice, zone))
+        _echo_notices(workspace, found[::-1])
         if any(notice.state in _WAITING for notice in found) and not workspace.is_served:
             echo_err("`apx serve` is not running, so these wait until it is, or for `apx serve --once`.")
     elif state:
@@ -78,6 +88,51 @@ def resend(
 
 
 @app.command()
+def reply(notice_id: NoticeId, text: Annotated[list[str], typer.Argument(help="What to say.")]) -> None:
+    """Answer a notice in words, and wait for its agent."""
+    from apx.replies import actions
+
+    workspace = Workspace.open()
+    _see_through(workspace, actions.reply(workspace, notice_id, " ".join(text), time.time()))
+
+
+@app.command()
+def press(notice_id: NoticeId, label: Annotated[list[str], typer.Argument(help="The button's label.")]) -> None:
+    """Press one of a notice's buttons, and wait for what it runs."""
+    from apx.replies import actions
+
+    workspace = Workspace.open()
+    _see_through(workspace, actions.press(workspace, notice_id, " ".join(label), time.time()))
+
+
+@app.command()
+def snooze(
+    notice_id: NoticeId, when: Annotated[list[str], typer.Argument(help="Like 'in 2 hours' or 'friday 9:00'.")]
+) -> None:
+    """Have a notice come again later."""
+    from apx.replies import actions
+
+    workspace = Workspace.open()
+    echo(actions.snooze(workspace, notice_id, " ".join(when), time.time()).message)
+    warn_if_not_served(workspace)
+
+
+@app.command()
+def save(notice_id: NoticeId, folder: Annotated[Path, typer.Argument(help="Where to put them.")] = Path()) -> None:
+    """Save a notice's attached files. No file is overwritten."""
+    workspace = Workspace.open()
+    source_id = inbox.find(workspace, notice_id).source_id
+    names = attachments.names_of(workspace.ledger, [source_id]).get(source_id)
+    if not names:
+        raise ApxError(f"Notice {notice_id} has no files. They are kept for 30 days.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        with (folder / name).open("xb") as file:
+            file.write(attachments.content_of(workspace.ledger, source_id, name) or b"")
+        echo(f"Saved {folder / name}")
+
+
+@app.command()
 def budget(as_json: Json = False) -> None:
     """Show how much of today's budget is used."""
     from apx.notices.budget_status import current_status
@@ -95,23 +150,60 @@ def budget(as_json: Json = False) -> None:
         echo(spent.describe(zone))
 
 
-def _lines(notice: Notice, zone: tzinfo) -> Iterator[Sequence[Piece]]:
+def _see_through(workspace: Workspace, accepted: "Accepted") -> None:
+    if accepted.answer_id is None:
+        echo(accepted.message)
+        return
+    import asyncio
+
+    from apx.replies.terminal import wait_for_response
+
+    found = asyncio.run(wait_for_response(workspace, accepted.answer_id))
+    _echo_notices(workspace, found)
+    if workspace.run(found[0].run_id or 0).outcome != Outcome.NOTIFIED:
+        raise typer.Exit(1)
+
+
+def _buttons_and_files(
+    workspace: Workspace, found: Sequence[Notice]
+) -> tuple[dict[int, list[Button]], dict[int, list[str]]]:
+    files = attachments.names_of(workspace.ledger, [notice.source_id for notice in found])
+    return available(workspace, found, time.time()), files
+
+
+def _echo_notices(workspace: Workspace, found: Sequence[Notice]) -> None:
+    buttons, files = _buttons_and_files(workspace, found)
+    zone = workspace.zone
+    echo_lines(
+        line for notice in found for line in _lines(notice, zone, buttons[notice.id], files.get(notice.source_id, []))
+    )
+
+
+def _lines(notice: Notice, zone: tzinfo, buttons: list[Button], files: list[str]) -> Iterator[Sequence[Piece]]:
     source = f"{notice.project}/{notice.routine}" if notice.routine else "apx"
     if notice.kind == Kind.ALERT:
         source += " (alert)"
+    elif notice.role in (Role.PROPOSAL, Role.REMINDER):
+        source += f" ({notice.role})"
     yield [
         Styled(f"{notice.id}  {format_time(notice.made, zone)}  ", "dim"),
         Styled(f"{source}  ", "bold"),
         _delivery(notice, zone),
     ]
     yield from ([f"    {line}".rstrip()] for line in notice.text.splitlines())
+    # These stand further left than any line of the text can.
+    if files:
+        yield [Styled(f"  Files: {', '.join(files)}  (apx inbox save {notice.id})", "dim")]
+    labels = " ".join(f"[{button.label}]" for button in buttons if button.stored_id)
+    if labels:
+        yield [Styled(f"  {labels}", "cyan"), Styled(f"  (apx inbox press {notice.id} LABEL)", "dim")]
 
 
 def _delivery(notice: Notice, zone: tzinfo) -> Styled:
     return Styled(inbox.describe_delivery(notice, zone), _STYLES.get(notice.state, "yellow"))
 
 
-def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
+def _as_json(notice: Notice, zone: tzinfo, buttons: list[Button], files: list[str]) -> dict[str, object]:
     until = notice.until
     if notice.state == State.PARKED:
         until = notice.made + inbox.MAX_PARKED_TIME
@@ -128,4 +220,7 @@ def _as_json(notice: Notice, zone: tzinfo) -> dict[str, object]:
         "channel": notice.channel,
         "made": iso(notice.made, zone),
         "sent": iso(notice.sent, zone),
+        "role": notice.role,
+        "buttons": [button.label for button in buttons],
+        "files": files,
     }

@@ -2,11 +2,23 @@
 
 import time
 
-from apx.ledger import history, notices, requests, runs, script_texts, settings, shared_texts, usage
+from apx.ledger import (
+    answers,
+    attachments,
+    chats,
+    history,
+    notices,
+    requests,
+    runs,
+    script_texts,
+    settings,
+    shared_texts,
+    usage,
+)
 from apx.system.clock import DAY
 from apx.workspace import Workspace
 
-_PRUNED_TABLES = (runs, requests, history, usage, notices, script_texts, shared_texts)
+_PRUNED_TABLES = (answers, attachments, chats, runs, requests, history, usage, notices, script_texts, shared_texts)
 
 
 async def prune_daily(workspace: Workspace) -> float:

@@ -18,6 +18,7 @@ from apx.notices.outbox import Outbox
 from apx.panel.listener import listening
 from apx.reconcile.remote.poller import RemotePoller
 from apx.reconcile.watcher import Watcher
+from apx.replies.listener import Listener
 from apx.runs.actions import load_action
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
@@ -118,9 +119,11 @@ class _Daemon:
         poller = RemotePoller(workspace)
         self._scheduler = Scheduler(self._runner, request_rescan=self._watcher.request_rescan, on_wake=poller.refresh)
         self._outbox = Outbox(workspace, process.name)
+        self._listener = Listener(workspace)
         self._steps = (
             self._scheduler.step,
             self._outbox.step,
+            self._listener.step,
             self._watcher.step,
             Arrivals(workspace, observer).step,
             self._runner.processes.plugins.step,
@@ -144,6 +147,7 @@ class _Daemon:
 
     async def stop(self, signals: StopSignals) -> None:
         self._scheduler.is_stopped = True
+        await self._listener.stop()
         await let_runs_finish(self._runner, signals)
         await self._runner.close(INTERRUPTED)
         for loop in self._loops:

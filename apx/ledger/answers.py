@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, shared_texts
 from apx.system.clock import DAY
 
 # The routine that holds the runs and usage of Home's chat. No file can have this id, and no listing shows it.
@@ -99,7 +99,8 @@ def marks_of(ledger: Ledger, run_ids: Iterable[int]) -> dict[int, tuple[int, boo
 
 def last_not_useful(ledger: Ledger, routine_key: int, limit: int) -> list[tuple[float, str]]:
     """Return the time and text of the latest notices of a routine that were marked as not useful, oldest first."""
-    sql = "SELECT finished, output FROM runs WHERE routine_key = ? AND not_useful AND finished ORDER BY id DESC LIMIT ?"
+    sql = f"""SELECT finished, {shared_texts.column("output")} FROM runs
+        WHERE routine_key = ? AND not_useful AND finished ORDER BY id DESC LIMIT ?"""
     return ledger.rows(sql, routine_key, limit)[::-1]
 
 

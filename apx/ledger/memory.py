@@ -1,6 +1,7 @@
 """What a routine's agent knows of its earlier runs."""
 
 from apx.ledger import Ledger, shared_texts
+from apx.ledger.runs import NOT_AN_ANSWER
 
 
 def notes(ledger: Ledger, routine_key: int) -> str:
@@ -14,5 +15,5 @@ def save_notes(ledger: Ledger, routine_key: int, text: str) -> None:
 def last_notices(ledger: Ledger, routine_key: int, limit: int) -> list[tuple[float, str]]:
     """Return the time and text of a routine's most recent notices, oldest first."""
     sql = f"""SELECT finished, {shared_texts.column("output")} FROM runs
-        WHERE routine_key = ? AND outcome = 'notified' ORDER BY id DESC LIMIT ?"""
+        WHERE routine_key = ? AND outcome = 'notified' AND {NOT_AN_ANSWER} ORDER BY id DESC LIMIT ?"""
     return ledger.rows(sql, routine_key, limit)[::-1]

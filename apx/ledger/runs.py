@@ -26,9 +26,18 @@ class Origin(StrEnum):
     SCHEDULE = "schedule"
     OWNER = "owner"
     """The owner used Run now."""
+    REPLY = "reply"
+    """The owner replied to a notice, or wrote in the chat."""
+    BUTTON = "button"
+    """The owner pressed a routine's button, or approved a proposal."""
     WEBHOOK = "webhook"
     FILE = "file"
     """A file arrived."""
+
+
+# A run that answers the owner says nothing about how its routine is doing.
+ANSWER_ORIGINS = (Origin.REPLY, Origin.BUTTON)
+NOT_AN_ANSWER = "origin NOT IN ('reply', 'button')"
 
 
 class RunRecord(NamedTuple):
@@ -134,8 +143,8 @@ def failing(ledger: Ledger) -> list[RunRecord]:
     """Return the last run of each routine that is on, where that run failed. A cancelled run does not count."""
     return _select(
         ledger,
-        """WHERE outcome = 'failed' AND runs.id IN (
-            SELECT (SELECT max(id) FROM runs WHERE routine_key = key AND outcome != 'cancelled')
+        f"""WHERE outcome = 'failed' AND runs.id IN (
+            SELECT (SELECT max(id) FROM runs WHERE routine_key = key AND outcome != 'cancelled' AND {NOT_AN_ANSWER})
             FROM routines WHERE enabled AND NOT removed
         )""",
     )
@@ -143,8 +152,8 @@ def failing(ledger: Ledger) -> list[RunRecord]:
 
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:
     """Return the token counts of a routine's last finished runs, leaving out missed ones."""
-    sql = """SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
-        AND outcome NOT IN ('running', 'missed') ORDER BY id DESC LIMIT ?"""
+    sql = f"""SELECT tokens FROM runs WHERE routine_key = (SELECT key FROM routines WHERE project_key = ? AND id = ?)
+        AND outcome NOT IN ('running', 'missed') AND {NOT_AN_ANSWER} ORDER BY id DESC LIMIT ?"""
     rows = ledger.rows(sql, project_key, routine_id, limit)
     return [tokens for (tokens,) in rows]
 

@@ -15,6 +15,7 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.ledger.steps import Step, StepKind
+from apx.notices.proposals import Proposal
 from apx.runs import commands
 from apx.spec.config import Config
 from apx.spec.routine import Routine
@@ -99,6 +100,8 @@ class RunContext:
     called_model: bool = False
     tokens: int = 0
     """The tokens that the run has used, over all its attempts."""
+    proposals: list[Proposal] = field(default_factory=list)
+    """The calls that its agent has proposed, which are recorded with the action's result."""
 
     @property
     def last_success(self) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from apx.ledger import handled, health, routines, runs, usage
+from apx.ledger import answers, handled, health, routines, runs, usage
 from apx.ledger.health import Failing
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
@@ -11,6 +11,7 @@ from apx.notices.inbox import Kind, NewNotice
 from apx.runs.context import RunContext
 from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
+from apx.runs.run_notices import record_notices, record_response
 from apx.spec.routine import Routine
 from apx.system.clock import format_time
 from apx.workspace import Workspace
@@ -21,8 +22,8 @@ INTERRUPTED = "interrupted"
 
 def record_action(run: RunContext, pre: PreResult, result: Result, now: float) -> None:
     """Record the action's notice and what it has dealt with. Both stand whatever `post` does."""
+    record_notices(run, _notice_for(run, result), result, now)
     if result.outcome is Outcome.NOTIFIED:
-        inbox.record(run.workspace, _notice_for(run, result), now)
         health.restart_silence(run.workspace.ledger, run.routine.key, now)
     if result.on_record:
         result.on_record()
@@ -57,6 +58,10 @@ def record_end(
         return False
     day = datetime.fromtimestamp(now, workspace.config.zone).date()
     usage.count_run(ledger, day, routine.key, result.outcome is Outcome.SKIPPED)
+    answer = answers.of_run(ledger, run_id)
+    if answer:
+        record_response(workspace, answer, routine, result, now, was_stopped=result.error in (CANCELLED, INTERRUPTED))
+        return True
     if not result.error:
         routines.record_success(ledger, routine.key, started)
     if result.outcome is Outcome.CANCELLED:

@@ -11,6 +11,7 @@ from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs import gate, inputs
 from apx.runs.actions import load_action
+from apx.runs.attachments import take_snapshot, with_attachments
 from apx.runs.commands import run_command
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
@@ -27,6 +28,7 @@ _STATUS = {Outcome.FAILED: "failed", Outcome.SKIPPED: "skipped"}
 
 async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     """Run `pre`, the gate and the action. Return both results, and whether the action took place."""
+    files_before = await take_snapshot(run)
     pre = await _with_retries(run, lambda: run_pre(run), lambda pre: pre.broken)
     if pre.broken and not agent_sees_pre_failure(run, pre):
         return pre, failed(pre.broken), False
@@ -38,7 +40,7 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     result = await _with_retries(run, lambda: _run_action(run, pre), lambda result: result.error)
     if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
         result = replace(result, output=f"{result.output}\n\n{_GARBLED}")
-    return pre, result, True
+    return pre, await with_attachments(run, files_before, result), True
 
 
 async def run_pre(run: RunContext) -> PreResult:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from apx.ledger.runs import Outcome
+from apx.notices.format.parts import File
 
 NOTHING_TO_SAY = "(nothing to say)"
 
@@ -69,6 +70,8 @@ class Result:
     """Whether a failure may raise an alert. It may not if the owner has been alerted to it already."""
     on_record: Callable[[], None] | None = None
     """Ledger writes that belong in the same transaction as this result."""
+    files: tuple[File, ...] = ()
+    """The files that go with the notice."""
 
     def also_record(self, record: Callable[[], None]) -> "Result":
         """Return this result with `record` added to the writes of its transaction."""

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from apx.errors import LedgerError
 from apx.ledger import runs
-from apx.ledger.runs import Outcome
-from apx.runs import pipeline
+from apx.ledger.runs import ANSWER_ORIGINS, Outcome
+from apx.runs import answers, pipeline
 from apx.runs.commit_cache import Revision
 from apx.runs.context import RunContext
 from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end
@@ -49,7 +49,10 @@ class RunTask:
 
     async def _run(self) -> Result:
         try:
-            result = self._redacted(await self._run_stages())
+            if self.run.origin in ANSWER_ORIGINS:
+                result = self._redacted(await self._run_answer())
+            else:
+                result = self._redacted(await self._run_stages())
             await self._record_end(result)
         except LedgerError:
             if self._unwritten and self._unwritten.outcome is Outcome.NOTIFIED:
@@ -84,6 +87,11 @@ class RunTask:
             raise
         except Exception as error:
             return failed(self._report_crash(error))
+        return result or self._stopped_result("")
+
+    async def _run_answer(self) -> Result:
+        result = await self._run_stage(answers.perform(self.run))
+        await self._clean_up()
         return result or self._stopped_result("")
 
     async def _run_stage(self, work: Coroutine[Any, Any, T]) -> T | None:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from apx.ledger import clones, projects, requests, routines, runs
+from apx.ledger import answers, clones, projects, requests, routines, runs
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
-from apx.ledger.runs import Origin
+from apx.ledger.runs import ANSWER_ORIGINS, Origin
 from apx.runs.context import RunClaim
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
@@ -92,10 +92,14 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     if not requests.is_waiting(ledger, request.id):
         return None
     is_off_or_paused = not routine.enabled or routine.paused_until > now
-    if routine.removed or (origin in (Origin.WEBHOOK, Origin.FILE) and is_off_or_paused):
+    # An answer to a removed routine still gets its run, which tells the owner why nothing was done.
+    is_answer = origin in ANSWER_ORIGINS
+    if (routine.removed and not is_answer) or (origin in (Origin.WEBHOOK, Origin.FILE) and is_off_or_paused):
         runs.record_missed(ledger, routine.key, [None], origin, now)
         requests.take(ledger, request.id)
         return None
     run_id = runs.claim(ledger, routine.key, None, origin, owner, project.revision, now)
     assert run_id
+    if is_answer:
+        answers.record_run(ledger, request.id, run_id)
     return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id))

@@ -21,6 +21,7 @@ from apx.runs.recovery import recover
 from apx.runs.runner import Runner
 from apx.system import liveness, scripts
 from apx.system.orphans import RUN_TAG
+from apx.system.secrets import Redactor
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
@@ -31,23 +32,34 @@ _UPDATE_POLL_INTERVAL = 0.25
 
 async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None]) -> int:
     """Run the routine in this process, whether or not it is on, and return the run's id."""
-    redact, loop = workspace.redactor(), asyncio.get_running_loop()
+    redact = workspace.redactor()
     with liveness.register_process(workspace.home) as process:
-        runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
         claim = await _claim_once_updated(workspace, routine, process.name)
-        task = runner.start(runner.prepare(claim, redact, show))
-        process.listen(runner.stop_cancelled_runs)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)
-        try:
-            await task
-            update_ready(workspace)
-            await outbox.flush()
-        finally:
-            await runner.close(INTERRUPTED)
-            await outbox.close()
-            workspace.wake_daemon()
+        await run_claimed(workspace, process, claim, redact, show)
     return claim.run_id
+
+
+async def run_claimed(
+    workspace: Workspace,
+    process: liveness.ProcessRegistration,
+    claim: RunClaim,
+    redact: Redactor,
+    show: Callable[[Step], None] = lambda step: None,
+) -> None:
+    """Carry out a run that this process has claimed, and deliver its notices."""
+    runner, outbox = Runner(workspace, process.name), Outbox(workspace, process.name)
+    task = runner.start(runner.prepare(claim, redact, show))
+    process.listen(runner.stop_cancelled_runs)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, runner.active[claim.run_id].stop, CANCELLED)
+    try:
+        await task
+        update_ready(workspace)
+        await outbox.flush()
+    finally:
+        await runner.close(INTERRUPTED)
+        await outbox.close()
+        workspace.wake_daemon()
 
 
 def enqueue_run(workspace: Workspace, routine: AppliedRoutine) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 DEFAULT_ACTION = "agent"
 
-_NOTICE_KEYS = ("anchor", "max_silence")
+_NOTICE_KEYS = ("anchor", "buttons", "attach", "max_silence")
 _MODEL_KEYS = ("prompt", "agent", "model", "tools", "memory", "max_steps", "max_tokens", "daily_tokens")
 
 

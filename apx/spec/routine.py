@@ -36,6 +36,7 @@ from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.spec.mistakes import find_mistakes
 from apx.spec.sources import SOURCES
 from apx.spec.validation import validate
+from apx.system.button_labels import check_labels
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.home import HOME_PROJECT
 from apx.system.secrets import REFERENCE
@@ -74,6 +75,13 @@ OneOrMore = BeforeValidator(lambda value: value.split() if isinstance(value, str
 WebAddresses = Annotated[
     tuple[WebAddress, ...], OneOrMore, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}]})
 ]
+
+
+def _check_buttons(buttons: dict[str, str]) -> dict[str, str]:
+    check_labels(buttons)
+    return buttons
+
+
 Command = Annotated[Text, AfterValidator(_check_command_length)]
 ProjectPaths = Annotated[Names, AfterValidator(_check_inside_project)]
 CatchUp = Annotated[
@@ -98,6 +106,8 @@ class Tools(Section):
     """Extensions that it cannot do without. Default: the one whose template has its prompt, if any."""
     commands: Annotated[dict[VariableName, Command], SortedByKey] = Field(default_factory=dict)
     """Commands of yours that it may call. Its argument arrives as `$APX_INPUT`."""
+    ask: Names = ()
+    """Tools that it may only propose to call, for you to approve: `server.tool`, or a name in `commands`."""
 
 
 class Watch(Section):
@@ -158,6 +168,10 @@ class Routine(Section):
     """A command that runs last, with the result in `$APX_LLM_OUTPUT` and `$APX_STATUS`."""
     anchor: Switch = False
     """Its notices always arrive at once, whatever the budget."""
+    buttons: Annotated[dict[str, Command], AfterValidator(_check_buttons)] = Field(default_factory=dict)
+    """Buttons on its notices: a label, and the command that a press runs, with the notice in `$APX_NOTICE`."""
+    attach: ProjectPaths = ()
+    """Files to send with its notice if the run wrote them, like `reports/*.csv`."""
     channel: Text | None = None
     """A channel named in the config. Default: the config's `notify`."""
     alert: Switch = True
@@ -224,7 +238,8 @@ class Routine(Section):
     @property
     def commands(self) -> list[str]:
         """List every shell command that the routine can run."""
-        return [command for command in (self.pre, self.command, self.post, *self.tools.commands.values()) if command]
+        named = (*self.tools.commands.values(), *self.buttons.values())
+        return [command for command in (self.pre, self.command, self.post, *named) if command]
 
     @property
     def is_team_member(self) -> bool:

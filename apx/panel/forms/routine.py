@@ -3,7 +3,7 @@
 A field's name is the dotted key that it stands for.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from apx.errors import InvalidFileError
@@ -32,7 +32,17 @@ def _field_names() -> Iterator[str]:
 
 FIELDS = list(_field_names())
 _MULTILINE_FIELDS = {"feed", "description", "pre", "prompt", "text", "command", "post"}
-_LIST_FIELDS = {"files", "runs_on", "tools.read", "tools.write", "tools.fetch", "tools.servers", "tools.extensions"}
+_LIST_FIELDS = {
+    "attach",
+    "tools.ask",
+    "files",
+    "runs_on",
+    "tools.read",
+    "tools.write",
+    "tools.fetch",
+    "tools.servers",
+    "tools.extensions",
+}
 _NUMBER_FIELDS = {"retries", "max_steps", "max_tokens", "daily_tokens"}
 
 
@@ -84,8 +94,7 @@ def drop_noop_edits(file: RoutineFile, edits: Edits) -> Edits:
         return {}
     kept = {}
     for path, value in edits.items():
-        name = ".".join(path)
-        if value is None or _value_at(before, name) != _value_at(after, name):
+        if value is None or _value_along(before, path) != _value_along(after, path):
             kept[path] = value
     return kept
 
@@ -104,7 +113,11 @@ def edits_to_mapping(edits: Edits) -> dict[str, Any]:
 
 
 def _value_at(values: Any, name: str) -> Any:
-    for key in name.split("."):
+    return _value_along(values, name.split("."))
+
+
+def _value_along(values: Any, path: Sequence[str]) -> Any:
+    for key in path:
         values = values.get(key)
     return values
 
@@ -122,7 +135,7 @@ def _as_text(value: Any, redactor: Redactor) -> str:
 
 
 def _normalize(name: str, text: str) -> str:
-    if name in (*_MULTILINE_FIELDS, "env", "headers", "tools.commands"):
+    if name in (*_MULTILINE_FIELDS, "env", "headers", "buttons", "tools.commands"):
         return text.rstrip()
     return text.replace("\n", " ").strip()
 
@@ -159,7 +172,7 @@ def _parse_entries(name: str, text: str) -> dict[str, str]:
     entries = {}
     for line in filter(str.strip, text.split("\n")):
         key, equals, value = map(str.strip, line.partition("="))
-        is_valid_name = bool(key) and "." not in key
+        is_valid_name = bool(key) and ("." not in key or name == "buttons")
         if not equals or not is_valid_name or key in entries:
             raise FieldError(name, f"`{line}` is not understood: write one `NAME=value` to a line, each name once.")
         entries[key] = value

@@ -15,7 +15,21 @@ from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
-_SENSITIVE_KEYS = (*SOURCES, "pre", "command", "post", "env", "tools", "webhook", "args", "url", "headers", "cwd")
+_SENSITIVE_KEYS = (
+    "buttons",
+    "attach",
+    *SOURCES,
+    "pre",
+    "command",
+    "post",
+    "env",
+    "tools",
+    "webhook",
+    "args",
+    "url",
+    "headers",
+    "cwd",
+)
 _DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
 
 

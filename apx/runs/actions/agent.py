@@ -3,6 +3,7 @@
 from functools import partial
 
 from apx.agents import preflight, tools
+from apx.agents.chat import CHAT_RULE, Chat
 from apx.agents.endings import parse_answer
 from apx.agents.llm import endpoints
 from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens
@@ -11,6 +12,7 @@ from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
 from apx.agents.prepare import PreparedAgent, memory_section, prepare
 from apx.agents.prompt import data_section, join_paragraphs, render_prompt, section
+from apx.agents.proposals import propose_commands, propose_server_tools
 from apx.agents.toolbox import Toolbox
 from apx.agents.tools.tool import index_by_name
 from apx.agents.worker.protocol import PreloadProvider
@@ -32,11 +34,16 @@ async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     return await preview_agent(run, str(run.spec.prompt), pre)
 
 
-async def run_agent(run: RunContext, prompt: str, pre: PreResult, data: str | None = None) -> Result:
-    """Run the agent on the prompt, and turn its answer into a result. `data` is untrusted text to append."""
+async def run_agent(
+    run: RunContext, prompt: str, pre: PreResult, data: str | None = None, *, chat: Chat | None = None
+) -> Result:
+    """Run the agent on the prompt, and turn its answer into a result. `data` is untrusted text to append.
+
+    With `chat`, the agent goes on with that, and the prompt is not used.
+    """
     try:
         prepared = await prepare(run)
-        answer, tool_failure = await _run_agent_loop(run, prepared, prompt, pre, data)
+        answer, tool_failure = await _run_agent_loop(run, prepared, prompt, pre, data, chat)
     except OutOfTokensError as error:
         # A single alert covers every routine that the limit stops.
         return Result(Outcome.FAILED, error=str(error), alerts=False)
@@ -87,7 +94,7 @@ async def preview_agent(run: RunContext, prompt: str, pre: PreResult, data: str 
 
 
 async def _run_agent_loop(
-    run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None
+    run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None, chat: Chat | None
 ) -> tuple[str, str | None]:
     """Return the agent's answer and, if it called tools and none of the calls worked, the reason."""
     label = _model_for(run, prepared)
@@ -102,13 +109,18 @@ async def _run_agent_loop(
         async with open_session(line, run.tag, sandboxes) as visit:
             server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
-            toolbox = Toolbox(run, tools.granted_tools(prepared.context), server_tools)
+            toolbox = Toolbox(
+                run,
+                propose_commands(run, tools.granted_tools(prepared.context)),
+                propose_server_tools(run, prepared.server_grants, server_tools),
+            )
             conversation = AgentLoop(
                 run,
                 client,
                 toolbox,
-                instructions=join_paragraphs(prepared.instructions, absent),
-                prompt=await _build_prompt(run, prepared, prompt, pre, data),
+                instructions=join_paragraphs(prepared.instructions, absent, CHAT_RULE if chat else ""),
+                prompt=chat.prompt if chat else await _build_prompt(run, prepared, prompt, pre, data),
+                history=chat.history if chat else (),
             )
             answer = await conversation.answer()
     if toolbox.total_failure:

@@ -1,0 +1,54 @@
+"""`apx remind`."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from apx.cli.common import Json, new_app, warn_if_not_served
+from apx.cli.output import echo, echo_json, echo_table
+from apx.ledger import reminders
+from apx.system.clock import format_time, iso
+from apx.system.text import one_line
+from apx.workspace import Workspace
+
+app = new_app()
+
+
+@app.command()
+def remind(
+    when: Annotated[str | None, typer.Argument(help="Like 'tomorrow 9:00', friday or 'in 2 hours'.")] = None,
+    text: Annotated[list[str] | None, typer.Argument(help="What to say.")] = None,
+    cancel: Annotated[
+        int | None, typer.Option(metavar="ID", min=1, max=2**62, help="Drop a reminder that has not come yet.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Get a notice at a time that you name. With no arguments, list the reminders to come."""
+    workspace = Workspace.open()
+    if when is None and cancel is None:
+        _list(workspace, as_json)
+        return
+    from apx.notices import reminders as scheduled
+
+    if cancel:
+        scheduled.cancel(workspace, cancel)
+        echo(f"Reminder {cancel} is cancelled.")
+    if when is not None:
+        moment = scheduled.remind(workspace, when, " ".join(text or ()), time.time())
+        echo(f"You will be reminded {format_time(moment, workspace.config.zone)}.")
+        warn_if_not_served(workspace)
+
+
+def _list(workspace: Workspace, as_json: bool) -> None:
+    found, zone = reminders.list_all(workspace.ledger), workspace.zone
+    if as_json:
+        echo_json(
+            [{"id": each.id, "at": iso(each.at, zone), "text": each.text, "notice": each.notice_id} for each in found]
+        )
+    elif found:
+        echo_table(
+            ("id", "when", "text"), ([str(each.id), format_time(each.at, zone), one_line(each.text)] for each in found)
+        )
+    else:
+        echo("No reminders. Set one with `apx remind 'tomorrow 9:00' 'Call Ana'`.")

@@ -1,0 +1,117 @@
+"""Reading one account's updates for as long as apx serves, and saying when that cannot be done."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from functools import partial
+
+from apx.errors import ApxError, LedgerError
+from apx.ledger import conditions, settings
+from apx.ledger.conditions import ConditionKind
+from apx.ledger.notices import Kind
+from apx.notices import inbox
+from apx.notices.channels.receiver import ReceiveError, Receiver, Tap
+from apx.notices.inbox import NewNotice
+from apx.replies.commands import COMMANDS
+from apx.replies.updates import TapResult, handle_update, respond
+from apx.system.clock import HOUR, MINUTE, format_time
+from apx.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+FIRST_BACKOFF = 1.0
+MAX_BACKOFF = MINUTE
+# A service that answers at once with nothing must not be asked in a tight loop.
+_MIN_EMPTY_POLL = 0.5
+# Two pollers take turns, so one good poll does not show that the other has gone.
+_CALM_PERIOD = 10 * MINUTE
+_HEARD_PRECISION = 10 * MINUTE
+
+
+class Poller:
+    def __init__(self, workspace: Workspace, receiver: Receiver) -> None:
+        self._workspace = workspace
+        self._receiver = receiver
+        self._channel = receiver.channels[0]
+        self._failures = 0
+        self._calm_at = 0.0
+        self._acknowledging: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        with contextlib.suppress(ApxError):
+            await self._receiver.publish_commands({name: each.description for name, each in COMMANDS.items()})
+        while True:
+            await asyncio.sleep(await self.poll())
+
+    async def poll(self) -> float:
+        """Receive once, act on what came, and return how long to wait before the next time."""
+        started = time.monotonic()
+        try:
+            updates = await self._receiver.receive()
+            self._note_heard(time.time())
+            for update in updates:
+                result = await self._workspace.in_thread(partial(handle_update, update=update))
+                if isinstance(update, Tap) and result:
+                    self._start_acknowledging(update, result)
+        except Exception as error:
+            return self._note_failure(error, time.time())
+        self._receiver.confirm()
+        self._failures = 0
+        if updates:
+            return 0
+        return max(_MIN_EMPTY_POLL - (time.monotonic() - started), 0)
+
+    def _start_acknowledging(self, tap: Tap, result: TapResult) -> None:
+        task = asyncio.create_task(self._acknowledge(tap, result))
+        self._acknowledging.add(task)
+        task.add_done_callback(self._acknowledging.discard)
+
+    async def _acknowledge(self, tap: Tap, result: TapResult) -> None:
+        was_shown = await self._receiver.acknowledge(tap, result.text, result.buttons)
+        if result.is_refusal and not was_shown:
+            with contextlib.suppress(LedgerError):
+                respond(self._workspace, tap.channel, result.text)
+
+    def _note_heard(self, now: float) -> None:
+        """Record that the chat was read, and tell the owner if the service has dropped updates in the meantime."""
+        ledger, key = self._workspace.ledger, f"heard:{self._channel}"
+        if now >= self._calm_at and conditions.text_of(ledger, ConditionKind.REPLIES, self._channel):
+            conditions.clear(ledger, ConditionKind.REPLIES, self._channel)
+        last = float(settings.get(ledger, key) or 0)
+        if abs(now - last) < _HEARD_PRECISION:
+            return
+        kept_since = now - self._receiver.retention
+        if not last or last >= kept_since:
+            with ledger.bookkeeping():
+                settings.put(ledger, key, str(now))
+            return
+        start, end = (format_time(moment, self._workspace.config.zone) for moment in (last, kept_since))
+        text = (
+            f"apx has not read this chat since {start}, and messages and taps are kept for it only so long. "
+            f"Any from before {end} did not reach it: please send or press those again."
+        )
+        with ledger.transaction():
+            settings.put(ledger, key, str(now))
+            for channel in self._receiver.channels:
+                inbox.record(self._workspace, NewNotice(text, Kind.ALERT, channel=channel), now)
+
+    def _note_failure(self, error: Exception, now: float) -> float:
+        """Record why the chat cannot be read, and return how long to wait."""
+        wait = min(FIRST_BACKOFF * 2.0 ** min(self._failures, 16), MAX_BACKOFF)
+        self._failures += 1
+        alert_at = now + HOUR
+        if isinstance(error, ReceiveError):
+            wait = min(error.retry_after or wait, HOUR)
+            if error.needs_owner:
+                alert_at = now
+            if error.comes_and_goes:
+                self._calm_at = now + _CALM_PERIOD
+        elif not isinstance(error, ApxError) and self._failures == 1:
+            log.error("Reading `%s` broke", self._channel, exc_info=error)
+        text = f"apx cannot read your replies and taps on `{self._channel}`. {error}"
+        with contextlib.suppress(LedgerError):
+            conditions.record(
+                self._workspace.ledger, ConditionKind.REPLIES, self._channel, text=text, alert_at=alert_at
+            )
+        return wait
