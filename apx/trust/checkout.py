@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _KEYS_THAT_USE_FILES = ("pre", "command", "post", "files", "attach")
 _MAX_AUTHOR_LENGTH = 60
+_MAX_LOOKS = 5
 
 
 class _Verdict(NamedTuple):
@@ -34,8 +35,8 @@ class _Verdict(NamedTuple):
     question: tuple[object, ...]
     files: dict[str, FileVersion]
 
-    def answers(self, question: tuple[object, ...]) -> bool:
-        return question == self.question and all(file_version(path) == seen for path, seen in self.files.items())
+    def is_current(self) -> bool:
+        return all(file_version(path) == seen for path, seen in self.files.items())
 
 
 _verdicts: dict[Path, _Verdict] = {}
@@ -51,23 +52,12 @@ def require_trusted(workspace: Workspace, project: Project) -> None:
 
 def why_foreign(workspace: Workspace, project: Project) -> str | None:
     """Say why a project's checkout may not run, and what to do about it, or return None if it may."""
-    head = local_head(project)
-    if head is None or (project.branch and head.is_on(project.branch)):
-        return None
-    accepted = trusted_commits.accepted(workspace.ledger, project.key)
-    # What the project's branch is being rebased onto is as good as merged into it.
-    onto = head.rebase_target(project.branch or "")
-    question = (workspace.home.root, project.name, project.branch, head, accepted, onto)
-    with _locks[project.folder]:
-        verdict = _verdicts.get(project.folder)
-        if verdict is None or not verdict.answers(question):
-            try:
-                verdict = _verdicts[project.folder] = _judge(workspace, project, head, onto, question)
-            except LedgerError:
-                raise
-            except ApxError as error:
-                return f"apx cannot tell whose commits are checked out in {project.name}. {error}"
-        return verdict.refusal
+    for _ in range(_MAX_LOOKS):
+        verdict = _look(workspace, project)
+        # If a ref moved between two of git's answers, they may not fit together, and make a commit seem foreign.
+        if verdict.refusal is None or verdict.is_current():
+            break
+    return verdict.refusal
 
 
 def uses_project_files(routine: AppliedRoutine) -> bool:
@@ -121,6 +111,26 @@ def local_head(project: Project) -> Head | None:
     if project.remote or not project.key:
         return None
     return read_head(project.folder)
+
+
+def _look(workspace: Workspace, project: Project) -> _Verdict:
+    head = local_head(project)
+    if head is None or (project.branch and head.is_on(project.branch)):
+        return _Verdict(None, (), {})
+    accepted = trusted_commits.accepted(workspace.ledger, project.key)
+    # What the project's branch is being rebased onto is as good as merged into it.
+    onto = head.rebase_target(project.branch or "")
+    question = (workspace.home.root, project.name, project.branch, head, accepted, onto)
+    with _locks[project.folder]:
+        verdict = _verdicts.get(project.folder)
+        if verdict is None or verdict.question != question or not verdict.is_current():
+            try:
+                verdict = _verdicts[project.folder] = _judge(workspace, project, head, onto, question)
+            except LedgerError:
+                raise
+            except ApxError as error:
+                return _Verdict(f"apx cannot tell whose commits are checked out in {project.name}. {error}", (), {})
+        return verdict
 
 
 def _judge(

@@ -1,5 +1,7 @@
 import pytest
 
+from apx.system.git import git
+from apx.trust.checkout import why_foreign
 from tests.support.agents import declare, plain, started, survivors
 from tests.support.models import call
 
@@ -66,3 +68,15 @@ def test_a_pull_that_rebases_the_projects_branch_onto_new_work_is_not_foreign_ha
 
     project.git("checkout", "--detach", "origin/pr")
     assert REFUSAL in apx("routines", "run", "report").text
+
+
+def test_a_refusal_is_not_given_from_answers_that_the_owners_git_overtook(project, workspace, leak, monkeypatch):
+    def switch_back_meanwhile(*arguments, **options):
+        answer = git(*arguments, **options)
+        project.git("switch", "main")
+        return answer
+
+    project.git("switch", "pr")
+    monkeypatch.setattr("apx.trust.history.git", switch_back_meanwhile)
+
+    assert why_foreign(workspace, workspace.project("acme")) is None
