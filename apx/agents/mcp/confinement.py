@@ -43,8 +43,8 @@ class Confinement:
             own["APX_PROJECT_DIR"] = str(self.reading.folder)
         return inherited | own | dict(self.launch.env)
 
-    def policy(self, granted_writes: Iterable[str]) -> Policy:
-        """Build the policy, and make the server's folders. `granted_writes` is what the routine lets servers write."""
+    def policy(self, granted_reads: Iterable[str], granted_writes: Iterable[str]) -> Policy:
+        """Build the policy, and make the server's folders. The routine's grants are given as real paths."""
         own = [str(self.home), str(self.temporary), *self.access.own]
         for folder in own:
             os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -57,7 +57,7 @@ class Confinement:
         read = set(system).union(*named.values(), *programs.values())
         listable = [*named, *programs, *extra_reads, *extra_writes]
         if self.access.reads_project:
-            read.update(readable_paths(self.reading, dependencies=not self.access.extension))
+            read.update(granted_reads)
             listable.append(str(self.reading.folder))
         if self.access.extension:
             read.add(os.path.realpath(self.launch.folder))

@@ -63,7 +63,6 @@ def clear_up(workspace: Workspace, scratch: Path) -> None:
     )
     with workspace.ledger.transaction():
         inbox.record(workspace, NewNotice(text, Kind.ALERT), time.time())
-    workspace.wake_daemon()
 
 
 def _unsafe_entries(writing: WritePolicy, top: str) -> Iterator[os.DirEntry[str]]:

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import threading
 from dataclasses import dataclass
 
 from apx.agents.mcp import leftovers
 from apx.agents.mcp.confinement import Confinement, server_home
 from apx.agents.mcp.refusals import explain_refusal, how_to_leave
 from apx.agents.mcp.renames import safe_to_write
-from apx.agents.permissions import read_policy, write_policy
+from apx.agents.permissions import ReadPolicy, read_policy, readable_paths, write_policy
 from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.sandbox.backends import Sandbox
@@ -38,6 +39,8 @@ class RunSandboxes:
         self._project = project
         self._tools = tools or Tools()
         self._scratch = leftovers.scratch_folder(workspace.home, run_id)
+        self._readable: dict[bool, list[str]] = {}
+        self._readable_lock = threading.Lock()
 
     async def prepare(self, name: str, launch: LocalLaunch, access: ServerAccess) -> SandboxedServer:
         try:
@@ -66,4 +69,14 @@ class RunSandboxes:
         confinement = Confinement(launch, access, reading, writing, home, scratch / "tmp")
         writable = safe_to_write(reading, writing.writable_paths(), access.reads_project)
         leftovers.watch(scratch, writing, writable)
-        return confinement, confinement.policy(writable)
+        return confinement, confinement.policy(self._readable_in_project(reading, access), writable)
+
+    def _readable_in_project(self, reading: ReadPolicy, access: ServerAccess) -> list[str]:
+        """List what a server may read of the project. A run's servers start together, so they share one walk."""
+        if not access.reads_project:
+            return []
+        dependencies = not access.extension
+        with self._readable_lock:
+            if dependencies not in self._readable:
+                self._readable[dependencies] = readable_paths(reading, dependencies=dependencies)
+            return self._readable[dependencies]
