@@ -15,8 +15,8 @@ app = new_app()
 
 @app.command()
 def agenda(
-    start: Annotated[str | None, typer.Option("--from", metavar="ISO", help="Default: now.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="ISO", help="Default: 7 days later.")] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="WHEN", help="Default: now.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Default: 7 days later.")] = None,
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=1_000_000, help="The most slots to show.")
     ] = 100_000,

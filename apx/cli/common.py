@@ -1,6 +1,7 @@
 """What the commands share: their options, and opening the workspace."""
 
 import sys
+import time
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +12,6 @@ from typer.core import TyperGroup
 from apx.cli.output import Styled, echo_err
 from apx.errors import InvalidFileError, UsageError
 from apx.ledger import projects, routines
-from apx.system.clock import parse_moment
 from apx.system.secrets import MAX_SECRET_LENGTH
 from apx.workspace import Workspace
 
@@ -77,8 +77,10 @@ PauseTarget = Annotated[
 
 
 def parse_time_option(text: str, zone: tzinfo) -> float:
+    from apx.tasks.due import parse_boundary
+
     try:
-        return parse_moment(text, zone)
+        return parse_boundary(text, time.time(), zone)
     except ValueError as error:
         raise UsageError(str(error)) from None
 

@@ -16,7 +16,7 @@ app = new_app()
 @app.command()
 def pause(
     target: PauseTarget = None,
-    until: Annotated[str | None, typer.Option(metavar="ISO", help="Default: until `apx resume`.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Default: until `apx resume`.")] = None,
 ) -> None:
     """Stop a routine, a project or everything on this machine. No file changes."""
     from apx.timetable import pause as timetable_pause

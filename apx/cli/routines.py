@@ -1,6 +1,7 @@
 import json
+import re
 import time
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from apx.ledger import holds, routines, runs
 from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import iso
 from apx.system.text import pluralize
-from apx.timetable.format import describe_next_run
+from apx.timetable.format import describe_next_run, timing_of
 from apx.workspace import Workspace
 
 app = new_app()
@@ -69,7 +70,7 @@ def add(
     project: ProjectName = None,
     cron: Annotated[str | None, typer.Option(metavar="EXPR", help='Like "30 8 * * 1-5".')] = None,
     every: Annotated[str | None, typer.Option(metavar="MINUTES", help="Minutes, or a length of time like 2h.")] = None,
-    at: Annotated[str | None, typer.Option(metavar="ISO", help="Once, like 2027-03-01T09:00.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="WHEN", help='Once, like "tomorrow 9:00".')] = None,
     when: Annotated[str | None, typer.Option("--schedule", metavar="WORDS", help='Like "weekdays at 08:30".')] = None,
     pre: Annotated[
         str | None, typer.Option(metavar="CMD", help="Runs first; its output goes at {{pre_output}}.")
@@ -200,12 +201,31 @@ def _schedule_from_options(cron: str | None, every: str | None, at: str | None, 
         unit = "m" if every.isdecimal() else ""
         schedules.append(f"every {every}{unit}")
     if at:
-        schedules.append(f"once at {at}")
+        schedules.append(f"once at {_as_iso(at)}")
     if when:
         schedules.append(when)
     if len(schedules) > 1:
         raise UsageError("Give one of --cron, --every, --at and --schedule.")
     return schedules[0] if schedules else None
+
+
+def _as_iso(when: str) -> str:
+    """Fix words like `tomorrow 9:00` as a local date and time. ISO 8601 stays as it is, with any offset."""
+    from apx.tasks.due import parse_due
+
+    if re.match("[0-9]{4}-[0-9]{2}-|[0-9]{4}-?W|[0-9]{8}", when):
+        return when
+    zone = Workspace.open().config.zone
+    try:
+        due = parse_due(when, time.time(), zone)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if due.day:
+        raise UsageError(f"`{when}` has no time of day: add one, like `{when} 09:00`.")
+    local = datetime.fromtimestamp(due.moment, zone)
+    if not local.fold:
+        local = local.replace(tzinfo=None)
+    return local.isoformat(" ", "seconds")
 
 
 def _set_enabled(address: str, *, on: bool) -> None:
@@ -230,7 +250,8 @@ def _echo_status(workspace: Workspace, routine: AppliedRoutine) -> None:
 
     now = time.time()
     next_run = describe_next_run(routine, workspace.zone, now)
-    echo(f"{routine.address}: {schedule.describe_schedule(routine.schedule)}. Next: {next_run}.")
+    timing = timing_of(routine, schedule.describe_schedule(routine.schedule))
+    echo(f"{routine.address}: {timing}. Next: {next_run}.")
     linter = RoutineLinter(workspace, workspace.project(routine.project), now)
     for note in linter.lint(Routine.model_validate_json(routine.spec)):
         echo(Styled("note:", "cyan"), f" {note}")
@@ -239,7 +260,8 @@ def _echo_status(workspace: Workspace, routine: AppliedRoutine) -> None:
 
 def _row(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> list[Cell]:
     next_run = describe_next_run(routine, zone, time.time())
-    return [routine.address, routine.action, routine.schedule, next_run, [OUTCOME_BARS[outcome] for outcome in bars]]
+    timing = timing_of(routine, routine.schedule)
+    return [routine.address, routine.action, timing, next_run, [OUTCOME_BARS[outcome] for outcome in bars]]
 
 
 def _as_json(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Runs that the panel or a webhook has asked for."""
+"""Runs that the panel, a webhook or another run's end has asked for."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ from apx.ledger import Ledger
 from apx.ledger.runs import Origin
 from apx.system.clock import DAY
 
+MAX_WAITING = 100
 _DELIVERY_ID_RETENTION = 30 * DAY
 
 

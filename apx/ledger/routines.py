@@ -29,6 +29,9 @@ class DeclaredRoutine(NamedTuple):
     runs_on: str
     spec: str
     """Canonical JSON of a `spec.routine.Routine`."""
+    rules: str = ""
+    """Its `between`, `except` and `until`, as `schedule.rules.parse_rules` reads them."""
+    after_routine: str | None = None
 
 
 class AppliedRoutine(NamedTuple):
@@ -60,6 +63,8 @@ class AppliedRoutine(NamedTuple):
     last_success: float | None
     handled: str | None
     spec: str
+    rules: str
+    after_routine: str | None
 
     @property
     def scripts(self) -> ApprovedScripts:
@@ -81,7 +86,8 @@ class AppliedRoutine(NamedTuple):
 _SELECT = """
     SELECT r.key, project_key, p.name, id, file, words, scripts, action, enabled, schedule, timezone, runs_on, since,
         next_slot, next_offset, last_slot, last_offset,
-        max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec
+        max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec,
+        rules, after_routine
     FROM routines r CROSS JOIN projects p ON p.key = project_key"""
 # The index `remote_by_next_slot` has the same expression.
 _REMOTE_SOURCE = "coalesce({})".format(", ".join(f"json_extract(spec, '$.{name}')" for name in REMOTE_SOURCES))
@@ -97,6 +103,8 @@ _DECLARED_COLUMNS = (
     "timezone",
     "runs_on",
     "spec",
+    "rules",
+    "after_routine",
 )
 _NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
 
@@ -134,6 +142,12 @@ def with_id(ledger: Ledger, routine_id: str) -> list[AppliedRoutine]:
     return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
 
 
+def following(ledger: Ledger, routine: AppliedRoutine) -> list[AppliedRoutine]:
+    """Return the routines whose `after` names this one."""
+    clauses = "WHERE project_key = ? AND after_routine = ? AND NOT r.removed"
+    return sorted(_select(ledger, clauses, routine.project_key, routine.id), key=lambda each: each.id)
+
+
 def ids(ledger: Ledger) -> list[str]:
     return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
 
@@ -166,14 +180,14 @@ def declared(ledger: Ledger, project_key: int) -> dict[str, DeclaredRoutine]:
 
 def put(ledger: Ledger, project_key: int, routines: Iterable[DeclaredRoutine], now: float) -> None:
     """Add or update routines. One whose scheduling fields changed is marked to have its next slot planned again."""
-    same_slots = "(removed, enabled, schedule, timezone, runs_on) IS (0, ?7, ?8, ?9, ?10)"
+    same_slots = "(removed, enabled, schedule, timezone, runs_on, rules) IS (0, ?7, ?8, ?9, ?10, ?12)"
     columns = ", ".join(_DECLARED_COLUMNS)
     updates = ", ".join(f"{column} = excluded.{column}" for column in _DECLARED_COLUMNS[1:])
     ledger.execute_many(
         f"""INSERT INTO routines ({columns}, project_key, since, planned)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 9e999) ON CONFLICT (project_key, id) DO UPDATE SET
             {updates}, removed = 0, paused_until = iif(removed, NULL, paused_until),
-            since = iif(schedule = ?8, since, ?13), planned = iif({same_slots}, planned, 9e999)""",
+            since = iif(schedule = ?8, since, ?15), planned = iif({same_slots}, planned, 9e999)""",
         (
             (routine_id, file, digest, *script_columns.encode(scripts), *rest, project_key, int(now))
             for routine_id, file, digest, scripts, *rest in routines

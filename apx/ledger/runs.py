@@ -31,6 +31,8 @@ class Origin(StrEnum):
     BUTTON = "button"
     """The owner pressed a routine's button, or approved a proposal."""
     WEBHOOK = "webhook"
+    AFTER = "after"
+    """The routine that its `after` names has ended."""
     FILE = "file"
     """A file arrived."""
 

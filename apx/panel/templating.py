@@ -21,6 +21,7 @@ from apx.spec.actions import ACTIONS
 from apx.system.clock import HOUR, MINUTE, format_time
 from apx.system.secrets import Redactor
 from apx.system.text import escape_controls, one_line, pluralize
+from apx.timetable.format import timing_of
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -207,6 +208,7 @@ def _environment() -> Environment:
         clock=pass_context(lambda context, moment: f"{datetime.fromtimestamp(moment, context['zone']):%H:%M}"),
         number="{:,}".format,
         describe_schedule=describe_schedule,
+        timing_of=timing_of,
         elapsed=format_elapsed,
         money=format_money,
         upper_first=_redacting_filter(upper_first),

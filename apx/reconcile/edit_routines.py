@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from apx.errors import ApxError, InvalidFileError
+from apx.errors import ApxError, InvalidFileError, Problem
 from apx.ledger.projects import Project
 from apx.ledger.routines import KEPT_OFF, AppliedRoutine
+from apx.reconcile.chains import broken_links
 from apx.reconcile.diff import applied_state, reconcile_lock
 from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
 from apx.reconcile.kept_off import has_added_line, write_kept_off, write_off
@@ -29,6 +30,7 @@ from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.record import Via
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
+from apx.spec.validation import keys_of
 from apx.system import scripts
 from apx.system.files import write_atomically
 from apx.workspace import Workspace
@@ -58,7 +60,7 @@ def routine_id_for(name: str) -> str:
 
 def new_file(routine_id: str, keys: Mapping[str, Any]) -> RoutineFile:
     path = f"{ROUTINES}/{routine_id}.yaml"
-    ordered = sorted(keys, key=lambda key: [*Routine.model_fields, key].index(key))
+    ordered = sorted(keys, key=lambda key: [*keys_of(Routine), key].index(key))
     return RoutineFile(path, edit(b"", path, {(key,): keys[key] for key in ordered}))
 
 
@@ -149,7 +151,11 @@ def _save_routine(
     workspace: Workspace, project: Project, applied: ProjectState, routine_id: str, file: RoutineFile, via: Via
 ) -> None:
     new = parse_routine(routine_id, file.path, file.content, partial(scripts.hash_scripts, project.folder))
+    edited = {**applied.routines, routine_id: new}
+    broken = broken_links(edited, edited).get(routine_id)
+    if broken:
+        raise InvalidFileError([Problem(file.path, 1, broken, "after.routine")])
     require_no_changes(pending_scripts(applied, [new.scripts]), file.path)
     workspace.redactor()  # A broken config stops the edit here, before the file is touched.
     write_atomically(project.folder / file.path, file.content)
-    record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, routine_id: new}), via)
+    record_edit(workspace, project, applied, replace(applied, routines=edited), via)

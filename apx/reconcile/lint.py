@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -13,6 +13,10 @@ from apx.ledger.routines import AppliedRoutine
 from apx.notices import channels
 from apx.notices.budget import quiet_until
 from apx.schedule import Slots
+from apx.schedule.kinds import has_fixed_time, parts_of
+from apx.schedule.pace import runs_per_week
+from apx.schedule.rules import holiday_problems, parse_rules
+from apx.schedule.words import ordinal
 from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.spec.sources import fixed_folder
@@ -39,7 +43,7 @@ class RoutineLinter:
         if not spec.enabled or not runs_here(spec.runs_on, self._config.machine):
             return None
         zone = self._config.zone_for(spec.timezone)
-        return Slots(schedule.parse(spec.schedule), zone, int(self._now)).after(self._now)
+        return Slots(schedule.parse(spec.schedule), zone, int(self._now), parse_rules(spec.rules)).after(self._now)
 
     def lint(self, spec: Routine, applied: AppliedRoutine | None = None) -> list[str]:
         """List all that the owner should know about this routine. `applied` is its version in the ledger."""
@@ -58,6 +62,8 @@ class RoutineLinter:
         for folder in dict.fromkeys(map(fixed_folder, spec.files)):
             if self._project.folder.is_dir() and not (self._project.folder / folder).is_dir():
                 problems.append(f"The folder {folder} does not exist in the project, so no file can arrive in it.")
+        if spec.except_:
+            problems += holiday_problems(parse_rules(spec.rules).exceptions)
         if spec.channel or ACTIONS[spec.action].notifies:
             problem = self._channel_problem(spec.channel)
             if problem:
@@ -72,10 +78,13 @@ class RoutineLinter:
             had_its_slot = applied and applied.schedule == spec.schedule and (applied.last_slot or 0) >= applied.since
             if not had_its_slot:
                 yield "That time has passed, so it will not run."
+        elif spec.rules and spec.enabled and self.first_slot(spec) is None:
+            yield f"No slot is left by `{spec.rules}`, so it will not run."
+        if "monthly" in spec.schedule:
+            yield from _short_month_warnings(spec.schedule)
         if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
-        has_fixed_time = isinstance(kind, schedule.Once) or (isinstance(kind, schedule.Cron) and kind.fixed_time)
-        if not has_fixed_time:
+        if not all(map(has_fixed_time, parts_of(kind))):
             return
         slot = self.first_slot(spec)
         if not slot:
@@ -110,6 +119,16 @@ class RoutineLinter:
         return self._model_problem_cache[needs]
 
 
+def _short_month_warnings(text: str) -> Iterator[str]:
+    for number in (29, 30, 31):
+        if ordinal(number) in text and "last day" not in text:
+            yield f"A month with no {ordinal(number)} is left out. `last day of month` comes in every month."
+
+
+def _runs_per_week(spec: Routine) -> float:
+    return runs_per_week(schedule.parse(spec.schedule), parse_rules(spec.rules), datetime.now(UTC).date())
+
+
 def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
     """Yield a warning for each thing in a routine that is allowed, and is probably not what was meant."""
     used = PLACEHOLDER.findall(spec.prompt or spec.text or "")
@@ -118,7 +137,7 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
             hint = did_you_mean(name, PLACEHOLDERS)
             if hint:
                 yield f"`{{{{{name}}}}}` is not filled in.{hint}"
-        if name in ("pre_output", "changes") and not (spec.pre or spec.source or spec.webhook):
+        if name in ("pre_output", "changes") and not (spec.pre or spec.source or spec.webhook or spec.after):
             yield f"`{{{{{name}}}}}` will be empty, since there is no `pre`."
     for command in spec.commands:
         if "pre_output" in PLACEHOLDER.findall(command):
@@ -126,7 +145,7 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
         script = _OWN_SCRIPT.match(command)
         if script and folder.is_dir() and not (folder / script[0]).exists():
             yield f"{script[0]} does not exist in the project."
-    if spec.max_silence and 0 < schedule.parse(spec.schedule).runs_per_week() * spec.max_silence < 0.9 * WEEK:
+    if spec.max_silence and 0 < _runs_per_week(spec) * spec.max_silence < 0.9 * WEEK:
         yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."
     for name, value in spec.env.items():
         if value.startswith("~/"):

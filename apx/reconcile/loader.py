@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from apx import __version__
 from apx.errors import InvalidFileError, Problem
 from apx.ledger import routines, servers
+from apx.reconcile.chains import keep_last_good
 from apx.reconcile.plan import ProjectState
 from apx.spec.limits import MAX_FILE_SIZE, MAX_ROUTINES
 from apx.system import scripts
@@ -93,6 +94,8 @@ def routine_from_spec(
         timezone=spec.timezone,
         runs_on=json.dumps(spec.runs_on) if spec.runs_on else "",
         spec=spec.canonical(),
+        rules=spec.rules,
+        after_routine=spec.after.routine if spec.after else None,
     )
 
 
@@ -156,6 +159,7 @@ def _read_routines(
             if current_scripts != old.scripts:
                 old = old._replace(scripts=current_scripts)
             found[routine_id] = old
+    problems += keep_last_good(folder, found, applied.routines, files)
     return found
 
 

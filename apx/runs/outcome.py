@@ -8,6 +8,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
 from apx.notices import inbox
 from apx.notices.inbox import Kind, NewNotice
+from apx.runs.after import request_followers
 from apx.runs.context import RunContext
 from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
@@ -64,6 +65,7 @@ def record_end(
         return True
     if not result.error:
         routines.record_success(ledger, routine.key, started)
+    request_followers(workspace, routine, result, acted=acted, now=now)
     if result.outcome is Outcome.CANCELLED:
         return False
     before = health.get(ledger, routine.key)

@@ -2,6 +2,6 @@
 
 from apx.schedule.cron import Cron
 from apx.schedule.kinds import Interval, Manual, Once, Schedule, Slots
-from apx.schedule.parsing import describe_schedule, format_days_at, parse
+from apx.schedule.parsing import describe_schedule, parse
 
-__all__ = ["Cron", "Interval", "Manual", "Once", "Schedule", "Slots", "describe_schedule", "format_days_at", "parse"]
+__all__ = ["Cron", "Interval", "Manual", "Once", "Schedule", "Slots", "describe_schedule", "parse"]

@@ -1,4 +1,4 @@
-"""Five-field cron, with Vixie cron's meaning.
+"""Five-field cron, with Vixie cron's meaning, and `L`, `LW`, `5L` and `1#1` besides.
 
 croniter expands the fields. The stepping is ours, a local day at a time, because croniter fires twice in a repeated
 hour.
@@ -6,10 +6,11 @@ hour.
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, tzinfo
 from functools import lru_cache
+from typing import NamedTuple
 
+from apx.schedule.days import EVERY_WEEKDAY, LAST, MONDAY_TO_FRIDAY, Days, Nth
 from apx.system.clock import DAY, HOUR, MINUTE
 
 MACROS = {
@@ -23,77 +24,71 @@ MACROS = {
 }
 _FIELDS = (("minute", 0, 59), ("hour", 0, 23), ("day of the month", 1, 31), ("month", 1, 12), ("weekday", 0, 6))
 _ITEM = re.compile(r"(?:\*|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(/[0-9]{1,2})?")
-_MONTH_LENGTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
-# The longest wait of any expression that can fire is for a 29 February on one given weekday.
-_MAX_SEARCH_DAYS = 41 * 366
+_NTH_DATES = {"l": Nth(LAST, EVERY_WEEKDAY), "lw": Nth(LAST, MONDAY_TO_FRIDAY)}
+_NTH_WEEKDAY = re.compile(r"([0-7]|[a-z]{3})(?:l|#([1-5]))")
 
 
-@dataclass(frozen=True)
-class Cron:
+class Cron(NamedTuple):
     text: str
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
-    days: tuple[int, ...]
-    months: tuple[int, ...]
-    weekdays: tuple[int, ...]
-    """Weekdays are numbered from Sunday, which is 0."""
-    either_day: bool
-    """When both day fields are restricted, a date need only match one."""
+    days: Days
     fixed_time: bool
     """A fixed time runs once on a day when the clocks change; a wildcard keeps its usual interval."""
 
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        first = datetime.fromtimestamp(moment, zone).date()
-        for offset in range(min(_MAX_SEARCH_DAYS, (date.max - first).days - 1)):
-            slots = self._slots_on(first + timedelta(offset), zone)
+        for day in self.days.forward_from(datetime.fromtimestamp(moment, zone).date()):
+            slots = _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
             index = bisect_right(slots, moment)
             if index < len(slots):
                 return slots[index]
         return None
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        first = datetime.fromtimestamp(moment, zone).date()
-        for offset in range(_MAX_SEARCH_DAYS):
-            slots = self._slots_on(first - timedelta(offset), zone)
+        for day in self.days.back_from(datetime.fromtimestamp(moment, zone).date()):
+            slots = _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
             index = bisect_left(slots, moment)
             if index > 0:
                 return slots[index - 1]
         return None
 
-    def runs_per_week(self) -> float:
-        """Return the average number of runs a week, over 52 weeks of an ordinary year."""
-        days = sum(self._matches_day(date(2027, 1, 1) + timedelta(offset)) for offset in range(52 * 7))
-        return days * len(self.hours) * len(self.minutes) / 52
 
-    def _slots_on(self, day: date, zone: tzinfo) -> tuple[float, ...]:
-        if not self._matches_day(day):
-            return ()
-        return _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
-
-    def _matches_day(self, day: date) -> bool:
-        if day.month not in self.months:
-            return False
-        by_date = day.day in self.days
-        by_weekday = day.isoweekday() % 7 in self.weekdays
-        if self.either_day:
-            return by_date or by_weekday
-        return by_date and by_weekday
-
-
-def parse_cron(expression: str, text: str | None = None) -> Cron:
-    """Parse a cron expression. `text` is how the owner wrote the schedule, if that was in words."""
+def parse_cron(expression: str) -> Cron:
     if expression.startswith("@") and expression not in MACROS:
         raise ValueError(f"`{expression}` is not a schedule: use one of {', '.join(MACROS)}.")
     fields = MACROS.get(expression, expression).split()
     if len(fields) != len(_FIELDS):
         raise ValueError(f"`{expression}` is not cron, which has five fields: minute, hour, day, month and weekday.")
-    minutes, hours, days, months, weekdays = (_expand(index, field) for index, field in enumerate(fields))
-    any_minute, any_hour, any_day, _, any_weekday = (field.startswith("*") for field in fields)
-    either_day = not any_day and not any_weekday
-    fixed_time = not any_minute and not any_hour
-    if not either_day and all(days[0] > _MONTH_LENGTHS[month - 1] for month in months):
-        raise ValueError(f"`{expression}` can never run: none of its months has a day {days[0]}.")
-    return Cron(text or expression, minutes, hours, days, months, weekdays, either_day, fixed_time)
+    minute, hour, *day_fields = fields
+    fixed_time = not minute.startswith("*") and not hour.startswith("*")
+    return Cron(expression, _expand(0, minute), _expand(1, hour), _parse_days(*day_fields), fixed_time)
+
+
+@lru_cache(maxsize=1024)
+def _parse_days(date_field: str, month_field: str, weekday_field: str) -> Days:
+    dates, nth_dates, weekdays, nth_weekdays = [], [], [], []
+    for item in date_field.split(","):
+        if item in _NTH_DATES:
+            nth_dates.append(_NTH_DATES[item])
+        else:
+            dates.append(item)
+    for item in weekday_field.split(","):
+        match = _NTH_WEEKDAY.fullmatch(item)
+        if match:
+            nth_weekdays.append(Nth(int(match[2] or LAST), _expand(4, match[1])))
+        else:
+            weekdays.append(item)
+    days = Days(
+        dates=_expand(2, ",".join(dates)) if dates else (),
+        months=_expand(3, month_field),
+        weekdays=_expand(4, ",".join(weekdays)) if weekdays else (),
+        nth_dates=tuple(nth_dates),
+        nth_weekdays=tuple(nth_weekdays),
+        either=not date_field.startswith("*") and not weekday_field.startswith("*"),
+    )
+    if not any(days.forward_from(date(2000, 1, 1))):
+        raise ValueError(f"`{date_field} {month_field} {weekday_field}` can never run: its months have no such day.")
+    return days
 
 
 @lru_cache(maxsize=4096)
@@ -150,13 +145,21 @@ def _range_bound(index: int, word: str) -> int:
 def _slots_of_day(
     day: date, zone: tzinfo, hours: tuple[int, ...], minutes: tuple[int, ...], fixed: bool
 ) -> tuple[float, ...]:
-    midnight = datetime.combine(day, time(), zone).timestamp()
-    last_minute = datetime.combine(day, time(23, 59, fold=1), zone).timestamp()
-    clocks_change = last_minute - midnight != DAY - MINUTE
-    if not clocks_change:
+    midnight = _midnight_of_ordinary_day(day, zone)
+    if midnight is not None:
         return tuple(midnight + hour * HOUR + minute * MINUTE for hour in hours for minute in minutes)
     wall_times = (datetime.combine(day, time(hour, minute), zone) for hour in hours for minute in minutes)
     return tuple(sorted({moment for wall in wall_times for moment in occurrences(wall, fixed)}))
+
+
+@lru_cache(maxsize=256)
+def _midnight_of_ordinary_day(day: date, zone: tzinfo) -> float | None:
+    """Return the moment at which a day starts, or None if the clocks change in it."""
+    midnight = datetime.combine(day, time(), zone).timestamp()
+    last_minute = datetime.combine(day, time(23, 59, fold=1), zone).timestamp()
+    if last_minute - midnight == DAY - MINUTE:
+        return midnight
+    return None
 
 
 def occurrences(wall: datetime, fixed: bool) -> list[float]:

@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from apx.schedule.cron import occurrences
-from apx.system.clock import WEEK
+from apx.schedule.cron import Cron, occurrences
+from apx.schedule.rules import NO_RULES, Rules
+
+# A gap is up to a day long, so a schedule whose rules leave out all of its slots is given up on after some years.
+_MAX_GAPS = 4000
 
 
 class Schedule(Protocol):
@@ -18,8 +21,6 @@ class Schedule(Protocol):
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
-
-    def runs_per_week(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,6 @@ class Interval:
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float:
         return since + (math.ceil((moment - since) / self.seconds) - 1) * self.seconds
-
-    def runs_per_week(self) -> float:
-        return WEEK / self.seconds
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,6 @@ class Once:
         slot = self._slot(zone)
         return slot if slot < moment else None
 
-    def runs_per_week(self) -> float:
-        return 0
-
     def _slot(self, zone: tzinfo) -> float:
         return occurrences(self.at.replace(tzinfo=self.at.tzinfo or zone), fixed=True)[0]
 
@@ -67,20 +62,51 @@ class Manual:
     def before(self, moment: float, zone: tzinfo, since: float) -> None:
         return None
 
-    def runs_per_week(self) -> float:
-        return 0
-
 
 @dataclass(frozen=True)
-class Slots:
-    """A schedule placed in time: in a zone and, for an interval, counted from `since`."""
+class Several:
+    """The slots of several schedules. One that they share comes once."""
+
+    text: str
+    parts: tuple[Schedule, ...]
+
+    def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
+        return min(filter(None, (part.after(moment, zone, since) for part in self.parts)), default=None)
+
+    def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
+        return max(filter(None, (part.before(moment, zone, since) for part in self.parts)), default=None)
+
+
+def parts_of(schedule: Schedule) -> tuple[Schedule, ...]:
+    if isinstance(schedule, Several):
+        return schedule.parts
+    return (schedule,)
+
+
+def has_fixed_time(part: Schedule) -> bool:
+    return isinstance(part, Once) or (isinstance(part, Cron) and part.fixed_time)
+
+
+class Slots(NamedTuple):
+    """A schedule placed in time: in a zone, less what `rules` leave out and, for an interval, counted from `since`."""
 
     schedule: Schedule
     zone: tzinfo
     since: float
+    rules: Rules = NO_RULES
 
     def after(self, moment: float) -> float | None:
-        return self.schedule.after(moment, self.zone, self.since)
+        if self.rules is NO_RULES:
+            return self.schedule.after(moment, self.zone, self.since)
+        for _ in range(_MAX_GAPS):
+            slot = self.schedule.after(moment, self.zone, self.since)
+            if slot is None or self.rules.have_ended(slot, self.zone):
+                return None
+            gap = self.rules.gap_around(slot, self.zone)
+            if not gap:
+                return slot
+            _, moment = gap
+        return None
 
     def between(self, start: float, end: float) -> Iterator[float]:
         """Yield the slots from `start` up to but not including `end`."""
@@ -94,5 +120,10 @@ class Slots:
         slot: float | None = math.floor(moment) + 1
         while slot is not None and slot > earliest:
             slot = self.schedule.before(slot, self.zone, self.since)
-            if slot is not None and slot >= earliest:
+            if slot is None or slot < earliest:
+                return
+            gap = self.rules.gap_around(slot, self.zone)
+            if gap:
+                slot, _ = gap
+            else:
                 yield slot

@@ -1,36 +1,38 @@
 """Reading a schedule as people write it. Every refusal is a ValueError that says how to fix it."""
 
 import re
-from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 
 from apx.schedule.cron import MACROS, Cron, parse_cron
 from apx.schedule.durations import format_duration, parse_duration, parse_time_of_day
-from apx.schedule.kinds import Interval, Manual, Once, Schedule
+from apx.schedule.kinds import Interval, Manual, Once, Schedule, Several, parts_of
+from apx.schedule.words import format_days, parse_days_and_times
 from apx.system.clock import MINUTE
 
 MIN_INTERVAL = 5 * MINUTE
 MAX_SCHEDULE_LENGTH = 1000
-DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAY_GROUPS = {"daily": range(7), "weekdays": range(5), "weekends": range(5, 7)}
-_SYNONYMS = {"day": "daily", "everyday": "daily", "weekday": "weekdays", "weekend": "weekends"}
 
 
 @lru_cache(maxsize=1024)
 def parse(written: str) -> Schedule:
-    if len(written) > MAX_SCHEDULE_LENGTH:
-        raise ValueError(f"This schedule is too long: the limit is {MAX_SCHEDULE_LENGTH:,} characters.")
+    """Parse one schedule, or several with semicolons between them."""
+    _check_length(written)
+    if ";" in written:
+        return _parse_list(written)
     text = " ".join(written.lower().split())
     if text == "manual":
         return Manual()
     if text.startswith("once "):
         return _parse_once(text.removeprefix("once ").removeprefix("at ").removeprefix("on "))
     if " at " in text:
-        names, clock = text.split(" at ", 1)
-        return _parse_days_and_time(names.removeprefix("every ").removeprefix("on "), clock)
+        schedule = parse_days_and_times(text)
+        _check_length(schedule.text)
+        return schedule
+    if re.search("^monthly|of (the )?month$|^every other", text):
+        raise ValueError(f"`{written}` needs a day and a time, like `monthly on the 15th at 09:00`.")
     if re.fullmatch("[Ee]very [0-9]+ ?M", written.strip()):
-        raise ValueError(f"`{written}` could be minutes or months: write `m` for minutes, or use cron for months.")
+        raise ValueError(f"`{written}` could be minutes or months: write `m`, or `monthly on the 1st at 09:00`.")
     if text.startswith("every "):
         return _parse_interval(text.removeprefix("every "))
     if re.match("[0-9]{4}-", text):
@@ -43,27 +45,34 @@ def parse(written: str) -> Schedule:
     )
 
 
-def format_days_at(days: Collection[int], hour: int, minute: int) -> str:
-    """Return the canonical text for these days (Monday is 0) at this time."""
-    clock = f"{hour:02}:{minute:02}"
-    for group, members in _DAY_GROUPS.items():
-        if set(members) == set(days):
-            return f"{group} at {clock}"
-    names = ", ".join(DAY_NAMES[day][:3] for day in sorted(days))
-    return f"{names} at {clock}"
+def _parse_list(written: str) -> Schedule:
+    found = {each.text: each for each in map(parse, filter(str.strip, written.split(";")))}
+    if len(found) == 1:
+        return found.popitem()[1]
+    if not found or "manual" in found:
+        raise ValueError(f"`{written}` is not a list of schedules: each one in it must have slots.")
+    text = "; ".join(found)
+    _check_length(text)
+    return Several(text, tuple(part for each in found.values() for part in parts_of(each)))
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_SCHEDULE_LENGTH:
+        raise ValueError(f"This schedule is too long: the limit is {MAX_SCHEDULE_LENGTH:,} characters.")
 
 
 @lru_cache(maxsize=2048)
 def describe_schedule(text: str) -> str:
     """Describe a cron schedule in words. Every other kind is words already, and is returned as it is."""
+    if ";" in text:
+        return "; ".join(map(describe_schedule, text.split("; ")))
     cron = parse(text)
     if not isinstance(cron, Cron) or " at " in text:
         return text
     once_a_day = len(cron.minutes) == 1 and len(cron.hours) == 1
-    every_date = len(cron.days) == 31 and len(cron.months) == 12
-    if once_a_day and every_date:
-        days = range(7) if cron.either_day else [(day - 1) % 7 for day in cron.weekdays]
-        return format_days_at(days, cron.hours[0], cron.minutes[0])
+    if once_a_day and cron.days.is_weekly:
+        days = [(day - 1) % 7 for day in cron.days.weekdays]
+        return f"{format_days(days)} at {cron.hours[0]:02}:{cron.minutes[0]:02}"
     from cronsim import CronSimError
     from cronsim.explain import explain
 
@@ -93,32 +102,3 @@ def _parse_interval(text: str) -> Interval:
     if seconds < MIN_INTERVAL:
         raise ValueError(f"`every {text}` is too often: the shortest interval is 5 minutes.")
     return Interval(f"every {format_duration(seconds)}", seconds)
-
-
-def _parse_days_and_time(names: str, clock: str) -> Cron:
-    words = re.findall(r"[^\s,&]+", re.sub(" ?[-–] ?| to ", "-", names))
-    days: set[int] = set()
-    for word in words:
-        if word != "and":
-            days.update(_parse_days(word))
-    if not days:
-        raise ValueError(f"`{names}` names no day: use daily, weekdays, weekends, or names like `mon, thu`.")
-    hour, minute = parse_time_of_day(clock)
-    weekdays = ",".join(str((day + 1) % 7) for day in sorted(days))
-    return parse_cron(f"{minute} {hour} * * {weekdays}", format_days_at(days, hour, minute))
-
-
-def _parse_days(word: str) -> Collection[int]:
-    group = _DAY_GROUPS.get(_SYNONYMS.get(word, word))
-    if group:
-        return group
-    start, _, end = word.partition("-")
-    first, last = _parse_day(start), _parse_day(end or start)
-    return [(first + step) % 7 for step in range((last - first) % 7 + 1)]
-
-
-def _parse_day(word: str) -> int:
-    for number, name in enumerate(DAY_NAMES):
-        if len(word) >= 3 and f"{name}s".startswith(word):
-            return number
-    raise ValueError(f"`{word}` is not a day: use daily, weekdays, weekends, or names like `mon, thu`.")

@@ -94,7 +94,8 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     is_off_or_paused = not routine.enabled or routine.paused_until > now
     # An answer to a removed routine still gets its run, which tells the owner why nothing was done.
     is_answer = origin in ANSWER_ORIGINS
-    if (routine.removed and not is_answer) or (origin in (Origin.WEBHOOK, Origin.FILE) and is_off_or_paused):
+    is_unattended = origin in (Origin.WEBHOOK, Origin.AFTER, Origin.FILE)
+    if (routine.removed and not is_answer) or (is_unattended and is_off_or_paused):
         runs.record_missed(ledger, routine.key, [None], origin, now)
         requests.take(ledger, request.id)
         return None

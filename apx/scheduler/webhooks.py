@@ -11,6 +11,7 @@ from http import HTTPStatus
 from typing import Self
 
 from apx.ledger import requests, routines
+from apx.ledger.requests import MAX_WAITING
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.system.secrets import MissingSecretError
@@ -19,7 +20,6 @@ from apx.workspace import Workspace
 
 _MIB = 1024 * 1024
 MAX_BODY_BYTES = 25 * _MIB
-MAX_WAITING = 100
 MAX_BYTES_WAITING = 100 * _MIB
 _ID_HEADERS = ("x-github-delivery", "idempotency-key", "x-delivery-id")
 

@@ -83,7 +83,12 @@ def _parse_duration(value: Any) -> int:
     return parse_duration(str(value))
 
 
-def _parse_schedule(value: Any) -> str:
+def parse_schedule(value: Any) -> str:
+    """Return the canonical text of a schedule that is written as text, as a map, or as a list of those."""
+    if isinstance(value, list):
+        if not value:
+            raise ValueError("This list is empty: put a schedule in it, or remove the key.")
+        value = "; ".join(map(parse_schedule, value))
     if isinstance(value, dict):
         fields = {key.lower(): str(item) for key, item in value.items()}
         match lower(fields.pop("kind", None)), list(fields):
@@ -156,6 +161,7 @@ _SCHEDULE_MAP = {
         "at": {"type": "string"},
     },
 }
+_SCHEDULE_LIST = {"type": "array", "items": {"anyOf": [{"type": "string"}, _SCHEDULE_MAP]}}
 
 Keyword = BeforeValidator(lower)
 # The order of a map means nothing, so it must not show as a change.
@@ -174,7 +180,7 @@ CountOrOff = Annotated[
 Names = Annotated[tuple[Text, ...], BeforeValidator(_split_commas), _schema("string", {"type": "array"})]
 Duration = Annotated[int, BeforeValidator(_parse_duration), PlainSerializer(format_duration), _schema("string")]
 DurationOrOff = Annotated[Duration | None, BeforeValidator(_off_is_none), _schema("string", _OFF)]
-ScheduleText = Annotated[str, BeforeValidator(_parse_schedule), _schema("string", _SCHEDULE_MAP)]
+ScheduleText = Annotated[str, BeforeValidator(parse_schedule), _schema("string", _SCHEDULE_MAP, _SCHEDULE_LIST)]
 ZoneName = Annotated[str, AfterValidator(_canonical_zone_name)]
 SecretReference = Annotated[str, AfterValidator(_check_secret_reference)]
 WebAddress = Annotated[str, AfterValidator(_check_web_address)]

@@ -55,7 +55,7 @@ def _texts_in(value: object) -> list[str]:
         value = list(value.values())
     if isinstance(value, list):
         return [text for item in value for text in _texts_in(item)]
-    return [str(value)]
+    return str(value).split(";")
 
 
 def _cron_mistakes(schedule: str) -> Iterator[str]:

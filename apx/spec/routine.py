@@ -8,9 +8,10 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from apx.errors import InvalidFileError, Problem
+from apx.schedule.rules import format_rules
 from apx.spec.actions import ACTIONS, DEFAULT_ACTION, actions_accepting, forbidden_keys
 from apx.spec.documents import Document, read_document
 from apx.spec.fields import (
@@ -35,6 +36,7 @@ from apx.spec.fields import (
 from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.spec.mistakes import find_mistakes
 from apx.spec.sources import SOURCES
+from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText, calendar_problems
 from apx.spec.validation import validate
 from apx.system.button_labels import check_labels
 from apx.system.clock import DAY, HOUR, MINUTE
@@ -126,6 +128,8 @@ class Watch(Section):
 class Routine(Section):
     """A schedule and an action. The routine's id is its file's name."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     name: Text | None = None
     """A name for people. Default: the id."""
     description: Value | None = None
@@ -133,7 +137,15 @@ class Routine(Section):
     enabled: Switch = True
     """Whether it runs on its schedule."""
     schedule: ScheduleText = "manual"
-    """Like `weekdays at 08:30`, `every 2h`, `once at 2027-03-01 09:00`, `manual`, or cron in quotes."""
+    """Like `weekdays at 08:30`, `every 2h`, `once at 2027-03-01 09:00`, `manual`, or cron in quotes; or a list."""
+    between: HoursText | None = None
+    """Only slots inside these hours, like `09:00-18:00`."""
+    except_: Exceptions = Field(default=(), alias="except")
+    """Days with no slots, like `holidays ES-MD`, `2027-12-24` or `2027-08-01..2027-08-15`."""
+    until: DayText | None = None
+    """The last day with slots, like `2027-06-30`."""
+    after: AfterRoutine | None = None
+    """Start when this other routine has acted without failing, or write `{routine: ID, when: failed}`."""
     timezone: ZoneName | None = None
     """Like Europe/Madrid. Default: the config's."""
     action: Annotated[str, one_of(*ACTIONS), Keyword] = DEFAULT_ACTION
@@ -236,6 +248,11 @@ class Routine(Section):
         return SOURCES[self.source].sends_changes and self.call == "changed"
 
     @property
+    def rules(self) -> str:
+        """Its `between`, `except` and `until`, in words."""
+        return format_rules(self.between, self.except_, self.until)
+
+    @property
     def commands(self) -> list[str]:
         """List every shell command that the routine can run."""
         named = (*self.tools.commands.values(), *self.buttons.values())
@@ -273,6 +290,7 @@ def _cross_key_problems(document: Document) -> Iterator[Problem]:
     if not isinstance(document.data, dict):
         return
     data = {key.lower(): value for key, value in document.data.items()}
+    yield from calendar_problems(document, data)
     action = lower(data.get("action", DEFAULT_ACTION))
     call = lower(data.get("call", "always"))
     if not isinstance(action, str) or action not in ACTIONS:
@@ -287,7 +305,7 @@ def _cross_key_problems(document: Document) -> Iterator[Problem]:
         yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
     yield from _source_problems(document, data)
     calls_needing_pre = ["fails", "succeeds"]
-    if "webhook" not in data and data.keys().isdisjoint(SOURCES):
+    if data.keys().isdisjoint(("webhook", "after", *SOURCES)):
         calls_needing_pre += ["output", "changed", "new"]
     if "pre" not in data and call in calls_needing_pre:
         yield document.problem(("call",), f"`call: {call}` looks at the result of `pre`: add a `pre` command.")

@@ -43,6 +43,11 @@ def validate(model: type[Model], document: Document, also: Iterable[Problem] = (
     return value
 
 
+def keys_of(model: type[BaseModel]) -> list[str]:
+    """List a model's keys as a file spells them, in order."""
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
 def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[KeyPath, str]:
     path, kind, context = error["loc"], error["type"], error.get("ctx", {})
     keys = [step for step in path if isinstance(step, str)]
@@ -87,7 +92,7 @@ def _allowed_keys(annotation: Any, path: KeyPath) -> Iterator[str]:
     if field and list(_allowed_keys(field.annotation, ())):
         yield from _allowed_keys(field.annotation, path[1:])
     else:
-        yield from annotation.model_fields
+        yield from keys_of(annotation)
 
 
 def _join_unique(words: Iterable[str]) -> str:

@@ -14,6 +14,8 @@ from apx.ledger import routines, runs, settings
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.schedule import Slots
+from apx.schedule.kinds import parts_of
+from apx.schedule.rules import parse_rules
 from apx.system.clock import utc_offset
 from apx.timetable.zones import handled_until, moved_next_slot
 from apx.workspace import Workspace
@@ -26,7 +28,8 @@ _CLOCK_SLACK = 30
 
 
 def slots_of(routine: AppliedRoutine, config: "Config") -> Slots:
-    return Slots(schedule.parse(routine.schedule), config.zone_for(routine.timezone), routine.since)
+    zone = config.zone_for(routine.timezone)
+    return Slots(schedule.parse(routine.schedule), zone, routine.since, parse_rules(routine.rules))
 
 
 def runs_here(machines: Iterable[str], machine: str) -> bool:
@@ -133,9 +136,9 @@ def timetables(workspace: Workspace, start: float) -> list[Timetable]:
         if first is None:
             continue
         # Only an interval's slots depend on when the routine was applied.
-        is_interval = isinstance(schedule.parse(routine.schedule), schedule.Interval)
-        since = routine.since if is_interval else 0
-        groups[max(first, since + 1), since, routine.schedule, routine.timezone].append(routine)
+        has_interval = any(isinstance(part, schedule.Interval) for part in parts_of(schedule.parse(routine.schedule)))
+        since = routine.since if has_interval else 0
+        groups[max(first, since + 1), since, routine.schedule, routine.rules, routine.timezone].append(routine)
     return [Timetable(slots_of(group[0], config), first, group) for (first, *_), group in groups.items()]
 
 

@@ -32,7 +32,7 @@ def test_every_listing_works_on_a_new_home_in_words_and_in_json(apx, command):
     [
         (["rutines"], 2, "routines"),
         (["routines", "run"], 2, "Missing argument"),
-        (["agenda", "--from", "soon"], 2, "not a date and time"),
+        (["agenda", "--from", "soon"], 2, "not a date"),
         (["routines", "run", "nope"], 1, "no routine `nope`"),
         (["runs", "show", 10**30], 1, "no run"),
         (["apply", "nowhere"], 1, "no folder nowhere"),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from apx import schedule
 from apx.panel.forms.schedule import SchedulePicker
+from apx.schedule.words import format_days
 
 FILES = {
     "agent.yaml": """\
@@ -130,7 +131,9 @@ def test_a_secret_written_in_a_file_is_neither_shown_nor_replaced_by_its_mask(pr
 
 
 @given(
-    st.builds(schedule.format_days_at, st.sets(st.integers(0, 6), min_size=1), st.integers(0, 23), st.integers(0, 59))
+    st.builds("{} at {:%H:%M}".format, st.sets(st.integers(0, 6), min_size=1).map(format_days), st.times())
+    | st.builds("{} of month at 9:00, 17:30".format, st.sampled_from(["15th", "last day", "2nd fri", "1st, 3rd mon"]))
+    | st.sampled_from(["every other tue, fri at 7pm, 9am from 2027-01-05", "daily at 9; mon at 10", "0 9 L * *"])
     | st.integers(300, 10**7).map("every {}s".format)
     | st.integers(5, 10**5).map("every {}m".format)
     | st.sampled_from(["manual", "@daily", "*/5 8 * * 1", "once at 2030-01-01 09:00", "once at 2030-01-01T09:00Z"])

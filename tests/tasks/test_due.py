@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.tasks.due import parse_due
+from apx.tasks.due import parse_boundary, parse_due
 
 MADRID = ZoneInfo("Europe/Madrid")
 WEDNESDAY = datetime(2027, 1, 6, 10, 15, tzinfo=MADRID).timestamp()
@@ -14,19 +14,35 @@ DAYS = {
     "2027-01-31": ["end of month", "31/1", "1/31", "31.01.2027", "01-31-2027"],
     "2027-05-05": ["5/5"],
     "2027-01-07": ["tomorrow", " TOMORROW ", "in a day", "thurs"],
-    "2027-01-08": ["friday", "Fri", "by friday", "this friday", "next friday", "Fri 8 Jan", "in 2d"],
+    "2027-01-08": [
+        *("friday", "Fri", "by friday", "this friday", "next friday", "Fri 8 Jan", "in 2d"),
+        *("end of week", "end of this week", "day after tomorrow", "the day after tomorrow", "in a couple of days"),
+    ],
     "2027-01-13": ["next wednesday", "next week", "in 1 week", "in 7 days", "7 days"],
     "2027-03-01": ["2027-03-01", "2027/3/1", "1 march", "March 1st, 2027", "on 1st of Mar", "Monday, 1 March 2027"],
     "2027-03-28": ["2027-03-28"],
     "2027-04-06": ["in 3 months"],
-    "2028-01-05": ["5 jan"],
+    "2028-01-05": ["5 jan", "the 5th of january"],
+    "2027-01-20": ["in two weeks", "in a fortnight", "2 weeks from now", "2w", "20270120", "2027-W03-3"],
+    "2027-01-15": ["the 15th", "by the 15th", "15th", "end of next week"],
+    "2027-02-05": ["the 5th"],
+    "2027-02-28": ["end of february", "end of next month"],
+    "2027-12-25": ["25/12/27", "12/25/27", "25.12.27"],
+    "2027-12-31": ["end of the year"],
 }
 MOMENTS = {
     "2027-01-06 12:15": ["in 2 hours", "in 120m", "in 1h60m"],
-    "2027-01-06 17:00": ["17:00", "5pm", "at 17", "today at 5 PM", "wed 17:00"],
-    "2027-01-06 21:00": ["tonight at 9", "tonight 9pm"],
+    "2027-01-06 17:00": ["17:00", "5pm", "at 17", "today at 5 PM", "wed 17:00", "at five", "at 5 o'clock"],
+    "2027-01-06 17:30": ["5:30", "today 5:30"],
+    "2027-01-06 10:45": ["in half an hour", "30m"],
+    "2027-01-06 19:00": ["this evening", "this evening at 7", "at 7 in the evening"],
+    "2027-01-07 01:00": ["tonight at 1", "tonight at 1am"],
+    "2027-01-07 05:30": ["05:30", "5:30am", "tomorrow morning at 5:30", "5:30 in the morning", "2027-01-07 5:30"],
+    "2027-01-07 15:00": ["tomorrow at 3", "tomorrow afternoon"],
+    "2027-01-08 17:00": ["friday at 5", "end of week at 5"],
+    "2027-01-06 21:00": ["tonight at 9", "tonight 9pm", "9pm tonight"],
     "2027-01-07 00:00": ["midnight", "today at midnight"],
-    "2027-01-07 09:00": ["9am", "tomorrow 9:00", "9am tomorrow", "in 1 day at 09:00"],
+    "2027-01-07 09:00": ["9am", "tomorrow 9:00", "9am tomorrow", "tomorrow morning", "in 1 day at 09:00"],
     "2027-01-31 17:00": ["31/1 17:00", "1/31/2027 at 5pm"],
     "2027-01-13 09:00": ["wednesday 9am"],
     "2027-03-01 17:30": [
@@ -63,12 +79,12 @@ def test_a_time_is_read_as_people_type_it(moment, spellings):
         "13/13",
         "31/2",
         "0/20",
-        "31/1/27",
+        "the 32nd",
         "2027-02-30",
         "friday 25:00",
         "tue 8 jan",
         "9999-12-31",
-        "in 99 years",
+        "in 9999 years",
     ],
 )
 def test_what_is_no_date_is_refused_with_examples(text):
@@ -82,10 +98,24 @@ def test_a_date_that_could_be_read_two_ways_is_refused(text):
         parse_due(text, WEDNESDAY, MADRID)
 
 
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("2027-03-01", "2027-03-01 00:00"),
+        ("friday", "2027-01-08 00:00"),
+        ("end of week", "2027-01-09 00:00"),
+        ("2027-03-01 05", "2027-03-01 05:00"),
+        ("in 2 hours", "2027-01-06 12:15"),
+    ],
+)
+def test_a_span_stops_when_a_day_starts_unless_its_end_is_named(text, moment):
+    assert local(parse_boundary(text, WEDNESDAY, MADRID)) == f"{moment}:00"
+
+
 @given(st.lists(st.sampled_from(["in", "at", "next", "fri", "3", "31", "feb", "days", "17:00", "pm", "0000", "²"])))
 def test_any_words_give_a_date_to_come_or_a_refusal(words):
     try:
         outcome = parse_due(" ".join(words), WEDNESDAY, MADRID).moment > WEDNESDAY
     except ValueError as error:
-        outcome = "due date" in str(error)
+        outcome = "is not a date" in str(error)
     assert outcome

@@ -14,15 +14,17 @@ from apx.spec.actions import actions_accepting
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.routine import Routine, Tools, Watch, load_routine
+from apx.spec.timing import After
+from apx.spec.validation import keys_of
 from apx.system.secrets import REDACTED, Redactor
 
 KeyPath = tuple[str, ...]
 
-_NESTED = {"tools": list(Tools.model_fields), "watch": list(Watch.model_fields)}
+_NESTED = {"after": list(After.model_fields), "tools": list(Tools.model_fields), "watch": list(Watch.model_fields)}
 
 
 def _field_names() -> Iterator[str]:
-    for key in Routine.model_fields:
+    for key in keys_of(Routine):
         if key in _NESTED:
             for inner in _NESTED[key]:
                 yield f"{key}.{inner}"
@@ -33,6 +35,7 @@ def _field_names() -> Iterator[str]:
 FIELDS = list(_field_names())
 _MULTILINE_FIELDS = {"feed", "description", "pre", "prompt", "text", "command", "post"}
 _LIST_FIELDS = {
+    "except",
     "attach",
     "tools.ask",
     "files",
@@ -62,8 +65,10 @@ def edits_for(spec: Routine, submitted: Mapping[str, str], redactor: Redactor) -
     """Return edits for the fields that differ from what was shown, and remove keys that the action cannot have."""
     before = field_values(spec, redactor)
     values = spec.model_dump(mode="json")
-    edits: dict[KeyPath, Any] = {}
+    edits = _after_edits(spec, submitted)
     for name in FIELDS:
+        if name.startswith("after."):
+            continue
         path = tuple(name.split("."))
         text = _normalize(name, submitted[name])
         if submitted["action"] not in actions_with(name):
@@ -80,6 +85,19 @@ def edits_for(spec: Routine, submitted: Mapping[str, str], redactor: Redactor) -
             else:
                 edits[path] = _parse_value(name, text)
     return edits
+
+
+def _after_edits(spec: Routine, submitted: Mapping[str, str]) -> dict[KeyPath, Any]:
+    """Edit `after` whole, since a file may have it as an id or as a map."""
+    routine_id = submitted["after.routine"].strip()
+    has_failed = submitted["after.when"] == "failed"
+    if not routine_id:
+        return {("after",): None} if spec.after else {}
+    if spec.after and (spec.after.routine, spec.after.when == "failed") == (routine_id, has_failed):
+        return {}
+    if has_failed:
+        return {("after",): {"routine": routine_id, "when": "failed"}}
+    return {("after",): routine_id}
 
 
 def drop_noop_edits(file: RoutineFile, edits: Edits) -> Edits:
@@ -118,7 +136,7 @@ def _value_at(values: Any, name: str) -> Any:
 
 def _value_along(values: Any, path: Sequence[str]) -> Any:
     for key in path:
-        values = values.get(key)
+        values = (values or {}).get(key)
     return values
 
 

@@ -8,8 +8,8 @@ from operator import itemgetter
 
 from apx.ledger.routines import AppliedRoutine
 from apx.panel.request import PageRequest, page
-from apx.schedule import Cron, Interval, Schedule
-from apx.system.clock import DAY, next_midnight
+from apx.schedule.pace import most_runs_in_a_day
+from apx.system.clock import next_midnight
 from apx.timetable.slots import timetables
 
 _DAYS = 7
@@ -34,7 +34,7 @@ def agenda_page(request: PageRequest) -> str:
     frequent = []
     slots = []
     for table in timetables(request.workspace, request.now):
-        if not _is_frequent(table.slots.schedule):
+        if most_runs_in_a_day(table.slots.schedule, table.slots.rules.hours) <= _MAX_RUNS_PER_DAY:
             slots += [(at, table.routines) for at in table.until(boundaries[-1])]
         elif any(table.until(boundaries[-1])):
             frequent += table.routines
@@ -56,12 +56,6 @@ def agenda_page(request: PageRequest) -> str:
         is_empty=not (slots or frequent),
         frequent=request.paginate(lambda _: frequent),
     )
-
-
-def _is_frequent(schedule: Schedule) -> bool:
-    if isinstance(schedule, Cron):
-        return len(schedule.hours) * len(schedule.minutes) > _MAX_RUNS_PER_DAY
-    return isinstance(schedule, Interval) and DAY / schedule.seconds > _MAX_RUNS_PER_DAY
 
 
 ROUTES = [page("/agenda", agenda_page)]

@@ -20,7 +20,8 @@ from apx.reconcile import edit_routines
 from apx.reconcile.edit_routines import RoutineFile
 from apx.reconcile.lint import RoutineLinter
 from apx.reconcile.record import Via
-from apx.schedule.parsing import DAY_NAMES
+from apx.schedule.rules import Rules, holiday_problems, parse_day, parse_exception, parse_hours
+from apx.schedule.words import DAY_NAMES
 from apx.spec.documents import decode
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
@@ -158,8 +159,23 @@ def _next_three_slots(request: PageRequest, routine: AppliedRoutine | None) -> l
     since: float = int(request.now)
     if routine and routine.schedule == text:
         since = routine.since
-    slots = schedule.Slots(schedule.parse(text), zone, since).between(request.now + 1, float("inf"))
+    slots = schedule.Slots(schedule.parse(text), zone, since, _rules(request)).between(request.now + 1, float("inf"))
     return [format_time(slot, zone) for slot in islice(slots, 3)]
+
+
+def _rules(request: PageRequest) -> Rules:
+    between, exceptions, until = (request.field(name).strip() for name in ("between", "except", "until"))
+    try:
+        rules = Rules(
+            parse_hours(between) if between else None,
+            tuple(parse_exception(text) for text in exceptions.split(",") if text.strip()),
+            parse_day(until) if until else None,
+        )
+    except ValueError as error:
+        raise FieldError("schedule", str(error)) from None
+    for problem in holiday_problems(rules.exceptions):
+        raise FieldError("except", problem)
+    return rules
 
 
 ROUTES = [

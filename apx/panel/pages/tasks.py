@@ -69,6 +69,16 @@ def save(request: PageRequest) -> ActionResult:
     return ActionResult("Saved.", url("tasks"))
 
 
+def read_due(request: PageRequest) -> ActionResult:
+    """Say how the date that is being typed is read. One that is not whole yet gets no comment."""
+    zone = request.workspace.config.zone
+    try:
+        moment, day = parse_due(request.field("due"), request.now, zone)
+    except ValueError:
+        return ActionResult("")
+    return ActionResult(f"Due {format_due(_BLANK_TASK._replace(due=moment, due_day=day), zone)}")
+
+
 def set_state(request: PageRequest) -> ActionResult:
     if request.field("state") not in list(TaskState):
         raise ApxError("A task is open, done or dropped.")
@@ -133,6 +143,7 @@ def _submitted_values(request: PageRequest) -> dict[str, Any]:
 ROUTES = [
     page("/tasks", listing),
     action("/tasks/add", add),
+    action("/tasks/due", read_due),
     page("/tasks/{task:int}", form),
     action("/tasks/{task:int}/save", save),
     action("/tasks/{task:int}/state", set_state),

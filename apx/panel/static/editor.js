@@ -10,7 +10,7 @@ let asked = 0;
 function showFittingFields() {
   const [action, mode] = ["action", "schedule.mode"].map((name) => form.elements[name].value);
   for (const part of form.querySelectorAll("[data-actions]")) part.hidden = !part.dataset.actions.split(" ").includes(action);
-  for (const part of form.querySelectorAll("[data-mode]")) part.hidden = part.dataset.mode !== mode;
+  for (const part of form.querySelectorAll("[data-mode]")) part.hidden = !part.dataset.mode.split(" ").includes(mode);
 }
 
 async function preview() {

@@ -91,3 +91,13 @@ function showErrors(form, errors) {
   });
   form.querySelector("[aria-invalid]")?.focus();
 }
+
+/** Under a field with `data-read-by`, show how the server reads what is typed. */
+export function showReadings() {
+  document.addEventListener("input", async ({ target }) => {
+    if (!target.dataset.readBy) return;
+    const typed = target.value;
+    const { said } = await post(target.dataset.readBy, target.form);
+    if (target.value === typed) target.nextElementSibling.value = said ?? "";
+  });
+}

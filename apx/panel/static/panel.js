@@ -1,12 +1,13 @@
 // What every page does: finish signing in, send its forms, and keep itself up to date.
 
-import { keepKey, sendForms } from "./forms.js";
+import { keepKey, sendForms, showReadings } from "./forms.js";
 import { followChanges, refresh } from "./live.js";
 import { sayWhatWasKept } from "./toast.js";
 
 keepKey();
 sayWhatWasKept();
 sendForms();
+showReadings();
 followChanges();
 
 // A link to more of the same page keeps the reader's place.

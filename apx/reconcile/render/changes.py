@@ -8,11 +8,13 @@ from apx import schedule
 from apx.reconcile.loader import LoadedProject
 from apx.reconcile.plan import Change, ResourceKind
 from apx.reconcile.render.lines import changed_lines
+from apx.schedule.rules import format_rules
 from apx.spec.interpolation import is_literal_credential
 from apx.spec.servers import Server
 from apx.spec.sources import SOURCES
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
+from apx.timetable.format import describe_after, describe_timing
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
 _SENSITIVE_KEYS = (
@@ -30,7 +32,15 @@ _SENSITIVE_KEYS = (
     "headers",
     "cwd",
 )
-_DEFAULTS = {"enabled": True, "schedule": "manual", "action": "agent", "call": "always", "anchor": False, "alert": True}
+_DEFAULTS = {
+    "after.when": "succeeded",
+    "enabled": True,
+    "schedule": "manual",
+    "action": "agent",
+    "call": "always",
+    "anchor": False,
+    "alert": True,
+}
 
 
 class DescribedChange(NamedTuple):
@@ -71,7 +81,9 @@ def _sandbox_notes(change: Change) -> list[str]:
 
 
 def _describe_schedule(keys: dict[str, Any]) -> str:
-    text = schedule.describe_schedule(keys.get("schedule", "manual"))
+    rules = format_rules(keys.get("between"), keys.get("except", ()), keys.get("until"))
+    after = describe_after(keys.get("after.routine"), keys.get("after.when"))
+    text = describe_timing(schedule.describe_schedule(keys.get("schedule", "manual")), rules, after)
     if keys.get("files"):
         text = f"{text}, and when a file arrives" if "schedule" in keys else "when a file arrives"
     if not keys.get("enabled", True):

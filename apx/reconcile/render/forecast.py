@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from apx import schedule
+from apx.schedule.pace import runs_per_week
+from apx.schedule.rules import format_rules, parse_rules
 
 
 def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]) -> str:
@@ -25,7 +28,8 @@ def _runs_a_week(spec: str) -> float:
     keys = json.loads(spec)
     if not keys.get("enabled", True):
         return 0
-    return schedule.parse(keys.get("schedule", "manual")).runs_per_week()
+    rules = parse_rules(format_rules(keys.get("between"), keys.get("except", ()), keys.get("until")))
+    return runs_per_week(schedule.parse(keys.get("schedule", "manual")), rules, datetime.now(UTC).date())
 
 
 def _format_runs(number: float) -> str:
