@@ -63,15 +63,19 @@ def unchanged_feeds(site):
 
         site.serve()
         run_all(8)
-        web.latency = LATENCY
-        seconds, late = run_all(8)
-        etag = web.requests[-1][1]["if-none-match"]
-        with blocking_client(30) as client, ThreadPoolExecutor(MAX_FETCHING) as pool:
-            start = time.perf_counter()
-            list(pool.map(lambda url: client.get(url, headers={"if-none-match": etag}), urls))
-            floor = time.perf_counter() - start
-    yield Line("500 feeds that have not changed", seconds * 1000, "ms", floor * 1000, "only fetching them", target=2)
-    yield Line("A slot in the middle of them: late by", late * 1000)
+        for latency, where in ((LATENCY, "150 ms away"), (0, "on loopback")):
+            web.latency = latency
+            seconds, late = run_all(8)
+            floor = _fetch_all(urls, {"if-none-match": web.requests[-1][1]["if-none-match"]})
+            yield Line(f"500 unchanged feeds, {where}", seconds * 1000, "ms", floor * 1000, "fetching them", target=2)
+            yield Line("A slot in the middle of them: late by", late * 1000)
+
+
+def _fetch_all(urls, headers):
+    with blocking_client(30) as client, ThreadPoolExecutor(MAX_FETCHING) as pool:
+        start = time.perf_counter()
+        list(pool.map(lambda url: client.get(url, headers=headers), urls))
+        return time.perf_counter() - start
 
 
 def file_arrival(site):

@@ -18,6 +18,7 @@ from apx.system.text import one_line
 
 _MAX_SUMMARY_LENGTH = 1000
 _MAX_LINK_LENGTH = 2000
+_CLOSING_TAG = re.compile(r"</(p|div|a)>")
 _ROOT_END = re.compile(rb"</(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
 
 
@@ -93,7 +94,8 @@ def _xml_entry(entry: Any, url: str) -> _Entry:
 
 def _plain(detail: dict[str, str]) -> str:
     text = detail.get("value", "")
-    if "html" in detail.get("type", ""):
+    # Some feeds call their HTML plain text.
+    if "html" in detail.get("type", "") or _CLOSING_TAG.search(text):
         return strip_markup(text)
     return text
 

@@ -64,6 +64,8 @@ class RoutineLinter:
                 problems.append(f"The folder {folder} does not exist in the project, so no file can arrive in it.")
         if spec.except_:
             problems += holiday_problems(parse_rules(spec.rules).exceptions)
+        if spec.select and not _is_selector(spec.select):
+            problems.append(f"`{spec.select}` is not a CSS selector.")
         if spec.channel or ACTIONS[spec.action].notifies:
             problem = self._channel_problem(spec.channel)
             if problem:
@@ -127,6 +129,12 @@ def _short_month_warnings(text: str) -> Iterator[str]:
 
 def _runs_per_week(spec: Routine) -> float:
     return runs_per_week(schedule.parse(spec.schedule), parse_rules(spec.rules), datetime.now(UTC).date())
+
+
+def _is_selector(text: str) -> bool:
+    from apx.parsers.client import parse
+
+    return bool(parse("selector", text.encode()))
 
 
 def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:

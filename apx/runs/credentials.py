@@ -33,6 +33,7 @@ def project_credentials(workspace: Workspace, project: Project, spec: Routine) -
     """
     servers = [(Path(folder), server) for folder, server in server_specs(workspace.ledger)]
     variables = [*spec.env.items(), *spec.headers.items()]
+    variables += [("", address) for address in (*spec.feed, spec.page) if address]
     if ACTIONS[spec.action].uses_model:
         variables += routine_variables(workspace.ledger, project.key)
         with contextlib.suppress(ApxError, OSError):

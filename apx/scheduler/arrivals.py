@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.ledger import handled, projects, requests, routines
+from apx.ledger import handled, projects, requests, routines, runs
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
@@ -23,6 +23,8 @@ from apx.workspace import Workspace
 _POLL_INTERVAL = 0.5
 # A network share sends no events.
 _RESCAN_INTERVAL = MINUTE
+# A file's times come from a coarser clock than a run's.
+_CLOCK_TICK = 0.02
 _FIRST_RETRY = 5 * MINUTE
 _LONGEST_RETRY = 6 * HOUR
 
@@ -38,7 +40,7 @@ class _Inbox:
     first_seen: dict[str, float] = field(default_factory=dict)
     """When each unhandled file was first seen as it is now, by its key."""
     offered: frozenset[str] = frozenset()
-    """The keys of the files for which a run was last asked."""
+    """The files for which a run was last asked."""
     retry_at: float = 0
     retry_delay: float = _FIRST_RETRY
 
@@ -81,6 +83,8 @@ class Arrivals:
             inbox = self._inboxes[routine.key]
             project = projects.by_key(workspace.ledger, routine.project_key)
             patterns = json.loads(routine.spec)["files"]
+            # From here on, an event is one that this scan may miss.
+            inbox.next_scan = math.inf
             had_event, inbox.has_event = inbox.has_event, False
             is_watched = self._watch(inbox, project.folder, patterns)
             started = time.time()
@@ -131,22 +135,36 @@ def _offer_new_files(
     new = {path: file for path, file in found.items() if file.key not in known}
     inbox.first_seen = {file.key: inbox.first_seen.get(file.key, min(file.changed, now)) for file in new.values()}
     still = {path: file for path, file in new.items() if inbox.first_seen[file.key] + files.SETTLE_SECONDS <= now}
-    ready = frozenset(new[path].key for path in files.settled(project.folder, still, still))
-    look_again = _ask_for_run(workspace, routine, inbox, ready, now)
-    for key in inbox.first_seen.keys() - ready:
-        settles = inbox.first_seen[key] + files.SETTLE_SECONDS
+    ready = {path: new[path] for path in files.settled(project.folder, still, still)}
+    look_again = math.inf
+    if ready:
+        look_again = _ask_for_run(workspace, routine, inbox, _identify(workspace, routine, ready), now)
+    elif not new:
+        inbox.offered = frozenset()
+    for path in new.keys() - ready.keys():
+        settles = inbox.first_seen[new[path].key] + files.SETTLE_SECONDS
         look_again = min(look_again, settles if settles > now else now + _POLL_INTERVAL)
     return look_again
+
+
+def _identify(workspace: Workspace, routine: AppliedRoutine, ready: dict[str, files.File]) -> frozenset[str]:
+    """Name each file by its key or, if it changed during the last run, by its path.
+
+    A routine that rewrites its own files then waits between runs, as one that fails does, and does not spin.
+    """
+    during_run = set()
+    for run in runs.latest(workspace.ledger, 1, routine.key):
+        ended = run.finished or math.inf
+        during_run = {path for path, file in ready.items() if run.started - _CLOCK_TICK <= file.changed <= ended}
+    return frozenset(path if path in during_run else file.key for path, file in ready.items())
 
 
 def _ask_for_run(
     workspace: Workspace, routine: AppliedRoutine, inbox: _Inbox, ready: frozenset[str], now: float
 ) -> float:
-    """Ask for a run for these files, unless one has lately failed on the same ones. Return when to look again."""
+    """Ask for a run for these files, unless one has lately been given the same ones. Return when to look again."""
     if ready != inbox.offered:
         inbox.offered, inbox.retry_at, inbox.retry_delay = ready, 0, _FIRST_RETRY
-    if not ready:
-        return math.inf
     if now < inbox.retry_at:
         return inbox.retry_at
     requests.add(workspace.ledger, routine.key, Origin.FILE, now)

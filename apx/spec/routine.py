@@ -73,9 +73,17 @@ def _check_file_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
-OneOrMore = BeforeValidator(lambda value: value.split() if isinstance(value, str) else value)
+def _split_addresses(value: Any) -> Any:
+    """Split at white space alone, since an address may hold commas."""
+    if isinstance(value, str):
+        return [address.removesuffix(",") for address in value.split()]
+    return value
+
+
 WebAddresses = Annotated[
-    tuple[WebAddress, ...], OneOrMore, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}]})
+    tuple[WebAddress, ...],
+    BeforeValidator(_split_addresses),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}]}),
 ]
 
 

@@ -78,6 +78,12 @@ def test_an_error_page_is_a_failure_and_the_page_coming_back_is_no_change(site, 
     assert run()["outcome"] == "skipped"
 
 
+def test_doctor_names_a_selector_that_is_not_css(apx, site, watch):
+    watch(page=site.url, select="p[")
+
+    assert "`p[` is not a CSS selector" in apx("doctor").text
+
+
 def test_an_output_that_does_not_change_is_stored_once_and_still_shown(apx, project, watch, workspace):
     text = "\n".join(PRICES[:1700])
     project.file("prices.txt", text)

@@ -84,6 +84,21 @@ def test_a_file_that_fails_is_tried_again_later_and_not_at_once(apx, project, wa
     assert asked == [1, 0, 1, 0, 1]
 
 
+def test_a_routine_that_rewrites_its_own_file_does_not_spin(apx, project, watch, workspace, monkeypatch):
+    monkeypatch.setattr("apx.scheduler.arrivals._POLL_INTERVAL", 0)
+    project.file("inbox/a", "x")
+    run = watch(files="inbox/*", action="shell", command="echo more >> inbox/a")
+    arrivals = Arrivals(workspace)
+    run()
+    asked = []
+    for _ in range(2):
+        asyncio.run(arrivals.step())
+        asked.append(len(requests.ready(workspace.ledger)))
+        apx.ok("serve", "--once")
+
+    assert asked == [1, 0]
+
+
 def test_files_wait_through_a_pause(apx, project, watch):
     project.file("inbox/a", "x")
     watch(files="inbox/*")
