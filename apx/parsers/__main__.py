@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from apx.errors import ApxError
-from apx.parsers.limits import MAX_MEMORY, MAX_SECONDS, LimitError
+from apx.parsers.limits import MAX_MEMORY, LimitError, max_seconds
 
 
 def main() -> None:
@@ -23,9 +23,9 @@ def main() -> None:
         request = json.loads(line)
         content = sys.stdin.buffer.read(request["size"])
         # The signal's default action ends the process, even inside a library's C code.
-        signal.alarm(MAX_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, max_seconds(request["parser"]))
         reply = _answer(request["parser"], content, request["options"])
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         print(json.dumps(reply), file=replies, flush=True)
 
 

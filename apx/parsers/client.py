@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from apx.errors import ApxError
-from apx.parsers.limits import MAX_MEMORY, MAX_SECONDS, LimitError
+from apx.parsers.limits import MAX_MEMORY, LimitError, max_seconds
 from apx.system.environment import allowed_environment
 
 _IDLE_SECONDS = 10.0
@@ -34,8 +34,8 @@ def parse(parser: str, content: bytes, **options: object) -> Any:
         line = process.stdout.readline()
         if not line.endswith(b"\n"):
             process.communicate()
-            if process.returncode == -signal.SIGALRM:
-                raise LimitError(f"Reading it takes too long: the limit is {MAX_SECONDS} seconds.")
+            if process.returncode == -signal.SIGPROF:
+                raise LimitError(f"Reading it takes too long: the limit is {max_seconds(parser)} seconds.")
             raise LimitError(f"Its parser died. It may need more memory than the limit of {MAX_MEMORY // 2**20} MiB.")
         _keep_for_a_while(process)
     reply = json.loads(line)
@@ -48,10 +48,11 @@ def parse(parser: str, content: bytes, **options: object) -> Any:
 
 def _take_process() -> "subprocess.Popen[bytes]":
     with _idle_lock:
-        if _idle:
+        while _idle:
             process, timer = _idle.popitem()
             timer.cancel()
-            return process
+            if process.poll() is None:
+                return process
     # `-m` imports from the current folder first, so that must be apx's own, and never a project's.
     return subprocess.Popen(
         [sys.executable, "-m", "apx.parsers"],

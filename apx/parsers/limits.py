@@ -3,12 +3,16 @@
 from apx.errors import ApxError
 
 MAX_MEMORY = 512 * 2**20
-MAX_SECONDS = 20
 MAX_TEXT_LENGTH = 5 * 2**20
 
 
 class LimitError(ApxError):
     """The input is past a limit, so trying again will not help."""
+
+
+def max_seconds(parser: str) -> int:
+    """Return how much processor time a parser may use. The one for HTML is written in C, and needs little."""
+    return 5 if parser == "page" else 20
 
 
 def check_text_length(length: int) -> None:

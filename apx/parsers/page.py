@@ -41,9 +41,13 @@ def parse(content: bytes, url: str, media_type: str, charset: str | None, select
 
 
 def _document(content: bytes, charset: str | None) -> LexborHTMLParser:
-    if charset:
-        return LexborHTMLParser(_decode(content, charset))
-    return LexborHTMLParser(content, encoding=True)
+    try:
+        if charset:
+            return LexborHTMLParser(_decode(content, charset))
+        return LexborHTMLParser(content, encoding=True)
+    except SelectolaxError as error:
+        # Any text is some HTML document, so the parser fails only when it cannot allocate.
+        raise MemoryError from error
 
 
 def _decode(content: bytes, charset: str) -> str:

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import zipfile
 from datetime import date
 
@@ -130,6 +131,14 @@ def test_a_broken_page_is_refused_with_the_cause(html, select, message):
 @pytest.mark.parametrize("title", ["500 recipes", "Bike maintenance classes", "Error rates by week"])
 def test_an_ordinary_page_is_not_taken_for_an_error(title):
     assert page(f"<title>{title}</title><p>Hello") == "Hello"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the limit on memory.")
+def test_a_page_that_needs_too_much_memory_is_refused_and_the_next_is_read():
+    with pytest.raises(LimitError, match="memory"):
+        page("<p>a" * 3_000_000)
+
+    assert page("<p>a") == "a"
 
 
 def test_a_workbook_gives_each_sheet_as_csv():
