@@ -42,6 +42,13 @@ def add(scheduler, count):
     return (time.perf_counter() - start) * 1000
 
 
+def add_different(scheduler, count):
+    start = time.perf_counter()
+    for n in range(count):
+        scheduler.add_job(run, "cron", ["true"], minute=n % 60, hour=n // 60 % 24, day=n // 1440 + 1, month="*/2")
+    return (time.perf_counter() - start) * 1000
+
+
 def memory(scheduler, count):
     add(scheduler, count)
     time.sleep(1)

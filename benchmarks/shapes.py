@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import time
 
@@ -61,7 +62,13 @@ def _at_scale(site, count):
 def different_crons(site):
     """Apply 10,000 routines with all-different cron lines."""
     write_routines(project := site.project(), 10_000, lambda n: f"{n % 60} {n // 60 % 24} {n // 1440 + 1} */2 *")
-    yield Line("Apply 10,000 different cron lines", site.command("apply", project.folder)[0])
+
+    def afresh():
+        shutil.rmtree(site.home, ignore_errors=True)
+        return site.command("apply", project.folder)[0]
+
+    ours, theirs = in_turns(afresh, lambda: peer.measure("add_different", 10_000), 3)
+    yield Line("Apply 10,000 different cron lines", ours, "ms", theirs, "APScheduler", 1 / 4)
     yield Line("`agenda` over them", site.timed("agenda", times=3))
 
 

@@ -12,15 +12,20 @@ from apx.system.clock import MINUTE
 
 MIN_INTERVAL = 5 * MINUTE
 MAX_SCHEDULE_LENGTH = 1000
+_MIDNIGHT = "at 00:00"
+_LOOKS_LIKE_CRON = re.compile("(?![0-9]{4}-|[0-9]+(st|nd|rd|th))[0-9*@]")
 
 
-@lru_cache(maxsize=1024)
+# Applying reads each schedule at several stages, so the cache must hold those of a large project.
+@lru_cache(maxsize=16_384)
 def parse(written: str) -> Schedule:
     """Parse one schedule, or several with semicolons between them."""
     _check_length(written)
     if ";" in written:
         return _parse_list(written)
     text = " ".join(written.lower().split())
+    if _LOOKS_LIKE_CRON.match(text) and " at " not in text:
+        return parse_cron(text)
     if text == "manual":
         return Manual()
     if text.startswith("once "):
@@ -37,8 +42,6 @@ def parse(written: str) -> Schedule:
         return _parse_interval(text.removeprefix("every "))
     if re.match("[0-9]{4}-", text):
         raise ValueError(f"`{written}` is a date: write `once at {written}`.")
-    if re.match("[0-9*@]", text):
-        return parse_cron(text)
     raise ValueError(
         f"`{written}` is not a schedule: write it like `weekdays at 08:30`, `every 2h`, "
         '`once at 2027-03-01 09:00` or "30 8 * * 1-5".'
@@ -69,17 +72,34 @@ def describe_schedule(text: str) -> str:
     cron = parse(text)
     if not isinstance(cron, Cron) or " at " in text:
         return text
-    once_a_day = len(cron.minutes) == 1 and len(cron.hours) == 1
-    if once_a_day and cron.days.is_weekly:
-        days = [(day - 1) % 7 for day in cron.days.weekdays]
-        return f"{format_days(days)} at {cron.hours[0]:02}:{cron.minutes[0]:02}"
+    expression = MACROS.get(text, text)
+    if len(cron.minutes) > 1 or len(cron.hours) > 1:
+        return _explain(expression)
+    # Many lines differ only in their time of day, so the words for the days are found once for them all.
+    _, _, day_fields = expression.split(" ", 2)
+    words = _describe_at_midnight(day_fields)
+    if _MIDNIGHT not in words:
+        return text
+    return words.replace(_MIDNIGHT, f"at {cron.hours[0]:02}:{cron.minutes[0]:02}")
+
+
+@lru_cache(maxsize=1024)
+def _describe_at_midnight(day_fields: str) -> str:
+    expression = f"0 0 {day_fields}"
+    days = parse_cron(expression).days
+    if days.is_weekly:
+        return f"{format_days([(day - 1) % 7 for day in days.weekdays])} {_MIDNIGHT}"
+    return _explain(expression)
+
+
+def _explain(expression: str) -> str:
     from cronsim import CronSimError
     from cronsim.explain import explain
 
     try:
-        words = explain(MACROS.get(text, text))
+        words = explain(expression)
     except CronSimError:
-        return text
+        return expression
     return words[0].lower() + words[1:]
 
 

@@ -47,10 +47,11 @@ def is_for_this_machine(routine: AppliedRoutine, config: "Config") -> bool:
 
 
 def next_slot(routine: AppliedRoutine, config: "Config", now: float) -> float | None:
-    start = _slots_start(routine, config, now)
+    slots = slots_of(routine, config)
+    start = _slots_start(routine, slots, config, now)
     if start is None:
         return None
-    return slots_of(routine, config).after(start)
+    return slots.after(start)
 
 
 def plan_slots(workspace: Workspace, now: float) -> None:
@@ -96,19 +97,21 @@ def _store(workspace: Workspace, planned: Iterable[tuple[AppliedRoutine, float |
 def _slot_to_plan(workspace: Workspace, routine: AppliedRoutine, now: float) -> float | None:
     """Return the next slot to store. A `once` applied in good time never vanishes: it runs late or is marked missed."""
     config, ledger = workspace.config, workspace.ledger
-    slot = next_slot(routine, config, now)
-    moved = moved_next_slot(routine, slots_of(routine, config))
+    slots = slots_of(routine, config)
+    start = _slots_start(routine, slots, config, now)
+    slot = None if start is None else slots.after(start)
+    moved = moved_next_slot(routine, slots)
     if slot and moved and moved <= now and routine.paused_until <= now:
         # The new zone is already past its time, so it runs late.
         return moved
-    if not isinstance(schedule.parse(routine.schedule), schedule.Once):
+    if not isinstance(slots.schedule, schedule.Once):
         return slot
     # The same local time is another moment in another zone, and a change of zone must not run it again.
     if runs.ran_a_slot_since(ledger, routine.key, routine.since):
         return None
-    if slot or _slots_start(routine, config, now) != now:
+    if slot or start != now:
         return slot
-    passed = slots_of(routine, config).after(routine.since)
+    passed = slots.after(routine.since)
     if not passed:
         return slot
     if routine.next_slot:
@@ -132,11 +135,12 @@ def timetables(workspace: Workspace, start: float) -> list[Timetable]:
     """Group the routines that have slots on this machine from `start` on, by their slots."""
     config, groups = workspace.config, defaultdict(list)
     for routine in routines.list_all(workspace.ledger):
-        first = _slots_start(routine, config, start)
+        slots = slots_of(routine, config)
+        first = _slots_start(routine, slots, config, start)
         if first is None:
             continue
         # Only an interval's slots depend on when the routine was applied.
-        has_interval = any(isinstance(part, schedule.Interval) for part in parts_of(schedule.parse(routine.schedule)))
+        has_interval = any(isinstance(part, schedule.Interval) for part in parts_of(slots.schedule))
         since = routine.since if has_interval else 0
         groups[max(first, since + 1), since, routine.schedule, routine.rules, routine.timezone].append(routine)
     return [Timetable(slots_of(group[0], config), first, group) for (first, *_), group in groups.items()]
@@ -150,10 +154,10 @@ def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[flo
         yield from zip(repeat(slot), together)
 
 
-def _slots_start(routine: AppliedRoutine, config: "Config", now: float) -> float | None:
+def _slots_start(routine: AppliedRoutine, slots: Slots, config: "Config", now: float) -> float | None:
     """Return the moment from which a routine's slots count, or None if it has none on this machine."""
     if routine.removed or not routine.enabled or math.isinf(routine.paused_until):
         return None
     if not is_for_this_machine(routine, config):
         return None
-    return max(now, routine.paused_until, handled_until(routine, slots_of(routine, config), now))
+    return max(now, routine.paused_until, handled_until(routine, slots, now))

@@ -73,7 +73,7 @@ def test_secrets_and_escape_codes_do_not_get_through(apx, workspace):
     [
         (["add", " "], "needs a title"),
         (["add", "x" * 501], "500 characters at most"),
-        (["add", "Pay", "--due", "soonish"], "not a due date"),
+        (["add", "Pay", "--due", "soonish"], "not a date"),
         (["add", "Pay", "--owed-by", "them"], "name the other person"),
         (["add", "Pay", "--person", "Ana", "--owed-by", "us"], "`me` or by `them`"),
         (["done", 1, 10**30], "There is no task"),

@@ -38,7 +38,7 @@ def _lines(item: DescribedChange) -> Iterator[list[Piece]]:
     # The forecast goes beside the first detail that affects when the routine runs.
     forecast = item.forecast
     for line in item.details:
-        if forecast and line.startswith(("schedule:", "enabled:")):
+        if forecast and line.startswith(("schedule:", "enabled:", "between:", "except:", "until:")):
             yield [f"    {line}", f"     ({forecast})"]
             forecast = ""
         else:
