@@ -13,6 +13,18 @@ class RemoteStatus(NamedTuple):
     """The commit that was then at the tip of the branch, unless it is the applied one."""
 
 
+class FolderStatus(NamedTuple):
+    checked_out: str | None = None
+    """The commit in the working folder, or None if the folder is being changed or has edits to undo."""
+    unchecked_runs: int = 0
+    """How many runs have ended since the folder's code was last compared with that commit."""
+
+
+def folder_status(ledger: Ledger, project: Project) -> FolderStatus:
+    row = ledger.row("SELECT checked_out, unchecked_runs FROM clones WHERE identity = ?", project.identity)
+    return FolderStatus(*row or ())
+
+
 def remote_status(ledger: Ledger, project: Project) -> RemoteStatus:
     """Return what is known of a project's remote, without fetching it."""
     sql = "SELECT fetched, nullif(tip, ?) FROM clones WHERE identity = ?"
@@ -35,8 +47,14 @@ def record_checkout(ledger: Ledger, project: Project, revision: str | None) -> N
     ledger.execute(sql, project.identity, revision)
 
 
+def record_check(ledger: Ledger, project: Project, runs: int) -> None:
+    """Record that this many ended runs have been checked. Any that ended meanwhile are still to check."""
+    sql = "UPDATE clones SET unchecked_runs = unchecked_runs - ? WHERE identity = ?"
+    ledger.execute(sql, runs, project.identity)
+
+
 def pending(ledger: Ledger) -> set[int]:
-    """Return the keys of the projects whose working folder is not yet at the applied commit."""
+    """Return the keys of the projects whose working folder is not known to be at the applied commit."""
     return {key for (key,) in ledger.rows("SELECT project_key FROM pending_updates")}
 
 

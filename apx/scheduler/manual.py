@@ -14,7 +14,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.ledger.steps import Step
 from apx.notices.outbox import Outbox
-from apx.reconcile.remote.updates import describe_wait, update_folder, update_ready
+from apx.reconcile.remote.updates import blocking_runs, describe_wait, update_folder, update_ready
 from apx.runs.context import RunClaim
 from apx.runs.outcome import CANCELLED, INTERRUPTED
 from apx.runs.recovery import recover
@@ -93,7 +93,7 @@ async def _claim_once_updated(workspace: Workspace, routine: AppliedRoutine, own
         claim = _claim(workspace, routines.by_key(workspace.ledger, routine.key), owner)
         if claim:
             return claim
-        under_way = clones.runs_in_folder(workspace.ledger, project)
+        under_way = blocking_runs(workspace, project)
         if under_way and RUN_TAG in os.environ:
             # This command is part of a run, which may be the one that the update waits for.
             raise ApxError(describe_wait(project, under_way))

@@ -1,5 +1,6 @@
 """The layout of a followed project's clone, inside `state/`."""
 
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,8 +59,19 @@ class ClonePaths:
 
 def where_runs_happen(folder: Path) -> Path:
     """Return the working folder that a place in a clone's `tip` stands for. Any other folder stands for itself."""
-    for root in folder.parents:
-        clone = ClonePaths(root)
-        if root.parent.name == FOLLOWED and folder.is_relative_to(clone.tip):
-            return clone.work / folder.relative_to(clone.tip)
+    clone = _clone_around(folder)
+    if clone and folder.is_relative_to(clone.tip):
+        return clone.work / folder.relative_to(clone.tip)
     return folder
+
+
+def is_in_working_folder(folder: Path) -> bool:
+    clone = _clone_around(folder)
+    return clone is not None and folder.is_relative_to(clone.work)
+
+
+def _clone_around(folder: Path) -> ClonePaths | None:
+    match = re.match(rf".*?/{FOLLOWED}/[0-9a-f]{{16}}(?=/)", str(folder))
+    if match is None:
+        return None
+    return ClonePaths(Path(match[0]))

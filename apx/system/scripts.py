@@ -12,7 +12,7 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.system import shell
 from apx.system.approved_scripts import ApprovedScripts
-from apx.system.clone_paths import where_runs_happen
+from apx.system.clone_paths import is_in_working_folder, where_runs_happen
 from apx.system.files import read_at_most, sha256_of
 
 SUFFIXES = (
@@ -64,15 +64,13 @@ def named_paths(folder: Path, candidates: Iterable[str]) -> set[str]:
 
 def changed_scripts(folder: Path, approved: ApprovedScripts) -> list[str]:
     """List the scripts that have come, gone or been edited since they were approved."""
-    current = hash_scripts(folder, approved.paths)
-    differences = set(current.hashes) ^ set(approved.hashes)
+    differences = _current_hashes(folder, approved) ^ set(approved.hashes)
     return sorted({path for path, _ in differences})
 
 
 def unapproved_scripts(folder: Path, approved: ApprovedScripts) -> list[str]:
     """List the scripts that are there, and not as approved. The hashes may cover other commands too."""
-    current = hash_scripts(folder, approved.paths)
-    return sorted(path for path, _ in set(current.hashes) - set(approved.hashes))
+    return sorted(path for path, _ in _current_hashes(folder, approved) - set(approved.hashes))
 
 
 def require_approved(folder: Path, approved: ApprovedScripts) -> None:
@@ -95,6 +93,18 @@ def text_of(path: Path, digest: str) -> str | None:
 
 def describe_unapplied(paths: Iterable[str]) -> str:
     return f"{', '.join(paths)} changed since the last apply. Review it with `apx diff`, then run `apx apply`."
+
+
+def _current_hashes(folder: Path, approved: ApprovedScripts) -> set[tuple[str, str]]:
+    """Hash the scripts as they are now.
+
+    In a followed project those are the commit's. Any other program, such as `.venv/bin/python`, is a run's output.
+    """
+    hashes = set(hash_scripts(folder, approved.paths).hashes)
+    if not hashes or not is_in_working_folder(folder):
+        return hashes
+    committed = dict(approved.hashes)
+    return {(path, digest) for path, digest in hashes if path in committed}
 
 
 def _project_path(folder: Path, word: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -225,6 +226,64 @@ def test_edits_to_code_are_set_aside_and_undone_with_one_alert_however_often(apx
     assert (folder_of(apx) / "lib.py").read_text() == "good\n"
     assert set(set_aside(apx)) == {"lib.py", "task", "job.sh", ".apc/routines/new.yaml"}
     assert len(apx.notices()) == 1
+
+
+def test_a_module_that_a_run_edited_is_put_back_before_the_next_run_starts(apx, project, remote, clock):
+    apx.configure(concurrency={"commands": 1})
+    project.file("lib.py", "good\n")
+    for name in ("job", "other"):
+        project.routine(name, schedule="0 * * * *", action="shell", command="cat li?.p?; echo bad | tee li?.p? >&2")
+    project.publish()
+    apx.ok("apply", remote)
+    clock.advance(minutes=61)
+
+    apx.ok("serve", "--once")
+
+    assert [run["output"].split()[0] for run in apx.json("runs")] == ["good", "good"]
+
+
+def test_beside_a_long_run_others_start_until_one_edits_code(apx, project, slow_run, clock):
+    project.file("lib.py", "good\n")
+    project.routine("spoil", action="shell", command="echo bad | tee li?.p?")
+    finish = slow_run()
+    apx.ok("routines", "run", "job")
+    apx.ok("routines", "run", "spoil")
+    clock.advance(minutes=61)
+    apx.ok("serve", "--once")
+    assert apx.outcomes("job") == ["ran"]
+
+    finish()
+    apx.ok("serve", "--once")
+
+    assert apx.outcomes("job") == ["ran", "ran"]
+    assert (folder_of(apx) / "lib.py").read_text() == "good\n"
+
+
+@pytest.mark.parametrize("options", [(), ("--manual",)])
+def test_a_program_that_a_run_has_just_made_can_be_used_at_once(apx, project, remote, options):
+    make = "python3 -m venv --without-pip .venv"
+    project.routine("job", pre=make, action="shell", command=".venv/bin/python -c 'print(1)'")
+    project.publish()
+    apx.ok("apply", remote, *options)
+
+    assert apx.json("routines", "run", "job")["output"] == "1"
+    assert apx.json("diff", "shop")["changes"] == []
+
+
+@pytest.mark.parametrize("moment", ["fetch", "clean", "checkout"])
+def test_sigterm_in_apx_diff_loses_nothing(apx, project, run, tmp_path, moment):
+    run("mkdir data; echo kept > data/report.txt")
+    project.script("job.sh", "cat data/report.txt")
+    project.publish()
+    # The signal comes from git itself, which then carries on without apx, as it would in life.
+    stop = f'case " $* " in *" {moment} "*) kill $PPID; trap "touch {tmp_path}/done" EXIT;; esac'
+    wrapper = ProjectFolder(tmp_path / "bin").script("git", f'{stop}\n{shutil.which("git")} "$@"')
+
+    diff = apx.spawn("diff", "shop", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+
+    assert diff.wait() == -signal.SIGTERM
+    wait_for((tmp_path / "done").exists)
+    assert output_now(apx) == "kept"
 
 
 def test_a_command_may_name_a_script_by_its_full_path(apx, run):

@@ -5,7 +5,7 @@ import logging
 import time
 
 from apx.errors import ApxError
-from apx.ledger import clones, conditions, projects
+from apx.ledger import conditions, projects
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 FETCH_INTERVAL = 60
 _REFRESH_TIMEOUT = 15
+_LOCK_RETRY_INTERVAL = 0.5
 
 
 def sync(workspace: Workspace, key: int) -> None:
@@ -33,8 +34,7 @@ def _fetch_and_apply(workspace: Workspace, project: Project) -> None:
     ledger, key = workspace.ledger, project.key
     try:
         with checkouts.at_tip(workspace, project) as tip:
-            if tip.revision != project.revision or not clones.runs_in_folder(ledger, project):
-                auto_apply(workspace, tip)
+            auto_apply(workspace, tip)
     except GitError as error:
         text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
         conditions.record(ledger, ConditionKind.FETCH, key, text=text, alert_at=time.time() + HOUR)
@@ -51,8 +51,9 @@ class RemotePoller:
 
     async def step(self) -> float | None:
         """Update the folders that are ready, start the fetches that are due, and return when the next one is."""
+        was_locked = False
         if updates.ready_to_update(self._workspace):
-            await self._workspace.in_thread(updates.update_ready)
+            was_locked = await self._workspace.in_thread(updates.update_ready)
         now = time.time()
         followed = [project for project in projects.list_all(self._workspace.ledger) if project.remote]
         for project in followed:
@@ -61,6 +62,8 @@ class RemotePoller:
             is_running = fetch is not None and not fetch.done()
             if not is_recent and not is_running:
                 self._fetches[project.key] = now, asyncio.create_task(self._sync(project))
+        if was_locked:
+            return now + _LOCK_RETRY_INTERVAL
         times = (self._fetches[project.key][0] + FETCH_INTERVAL for project in followed)
         return min((moment for moment in times if moment > now), default=None)
 

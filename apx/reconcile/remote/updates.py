@@ -1,10 +1,10 @@
 """Bringing a followed project's working folder to the applied commit, between runs.
 
 A commit is applied to the ledger at once, so a routine that it turns off or removes stops there and then. Until the
-folder has caught up, the update is pending: runs under way finish, and no new one is claimed.
+folder has caught up, the update is pending: runs under way finish, and no new one is claimed. The end of a
+run makes an update pending too, until the folder's code has been compared with the commit.
 """
 
-import contextlib
 import time
 from collections.abc import Callable
 from functools import cache
@@ -54,17 +54,33 @@ def update_folder(workspace: Workspace, project: Project, *, wait: bool = True) 
 
 
 def ready_to_update(workspace: Workspace) -> list[Project]:
-    """List the projects that have an update pending, and no run under way."""
+    """List the projects whose pending update does not have to wait for a run."""
     ledger = workspace.ledger
     pending = (projects.by_key(ledger, key) for key in clones.pending(ledger))
-    return [project for project in pending if not clones.runs_in_folder(ledger, project)]
+    return [project for project in pending if not blocking_runs(workspace, project)]
 
 
-def update_ready(workspace: Workspace) -> None:
-    """Make the pending updates that can be made now. One that fails is on record, and alerts if that lasts."""
+def blocking_runs(workspace: Workspace, project: Project) -> list[int]:
+    """Return the ids of the runs that must end before a project's folder can be changed, if it needs to be."""
+    if clones.folder_status(workspace.ledger, project).checked_out == project.revision:
+        return []
+    return clones.runs_in_folder(workspace.ledger, project)
+
+
+def update_ready(workspace: Workspace) -> bool:
+    """Make the pending updates that can be made now, and say whether another process was in the way of any.
+
+    One that fails is on record, and alerts if that lasts.
+    """
+    was_locked = False
     for project in ready_to_update(workspace):
-        with contextlib.suppress(UpdateError, BlockingIOError):
+        try:
             update_folder(workspace, project, wait=False)
+        except BlockingIOError:
+            was_locked = True
+        except UpdateError:
+            continue
+    return was_locked
 
 
 def describe_wait(project: Project, run_ids: list[int]) -> str:
@@ -79,20 +95,25 @@ def _update(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
     assert project.revision
     ledger = workspace.ledger
     folder = WorkingFolder(clone, project.remote_path, _code_test(workspace, clone.work))
-    is_pending = project.key in clones.pending(ledger)
-    if not is_pending and (clones.runs_in_folder(ledger, project) or folder.is_at(project.revision)):
-        conditions.clear(ledger, ConditionKind.UPDATE, project.key)
-        return
+    status = clones.folder_status(ledger, project)
+    if status.checked_out == project.revision:
+        if folder.is_at(project.revision):
+            if status.unchecked_runs:
+                clones.record_check(ledger, project, status.unchecked_runs)
+            conditions.clear(ledger, ConditionKind.UPDATE, project.key)
+            return
+        with ledger.bookkeeping():
+            clones.record_checkout(ledger, project, None)
     with ledger.bookkeeping(), ledger.transaction():
         under_way = clones.runs_in_folder(ledger, project)
         if under_way:
-            if is_pending:
-                _record_wait(workspace, project, describe_wait(project, under_way))
+            _record_wait(workspace, project, describe_wait(project, under_way))
             return
         clones.record_checkout(ledger, project, None)
     folder.update(project.revision)
     with ledger.transaction():
         clones.record_checkout(ledger, project, project.revision)
+        clones.record_check(ledger, project, clones.folder_status(ledger, project).unchecked_runs)
         conditions.clear(ledger, ConditionKind.UPDATE, project.key)
 
 
