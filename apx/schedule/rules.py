@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -108,8 +108,10 @@ def holiday_problems(exceptions: Iterable[DayRange | Holidays]) -> Iterator[str]
                 yield str(error)
 
 
-def format_rules(between: str | None, exceptions: Iterable[str], until: str | None) -> str:
+def format_rules(between: str | None, exceptions: Sequence[str], until: str | None) -> str:
     """Join a routine's three keys, each in canonical form, into words that `parse_rules` reads."""
+    if not (between or exceptions or until):
+        return ""
     values = {"between": between, "except": ", ".join(exceptions), "until": until}
     return "; ".join(f"{key} {value}" for key, value in values.items() if value)
 
