@@ -224,7 +224,7 @@ class Routine(Section):
     @model_validator(mode="before")
     @classmethod
     def _default_call_for_source(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or SOURCES.keys().isdisjoint(map(str.lower, data)):
             return data
         keys = {key.lower() for key, value in data.items() if value}
         sources = [name for name in SOURCES if name in keys]

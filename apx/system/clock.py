@@ -46,7 +46,7 @@ def _format_cached(moment: float, zone: tzinfo, this_year: int) -> str:
     """Format a moment. The result is cached, since many routines in a long list share a slot."""
     local = datetime.fromtimestamp(moment, zone)
     year = "" if local.year == this_year else f" {local.year}"
-    return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"
+    return local.strftime(f"%a {local.day} %b{year} %H:%M")
 
 
 def parse_moment(text: str, zone: tzinfo) -> float:
