@@ -28,8 +28,10 @@ T = TypeVar("T")
 class Workspace:
     """An open `APX_HOME`. Like its ledger, it may be used from one thread only."""
 
-    def __init__(self, home: Home, busy_timeout: float = 15.0) -> None:
+    def __init__(self, home: Home, busy_timeout: float = 15.0, *, usage_only: bool = False) -> None:
+        """With `usage_only`, as in a trial, the ledger drops every write but those that count tokens."""
         self.home = home
+        self.usage_only = usage_only
         self.secrets = Secrets(home.secrets_folder, self.wake_daemon)
         self._busy_timeout = busy_timeout
 
@@ -50,6 +52,8 @@ class Workspace:
         if not home or home.folder != self.home.project:
             with ledger.transaction():
                 projects.save(ledger, Project(0, HOME_PROJECT, self.home.project, HOME_PROJECT))
+        if self.usage_only:
+            ledger.drop_writes_except("usage")
         ledger.on_write = self.wake_daemon
         return ledger
 
@@ -112,7 +116,7 @@ class Workspace:
         """Do slow, blocking work in a thread, with a workspace of its own."""
         from apx.system.threads import in_thread
 
-        other = Workspace(self.home)
+        other = Workspace(self.home, usage_only=self.usage_only)
         other.config = self.config
 
         def work_and_close() -> T:

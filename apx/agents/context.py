@@ -29,6 +29,7 @@ class Run(Protocol):
     spec: Routine
     config: Config
     redact: Redactor
+    started: float
     called_model: bool
     tokens: int
     proposals: list[Proposal]

@@ -24,8 +24,23 @@ def has_model(workspace: Workspace, spec: Routine) -> bool:
     return bool(spec.model or workspace.config.models)
 
 
+def require_model(workspace: Workspace, project: Project, spec: Routine) -> None:
+    """Raise an error if the routine's agent, its model or the model's key is missing."""
+    problems = _model_problems(workspace, project, spec)
+    if problems:
+        raise ApxError("\n".join(problems))
+
+
 def missing_requirements(workspace: Workspace, project: Project, spec: Routine) -> list[str]:
     """Return a sentence for each missing thing: the agent, the model, its key, or a named server or extension."""
+    problems = _model_problems(workspace, project, spec)
+    problems += dependents.describe_missing(workspace, project, spec.tools.extensions or ())
+    for problem in _server_problems(workspace, project, server_entries(spec.tools)):
+        problems.append(f"An entry of `tools.ask` is not in `tools.commands`, and no server can serve it. {problem}")
+    return problems + _server_problems(workspace, project, spec.tools.servers or ())
+
+
+def _model_problems(workspace: Workspace, project: Project, spec: Routine) -> list[str]:
     problems = []
     label = spec.model
     try:
@@ -38,10 +53,7 @@ def missing_requirements(workspace: Workspace, project: Project, spec: Routine) 
         endpoints.resolve_endpoint(workspace.config, label, Interpolator(workspace.secrets, project.folder))
     except ApxError as error:
         problems.append(str(error))
-    problems += dependents.describe_missing(workspace, project, spec.tools.extensions or ())
-    for problem in _server_problems(workspace, project, server_entries(spec.tools)):
-        problems.append(f"An entry of `tools.ask` is not in `tools.commands`, and no server can serve it. {problem}")
-    return problems + _server_problems(workspace, project, spec.tools.servers or ())
+    return problems
 
 
 def _server_problems(workspace: Workspace, project: Project, grants: Sequence[str]) -> list[str]:

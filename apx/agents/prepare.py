@@ -1,6 +1,5 @@
 """Gathering what an agent starts a run with."""
 
-import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -87,7 +86,7 @@ def _load_agent(run: Run, extension_skills: list[Path]) -> tuple[ToolContext, st
         # An agent that is defined in Home brings Home's skills with it.
         skill_projects.append(home.project)
     skill_set = load_skills(home, skill_projects, agent.skills, extension_skills)
-    now = datetime.fromtimestamp(time.time(), run.config.zone_for(run.spec.timezone))
+    now = datetime.fromtimestamp(run.started, run.config.zone_for(run.spec.timezone))
     agents_md = read_instructions(home, folder / "AGENTS.md") or ""
     agent_memory = profiles.read_memory(home, folder, agent)
     instructions = prompt.build_instructions(agent, agents_md, agent_memory, skill_set.skills, now, run.config.language)

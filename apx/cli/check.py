@@ -21,6 +21,7 @@ def check(
     import os
     from pathlib import Path
 
+    from apx.reconcile.case_files import case_problems
     from apx.reconcile.loader import load_project
     from apx.reconcile.plan import ProjectState
     from apx.reconcile.projects import require_project_folder
@@ -32,7 +33,8 @@ def check(
         is_current = Path.cwd().is_relative_to(folder)
         is_only_target = [Path(target).resolve() for target in targets or ()] == [folder]
         prefix = "" if is_current or is_only_target else f"{os.path.relpath(folder)}/"
-        problems += [problem._replace(file=prefix + problem.file) for problem in loaded.problems]
+        found = [*loaded.problems, *case_problems(folder)]
+        problems += [problem._replace(file=prefix + problem.file) for problem in found]
         routine_count += len(loaded.state.routines)
     if as_json:
         echo_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})

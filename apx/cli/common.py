@@ -56,6 +56,11 @@ def _warn_on_home_fallback(context: typer.Context, name: str | None) -> str | No
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000_000, help="How many to show.")]
+Replay = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=100, help="Ask the model again about the last N runs, and compare."),
+]
+OtherModel = Annotated[str | None, typer.Option(metavar="NAME", help="Ask this model from the config instead.")]
 ProjectName = Annotated[
     str | None,
     typer.Option(

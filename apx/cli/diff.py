@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from apx.cli.common import Json, new_app
+from apx.cli.common import Json, OtherModel, Replay, new_app
 from apx.cli.output import echo
+from apx.errors import UsageError
 from apx.ledger import routines, runs
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -30,18 +31,29 @@ def diff(
     ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a comment for a pull request.")] = False,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 3 if there are changes.")] = False,
+    replay: Replay = None,
+    model: OtherModel = None,
     as_json: Json = False,
 ) -> None:
     """Show what `apx apply` would change."""
     from apx.cli.views.plans import echo_plans
     from apx.reconcile.render.markdown import as_markdown
 
-    reports = [_against_revision(target, base)] if base else _against_ledger(target)
-    if markdown and not as_json:
-        echo(as_markdown(reports))
+    if model and not replay:
+        raise UsageError("--model names the model for a replay: add --replay N.")
+    has_failed = False
+    if replay:
+        from apx.cli.views.replayed_plans import show_replayed_plans
+
+        report = _against_revision(target, base) if base else None
+        reports, has_failed = show_replayed_plans(target, report, replay, model, markdown=markdown, as_json=as_json)
     else:
-        echo_plans(reports, as_json)
-    if any(report.problems for report in reports):
+        reports = [_against_revision(target, base)] if base else _against_ledger(target)
+        if markdown and not as_json:
+            echo(as_markdown(reports))
+        else:
+            echo_plans(reports, as_json)
+    if has_failed or any(report.problems for report in reports):
         raise typer.Exit(1)
     if exit_code and any(report.items for report in reports):
         raise typer.Exit(CHANGES_PENDING)

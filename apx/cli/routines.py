@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.common import Json, Limit, ProjectName, RoutineAddress, new_app, open_and_recover, warn_if_not_served
+from apx.cli.common import (
+    Json,
+    Limit,
+    OtherModel,
+    ProjectName,
+    Replay,
+    RoutineAddress,
+    new_app,
+    open_and_recover,
+    warn_if_not_served,
+)
 from apx.cli.output import Cell, Piece, Styled, echo, echo_err, echo_json, echo_table
 from apx.cli.views.runs import OUTCOME_BARS, echo_runs
 from apx.errors import InvalidFileError, UsageError
@@ -27,7 +37,7 @@ def list_routines(
     project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Only this project's.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List routines with their bars and next runs; add, run, switch or remove one."""
+    """List routines with their bars and next runs; add, try, run, switch or remove one."""
     if context.invoked_subcommand:
         return
     workspace = open_and_recover()
@@ -133,6 +143,19 @@ def run(
     show_result = show_dry_run if dry_run else show_run
     succeeded = asyncio.run(show_result(open_and_recover(), address, as_json))
     if not succeeded:
+        raise typer.Exit(1)
+
+
+@app.command("try")
+def try_routine(
+    address: RoutineAddress, replay: Replay = None, model: OtherModel = None, as_json: Json = False
+) -> None:
+    """Ask the model what a routine's file would say, and send nothing. ID may be a file's path."""
+    import asyncio
+
+    from apx.cli.views.try_routine import show_try
+
+    if not asyncio.run(show_try(address, replay, model, as_json)):
         raise typer.Exit(1)
 
 

@@ -17,7 +17,7 @@ _CANCEL_TIMEOUT = 10.0
 
 @app.callback(invoke_without_command=True)
 def list_runs(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
-    """List the latest runs, read one, or cancel one."""
+    """List the latest runs, read one, keep one as a case, or cancel one."""
     if not context.invoked_subcommand:
         workspace = open_and_recover()
         view_runs.echo_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
@@ -55,6 +55,17 @@ def show(
     echo(*view_runs.summary_pieces(run, delivery))
     if run.error and run.outcome != runs.Outcome.CANCELLED:
         echo(run.error)
+
+
+@app.command()
+def keep(run_id: RunId) -> None:
+    """Write a run as a case for `apx test`."""
+    from apx.trials.keep import keep_run
+
+    workspace = open_and_recover()
+    file, case = keep_run(workspace, workspace.run(run_id))
+    echo(f"Added the case `{case.name}`, with `expect: {case.expect}`, to {file}.")
+    echo(Styled("That file now holds the run's real input. Read it before you commit it.", "yellow"))
 
 
 @app.command()

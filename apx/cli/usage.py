@@ -35,7 +35,7 @@ def usage(
     elif not rows:
         echo(f"Nothing has run in the last {pluralize(days, 'day')}.")
     else:
-        lines = [_cells(f"{row.project}/{row.routine}", [row]) for row in rows]
+        lines = [_cells(row.address, [row]) for row in rows]
         echo_table(("routine", "runs", "skips", "tokens", "cost"), [*lines, _cells("total", rows)])
         echo(
             f"Over the last {pluralize(days, 'day')}. "
@@ -51,7 +51,7 @@ def _notes(rows: list[RoutineUsage]) -> Iterator[str]:
         yield f"The cost is partial: {unpriced:,} tokens have no known price."
     for row in rows:
         if row.fallback_tokens:
-            yield f"{row.project}/{row.routine} used a fallback model for {row.fallback_tokens:,} of its tokens."
+            yield f"{row.address} used a fallback model for {row.fallback_tokens:,} of its tokens."
 
 
 def _cells(label: str, rows: list[RoutineUsage]) -> list[str]:

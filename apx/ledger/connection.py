@@ -42,6 +42,16 @@ class Ledger:
     def close(self) -> None:
         self._db.close()
 
+    def drop_writes_except(self, kept_table: str) -> None:
+        """Make this connection ignore every write to any other table."""
+        sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != ? AND name NOT GLOB 'sqlite_*'"
+        for (table,) in self.rows(sql, kept_table):
+            for event in ("INSERT", "UPDATE", "DELETE"):
+                self.execute(
+                    f"""CREATE TEMP TRIGGER drop_{event}_{table} BEFORE {event} ON main.{table}
+                    BEGIN SELECT RAISE(IGNORE); END"""
+                )
+
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
         try:
             cursor = self._db.execute(sql, values)

@@ -21,6 +21,10 @@ class RoutineUsage(NamedTuple):
     """The tokens that the cost leaves out."""
     fallback_tokens: int
 
+    @property
+    def address(self) -> str:
+        return f"{self.project}/{self.routine}" if self.project else self.routine
+
 
 def count_run(ledger: Ledger, day: date, routine_key: int, skipped: bool) -> None:
     sql = """INSERT INTO usage (day, routine_key, runs, skips) VALUES (?, ?, 1, ?)
@@ -67,13 +71,14 @@ def tokens_by_day(ledger: Ledger, since: date) -> dict[date, int]:
 
 
 def by_routine(ledger: Ledger, since: date) -> list[RoutineUsage]:
-    """Return each routine's totals since a day, with the most tokens first."""
+    """Return each routine's totals since a day, with the most tokens first. Trials of new files are one row."""
     rows = ledger.rows(
-        """SELECT p.name, r.id, runs, skips, tokens, cost, unpriced_tokens, fallback_tokens FROM (
+        """SELECT ifnull(p.name, ''), ifnull(r.id, '(not applied)'), runs, skips, tokens, cost, unpriced_tokens,
+            fallback_tokens FROM (
             SELECT routine_key, sum(runs) runs, sum(skips) skips, sum(tokens) tokens, sum(cost) cost,
                 sum(unpriced_tokens) unpriced_tokens, sum(fallback_tokens) fallback_tokens
             FROM usage WHERE day >= ? GROUP BY routine_key
-        ) JOIN routines r ON r.key = routine_key JOIN projects p ON p.key = project_key
+        ) LEFT JOIN routines r ON r.key = routine_key LEFT JOIN projects p ON p.key = project_key
         ORDER BY tokens DESC, runs DESC, p.name, r.id""",
         since.isoformat(),
     )

@@ -21,13 +21,14 @@ from apx.panel.pages import (
     run,
     secrets,
     tasks,
+    trial,
     usage,
 )
 from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
 from apx.panel.webhooks import WebhookReceiver
 
-PAGES = (routines, routine, editor, mend, secrets, run, agenda, changes, inbox, tasks, extensions, usage)
+PAGES = (routines, routine, editor, trial, mend, secrets, run, agenda, changes, inbox, tasks, extensions, usage)
 
 
 def build(site: PanelState) -> ASGIApp:

@@ -35,7 +35,8 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
     items = describe_changes(plan(before, reading.state), reading)
     items = ScriptLines(folder, old_texts.get, Redactor([])).add_to(items, before, reading.state)
     items = with_forecasts(with_grant_notes(items, folder, reading.state), recent_tokens)
-    return Report(folder.name, f"against {base} at {revision[:7]}", items, reading.problems, [])
+    where = f"against {base} at {revision[:7]}"
+    return Report(folder.name, where, items, reading.problems, [], before, reading.state)
 
 
 def _state_at(folder: Path, revision: str) -> tuple[ProjectState, dict[str, str | None]]:

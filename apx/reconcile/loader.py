@@ -56,14 +56,18 @@ def load_project(folder: Path, applied: ProjectState) -> LoadedProject:
 
 
 def routine_files(folder: Path) -> dict[str, list[str]]:
-    """Map each routine id to its files' relative paths. Hidden files and editors' leftovers are not routines."""
+    return files_by_id(folder, ROUTINES)
+
+
+def files_by_id(folder: Path, subfolder: str) -> dict[str, list[str]]:
+    """Map each routine id to its files' relative paths. Hidden files and editors' leftovers are left out."""
     files: dict[str, list[str]] = defaultdict(list)
-    if not os.path.lexists(folder / ROUTINES):
+    if not os.path.lexists(folder / subfolder):
         return files
-    for name in os.listdir(folder / ROUTINES):
+    for name in os.listdir(folder / subfolder):
         stem, _, suffix = name.rpartition(".")
         if stem and suffix.lower() in _SUFFIXES and not name.startswith((".", "~$")):
-            files[unicodedata.normalize("NFC", stem)].append(f"{ROUTINES}/{name}")
+            files[unicodedata.normalize("NFC", stem)].append(f"{subfolder}/{name}")
     return files
 
 
@@ -144,7 +148,7 @@ def _read_routines(
     for routine_id, paths in files.items():
         old = applied.routines.get(routine_id)
         try:
-            file = _require_single_file(paths)
+            file = require_single_file(paths)
             content = read_file(folder, file)
             if old and old.digest == routines.KEPT_OFF:
                 found[routine_id] = turned_off(parse_routine(routine_id, file, content, hashes), routines.KEPT_OFF)
@@ -163,7 +167,7 @@ def _read_routines(
     return found
 
 
-def _require_single_file(paths: list[str]) -> str:
+def require_single_file(paths: list[str]) -> str:
     if len(paths) > 1:
         first, *others = sorted(paths)
         raise InvalidFileError(Problem(other, 1, f"{first} has the same id: rename or delete one.") for other in others)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from apx.errors import LedgerError
 from apx.extensions.plugins.pool import PluginPool
@@ -27,10 +27,11 @@ from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
+    from apx.agents.loop import AgentLoop
     from apx.agents.worker.client import WorkerPool
 
 
-_MAX_STEP_BYTES = 256 * 1024
+MAX_STEP_BYTES = 256 * 1024
 
 
 class SharedProcesses:
@@ -56,6 +57,16 @@ class SharedProcesses:
 def run_tag(owner: str, run_id: int) -> str:
     """Return the tag that identifies a run's child processes."""
     return f"{owner}/{run_id}"
+
+
+class Trial(Protocol):
+    """What a try, a replay or a case changes in an agent's run."""
+
+    context: str | None
+    """The text that stands for the plugins' context and the agent's notes, or None to get them as usual."""
+
+    def adapt(self, loop: "AgentLoop") -> None:
+        """Put stand-ins in place of the loop's tools, before it starts."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,7 @@ class RunContext:
     is_fetching: bool = False
     """Whether it is reading a remote source, and so has no place yet among the commands or the agents."""
     take_place: Callable[["RunContext"], Awaitable[None]] | None = None
+    trial: Trial | None = None
     called_model: bool = False
     tokens: int = 0
     """The tokens that the run has used, over all its attempts."""
@@ -110,7 +122,7 @@ class RunContext:
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
         """Add a step to the transcript, with secrets redacted."""
-        step = Step(0, time.time(), kind, self.redact(title), clip(self.redact(text), _MAX_STEP_BYTES))
+        step = Step(0, time.time(), kind, self.redact(title), clip(self.redact(text), MAX_STEP_BYTES))
         self.on_step(step)
         if self.id:
             # A full disk must not cost the work; the run's result is kept and retried.

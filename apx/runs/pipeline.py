@@ -37,7 +37,7 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
     inputs.record_input(run, pre)
     await run.wait_for_room()
-    result = await _with_retries(run, lambda: _run_action(run, pre), lambda result: result.error)
+    result = await _with_retries(run, lambda: run_action(run, pre), lambda result: result.error)
     if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
         result = replace(result, output=f"{result.output}\n\n{_GARBLED}")
     return pre, await with_attachments(run, files_before, result), True
@@ -97,7 +97,7 @@ def _raw_answer(run: RunContext, result: Result) -> str:
     return "SKIP" if run.called_model else ""
 
 
-async def _run_action(run: RunContext, pre: PreResult) -> Result:
+async def run_action(run: RunContext, pre: PreResult) -> Result:
     spec = run.spec
     timeout = None if ACTIONS[spec.action].own_timeout else spec.timeout
     try:

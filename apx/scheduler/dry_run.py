@@ -9,7 +9,7 @@ from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger import routines
 from apx.ledger.projects import Project
-from apx.ledger.routines import AppliedRoutine
+from apx.ledger.routines import AppliedRoutine, DeclaredRoutine
 from apx.ledger.runs import Origin
 from apx.reconcile import projects
 from apx.reconcile.loader import parse_routine, read_file
@@ -53,6 +53,10 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
     return {heading: run.redact(text) for heading, text in shown.items()}, not (pre.broken or pre.problem)
 
 
+def is_file_name(address: str) -> bool:
+    return address.lower().endswith((".yaml", ".yml", ".json"))
+
+
 def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine]:
     """Build the routine as it would be if this file were applied.
 
@@ -66,6 +70,11 @@ def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine
         project = projects.resolve(workspace, str(folder))[0]
     content = read_file(Path.cwd(), os.path.relpath(path))
     new = parse_routine(path.stem, str(path), content, partial(scripts.hash_scripts, project.folder))
+    return project, as_if_applied(workspace, project, new)
+
+
+def as_if_applied(workspace: Workspace, project: Project, new: DeclaredRoutine) -> AppliedRoutine:
+    """Give a routine the history of the applied one with its id. Its key is 0 if there is none."""
     history: dict[str, Any] = {"key": 0}
     for old in routines.with_id(workspace.ledger, new.id):
         if old.project_key == project.key:
@@ -78,4 +87,4 @@ def from_file(workspace: Workspace, path: Path) -> tuple[Project, AppliedRoutine
     }
     fields = blank | history | new._asdict()
     routine = AppliedRoutine._make(fields[name] for name in AppliedRoutine._fields)
-    return project, routine.with_scripts(new.scripts)
+    return routine.with_scripts(new.scripts)

@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from apx.spec.actions import ACTIONS, DEFAULT_ACTION, forbidden_keys
+from apx.spec.cases import Cases
 from apx.spec.config import Config
 from apx.spec.manifest import Manifest
 from apx.spec.routine import Routine
@@ -29,7 +30,7 @@ def schema_files() -> dict[str, str]:
     config["properties"]["budget"] = {"anyOf": [config["properties"]["budget"], {"enum": ["off", False]}]}
     for schema in (routine, config):
         schema["properties"]["$schema"] = {"type": "string"}
-    schemas = {"routine": routine, "config": config, "extension": _schema(Manifest)}
+    schemas = {"routine": routine, "config": config, "extension": _schema(Manifest), "cases": _schema(Cases)}
     return {
         f"{name}.schema.json": json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
         for name, schema in schemas.items()

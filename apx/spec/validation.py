@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from apx.errors import InvalidFileError, Problem
@@ -87,6 +87,9 @@ def _allowed_keys(annotation: Any, path: KeyPath) -> Iterator[str]:
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         for argument in get_args(annotation):
             yield from _allowed_keys(argument, path)
+        return
+    if issubclass(annotation, RootModel):
+        yield from _allowed_keys(annotation.model_fields["root"].annotation, path[1:])
         return
     field = annotation.model_fields.get(str(path[0])) if path else None
     if field and list(_allowed_keys(field.annotation, ())):

@@ -13,7 +13,7 @@ _COLOURS = {Op.ADD: "green", Op.CHANGE: "yellow", Op.REMOVE: "red"}
 
 def echo_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) -> None:
     if as_json:
-        echo_json(_as_json(reports))
+        echo_json(plans_as_json(reports))
         return
     for report in reports:
         if report.items or len(reports) == 1:
@@ -43,11 +43,13 @@ def _lines(item: DescribedChange) -> Iterator[list[Piece]]:
             forecast = ""
         else:
             yield [f"    {line}"]
+    for line in item.replay:
+        yield ["    ", Styled(line, "bold")]
     for note in item.notes:
         yield ["    ", Styled("note:", "cyan"), f" {note}"]
 
 
-def _as_json(reports: Sequence[Report]) -> dict[str, object]:
+def plans_as_json(reports: Sequence[Report]) -> dict[str, object]:
     return {
         "changes": [
             {

@@ -19,7 +19,7 @@ _MAX_STEP_PREVIEW = 1000
 
 
 async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
-    if _is_file(address):
+    if dry_run.is_file_name(address):
         raise UsageError("Only an applied routine can run: give its id. To try a file as it is, add --dry-run.")
     routine = workspace.routine(address)
     if edit_routines.has_pending_edits(workspace, routine):
@@ -27,7 +27,7 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
             Styled(f"{routine.file} has edits that are not applied. This runs it as it was last applied.", "yellow")
         )
     echo_err(f"Running {routine.address}…")
-    printer = _StepPrinter()
+    printer = StepPrinter()
     run = workspace.run(await manual.run_now(workspace, routine, printer.show))
     delivery = runs.deliveries(workspace, [run]).get(run.id)
     if as_json:
@@ -42,7 +42,7 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
 
 
 async def show_dry_run(workspace: Workspace, address: str, as_json: bool) -> bool:
-    if _is_file(address):
+    if dry_run.is_file_name(address):
         project, routine = dry_run.from_file(workspace, Path(address))
     else:
         routine = workspace.routine(address)
@@ -61,11 +61,7 @@ async def show_dry_run(workspace: Workspace, address: str, as_json: bool) -> boo
     return succeeded
 
 
-def _is_file(address: str) -> bool:
-    return address.lower().endswith((".yaml", ".yml", ".json"))
-
-
-class _StepPrinter:
+class StepPrinter:
     """Prints a run's steps to stderr as they happen."""
 
     def __init__(self) -> None:

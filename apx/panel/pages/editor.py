@@ -96,6 +96,12 @@ def save(request: PageRequest) -> ActionResult:
     return ActionResult(f"Saved {draft.after.path}.", url("routines", project.name))
 
 
+def drafted_file(request: PageRequest) -> tuple[Project, RoutineFile]:
+    """Return the file that the form would save, with its project."""
+    project, routine = _project_and_routine(request)
+    return project, _draft(request, routine, routine_id=_new_id(request, fallback="new")).after
+
+
 def _project_and_routine(request: PageRequest) -> tuple[Project, AppliedRoutine | None]:
     project = request.workspace.project(request.path["project"])
     if "id" in request.path:

@@ -51,6 +51,8 @@ class DescribedChange(NamedTuple):
     details: Sequence[str]
     forecast: str = ""
     notes: Sequence[str] = ()
+    replay: Sequence[str] = ()
+    """What a replay found, if one was asked for."""
 
 
 def describe_changes(changes: Iterable[Change], reading: LoadedProject) -> list[DescribedChange]:

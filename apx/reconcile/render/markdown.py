@@ -32,6 +32,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield from (f"    {line}" for line in item.details)
         if cost:
             yield f"    ({cost})"
+        yield from (f"    {line}" for line in item.replay)
         yield from (f"    note: {note}" for note in item.notes)
     yield from (f"! {problem}" for problem in report.problems)
     yield from (f"! held: {hold.reason}" for hold in report.holds)

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from apx.errors import Problem
 from apx.ledger import routines, runs
 from apx.ledger.holds import Hold
 from apx.reconcile.diff import ProjectDiff
-from apx.reconcile.plan import Op, ResourceKind
+from apx.reconcile.plan import Op, ProjectState, ResourceKind
 from apx.reconcile.render.changes import DescribedChange
 from apx.reconcile.render.forecast import forecast
 from apx.reconcile.render.grants import with_grant_notes
@@ -26,6 +26,8 @@ class Report:
     items: list[DescribedChange]
     problems: list[Problem]
     holds: list[Hold]
+    before: ProjectState = field(default_factory=ProjectState)
+    after: ProjectState = field(default_factory=ProjectState)
 
 
 def with_forecasts(
@@ -54,6 +56,8 @@ def build_report(workspace: Workspace, survey: ProjectDiff, now: float) -> Repor
         _annotate_for_machine(workspace, survey, with_grant_notes(items, project.folder, survey.loaded.state), now),
         survey.loaded.problems,
         survey.holds,
+        survey.applied,
+        survey.loaded.state,
     )
 
 

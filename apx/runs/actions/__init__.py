@@ -5,6 +5,7 @@ from typing import Protocol, cast
 
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result
+from apx.spec.routine import Routine
 
 
 class Action(Protocol):
@@ -13,6 +14,11 @@ class Action(Protocol):
 
     async def preview(self, run: RunContext, pre: PreResult) -> dict[str, str]:
         """Return what `perform` would do, by heading, for a dry run. It records and sends nothing."""
+
+
+class ModelAction(Action, Protocol):
+    def prompt_for(self, spec: Routine) -> str:
+        """Return the prompt that the action gives its agent, with its placeholders unfilled."""
 
 
 def load_action(name: str) -> Action:

@@ -11,7 +11,7 @@ from apx.agents.loop import AgentLoop
 from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
 from apx.agents.prepare import PreparedAgent, memory_section, prepare
-from apx.agents.prompt import data_section, join_paragraphs, render_prompt, section
+from apx.agents.prompt import DATA_HEADING, data_section, join_paragraphs, render_prompt, section
 from apx.agents.proposals import propose_commands, propose_server_tools
 from apx.agents.toolbox import Toolbox
 from apx.agents.tools.tool import index_by_name
@@ -26,12 +26,16 @@ from apx.spec.routine import Routine
 from apx.system.text import one_line
 
 
+def prompt_for(spec: Routine) -> str:
+    return str(spec.prompt)
+
+
 async def perform(run: RunContext, pre: PreResult) -> Result:
-    return await run_agent(run, str(run.spec.prompt), pre)
+    return await run_agent(run, prompt_for(run.spec), pre)
 
 
 async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
-    return await preview_agent(run, str(run.spec.prompt), pre)
+    return await preview_agent(run, prompt_for(run.spec), pre)
 
 
 async def run_agent(
@@ -105,7 +109,11 @@ async def _run_agent_loop(
         client = ModelClient(run, line, label)
         prepared.context.connection = line
         line.request_nowait(PreloadProvider(client.endpoint.provider))
-        sandboxes = RunSandboxes(run.workspace, run.project, run.spec.tools, run.id)
+        grants = run.spec.tools
+        if run.trial:
+            # Its servers are started only to list their tools.
+            grants = grants.model_copy(update={"write": ()})
+        sandboxes = RunSandboxes(run.workspace, run.project, grants, run.id)
         async with open_session(line, run.tag, sandboxes) as visit:
             server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
@@ -122,6 +130,8 @@ async def _run_agent_loop(
                 prompt=chat.prompt if chat else await _build_prompt(run, prepared, prompt, pre, data),
                 history=chat.history if chat else (),
             )
+            if run.trial:
+                run.trial.adapt(conversation)
             answer = await conversation.answer()
     if toolbox.total_failure:
         return answer, f"every tool call was refused or failed. {one_line(toolbox.total_failure, 300)}"
@@ -135,13 +145,17 @@ def _model_for(run: RunContext, prepared: PreparedAgent) -> str:
 async def _build_prompt(run: RunContext, prepared: PreparedAgent, prompt: str, pre: PreResult, data: str | None) -> str:
     pre_output = pre.output if pre.happened else None
     text = render_prompt(prompt, pre_output, run.last_success, pre.changes, only_changes=run.spec.uses_changes)
+    context = await _gather_context(run, prepared, text)
+    return join_paragraphs(text, _describe_pre_exit(pre), data_section(DATA_HEADING, data), context)
+
+
+async def _gather_context(run: RunContext, prepared: PreparedAgent, text: str) -> str:
+    if run.trial and run.trial.context is not None:
+        return run.trial.context
     added = await run.processes.plugins.context(
         run.project, thread=run.id, agent=prepared.context.agent.slug, text=run.redact(text)
     )
     return join_paragraphs(
-        text,
-        _describe_pre_exit(pre),
-        data_section("The data:", data),
         *(data_section(f"From the extension {extension}:", context) for extension, context in added),
         memory_section(run),
     )

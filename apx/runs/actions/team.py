@@ -16,6 +16,7 @@ from apx.runs.actions.agent import with_owner_guidance
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result, failed
 from apx.spec.actions import ACTIONS
+from apx.spec.routine import Routine
 from apx.system.clock import format_time
 from apx.system.text import one_line
 
@@ -30,6 +31,10 @@ The data holds what the owner's other agents have had to say since the last upda
 your answer is all that they will get. Write one message to read on a phone. Say which routine each thing comes from. \
 Keep every figure, name, date, link and question; where a routine says the same thing twice, give the latest once. \
 Leave no report out, and add no facts. No greeting. Never answer SKIP."""
+
+
+def prompt_for(spec: Routine) -> str:
+    return with_owner_guidance(_PROMPT, spec)
 
 
 async def perform(run: RunContext, pre: PreResult) -> Result:
@@ -59,7 +64,7 @@ async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
     plain_list = _format_list(run, news)
     if not _calls_model(run, plain_list):
         return {"message": plain_list}
-    return await agent.preview_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, plain_list)
+    return await agent.preview_agent(run, prompt_for(run.spec), pre, plain_list)
 
 
 def _parked_notices(run: RunContext) -> list[Notice]:
@@ -79,7 +84,7 @@ def _parked_notices(run: RunContext) -> list[Notice]:
 async def _summarize(run: RunContext, pre: PreResult, plain_list: str) -> Result:
     try:
         async with asyncio.timeout(run.spec.timeout * _MODEL_TIMEOUT_SHARE):
-            return await agent.run_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, plain_list)
+            return await agent.run_agent(run, prompt_for(run.spec), pre, plain_list)
     except TimeoutError:
         return failed("It took too long.")
 

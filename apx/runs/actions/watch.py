@@ -9,6 +9,7 @@ from apx.runs.actions import agent
 from apx.runs.actions.agent import with_owner_guidance
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result
+from apx.spec.routine import Routine
 from apx.tasks import signals, signals_scan
 from apx.tasks.signals_scan import NewSignals
 
@@ -20,12 +21,16 @@ item, with its number, any person and date, and the next step where that is clea
 facts. No greeting. Answer SKIP only if the owner's guidance says that none of them matters."""
 
 
+def prompt_for(spec: Routine) -> str:
+    return with_owner_guidance(_PROMPT, spec)
+
+
 async def perform(run: RunContext, pre: PreResult) -> Result:
     findings = await _scan(run)
     if not findings.new:
         result = Result(Outcome.SKIPPED, NOTHING_NEW)
     elif has_model(run.workspace, run.spec):
-        result = await agent.run_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, _format_list(run, findings))
+        result = await agent.run_agent(run, prompt_for(run.spec), pre, _format_list(run, findings))
     else:
         result = Result(Outcome.NOTIFIED, _format_list(run, findings))
     if result.outcome == Outcome.FAILED:
@@ -43,7 +48,7 @@ async def preview(run: RunContext, pre: PreResult) -> dict[str, str]:
         return {"signals": "Nothing is new, so no model would be called."}
     if not has_model(run.workspace, run.spec):
         return {"message": _format_list(run, findings)}
-    return await agent.preview_agent(run, with_owner_guidance(_PROMPT, run.spec), pre, _format_list(run, findings))
+    return await agent.preview_agent(run, prompt_for(run.spec), pre, _format_list(run, findings))
 
 
 async def _scan(run: RunContext) -> NewSignals:

@@ -1,0 +1,34 @@
+// Try and Replay start a trial of the form as it stands, and show its progress until it ends.
+
+import { post } from "./forms.js";
+import { sentence } from "./toast.js";
+
+const POLL_INTERVAL = 400;
+const form = document.getElementById("editor");
+const region = document.getElementById("trial");
+const buttons = document.querySelectorAll("[data-trial]");
+let shown;
+
+async function ask(url, fields) {
+  const { regions, errors } = await post(url, fields);
+  // Drawing the same again would take the focus from Stop.
+  if (errors) region.replaceChildren(...errors.map(({ message }) => sentence(message, "note bad")));
+  else if (regions.trial !== shown) region.innerHTML = regions.trial;
+  shown = regions?.trial;
+}
+
+const runningJob = () => region.querySelector("[data-job]")?.dataset.job;
+
+async function follow(url) {
+  for (const button of buttons) button.disabled = true;
+  await ask(url, form);
+  region.scrollIntoView({ block: "nearest" });
+  while (runningJob()) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL));
+    await ask(runningJob());
+  }
+  for (const button of buttons) button.disabled = false;
+}
+
+for (const button of buttons) button.addEventListener("click", () => follow(button.dataset.trial));
+region?.addEventListener("click", ({ target }) => target.matches("[data-stop]") && post(`${runningJob()}/stop`));

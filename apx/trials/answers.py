@@ -1,0 +1,49 @@
+"""How a trial ended."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from apx.ledger.runs import Outcome
+from apx.runs.context import RunContext
+from apx.runs.results import Result
+
+
+class Verdict(StrEnum):
+    NOTICE = "notice"
+    QUIET = "quiet"
+    FAILED = "failed"
+    UNRECORDED_CALL = "unrecorded_call"
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: Verdict
+    text: str = ""
+    """The notice, the reason for the failure, or the call that has no recorded result."""
+    tokens: int = 0
+
+    @property
+    def is_known(self) -> bool:
+        return self.verdict in (Verdict.NOTICE, Verdict.QUIET)
+
+    def __str__(self) -> str:
+        match self.verdict:
+            case Verdict.QUIET:
+                return self.text or "SKIP"
+            case Verdict.FAILED:
+                return f"Failed: {self.text}"
+            case Verdict.UNRECORDED_CALL:
+                return f"No result is recorded for its call: {self.text}"
+        return self.text
+
+
+def answer_from(run: RunContext, result: Result) -> Answer:
+    if result.error:
+        return new_answer(run, Verdict.FAILED, result.error)
+    if result.outcome is Outcome.NOTIFIED:
+        return new_answer(run, Verdict.NOTICE, result.output)
+    return new_answer(run, Verdict.QUIET, result.output if result.outcome is Outcome.SKIPPED else "")
+
+
+def new_answer(run: RunContext, verdict: Verdict, text: str) -> Answer:
+    return Answer(verdict, run.redact(text).encode(errors="replace").decode(), run.tokens)

@@ -1,0 +1,111 @@
+"""Running the cases in `.apc/tests/`."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from apx.agents import preflight
+from apx.errors import ApxError
+from apx.ledger.projects import Project
+from apx.reconcile.case_files import case_files, read_cases
+from apx.runs import gate
+from apx.runs.context import RunContext
+from apx.runs.pipeline import agent_sees_pre_failure
+from apx.spec.actions import ACTIONS
+from apx.spec.cases import FOLDER, Case, CaseCall
+from apx.spec.routine import Call
+from apx.trials import candidates
+from apx.trials.answers import Answer, Verdict
+from apx.trials.candidates import Candidate
+from apx.trials.offline import Asker, Question, input_of
+from apx.trials.session import open_runner
+from apx.trials.tools import WRITING_TOOLS
+from apx.workspace import Workspace
+
+# Roughly what the instructions and the built-in tools come to.
+_BASE_TOKENS = 1000
+_CHARS_PER_TOKEN = 4
+# A case's input is always new, and always a change.
+_CALL_WITHOUT_HISTORY: dict[Call, Call] = {"new": "output", "changed": "always"}
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    routine_id: str
+    case: Case
+    answers: Sequence[Answer]
+
+    @property
+    def failures(self) -> list[str]:
+        reasons = (why_failed(self.case, answer) for answer in self.answers)
+        return [reason for reason in reasons if reason]
+
+
+def why_failed(case: Case, answer: Answer) -> str | None:
+    if answer.verdict is Verdict.UNRECORDED_CALL:
+        return f"It made a call that has no result in the case's `calls`: {answer.text}"
+    if answer.verdict is Verdict.FAILED:
+        return f"It failed: {answer.text}"
+    if answer.verdict is not Verdict(case.expect):
+        if answer.verdict is Verdict.QUIET:
+            return f"It should speak, and stayed quiet: {answer}"
+        return f"It should stay quiet, and said: {answer}"
+    absent = [text for text in case.mentions if text.casefold() not in answer.text.casefold()]
+    if absent:
+        return f"It should mention `{'`, `'.join(absent)}`, and said: {answer}"
+    return None
+
+
+def load_suites(
+    workspace: Workspace, project: Project, routine_id: str | None, model: str | None
+) -> list[tuple[Candidate, Sequence[Case]]]:
+    """Read one routine's cases, or those of all routines, each with the routine as it is on disk."""
+    files = case_files(project.folder)
+    if routine_id and routine_id not in files:
+        raise ApxError(
+            f"`{routine_id}` has no cases. Write them in {FOLDER}/{routine_id}.yaml, or use `apx runs keep RUN`."
+        )
+    suites: list[tuple[Candidate, Sequence[Case]]] = []
+    for each_id in [routine_id] if routine_id else sorted(files):
+        cases = read_cases(project.folder, files[each_id])
+        candidate = candidates.from_project(workspace, project, each_id).with_model(workspace, model)
+        if not ACTIONS[candidate.spec.action].uses_model:
+            raise ApxError(f"{files[each_id][0]}: `{each_id}` calls no model, so it can have no cases.")
+        suites.append((candidate, cases))
+    return suites
+
+
+async def run_cases(
+    workspace: Workspace,
+    suites: Sequence[tuple[Candidate, Sequence[Case]]],
+    repeat: int,
+    progress: Callable[[str], None],
+) -> list[CaseResult]:
+    asker = Asker()
+    total = sum(len(cases) for _, cases in suites)
+    done = 0
+
+    async def run_case(run: RunContext, case: Case) -> CaseResult:
+        nonlocal done
+        answers = await asyncio.gather(*(_answer(asker, run, case) for _ in range(repeat)))
+        done += 1
+        progress(f"{done} of {total} cases")
+        return CaseResult(run.routine.id, case, answers)
+
+    async with open_runner(workspace) as runner:
+        runs = [(candidate.new_run(runner), cases) for candidate, cases in suites]
+        for run, _ in runs:
+            preflight.require_model(workspace, run.project, run.spec)
+        return await asyncio.gather(*(run_case(run, case) for run, cases in runs for case in cases))
+
+
+async def _answer(asker: Asker, run: RunContext, case: Case) -> Answer:
+    pre = input_of(case, run.spec)
+    if pre.broken and not agent_sees_pre_failure(run, pre):
+        return Answer(Verdict.FAILED, pre.broken)
+    closed = gate.why_closed(_CALL_WITHOUT_HISTORY.get(run.spec.call, run.spec.call), pre, None)
+    if closed:
+        return Answer(Verdict.QUIET, f"({closed})")
+    tokens = _BASE_TOKENS + len(f"{run.spec.prompt}{case}") // _CHARS_PER_TOKEN
+    calls = (*case.calls, *(CaseCall(tool=tool, result="Done.") for tool in WRITING_TOOLS))
+    return await asker.ask(run, Question(case.model_copy(update={"calls": calls}), tokens, case.calls))

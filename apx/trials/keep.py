@@ -1,0 +1,96 @@
+"""Keeping a run as a case."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from apx.errors import ApxError, InvalidFileError
+from apx.ledger import replays
+from apx.ledger.runs import RunRecord
+from apx.reconcile import loader
+from apx.reconcile.case_files import case_files
+from apx.spec.cases import FOLDER, Case, load_cases
+from apx.spec.documents import decode, is_json
+from apx.system.files import write_atomically
+from apx.trials.recordings import read_recording
+from apx.workspace import Workspace
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def keep_run(workspace: Workspace, run: RunRecord) -> tuple[Path, Case]:
+    """Add a run to its routine's cases. Return the file and the case."""
+    project = workspace.project(run.project)
+    case = _case_of(workspace, run)
+    entry = _redacted(case.model_dump(exclude_defaults=True, mode="json"), workspace)
+    if project.remote:
+        raise ApxError(
+            f"{project.name} follows a git remote, so its files are changed there. "
+            f"Add this to {FOLDER}/{run.routine}.yaml. It holds the run's real input.\n{_as_yaml(entry)}"
+        )
+    file, content = f"{FOLDER}/{run.routine}.yaml", b""
+    existing = case_files(project.folder).get(run.routine)
+    if existing:
+        file = loader.require_single_file(existing)
+        content = loader.read_file(project.folder, file)
+    write_atomically(project.folder / file, _with_case(content, file, entry))
+    return project.folder / file, case
+
+
+def _case_of(workspace: Workspace, run: RunRecord) -> Case:
+    if replays.is_answer_to_owner(workspace.ledger, run.id):
+        raise ApxError(f"Run {run.id} answered you, and a case is a run of the routine's own. Keep one of those.")
+    recording = read_recording(workspace.ledger, run, workspace.config.zone)
+    if recording.case is None:
+        reason = "its transcript was pruned" if run.tokens else "it called no model"
+        raise ApxError(f"Run {run.id} cannot be a case: {reason}.")
+    if not recording.answer.is_known:
+        raise ApxError(f"Run {run.id} has no answer to expect again. Keep one that spoke or stayed quiet.")
+    return recording.case
+
+
+def _with_case(content: bytes, file: str, entry: dict[str, Any]) -> bytes:
+    """Add a case at the end of a file, whose comments and layout stay as they are."""
+    text = decode(content, file)
+    lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith(("#", "---"))]
+    if lines and any(case.name == entry["name"] for case in load_cases(content, file)):
+        raise ApxError(f"{file} already has the case `{entry['name']}`.")
+    if is_json(file):
+        text = json.dumps([*json.loads(text or "[]"), entry], indent=2, ensure_ascii=False) + "\n"
+    else:
+        indent = lines[0][: -len(lines[0].lstrip())] if lines else ""
+        if text and not text.endswith("\n"):
+            text += "\n"
+        text += "".join(f"{indent}{line}\n" for line in _as_yaml(entry).removesuffix("\n").split("\n"))
+    try:
+        load_cases(text.encode(), file)
+    except InvalidFileError as error:
+        raise ApxError(f"The case cannot be added, so {file} is as it was. With it: {error}") from None
+    return text.encode()
+
+
+def _as_yaml(entry: dict[str, Any]) -> str:
+    # After a text that ends in empty lines, PyYAML marks the end of the document, where no case could follow.
+    return yaml.dump([entry], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120).removesuffix("...\n")
+
+
+def _redacted(entry: dict[str, Any], workspace: Workspace) -> dict[str, Any]:
+    """Mask what has become a secret since the run."""
+    redact = workspace.redactor()
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: visit(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [visit(item) for item in value]
+        return redact(value) if isinstance(value, str) else value
+
+    return {key: visit(value) for key, value in entry.items()}

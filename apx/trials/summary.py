@@ -1,0 +1,120 @@
+"""A replay in a few lines, and as JSON. The lines have counts and run numbers, and never recorded text."""
+
+from collections.abc import Iterator, Sequence
+
+from apx.system.text import pluralize
+from apx.trials.answers import Answer, Verdict
+from apx.trials.replay import Comparison, Replay, Status
+
+LABELS = {
+    Status.SAME: "as before",
+    Status.QUIET_NOW: "quiet now",
+    Status.SPEAKS_NOW: "speaks now",
+    Status.NOISE: "the old prompt, asked again, would not repeat itself",
+    Status.PRUNED: "the transcript was pruned",
+    Status.INPUT_CHANGED: "the input came from another `pre` or gate",
+    Status.UNRECORDED_CALL: "a call has no recorded result",
+    Status.FAILED: "the replay failed",
+    Status.FAILED_THEN: "the recorded run failed",
+}
+_COUNTED = (Status.SAME, Status.QUIET_NOW, Status.SPEAKS_NOW)
+_MAX_RUNS_NAMED = 5
+
+
+def summary_lines(replay: Replay) -> list[str]:
+    changed = replay.edit.changed_input
+    if not replay.comparisons:
+        return ["not replayed: it has no run on this machine that called a model"]
+    if changed:
+        names = ", ".join(f"`{name}`" for name in changed)
+        return [f"not replayed: {names} changed, so its runs' input is not what it would get now"]
+    return [_headline(replay), *(f"  {line}" for line in _details(replay))]
+
+
+def as_json(replay: Replay) -> dict[str, object]:
+    compared = replay.compared
+    return {
+        "project": replay.edit.after.project.name,
+        "id": replay.edit.after.routine.id,
+        "model": replay.edit.after.model,
+        "summary": summary_lines(replay),
+        "changed_input": replay.edit.changed_input,
+        "compared": len(compared),
+        "before": _totals([each.recording.answer for each in compared]),
+        "after": _totals([each.new for each in compared if each.new]),
+        "runs": [
+            {
+                "run": each.recording.run.id,
+                "status": each.status,
+                "not_useful": each.recording.not_useful,
+                "old": vars(each.recording.answer),
+                "new": each.new and vars(each.new),
+                "old_again": each.again and vars(each.again),
+            }
+            for each in replay.comparisons
+        ],
+    }
+
+
+def _headline(replay: Replay) -> str:
+    compared, total = replay.compared, len(replay.comparisons)
+    runs = "its last run" if total == 1 else f"its last {total} runs"
+    if replay.edit.after.model:
+        runs += f" with `{replay.edit.after.model}`"
+    if not compared:
+        return f"replayed on {runs}: nothing could be compared"
+    if len(compared) < total:
+        runs = f"{len(compared)} of {runs}"
+    before = _totals([each.recording.answer for each in compared])
+    after = _totals([each.new for each in compared if each.new])
+    speech = _contrast(pluralize(after["notices"], "time"), str(after["notices"]), str(before["notices"]))
+    # The recorded tokens paid for the servers' own descriptions of their tools, which a replay lacks.
+    if replay.uses_servers:
+        return f"replayed on {runs}: would speak {speech}"
+    new_tokens = _short(after["tokens"])
+    tokens = _contrast(f"{new_tokens} tokens", new_tokens, _short(before["tokens"]))
+    return f"replayed on {runs}: would speak {speech}; {tokens}"
+
+
+def _details(replay: Replay) -> Iterator[str]:
+    quiet = replay.having(Status.QUIET_NOW)
+    marked = [each for each in quiet if each.recording.not_useful]
+    unmarked = [each for each in quiet if not each.recording.not_useful]
+    parts = []
+    if marked:
+        parts.append(f"on {len(marked)} that you marked not useful")
+    if unmarked:
+        parts.append(f"on {_name(unmarked)}, which you did not mark")
+    if parts:
+        yield f"quiet now {', and '.join(parts)}"
+    speaks = replay.having(Status.SPEAKS_NOW)
+    if speaks:
+        yield f"speaks now on {_name(speaks)}"
+    still = [each for each in replay.having(Status.SAME) if each.recording.not_useful]
+    if still:
+        yield f"still speaks on {_name(still)}, which you marked not useful"
+    for status, label in LABELS.items():
+        if status not in _COUNTED and replay.having(status):
+            yield f"not counted, since {label}: {_name(replay.having(status))}"
+
+
+def _totals(answers: Sequence[Answer]) -> dict[str, int]:
+    notices = sum(answer.verdict is Verdict.NOTICE for answer in answers)
+    return {"notices": notices, "tokens": sum(answer.tokens for answer in answers)}
+
+
+def _contrast(phrase: str, new: str, old: str) -> str:
+    return f"{phrase}, as before" if new == old else f"{phrase}, not {old}"
+
+
+def _short(tokens: int) -> str:
+    return f"{tokens:,}" if tokens < 10_000 else f"{round(tokens / 1000):,}k"
+
+
+def _name(comparisons: Sequence[Comparison]) -> str:
+    ids = [str(each.recording.run.id) for each in comparisons]
+    if len(ids) == 1:
+        return f"run {ids[0]}"
+    if len(ids) > _MAX_RUNS_NAMED + 1:
+        ids[_MAX_RUNS_NAMED:] = [f"{len(ids) - _MAX_RUNS_NAMED} more"]
+    return f"runs {', '.join(ids[:-1])} and {ids[-1]}"

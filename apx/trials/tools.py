@@ -1,0 +1,147 @@
+"""Standing in for an agent's tools, so that a trial changes nothing."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from apx.agents.loop import AgentLoop
+from apx.agents.tools.tool import Tool
+from apx.agents.worker.protocol import ToolDefinition
+from apx.errors import ApxError
+from apx.spec.cases import CaseCall
+
+READING_TOOLS = ("read_file", "list_files", "search_files", "load_skill", "task_list", "fetch_url")
+WRITING_TOOLS = ("write_file", "task_create")
+# Neither reaches outside the run: notes are saved with a run's result, which a trial never records.
+_INNER_TOOLS = ("load_tools", "remember")
+_SERVER_SEPARATOR = "__"
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+
+Arguments = Mapping[str, Any]
+
+
+class UnrecordedCallError(Exception):
+    """The agent made a call that has no recorded result. It is no ApxError, so that it ends the loop."""
+
+
+def describe_call(tool: str, arguments: Arguments) -> str:
+    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
+
+
+@dataclass
+class LiveTools:
+    """The tools of a try. The built-in ones that read are called, and any other call is noted and not made."""
+
+    context: str | None = None
+    not_made: list[str] = field(default_factory=list)
+
+    def adapt(self, loop: AgentLoop) -> None:
+        _stand_in(loop, self._note, keep=(*READING_TOOLS, *_INNER_TOOLS))
+
+    async def _note(self, tool: str, arguments: Arguments) -> str:
+        self.not_made.append(describe_call(tool, arguments))
+        return "This run is a trial, so the call was not made. Go on without its result."
+
+
+@dataclass
+class RecordedTools:
+    """The tools of a replay or a case. A call gets the result on record for the same call."""
+
+    context: str | None
+    calls: list[CaseCall]
+    server_tools: Sequence[ToolDefinition]
+    instructions: str | None = None
+    """The instructions to send in place of today's."""
+    prompt: str | None = None
+    """The prompt to send in place of the routine's."""
+    _loop: AgentLoop | None = None
+
+    @property
+    def unknown_server_call(self) -> str | None:
+        """The first call to a server's tool that was not offered, which a real run might have had."""
+        turns = self._loop.turns if self._loop else ()
+        offered = self._loop.toolbox.tools if self._loop else {}
+        for call in (call for turn in turns for call in turn.reply.calls):
+            if _SERVER_SEPARATOR in call.tool and call.tool not in offered:
+                return f"{call.tool} {call.arguments}"
+        return None
+
+    def adapt(self, loop: AgentLoop) -> None:
+        self._loop = loop
+        skills = loop.toolbox.tools["load_skill"]
+
+        async def load_skill(arguments: Arguments) -> str:
+            # A skill's text is part of today's instructions. Its other files are read by a tool.
+            if self.instructions or arguments.get("file"):
+                return await self._look_up("load_skill", arguments)
+            return await skills.call(arguments)
+
+        _stand_in(loop, self._look_up, keep=_INNER_TOOLS)
+        loop.toolbox.tools["load_skill"] = replace(skills, call=load_skill)
+        for definition in self.server_tools:
+            loop.toolbox.tools.setdefault(definition.name, Tool(definition, partial(self._look_up, definition.name)))
+        loop.instructions = self.instructions or loop.instructions
+        loop.prompt = self.prompt or loop.prompt
+
+    async def _look_up(self, tool: str, arguments: Arguments) -> str:
+        """Give a repeated call its results in order, and then the last again."""
+        of_tool = [call for call in self.calls if call.tool == tool]
+        same = [call for call in of_tool if _comparable(call.arguments) == _comparable(arguments)]
+        matches = same or [call for call in of_tool if call.arguments is None]
+        if not matches:
+            raise UnrecordedCallError(describe_call(tool, arguments))
+        if len(matches) > 1:
+            self.calls.remove(matches[0])
+        if matches[0].fails:
+            raise ApxError(matches[0].result)
+        return matches[0].result
+
+
+def server_tools_in(calls: Sequence[CaseCall], grants: Sequence[str] | None) -> list[ToolDefinition]:
+    """Describe the granted servers' tools from calls that were made to them, since no server is started to ask."""
+    properties: dict[str, dict[str, Any]] = {}
+    for call in calls:
+        if _SERVER_SEPARATOR in call.tool and _is_granted(call.tool, grants):
+            schemas = {name: _schema_of(value) for name, value in (call.arguments or {}).items()}
+            properties.setdefault(call.tool, {}).update(schemas)
+    return [
+        ToolDefinition(name, name.replace("_", " "), {"type": "object", "properties": schemas})
+        for name, schemas in sorted(properties.items())
+    ]
+
+
+def _stand_in(loop: AgentLoop, answer: Callable[[str, Arguments], Awaitable[str]], keep: Sequence[str]) -> None:
+    for name, tool in loop.toolbox.tools.items():
+        # A command may take the name of a built-in tool that the routine lacks.
+        if name not in keep or name in loop.run.spec.tools.commands:
+            loop.toolbox.tools[name] = replace(tool, call=partial(answer, name))
+
+
+def _is_granted(tool: str, grants: Sequence[str] | None) -> bool:
+    if grants is None:
+        return True
+    for grant in grants:
+        whole_server = f"{grant}{_SERVER_SEPARATOR}*"
+        for pattern in (whole_server, _SERVER_SEPARATOR.join(grant.rsplit(".", 1))):
+            if fnmatchcase(tool, re.sub(r"[^\w*?\[\]-]", "_", pattern, flags=re.ASCII)):
+                return True
+    return False
+
+
+def _schema_of(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {"type": "array", "items": _schema_of(value[0] if value else "")}
+    return {"type": _JSON_TYPES.get(type(value), "string")}
+
+
+def _comparable(value: Any) -> Any:
+    """Turn scalars into text, as they are in a file of cases, and drop the keys that have no value."""
+    if isinstance(value, Mapping):
+        return {key: _comparable(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_comparable(item) for item in value]
+    return value if isinstance(value, str) else json.dumps(value)
