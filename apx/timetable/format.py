@@ -7,6 +7,8 @@ from datetime import tzinfo
 from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import format_time
 
+_ON_ARRIVAL = "when a file arrives"
+
 
 def describe_after(routine_id: str | None, when: str | None) -> str:
     if not routine_id:
@@ -16,18 +18,29 @@ def describe_after(routine_id: str | None, when: str | None) -> str:
     return f"after {routine_id}"
 
 
-def describe_timing(schedule: str, rules: str, after: str) -> str:
-    """Join the words for a schedule, its calendar rules and the routine that it follows."""
-    if after and schedule == "manual":
-        return after
-    return "; ".join(filter(None, (schedule, rules, after)))
+def describe_triggers(after: str, *, has_files: bool) -> str:
+    """Say what starts a routine besides its schedule."""
+    return "; ".join(filter(None, (after, _ON_ARRIVAL if has_files else "")))
+
+
+def describe_timing(schedule: str, rules: str, triggers: str) -> str:
+    """Join the words for a schedule, its calendar rules and what else starts the routine."""
+    if triggers and schedule == "manual":
+        return triggers
+    return "; ".join(filter(None, (schedule, rules, triggers)))
 
 
 def timing_of(routine: AppliedRoutine, schedule: str) -> str:
     """Say when a routine runs, with `schedule` as the words for its schedule."""
+    triggers = describe_triggers(_after_of(routine), has_files=_has_files(routine))
     if routine.schedule == "manual":
-        return _after_of(routine) or schedule
-    return describe_timing(schedule, routine.rules, _after_of(routine))
+        return triggers or schedule
+    return describe_timing(schedule, routine.rules, triggers)
+
+
+def _has_files(routine: AppliedRoutine) -> bool:
+    # A listing of thousands should not parse every routine.
+    return '"files"' in routine.spec and "files" in json.loads(routine.spec)
 
 
 def _after_of(routine: AppliedRoutine) -> str:
@@ -47,8 +60,8 @@ def describe_next_run(routine: AppliedRoutine, zone: tzinfo, now: float) -> str:
     if routine.next_slot is not None:
         when = format_time(routine.next_slot, zone)
         return f"{when} (due)" if routine.next_slot <= now else when
-    if routine.schedule == "manual" and "files" in json.loads(routine.spec):
-        return "when a file arrives"
+    if routine.schedule == "manual" and _has_files(routine):
+        return _ON_ARRIVAL
     if routine.schedule == "manual":
         return "on request"
     if routine.runs_on and not routine.schedule.startswith("once") and "until" not in routine.rules:

@@ -14,7 +14,7 @@ from apx.spec.servers import Server
 from apx.spec.sources import SOURCES
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
-from apx.timetable.format import describe_after, describe_timing
+from apx.timetable.format import describe_after, describe_timing, describe_triggers
 
 # Keys that decide what executes, or what an agent may reach. They are always shown whole.
 _SENSITIVE_KEYS = (
@@ -85,9 +85,8 @@ def _sandbox_notes(change: Change) -> list[str]:
 def _describe_schedule(keys: dict[str, Any]) -> str:
     rules = format_rules(keys.get("between"), keys.get("except", ()), keys.get("until"))
     after = describe_after(keys.get("after.routine"), keys.get("after.when"))
-    text = describe_timing(schedule.describe_schedule(keys.get("schedule", "manual")), rules, after)
-    if keys.get("files"):
-        text = f"{text}, and when a file arrives" if "schedule" in keys else "when a file arrives"
+    triggers = describe_triggers(after, has_files="files" in keys)
+    text = describe_timing(schedule.describe_schedule(keys.get("schedule", "manual")), rules, triggers)
     if not keys.get("enabled", True):
         text += ", off"
     return text

@@ -24,6 +24,7 @@ async def read(run: RunContext) -> Reading:
         problem += f" {len(problems) - _MAX_PROBLEMS_NAMED} more failed too."
     if not lists and problem:
         raise ApxError(problem)
-    if not lists:
+    # Under any other `call`, the items of a feed that has to wait would look as if they had been removed.
+    if postponed and not problem and (not lists or run.spec.call != "new"):
         return Reading(postponed=postponed)
     return Reading(lists, separator="\n\n", problem=problem or None)
