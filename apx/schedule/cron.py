@@ -26,6 +26,7 @@ _FIELDS = (("minute", 0, 59), ("hour", 0, 23), ("day of the month", 1, 31), ("mo
 _ITEM = re.compile(r"(?:\*|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(/[0-9]{1,2})?")
 _NTH_DATES = {"l": Nth(LAST, EVERY_WEEKDAY), "lw": Nth(LAST, MONDAY_TO_FRIDAY)}
 _NTH_WEEKDAY = re.compile(r"([0-7]|[a-z]{3})(?:l|#([1-5]))")
+_LAST_MARK = re.compile(r"(?<!ju)lw?\b")
 
 
 class Cron(NamedTuple):
@@ -61,7 +62,11 @@ def parse_cron(expression: str) -> Cron:
         raise ValueError(f"`{expression}` is not cron, which has five fields: minute, hour, day, month and weekday.")
     minute, hour, *day_fields = fields
     fixed_time = not minute.startswith("*") and not hour.startswith("*")
-    return Cron(expression, _expand(0, minute), _expand(1, hour), _parse_days(*day_fields), fixed_time)
+    text = expression
+    if "l" in text:
+        # A lower-case `5l` looks like 51.
+        text = _LAST_MARK.sub(lambda mark: mark[0].upper(), text)
+    return Cron(text, _expand(0, minute), _expand(1, hour), _parse_days(*day_fields), fixed_time)
 
 
 @lru_cache(maxsize=1024)

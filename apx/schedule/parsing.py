@@ -86,7 +86,7 @@ def describe_schedule(text: str) -> str:
 @lru_cache(maxsize=1024)
 def _describe_at_midnight(day_fields: str) -> str:
     expression = f"0 0 {day_fields}"
-    days = parse_cron(expression).days
+    days = parse_cron(expression.lower()).days
     if days.is_weekly:
         return f"{format_days([(day - 1) % 7 for day in days.weekdays])} {_MIDNIGHT}"
     return _explain(expression)

@@ -62,6 +62,8 @@ def describe_next_run(routine: AppliedRoutine, zone: tzinfo, now: float) -> str:
         return f"{when} (due)" if routine.next_slot <= now else when
     if routine.schedule == "manual" and _has_files(routine):
         return _ON_ARRIVAL
+    if routine.after_routine:
+        return f"waits for {routine.after_routine}"
     if routine.schedule == "manual":
         return "on request"
     if routine.runs_on and not routine.schedule.startswith("once") and "until" not in routine.rules:

@@ -27,6 +27,7 @@ from apx.schedule.durations import format_duration, parse_duration
         ("once at 2027-03-01T09:00:00Z", "once at 2027-03-01 09:00+00:00"),
         ("once at 20270301T090030-0300", "once at 2027-03-01 09:00:30-03:00"),
         ("30  8 * *\tMON", "30 8 * * mon"),
+        ("0 9 lw JUL fril", "0 9 LW jul friL"),
         ("Manual", "manual"),
         ("daily at 5pm, 9:00", "daily at 09:00, 17:00"),
         ("weekdays at 8:30 and at 17:15", "weekdays at 08:30, 17:15"),
@@ -38,8 +39,8 @@ from apx.schedule.durations import format_duration, parse_duration
         ("first and third friday of each month at 9", "first, third friday of month at 09:00"),
         ("last weekday of month at 17:00", "last weekday of month at 17:00"),
         ("every other Tue from 2027-1-5 at 7pm", "every other tuesday at 19:00 from 2027-01-05"),
-        ("0 9 L * *", "0 9 l * *"),
-        ("weekdays at 9; every 2 hours; 0 9 * * 5L", "weekdays at 09:00; every 2h; 0 9 * * 5l"),
+        ("0 9 L * *", "0 9 L * *"),
+        ("weekdays at 9; every 2 hours; 0 9 * * 5L", "weekdays at 09:00; every 2h; 0 9 * * 5L"),
     ],
 )
 def test_a_schedule_is_read_as_people_write_it(written, meant):
@@ -97,7 +98,7 @@ def test_sunday_is_0_and_7_and_may_end_a_range():
 
 def test_cron_is_put_into_words():
     assert describe_schedule("30 8 * * 1-5") == "weekdays at 08:30"
-    assert describe_schedule("0 18 l * *; @daily") == "at 18:00 on the last day of every month; daily at 00:00"
+    assert describe_schedule("0 18 L * *; @daily") == "at 18:00 on the last day of every month; daily at 00:00"
     assert describe_schedule("@daily") == "daily at 00:00"
     assert describe_schedule("@hourly") == "at the start of every hour"
     assert describe_schedule("0 9 1 * *") == "at 09:00 on the first day of every month"
