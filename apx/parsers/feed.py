@@ -18,7 +18,6 @@ from apx.system.text import one_line
 
 _MAX_SUMMARY_LENGTH = 1000
 _MAX_LINK_LENGTH = 2000
-_CLOSING_TAG = re.compile(r"</(p|div|a)>")
 _ROOT_END = re.compile(rb"</(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
 
 
@@ -94,8 +93,7 @@ def _xml_entry(entry: Any, url: str) -> _Entry:
 
 def _plain(detail: dict[str, str]) -> str:
     text = detail.get("value", "")
-    # Some feeds call their HTML plain text.
-    if "html" in detail.get("type", "") or _CLOSING_TAG.search(text):
+    if "html" in detail.get("type", ""):
         return strip_markup(text)
     return text
 
