@@ -330,12 +330,3 @@ def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
         WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
     rows = ledger.rows(sql, routine_key, MAX_RECENT_RUNS)
     return list(map(RecentRun._make, reversed(rows)))
-
-
-def projects_with_findings(ledger: Ledger) -> set[str]:
-    """Return the names of the projects that are held, or have an invalid file."""
-    rows = ledger.rows(
-        """SELECT name FROM projects WHERE NOT removed
-        AND key IN (SELECT project_key FROM holds UNION SELECT project_key FROM problems)"""
-    )
-    return {name for (name,) in rows}

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from apx.errors import Problem
 from apx.ledger.conditions import ConditionKind
 from apx.panel.templating import mend_url, url
 from apx.status import Need, RunProblem, Status
@@ -43,18 +42,23 @@ _SECTIONS = {
 
 def list_needs(status: Status) -> list[ListedNeed]:
     """List what needs the owner. What concerns the whole machine, such as a dead channel, comes first."""
-    problems = {f"{name}/{problem}": problem for name, found in status.problems.items() for problem in found}
+    mend_urls = {
+        f"{project.name}/{problem}": mend_url(project.name, problem)
+        for project in status.projects
+        if not project.remote
+        for problem in status.problems[project.name]
+    }
     needs = sorted(status.needs_you, key=lambda need: need.project is not None)
-    return [_listed(need, problems.get(need.text)) for need in needs]
+    return [_listed(need, mend_urls.get(need.text)) for need in needs]
 
 
-def _listed(need: Need, problem: Problem | None) -> ListedNeed:
+def _listed(need: Need, mend_at: str | None) -> ListedNeed:
     section, link = "routines", None
     if isinstance(need.kind, ConditionKind) and need.kind in _SECTIONS:
         section, label = _SECTIONS[need.kind]
         link = Link(label, url(section))
     elif need.routine:
         link = Link("See its runs", url("routines", need.project, need.routine))
-    if problem and need.project and mend_url(need.project, problem):
-        link = Link("Mend it", mend_url(need.project, problem))
+    if mend_at:
+        link = Link("Mend it", mend_at)
     return ListedNeed(_HEADINGS.get(need.kind, "Needs you"), need.text, need.project, section, link)

@@ -8,6 +8,7 @@ from apx.panel.address import url_host
 from apx.panel.origins import OriginPolicy
 from apx.spec.config import Config
 from tests.support.apx import wait_for
+from tests.support.channels import unused_port
 
 LAN = "https://apx.home.lan"
 
@@ -93,3 +94,16 @@ def test_a_notice_links_to_its_run(apx, project, telegram, panel_url, links):
 
     assert telegram.texts == [f"Bins out\n{panel_url}/runs/1"]
     assert [entity["url"] for entity in telegram.messages[0]["entities"]] == links
+
+
+def test_doctor_tries_the_panel_url(apx, panel, monkeypatch):
+    monkeypatch.setattr("apx.workspace.Workspace.is_served", True)
+    apx.configure(panel_url=panel.origin)
+    assert f"The panel answers at {panel.origin}" in apx("doctor").text
+
+    with unused_port() as closed:
+        apx.configure(panel_url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert "does not answer" in apx("doctor").text
+
+    apx.configure(panel_url="http://apx.home.lan")
+    assert "has no TLS" in apx("doctor", "--offline").text

@@ -225,3 +225,12 @@ def test_status_says_when_the_program_is_gone_or_the_file_is_not_ours(apx, syste
     assert "Run `apx service install` again" in apx("service", "status").err
     apx("service", "install")
     assert apx.json("service")["installed"]
+
+
+def test_the_service_listens_on_its_host_and_a_reinstall_keeps_it(apx, system):
+    system.has("launchctl")
+    apx.ok("service", "install", "--host", "127.0.0.2", "--port", 0)
+    apx.ok("service", "install")
+
+    assert apx.json("service", "status")["host"] == "127.0.0.2"
+    assert wait_for(lambda: apx("open", "--print").out).startswith("http://127.0.0.2:")
