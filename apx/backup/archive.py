@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from apx import __version__
+from apx.backup import databases
 from apx.errors import ApxError
 from apx.ledger import connection
 from apx.system.clone_paths import FOLLOWED
@@ -41,10 +42,15 @@ class ArchiveWriter:
     """Adds files to an archive while runs may be changing them."""
 
     def __init__(self, archive: tarfile.TarFile, scratch: Path) -> None:
-        self._archive, self._scratch = archive, str(scratch)
+        self._archive, self._scratch = archive, scratch
+        self._journals: set[str] = set()
+        self.locked_databases: list[Path] = []
+        """The databases that could only be copied byte by byte."""
 
     def add(self, path: Path, name: str) -> None:
         """Add a file, a link, or a folder without its contents. Anything else, or what has just gone, is left out."""
+        if name in self._journals:
+            return
         member = tarfile.TarInfo(name)
         try:
             status = path.lstat()
@@ -61,12 +67,20 @@ class ArchiveWriter:
             return
 
     def _add_file(self, path: Path, member: tarfile.TarInfo) -> None:
+        snapshot = self._scratch / "snapshot.db"
+        try:
+            if databases.snapshot(path, snapshot):
+                path = snapshot
+                self._journals.update(member.name + suffix for suffix in databases.JOURNAL_SUFFIXES)
+        except databases.DatabaseLockedError:
+            self.locked_databases.append(path)
         # tar needs the size first, and a run may shorten the file meanwhile.
-        with path.open("rb") as file, tempfile.SpooledTemporaryFile(16 * _CHUNK_SIZE, dir=self._scratch) as copy:
+        with path.open("rb") as file, tempfile.SpooledTemporaryFile(16 * _CHUNK_SIZE, dir=str(self._scratch)) as copy:
             shutil.copyfileobj(file, copy, _CHUNK_SIZE)
             member.size = copy.tell()
             copy.seek(0)
             self._archive.addfile(member, copy)
+        snapshot.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -43,6 +43,12 @@ def create_backup(workspace: Workspace, file: Path) -> None:
             output.flush()
             os.fsync(output.fileno())
         partial.replace(file)
+    if writer.locked_databases:
+        names = ", ".join(map(str, writer.locked_databases))
+        raise ApxError(
+            f"{file} is saved, but its copy of {names} may not open: a program kept that database locked. "
+            "Back up again when the program has ended."
+        )
 
 
 def _add_tree(writer: archive.ArchiveWriter, path: Path, name: PurePosixPath) -> None:

@@ -13,8 +13,10 @@ from apx.backup import archive
 from apx.errors import ApxError, LedgerError
 from apx.ledger import restored, routines, runs
 from apx.ledger.runs import Origin
+from apx.notices import inbox
 from apx.scheduler.claims import split_due_and_missed
 from apx.system import liveness
+from apx.system.clock import format_time
 from apx.system.files import file_lock
 from apx.system.home import Home
 from apx.timetable.slots import move_past, slots_of
@@ -45,7 +47,7 @@ def restore_backup(home: Home, file: Path) -> RestoreResult:
         staging.root.mkdir(mode=0o700)
         cleanup.callback(shutil.rmtree, staging.root)
         manifest = archive.extract(file, staging.root)
-        _prepare(staging, file)
+        _prepare(staging, file, manifest.made)
         _require_stopped(home)
         return RestoreResult(manifest.made, _swap_in(staging, home))
 
@@ -71,7 +73,7 @@ def _miss_due_slots(workspace: Workspace, now: float) -> None:
             move_past(workspace, routine, missed[-1], now)
 
 
-def _prepare(staging: Home, file: Path) -> None:
+def _prepare(staging: Home, file: Path, made: float) -> None:
     if not staging.ledger_file.is_file() or not staging.ledger_file.stat().st_size:
         raise ApxError(f"{file} is damaged: it has no ledger.")
     staging.state.chmod(0o700)
@@ -85,28 +87,43 @@ def _prepare(staging: Home, file: Path) -> None:
         workspace.tolerate_broken_config()
         with workspace.ledger.transaction():
             repeat_nothing(workspace, time.time())
+            _withdraw_later_alerts(workspace, made, time.time())
+
+
+def _withdraw_later_alerts(workspace: Workspace, made: float, now: float) -> None:
+    """Say that alerts since the backup no longer stand: this ledger does not know of them, so cannot correct them."""
+    restored.forget_alerts(workspace.ledger)
+    text = (
+        f"apx was restored to how it was on {format_time(made, workspace.config.zone)}. "
+        "Its alerts since then may be out of date. A routine that still fails will alert again."
+    )
+    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT), now)
 
 
 def _swap_in(staging: Home, home: Home) -> Path | None:
-    """`state` leaves first and arrives last, so a kill never leaves a ledger beside another home's files."""
-    present = [name for name in reversed(archive.TOP_NAMES) if os.path.lexists(home.root / name)]
-    earlier = None
-    if present:
-        earlier = Path(tempfile.mkdtemp(prefix=time.strftime(f"{BEFORE_RESTORE}-%Y-%m-%d-"), dir=home.root))
-        for name in present:
-            (home.root / name).rename(earlier / name)
+    """Swap the home's files for the staged ones. After a kill, nothing opens the home until this has been redone."""
+    earlier = home.replaced
+    earlier.mkdir(mode=0o700, exist_ok=True)
+    for name in reversed(archive.TOP_NAMES):
+        if not os.path.lexists(home.root / name):
+            continue
+        target = earlier / name
+        if os.path.lexists(target):
+            target = Path(tempfile.mkdtemp(prefix="unfinished-", dir=earlier)) / name
+        (home.root / name).rename(target)
     os.sync()
     for name in archive.TOP_NAMES:
         if (staging.root / name).exists():
             (staging.root / name).rename(home.root / name)
-    if earlier is None:
+    if not any(earlier.iterdir()):
+        earlier.rmdir()
         return None
     # Inside `state` they are private, ignored by git, and out of every agent's reach.
     kept = home.state / BEFORE_RESTORE
     with contextlib.suppress(OSError):
         (earlier / "state" / BEFORE_RESTORE).rename(kept)
     kept.mkdir(exist_ok=True)
-    return earlier.rename(kept / earlier.name.removeprefix(f"{BEFORE_RESTORE}-"))
+    return earlier.rename(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=kept))
 
 
 def _require_stopped(home: Home) -> None:

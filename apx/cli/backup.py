@@ -19,6 +19,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to w
     from apx.backup.create import create_backup
 
     home = Home.locate()
+    home.require_whole()
     # With a mistyped APX_HOME, an empty backup would replace a good one.
     if not home.state.is_dir():
         raise ApxError(f"There is nothing to back up in {home.root}. Check APX_HOME.")

@@ -17,7 +17,7 @@ class Health(NamedTuple):
     """What fails, for as long as the last alert says so."""
     failing_since: float = 0
     alerted: float = 0
-    """When the failure was last mentioned."""
+    """When the failure was last mentioned, or 0 if a restore has left that unknown."""
     recovers_at: float | None = None
     """When to announce a recovery, unless the routine fails first."""
     recovered: float = 0

@@ -35,3 +35,8 @@ def lapse_buttons(ledger: Ledger) -> None:
 
 def mark_reminders_as_repeats(ledger: Ledger, now: float) -> None:
     ledger.execute("UPDATE reminders SET repeated = 1 WHERE at <= ?", now)
+
+
+def forget_alerts(ledger: Ledger) -> None:
+    """Have each problem that goes on be mentioned again. The owner may have been told since that it was over."""
+    ledger.execute("UPDATE health SET alerted = 0, complained = 0, silence_told = 0")

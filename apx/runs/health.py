@@ -44,6 +44,8 @@ def after_success(health: Health, now: float, *, acted: bool) -> Health:
 
 def _next_reminder(health: Health) -> float:
     """Return when to mention a failure again: a day after it began, three days after, and then weekly."""
+    if not health.alerted:
+        return 0
     for delay in (DAY, 3 * DAY):
         if health.alerted + _JITTER < health.failing_since + delay:
             return health.failing_since + delay

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from apx.errors import ApxError
+
 HOME_PROJECT = "home"
 
 
@@ -21,11 +23,22 @@ class Home:
     def open(cls) -> Self:
         """Return the home that the environment names, creating it on first use."""
         home = cls.locate()
+        home.require_whole()
         if not home.state.is_dir():
             (home.project / ".apc" / "routines").mkdir(parents=True, exist_ok=True)
             home.state.mkdir(mode=0o700, exist_ok=True)
             (home.state / ".gitignore").write_text("*\n")
         return home
+
+    def require_whole(self) -> None:
+        """Refuse a home whose files a restore is swapping, or was when it was killed. It would pass for a new one."""
+        if self.replaced.exists():
+            raise ApxError(f"A restore of {self.root} has not finished. If it was cut short, run `apx restore` again.")
+
+    @property
+    def replaced(self) -> Path:
+        """The folder that holds the home's earlier files while a restore swaps them. It exists only then."""
+        return self.root / ".replaced"
 
     @property
     def config_file(self) -> Path:

@@ -4,6 +4,8 @@ import json
 import os
 import sqlite3
 import stat
+import subprocess
+import sys
 import tarfile
 import time
 from contextlib import closing
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from apx.backup import databases
 from apx.ledger import requests
 from apx.ledger.connection import VERSION
 from apx.ledger.runs import Origin
@@ -66,8 +69,9 @@ def test_a_backup_made_while_serving_brings_everything_to_another_home(apx, othe
     apx.ok("backup", file)
     other.ok("restore", file)
 
-    for listing in ("runs", "tasks", "history", "inbox", "secrets"):
+    for listing in ("runs", "tasks", "history", "secrets"):
         assert other.json(listing) == apx.json(listing), listing
+    assert other.notices()[:-1] == apx.notices()
     assert output_now(other, "count") == "2\n8"
     folder = Path(other.json("projects")[1]["folder"])
     assert (folder.is_relative_to(other.home), os.readlink(folder / "linked")) == (True, "/usr")
@@ -118,6 +122,78 @@ def test_a_waiting_webhook_is_missed_and_a_waiting_notice_is_marked(apx, project
     (text,) = telegram.texts
     assert "Lock the door." in text
     assert "possibly repeated" in text
+
+
+def test_a_routine_that_fails_after_a_restore_alerts_though_the_backup_knew_of_it(apx, project, clock, file):
+    project.routine("nas", schedule="0 * * * *", action="shell", command="test -e mounted")
+    apx.ok("apply")
+    apx("routines", "run", "nas")
+    apx.ok("backup", file)
+
+    apx.ok("restore", file)
+    apx("routines", "run", "nas")
+    apx("routines", "run", "nas")
+
+    failed, restored, failing = apx.notices()
+    assert "acme/nas failed" in failed
+    assert "may be out of date" in restored
+    assert "acme/nas is still failing" in failing
+
+
+def test_a_database_that_is_being_written_is_saved_as_of_one_moment(apx, other, file):
+    apx.ok("routines")
+    with closing(sqlite3.connect(apx.home / "home/shop #1.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE orders (id); INSERT INTO orders VALUES (1)")
+        database.executescript("BEGIN; INSERT INTO orders VALUES (2)")
+        assert apx.spawn("backup", file).wait() == 0
+
+    other.ok("restore", file)
+
+    (copy,) = other.home.glob("home/shop*")
+    with closing(sqlite3.connect(copy)) as database:
+        assert database.execute("SELECT id FROM orders").fetchall() == [(1,)]
+
+
+def test_a_locked_database_is_named_and_a_damaged_one_is_saved_as_it_is(apx, other, file, monkeypatch):
+    monkeypatch.setattr(databases, "_LOCK_TIMEOUT", 0)
+    apx.ok("routines")
+    damaged = b"SQLite format 3\0, and then nothing like it"
+    (apx.home / "home/damaged.db").write_bytes(damaged)
+    with closing(sqlite3.connect(apx.home / "home/busy.db", isolation_level=None)) as database:
+        database.executescript("CREATE TABLE orders (id); BEGIN EXCLUSIVE")
+        result = apx("backup", file)
+
+    assert result.exit_code == 1
+    assert "busy.db may not open" in result.err
+    assert "damaged.db" not in result.err
+    other.ok("restore", file)
+    assert (other.home / "home/damaged.db").read_bytes() == damaged
+
+
+KILLED_AT_A_RENAME = """
+import itertools, os, sys
+from apx import cli
+count = itertools.count(1)
+sys.addaudithook(lambda event, _: event == "os.rename" and next(count) == int(sys.argv[1]) and os.kill(os.getpid(), 9))
+cli.run(["restore", sys.argv[2]])
+"""
+
+
+@pytest.mark.parametrize("rename", [2, 6, 8])
+def test_a_restore_that_is_killed_loses_nothing_and_does_not_pass_for_a_new_home(apx, file, rename):
+    apx.configure(timezone="UTC")
+    apx.ok("secrets", "set", "early", stdin="saved in the backup")
+    apx.ok("backup", file)
+    apx.ok("secrets", "set", "late", stdin="made after the backup")
+
+    assert subprocess.run([sys.executable, "-c", KILLED_AT_A_RENAME, str(rename), file]).returncode == -9
+
+    for command in (("serve", "--once"), ("backup", file)):
+        assert "run `apx restore` again" in apx(*command).err
+    apx.ok("restore", file)
+    assert "early" in apx.ok("secrets").out
+    assert len(list(apx.home.glob("state/before-restore/*/state/secrets/late"))) == 1
+    assert sorted(os.listdir(apx.home)) == ["config.yaml", "home", "state"]
 
 
 def test_restoring_elsewhere_leaves_the_first_homes_run_alone(apx, other, project, file, tmp_path):
