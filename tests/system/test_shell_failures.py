@@ -18,6 +18,8 @@ from tests.runs.test_commands import site  # noqa: F401
 
 # Each command is healthy as it is, and has one stage broken when the second text replaces the first.
 CRONTAB = [
+    ("tar czf backups/a.tgz data & cat logs/app.log | gzip > backups/b.gz & wait", "logs/app", "gone/app"),
+    ('for d in data logs; do tar czf "backups/$d.tgz" "$d" & done\nwait\necho done', "logs", "gone"),
     ("sqlite3 -readonly shop.db .dump | gzip > backups/shop-$(date +%F).sql.gz", "shop.db", "gone.db"),
     ("tar czf backups/data.tgz data && find backups -name '*.tgz' -mtime +7 -delete; echo done", " data ", " gone "),
     ("tar cf - data | gzip -9 | split -b 1k - backups/part-", "- data", "- gone"),
@@ -121,7 +123,8 @@ def test_an_ordinary_command_succeeds_and_fails_with_one_stage_broken(shell, com
         ("until cat up | grep -q x; do echo x > up; done; echo up", "up"),
         ("is_up() { cat gone; }; is_up || echo down", "down"),
         ("show() { echo $1 | cat; }; export -f show; bash -c 'show on'", "on"),
-        ("cat gone | sort & wait; echo on", "on"),
+        ("cat gone | sort & sleep 0.1; echo on", "on"),
+        ("sleep 30 & kill $!; wait; echo on", "on"),
         ("{ python3 long.py; python3 long.py; } | head -1", "0"),
         ("mkdir -p a/b && cd $_ && basename $PWD", "b"),
         ("set -- a b; for name do yes $name | head -1; done", "a\nb"),

@@ -38,6 +38,7 @@ _STOPS_READING = re.compile(
     r"\b(?:head|read|cmp)\b|grep\b.* (?:-[a-zA-Z]*[qml]|--quiet|--max-count)|\bsed\b.*[\d/ ;{'][qQ]\b|awk\b.*\bexit\b",
     re.DOTALL,
 )
+_NAMES_JOBS = re.compile(r"\$\{?!|\b(?:jobs|disown|kill)\b")
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _CANNOT_FAIL = {"exit", "return", "break", "continue", "true", ":"}
 _TESTS = {"test", "[", "[[", "(("}
@@ -75,7 +76,9 @@ class Surroundings:
     position: Position = Position.UNUSED
     is_piped: bool = False
     is_concurrent: bool = False
-    """Whether it is inside a stage of another pipeline, whose other stages are running too."""
+    """Whether others may be running too: background jobs, or the other stages of a pipeline around it."""
+    is_awaited: bool = False
+    """Whether a `wait` collects the background jobs here, which makes them part of the command."""
     is_captured: bool = False
     reader_may_stop: bool = False
     stderr_to: str | None = None
@@ -138,6 +141,8 @@ class _Planner:
     def __init__(self, command: str, handled_calls: set[str]) -> None:
         self._command = command
         self._exports_functions = _EXPORTS_FUNCTIONS.search(command) is not None
+        # A check puts a job in a subshell, which would change what `$!` and `kill %1` refer to.
+        self._names_jobs = _NAMES_JOBS.search(command) is not None
         self._shell_stderr_to: str | None = None
         self.functions: dict[str, Stage] = {}
         self.handled_calls = handled_calls
@@ -146,14 +151,16 @@ class _Planner:
         self.insertions: list[tuple[int, str]] = []
 
     def visit(self, body: Body, outer: Surroundings) -> None:
-        for pipeline, position in self._positions(body):
+        if not self._names_jobs and any(pipeline.stages[0].words == ["wait"] for pipeline in body.pipelines):
+            outer = replace(outer, is_awaited=True, is_concurrent=True)
+        for pipeline, position in self._positions(body, with_jobs=outer.is_awaited):
             around = replace(outer, position=_stronger(outer.position, position))
             stages = self._visit_stages(pipeline, around)
             if _needs_check(pipeline, around.position):
                 self._add_check(pipeline, stages)
 
-    def _positions(self, body: Body) -> list[tuple[Pipeline, Position]]:
-        """Pair each pipeline with its position, leaving out background jobs and those whose PIPESTATUS is read."""
+    def _positions(self, body: Body, *, with_jobs: bool) -> list[tuple[Pipeline, Position]]:
+        """Pair each pipeline with its position, unless its PIPESTATUS is read. `with_jobs` adds background jobs."""
         found = []
         following = None
         is_handled = is_background = False
@@ -166,7 +173,7 @@ class _Planner:
                 is_handled = use is not None
             is_handled = is_handled or pipeline.followed_by == "||"
             following = pipeline
-            if is_background or (use and use["every_stage"]):
+            if (is_background and not with_jobs) or (use and use["every_stage"]):
                 continue
             if is_handled or pipeline.negated or body.kind == "while":
                 found.append((pipeline, Position.HANDLED))
