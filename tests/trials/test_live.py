@@ -17,7 +17,7 @@ def test_a_try_uses_the_file_on_disk_reads_for_real_and_changes_nothing(agent, a
         ("task_create", {"title": "Buy flour"}),
         ("order", {"input": "flour"}),
         ("fetch_url", {}),
-        ("files__save", {"path": "out/b.md", "text": "B"}),
+        ("files__write_file", {"path": "out/b.md", "content": "B"}),
     ]
     model.script(Reply(calls=calls), "Order flour.")
     before = snapshot(apx, project.folder)

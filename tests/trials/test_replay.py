@@ -70,7 +70,7 @@ def test_an_unchanged_routine_is_sent_just_what_it_was_sent_then(agent, apx, pro
 def test_a_call_gets_its_recorded_result_and_another_is_never_counted_as_quiet(live, apx, project, model):
     declare(project, files=plain(project))
     project.file("stock.csv", "flour,2")
-    save = call("files__save", path="out/a.md", text="A")
+    save = call("files__write_file", path="out/a.md", content="A")
     tools = {"write": ["out/"]}
     for today in ("first", "second"):
         live(today, call("read_file", path="stock.csv"), save, call("task_create", title="Buy"), "Low.", tools=tools)
@@ -85,7 +85,7 @@ def test_a_call_gets_its_recorded_result_and_another_is_never_counted_as_quiet(l
     assert "replayed on 1 of its last 2 runs: would speak 1 time, as before" in shown
     assert "not counted, since a call has no recorded result: run 2" in shown
     assert "flour,2" in model.asked("first")[-1].results[0]
-    assert "files__save" in model.asked("first")[-1].tools
+    assert "files__write_file" in model.asked("first")[-1].tools
     assert (snapshot(apx, project.folder), started(project)) == (before, servers)
 
 
@@ -174,3 +174,12 @@ def test_a_watch_is_replayed_on_what_it_found(agent, apx, project, model):
 
     assert statuses(apx) == ["quiet_now"]
     assert "Pay the mill" in model.asked("Ignore")[0].prompt
+
+
+def test_a_call_to_a_servers_tool_that_no_run_used_is_not_counted_as_quiet(live, apx, project, model):
+    read = call("read_file", path="today")
+    live("one", read, "News.")
+    project.routine("job", prompt=NEW, pre=PRE)
+    model.script(read, call("crm__orders"), "SKIP")
+
+    assert statuses(apx) == ["unrecorded_call"]
