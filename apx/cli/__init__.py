@@ -17,7 +17,7 @@ from apx.cli.output import echo_err
 from apx.errors import ApxError, UsageError
 
 COMMANDS = (
-    *("setup", "init", "check", "test", "diff", "apply", "serve", "open", "status", "doctor"),
+    *("setup", "init", "import", "check", "test", "diff", "apply", "serve", "open", "status", "doctor"),
     *("routines", "runs", "agenda", "history", "pause", "resume", "inbox", "remind", "tasks", "usage"),
     *("projects", "agents", "mcps", "extensions", "channels", "secrets", "service", "backup", "restore"),
 )

@@ -89,7 +89,7 @@ def add_file(workspace: Workspace, project: Project, file: RoutineFile, *, via: 
         taken = {name.casefold() for name in (*applied.routines, *routine_files(project.folder))}
         if routine_id.casefold() in taken:
             raise ApxError(f"{project.name} already has a routine `{routine_id}`. Choose another name.")
-        _save_routine(workspace, project, applied, routine_id, file, via)
+        save_routines(workspace, project, applied, {routine_id: file}, via)
     return workspace.routine(f"{project.name}/{routine_id}")
 
 
@@ -107,7 +107,7 @@ def change_routine(
         on_disk = replace(applied, routines={**applied.routines, routine.id: live})
         require_no_changes(plan(applied, on_disk), file.path)
         edited = replace(file, content=edit(file.content, file.path, edits))
-        _save_routine(workspace, project, applied, routine.id, edited, via)
+        save_routines(workspace, project, applied, {routine.id: edited}, via)
 
 
 def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via: Via) -> None:
@@ -147,15 +147,20 @@ def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: Via) -
         record_edit(workspace, project, applied, replace(applied, routines=rest), via)
 
 
-def _save_routine(
-    workspace: Workspace, project: Project, applied: ProjectState, routine_id: str, file: RoutineFile, via: Via
+def save_routines(
+    workspace: Workspace, project: Project, applied: ProjectState, files: Mapping[str, RoutineFile], via: Via
 ) -> None:
-    new = parse_routine(routine_id, file.path, file.content, partial(scripts.hash_scripts, project.folder))
-    edited = {**applied.routines, routine_id: new}
-    broken = broken_links(edited, edited).get(routine_id)
-    if broken:
-        raise InvalidFileError([Problem(file.path, 1, broken, "after.routine")])
-    require_no_changes(pending_scripts(applied, [new.scripts]), file.path)
+    """Write files, given by their routines' ids, and apply those alone. The caller holds the reconcile lock."""
+    edited = dict(applied.routines)
+    hash_scripts = partial(scripts.hash_scripts, project.folder)
+    for routine_id, file in files.items():
+        edited[routine_id] = parse_routine(routine_id, file.path, file.content, hash_scripts)
+    broken = broken_links(edited, edited)
+    for routine_id, file in files.items():
+        if routine_id in broken:
+            raise InvalidFileError([Problem(file.path, 1, broken[routine_id], "after.routine")])
+        require_no_changes(pending_scripts(applied, [edited[routine_id].scripts]), file.path)
     workspace.redactor()  # A broken config stops the edit here, before the file is touched.
-    write_atomically(project.folder / file.path, file.content)
+    for file in files.values():
+        write_atomically(project.folder / file.path, file.content)
     record_edit(workspace, project, applied, replace(applied, routines=edited), via)

@@ -109,7 +109,7 @@ def parse_schedule(value: Any) -> str:
 
 
 @cache
-def _canonical_zone_name(name: str) -> str:
+def canonical_zone_name(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (LookupError, ValueError, OSError):
@@ -181,7 +181,7 @@ Names = Annotated[tuple[Text, ...], BeforeValidator(_split_commas), _schema("str
 Duration = Annotated[int, BeforeValidator(_parse_duration), PlainSerializer(format_duration), _schema("string")]
 DurationOrOff = Annotated[Duration | None, BeforeValidator(_off_is_none), _schema("string", _OFF)]
 ScheduleText = Annotated[str, BeforeValidator(parse_schedule), _schema("string", _SCHEDULE_MAP, _SCHEDULE_LIST)]
-ZoneName = Annotated[str, AfterValidator(_canonical_zone_name)]
+ZoneName = Annotated[str, AfterValidator(canonical_zone_name)]
 SecretReference = Annotated[str, AfterValidator(_check_secret_reference)]
 WebAddress = Annotated[str, AfterValidator(_check_web_address)]
 VariableName = Annotated[str, AfterValidator(_check_variable_name)]

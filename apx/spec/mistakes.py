@@ -70,11 +70,15 @@ def _cron_mistakes(schedule: str) -> Iterator[str]:
 
 def _variable_mistakes(env: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     for name, value in env.items():
-        for used in _VARIABLE.findall(str(value)):
-            if used in _INHERITED_VARIABLES or used == name:
-                message = (
-                    f"`${used}` is not expanded in `env`: write the value in full, "
-                    f'or start the command with `export {name}="…"`.'
-                )
-                yield name, message
-                break
+        used = unexpanded_variable(name, str(value))
+        if used:
+            message = (
+                f"`${used}` is not expanded in `env`: write the value in full, "
+                f'or start the command with `export {name}="…"`.'
+            )
+            yield name, message
+
+
+def unexpanded_variable(name: str, value: str) -> str | None:
+    """Return the first variable in a value of `env` that its writer surely expects to be expanded."""
+    return next((used for used in _VARIABLE.findall(value) if used in _INHERITED_VARIABLES or used == name), None)
