@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from enum import Enum
 
 from apx.agents.worker.protocol import Turn
@@ -26,7 +27,16 @@ _CALL_AS_CODE = re.compile(r"([\w-]+)\(.*\)", re.DOTALL)
 
 _MAX_REMARK_LENGTH = 160
 _ANNOUNCEMENT = re.compile(
-    r"((now|first|next),? )?(let me|let's|I['’]ll|I will|I need to|checking)\b[^:]*:?", re.IGNORECASE
+    r"""((now|first|next),?\ )?
+    (let\ me | let['’]s | I['’]ll | I\ will | I\ need\ to | (checking|reading|looking)(?=\ (the|at|for)\b|\W*$))
+    (\ \S+){0,12} [.:…]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# What turns an announcement into a finding, as in "Let me note that flour is low."
+_FINDING = re.compile(r"[.!?,;:—–] | \d|\b(that \w|(is|are|was|were|has|have|you|since|because)\b)", re.IGNORECASE)
+_SIGN_OFF = re.compile(
+    r"\W*((all )?(done|set)|noted|saved|ok|okay|finished|that['’]s (all|it)|(see|as) above|nothing (else|more))\b",
+    re.IGNORECASE,
 )
 _READING_TOOLS = {"read_file", "list_files", "search_files", "load_skill", "load_tools", "fetch_url"}
 _KEYWORD = re.compile(r"\d+|\w{5,}")
@@ -44,6 +54,15 @@ class Doubt(Enum):
     @property
     def question(self) -> str:
         return f"{self.value} {_REQUEST}"
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Text that a model wrote beside a tool call, which the owner has not seen."""
+
+    text: str = ""
+    may_be_narration: bool = False
+    """Whether it is short and came beside reading tools, where models often just say what they are doing."""
 
 
 def strip_thinking(answer: str) -> str:
@@ -70,7 +89,7 @@ def parse_answer(answer: str) -> str | None:
 
 
 def find_doubt(answer: str, report: str, tool_names: Collection[str]) -> Doubt | None:
-    """Return what makes an answer unclear. `report` is what `unsent_report` found."""
+    """Return what makes an answer unclear. `report` is the text that `unsent_report` found."""
     if not answer:
         return Doubt.EMPTY
     if _is_tool_call(answer, tool_names):
@@ -82,28 +101,32 @@ def find_doubt(answer: str, report: str, tool_names: Collection[str]) -> Doubt |
     return None
 
 
-def unsent_report(turns: Sequence[Turn]) -> str:
-    """Return the last text that came beside a tool call, unless it only announced the call or was SKIP."""
+def unsent_report(turns: Sequence[Turn]) -> Aside:
+    """Return the text beside a tool call that is most likely a report. An announcement is never one."""
+    longest_remark = ""
     for turn in reversed(turns):
         text = strip_thinking(turn.reply.text)
-        if not text or not turn.reply.calls:
+        if not text or not turn.reply.calls or parse_answer(text) is None or _is_announcement(text):
             continue
-        if parse_answer(text) is None:
-            return ""
         only_reads = all(call.tool in _READING_TOOLS for call in turn.reply.calls)
-        is_one_sentence = not _SENTENCE_END.search(text)
-        if _is_remark(text) and (only_reads or (is_one_sentence and _ANNOUNCEMENT.fullmatch(text))):
-            continue
-        return text
-    return ""
+        if not (only_reads and _is_remark(text)):
+            return Aside(text)
+        longest_remark = max(longest_remark, text, key=len)
+    return Aside(longest_remark, may_be_narration=True)
 
 
-def with_report(answer: str, report: str) -> str:
-    """Return a second answer that may still be a sign-off, after the report if it repeats nothing of that."""
-    repeated = set(_KEYWORD.findall(answer.lower())) & set(_KEYWORD.findall(report.lower()))
-    if repeated or parse_answer(answer) is None:
-        return answer
-    return f"{report}\n\n{answer}"
+def leaves_out(answer: str, report: Aside) -> bool:
+    """Tell whether a second answer may still be a sign-off, so that the report must be sent with it."""
+    if parse_answer(answer) is None:
+        return False
+    if report.may_be_narration:
+        return bool(_SIGN_OFF.match(answer))
+    return not set(_KEYWORD.findall(answer.lower())) & set(_KEYWORD.findall(report.text.lower()))
+
+
+def _is_announcement(text: str) -> bool:
+    opening = _ANNOUNCEMENT.fullmatch(text)
+    return opening is not None and not _FINDING.search(text, opening.start(3))
 
 
 def _is_skip(text: str) -> bool:

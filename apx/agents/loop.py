@@ -44,8 +44,9 @@ class AgentLoop:
         has_asked = False
         while True:
             reply, text = await self._work_until_answer()
-            report = self._clean(endings.unsent_report(self.turns))
-            doubt = endings.find_doubt(text, report, self.toolbox.tools)
+            report = endings.unsent_report(self.turns)
+            report_text = self._clean(report.text)
+            doubt = endings.find_doubt(text, report_text, self.toolbox.tools)
             if doubt is None or (has_asked and doubt not in _NO_ANSWER):
                 break
             self._record_aside(text)
@@ -56,8 +57,8 @@ class AgentLoop:
                 self.run.add_step(StepKind.NOTE, f"Asking once more: {doubt.question}")
                 self.turns.append(Turn(reply, (), follow_up=doubt.question))
             has_asked = not has_asked
-        if doubt is Doubt.SIGN_OFF:
-            text = endings.with_report(text, report)
+        if doubt is Doubt.SIGN_OFF and endings.leaves_out(text, report):
+            text = f"{report_text}\n\n{text}"
         self.run.add_step(StepKind.ANSWER, text)
         return text
 

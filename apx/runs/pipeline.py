@@ -37,7 +37,7 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
     inputs.record_input(run, pre)
     await run.wait_for_room()
-    result = await _with_retries(run, lambda: run_action(run, pre), lambda result: result.error)
+    result = await _with_retries(run, lambda: run_action(run, pre), _reason_to_retry)
     if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
         result = replace(result, output=f"{result.output}\n\n{_GARBLED}")
     return pre, await with_attachments(run, files_before, result), True
@@ -111,6 +111,10 @@ async def run_action(run: RunContext, pre: PreResult) -> Result:
         )
     except ApxError as error:
         return failed(str(error))
+
+
+def _reason_to_retry(result: Result) -> str | None:
+    return result.error if result.can_retry else None
 
 
 async def _with_retries(run: RunContext, attempt: Callable[[], Awaitable[T]], error_of: Callable[[T], str | None]) -> T:

@@ -68,6 +68,8 @@ class Result:
     """Whether the notice is a model's writing, to be shown with its formatting."""
     alerts: bool = True
     """Whether a failure may raise an alert. It may not if the owner has been alerted to it already."""
+    can_retry: bool = True
+    """Whether another attempt could end differently. It cannot once a limit on tokens is reached."""
     on_record: Callable[[], None] | None = None
     """Ledger writes that belong in the same transaction as this result."""
     files: tuple[File, ...] = ()

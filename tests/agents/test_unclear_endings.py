@@ -10,6 +10,10 @@ def beside_remember(text):
     return Reply(text, calls=[("remember", {"notes": "Told the owner."})])
 
 
+def beside_reading(text):
+    return Reply(text, calls=[("list_files", {})])
+
+
 @pytest.mark.parametrize("answer", ["¡SKIP!", "<thought>Flour is fine.</thought>SKIP", "[THINK]Fine.[/THINK]SKIP"])
 def test_a_decorated_skip_needs_no_question(agent, answer):
     run = agent.run(answer)
@@ -66,14 +70,40 @@ def test_a_report_is_sent_when_only_sign_offs_follow(agent):
     assert agent.run(beside_remember(REPORT), "Noted.", memory=True).output == f"{REPORT}\n\nNoted."
 
 
-def test_announcing_a_call_is_no_report(agent):
-    run = agent.run(beside_remember("Let me save that."), "SKIP", memory=True)
+@pytest.mark.parametrize("sign_off", ["Done.", "Listo.", "SKIP"])
+@pytest.mark.parametrize(
+    "report", [REPORT, "Queda poca harina.", "Checking account overdrawn.", "I need to warn you that flour is low."]
+)
+def test_a_short_report_beside_a_reading_call_is_asked_for_again(agent, report, sign_off):
+    assert agent.run(beside_reading(report), beside_reading("SKIP"), sign_off, report).output == report
 
-    assert (run.outcome, len(run.requests)) == ("ran", 2)
+
+def test_a_short_text_beside_a_reading_call_is_added_only_to_a_sign_off(agent):
+    assert agent.run(beside_reading(REPORT), beside_reading("Sigo."), "Done.").output == f"{REPORT}\n\nDone."
+    assert agent.run(beside_reading("Voy a mirar."), "Pide harina.").output == "Pide harina."
+    assert agent.run(beside_reading("Voy a mirar."), "SKIP").outcome == "ran"
+
+
+@pytest.mark.parametrize("text", ["Let me save that.", "First, I'll read `stock.csv`:", "Checking the stock…"])
+def test_announcing_a_call_is_no_report(agent, text):
+    run = agent.run(beside_reading(text), beside_remember(text), "SKIP", memory=True)
+
+    assert (run.outcome, len(run.requests)) == ("ran", 3)
+
+
+@pytest.mark.parametrize(
+    ("keys", "config"), [({"max_tokens": 25}, {}), ({"daily_tokens": 25}, {}), ({}, {"daily_tokens": 25})]
+)
+def test_a_run_that_has_no_tokens_left_does_not_wait_to_retry(agent, keys, config):
+    agent.configure(**config)
+
+    run = agent.run(call("list_files"), retries=2, **keys)
+
+    assert (run.outcome, len(run.requests)) == ("failed", 1)
+    assert not [step for step in run.steps if "Trying again" in step.text]
 
 
 def test_retries_share_one_count_of_tokens(agent):
-    run = agent.run(Reply("SKIP", tokens=(20, 10)), retries=1, max_tokens=25)
+    run = agent.run(Reply("SK", cut_off=True, tokens=(10, 5)), retries=2, max_tokens=25)
 
-    assert (run.outcome, run.tokens, len(run.requests)) == ("failed", 30, 1)
-    assert "used 30 tokens" in run.error
+    assert (run.outcome, run.tokens, len(run.requests)) == ("failed", 30, 2)

@@ -29,10 +29,9 @@ def check_daily_tokens(run: Run) -> None:
     """Raise an error if today's tokens are spent, the routine's own or those of all routines."""
     ledger = run.workspace.ledger
     today = _today(run)
-    own_limit = run.spec.daily_tokens
-    if own_limit is not None and usage.routine_tokens_on(ledger, today, run.routine.key) >= own_limit:
+    if _has_spent_own_daily_tokens(run):
         raise ApxError(
-            f"Its {own_limit:,} tokens for today are spent, so it calls no model until midnight. "
+            f"Its {run.spec.daily_tokens:,} tokens for today are spent, so it calls no model until midnight. "
             "To go on, raise `daily_tokens` in its file."
         )
     limit = run.config.daily_tokens
@@ -43,6 +42,16 @@ def check_daily_tokens(run: Run) -> None:
         conditions.clear_all(ledger, ConditionKind.DAILY_TOKENS)
         conditions.record(ledger, ConditionKind.DAILY_TOKENS, today, limit, text=text, alert_at=time.time())
     raise OutOfTokensError(text)
+
+
+def has_tokens_left(run: Run) -> bool:
+    """Tell whether the routine's own limits let this run call a model again."""
+    return run.tokens < run.spec.max_tokens and not _has_spent_own_daily_tokens(run)
+
+
+def _has_spent_own_daily_tokens(run: Run) -> bool:
+    limit = run.spec.daily_tokens
+    return limit is not None and usage.routine_tokens_on(run.workspace.ledger, _today(run), run.routine.key) >= limit
 
 
 def _check_max_tokens(run: Run) -> None:

@@ -6,7 +6,7 @@ from apx.agents import preflight, tools
 from apx.agents.chat import CHAT_RULE, Chat
 from apx.agents.endings import parse_answer
 from apx.agents.llm import endpoints
-from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens
+from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens, has_tokens_left
 from apx.agents.loop import AgentLoop
 from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
@@ -50,9 +50,9 @@ async def run_agent(
         answer, tool_failure = await _run_agent_loop(run, prepared, prompt, pre, data, chat)
     except OutOfTokensError as error:
         # A single alert covers every routine that the limit stops.
-        return Result(Outcome.FAILED, error=str(error), alerts=False)
+        return Result(Outcome.FAILED, error=str(error), alerts=False, can_retry=False)
     except ApxError as error:
-        return failed(str(error))
+        return Result(Outcome.FAILED, error=str(error), can_retry=has_tokens_left(run))
     except OSError as error:
         return failed(f"The agent could not be started: {error}")
     notice = parse_answer(answer)
