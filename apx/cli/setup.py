@@ -28,6 +28,8 @@ def setup(
     telegram: Annotated[str | None, _option("SECRET", "The secret with a Telegram bot's token.")] = None,
     chat_id: Annotated[str | None, _option("ID", "The Telegram chat to write to.")] = None,
     thread_id: Annotated[int | None, _option("ID", "A topic in that chat.")] = None,
+    replies: Annotated[bool, typer.Option("--replies", help="Hear your replies and taps in that chat.")] = False,
+    owners: Annotated[str | None, _option("IDS", "In a group, the user ids that are heard, with commas.")] = None,
     apprise: Annotated[str | None, _option("SECRET", "The secret with an Apprise URL.")] = None,
     timezone: Annotated[str | None, _option("ZONE", "Like Europe/Madrid.")] = None,
     secretary: Annotated[bool, typer.Option("--secretary", help="Add the secretary's routines.")] = False,
@@ -53,6 +55,8 @@ def setup(
         secretary,
         service,
         sign_in,
+        replies,
+        owners,
     )
     if options != SetupOptions():
         run_noninteractive(Workspace.open(), options, _TerminalPrompter(), api_url)

@@ -7,7 +7,8 @@ from apx.agents.llm.check import check_models
 from apx.agents.llm.endpoints import resolve_endpoint
 from apx.doctor.result import CheckResult, broken, ok, warning
 from apx.errors import ApxError
-from apx.ledger import deliveries
+from apx.ledger import conditions, deliveries
+from apx.ledger.conditions import ConditionKind
 from apx.notices import channels, inbox
 from apx.spec.interpolation import Interpolator, has_reference
 from apx.system.text import pluralize
@@ -55,6 +56,8 @@ def check_deliveries(workspace: Workspace) -> Iterator[CheckResult]:
     for name, outage in deliveries.outages(workspace.ledger).items():
         if name in workspace.config.channels:
             yield broken(f"Sending to `{name}` fails: {outage.reason}. Mend it, then run `apx channels test {name}`.")
+    for condition in conditions.active(workspace.ledger, ConditionKind.REPLIES):
+        yield broken(condition.text)
     counts = inbox.counts(workspace)
     unconfirmed = counts.get("failed", 0) + counts.get("unknown", 0)
     if unconfirmed:

@@ -116,6 +116,10 @@ def page(path: str, view: Callable[[PageRequest], str]) -> Route:
         except ApxError as error:
             return HTMLResponse(page_request.render_page("trouble.html", message=str(error)), 404)
 
+    return download(path, respond)
+
+
+def download(path: str, respond: Callable[[PageRequest], Response]) -> Route:
     async def endpoint(request: Request) -> Response:
         return await _respond_in_thread(request, QueryParams(), respond)
 

@@ -4,6 +4,7 @@ import json
 import math
 from typing import NamedTuple
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError, UsageError
 from apx.ledger import answers, buttons, notices, requests, routines
 from apx.ledger.answers import NO_THREAD
@@ -141,6 +142,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     """Refuse now what the scheduler would leave waiting, since the owner expects an answer."""
     project = workspace.project(routine.project)
     require_trusted(workspace, project)
+    require_trusted_checkouts(workspace, project, routine)
     changed = scripts.changed_scripts(project.folder, routine.scripts)
     if changed:
         raise ApxError(describe_changed(project, changed))

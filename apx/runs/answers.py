@@ -5,6 +5,7 @@ import json
 import time
 from dataclasses import replace
 
+from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger import answers, buttons, notices
 from apx.ledger.answers import CHAT_ROUTINE, Answer
@@ -51,6 +52,7 @@ async def _reply(run: RunContext, answer: Answer) -> Result:
     routine = run.routine
     if routine.id != CHAT_ROUTINE and (routine.removed or not ACTIONS[routine.action].uses_model):
         raise ApxError(f"{routine.address} has been removed, or has no agent any more.")
+    require_trusted_checkouts(run.workspace, run.project, routine)
     run.add_step(StepKind.NOTE, f"The owner wrote: {answer.text or '(only forwarded or quoted text)'}")
     before = await take_snapshot(run)
     result = await run_agent(run, "", PreResult(), chat=load_chat(run, answer))

@@ -1,14 +1,17 @@
 """The setup questions about where notices should go."""
 
 import asyncio
+import contextlib
 
 from apx.notices.channel_status import send_test
-from apx.notices.channels.telegram import Chat, recent_chats
+from apx.notices.channels.telegram import Chat, recent_chats, recent_writers
 from apx.notices.channels.transport import SendError
-from apx.setup.config_edits import ConfigEntry, Credential, channel_entry, default_channel_of_type
+from apx.setup.config_edits import ConfigEntry, Credential, channel_entry, default_channel_of_type, save
 from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
 from apx.spec.channels import TELEGRAM_API, Telegram
 from apx.workspace import Workspace
+
+_REPLIES_QUESTION = "Answer notices from Telegram? Any other program that uses this bot will stop getting its messages."
 
 
 class ChannelQuestions:
@@ -27,6 +30,7 @@ class ChannelQuestions:
             if not prompter.confirm("Change that?", default=False):
                 if prompter.confirm("Send it a test message?", default=False):
                     retry_until_ok(prompter, lambda: self._send_test(name))
+                retry_until_ok(prompter, lambda: self._offer_replies(name))
                 return
         retry_until_ok(prompter, self._attempt)
 
@@ -35,6 +39,30 @@ class ChannelQuestions:
         self._prompter.tell("Sent.")
         if warning:
             self._prompter.warn(warning)
+
+    def _offer_replies(self, name: str) -> None:
+        section, resolve = self._workspace.config.channels[name], self._workspace.secrets.resolve
+        if not isinstance(section, Telegram) or section.replies:
+            return
+        if self._prompter.confirm(_REPLIES_QUESTION, default=False):
+            keys = self._reply_keys(resolve(section.token).strip(), resolve(section.api_url), resolve(section.chat_id))
+            save(self._workspace, channel_entry(self._workspace.config, "telegram", keys))
+
+    def _reply_keys(self, token: str, api_url: str, chat_id: str) -> dict[str, object]:
+        """Return the keys that turn replies on. In a group, the owner says which member they are."""
+        if not chat_id.startswith("-"):
+            return {"replies": True}
+        writers: dict[int, str] = {}
+        with contextlib.suppress(SendError):
+            writers = asyncio.run(recent_writers(token, api_url, chat_id))
+        if writers:
+            options = [f"{name} (user {user_id})" for user_id, name in writers.items()]
+            choice = self._prompter.choose(
+                "Only you will be heard in the group. Who are you?", [*options, "None of these"]
+            )
+            if choice < len(writers):
+                return {"replies": True, "owners": [list(writers)[choice]]}
+        return {"replies": True, "owners": self._prompter.ask("Only you will be heard in the group. Your user id")}
 
     def _attempt(self) -> None:
         menu = {
@@ -58,8 +86,13 @@ class ChannelQuestions:
             stored_token = current.token
         api_url = self._api_url or stored_url
         token = self._ask_bot_token(stored_token)
-        chat_id, thread_id = self._ask_chat(token, self._workspace.secrets.resolve(api_url))
-        keys = {"chat_id": chat_id, "thread_id": thread_id, "api_url": None if api_url == TELEGRAM_API else api_url}
+        resolved_url = self._workspace.secrets.resolve(api_url)
+        chat_id, thread_id, is_shared = self._ask_chat(token, resolved_url)
+        keys: dict[str, object] = {"replies": None}
+        was_on = isinstance(current, Telegram) and current.replies
+        if self._prompter.confirm(_REPLIES_QUESTION, default=was_on or not is_shared):
+            keys = self._reply_keys(token, resolved_url, str(chat_id))
+        keys |= {"chat_id": chat_id, "thread_id": thread_id, "api_url": None if api_url == TELEGRAM_API else api_url}
         return channel_entry(config, "telegram", keys, Credential("token", "telegram", token))
 
     def _ask_bot_token(self, stored: str | None) -> str:
@@ -68,8 +101,11 @@ class ChannelQuestions:
         self._prompter.tell("In Telegram, send /newbot to @BotFather. It answers with a token.")
         return self._prompter.ask("The bot's token (hidden)", hidden=True)
 
-    def _ask_chat(self, token: str, api_url: str) -> tuple[int | str, int | None]:
-        """Ask for the chat's id and thread id. Anyone can write to a bot, so the owner always picks the chat."""
+    def _ask_chat(self, token: str, api_url: str) -> tuple[int | str, int | None, bool]:
+        """Return the chat's id, its thread id, and whether another program reads the bot.
+
+        Anyone can write to a bot, so the owner always picks the chat.
+        """
         prompter = self._prompter
         question = "Send your bot a message, then press Enter (or type a chat id)"
         while True:
@@ -79,13 +115,13 @@ class ChannelQuestions:
             if chats:
                 choice = prompter.choose("Which chat is yours?", [*map(_describe_chat, chats), "None of these"])
                 if choice < len(chats):
-                    return chats[choice].id, chats[choice].thread_id
+                    return chats[choice].id, chats[choice].thread_id, False
             chat_id = prompter.ask(question, "")
             if chat_id:
-                return chat_id, None
+                return chat_id, None, False
             question = "No message from you yet. Send one, then press Enter (or type a chat id)"
         prompter.warn("Another program reads this bot's messages, so apx cannot look for your chat.")
-        return prompter.ask("Your chat id"), None
+        return prompter.ask("Your chat id"), None, True
 
     def _ask_apprise(self) -> ConfigEntry:
         self._prompter.tell(

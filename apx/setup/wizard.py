@@ -34,6 +34,8 @@ class SetupOptions:
     secretary: bool = False
     service: bool = False
     sign_in: bool = False
+    replies: bool = False
+    owners: str | None = None
 
 
 _REQUIRED_WITH = {
@@ -42,6 +44,8 @@ _REQUIRED_WITH = {
     "key_secret": "model",
     "chat_id": "telegram",
     "thread_id": "telegram",
+    "replies": "telegram",
+    "owners": "replies",
     "telegram": "chat_id",
 }
 
@@ -94,7 +98,9 @@ def _config_entries(workspace: Workspace, options: SetupOptions, api_url: str | 
         found.append(model_entry(provider, options.model, base_url, key))
     token = _secret_reference(workspace, "--telegram", options.telegram)
     if token:
-        keys = {"token": token, "chat_id": options.chat_id, "thread_id": options.thread_id}
+        keys: dict[str, object] = {"token": token, "chat_id": options.chat_id, "thread_id": options.thread_id}
+        if options.replies:
+            keys |= {"replies": True, "owners": options.owners}
         if api_url:
             keys["api_url"] = api_url
         found.append(channel_entry(config, "telegram", keys))

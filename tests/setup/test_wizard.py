@@ -102,6 +102,7 @@ def test_a_new_user_gets_from_nothing_to_a_message_on_the_phone(apx, workspace, 
     telegram.updates = [wrote(1234, "Ana"), wrote(666, "Stranger\x1b[2J")]
     terminal.answer("chat id)", "")
     terminal.answer("Which chat", "2")
+    terminal.answer("Answer notices", "")
     terminal.answer("time zone", "Europe/Madrid")
     terminal.answer("Add its routines?", "")
     terminal.answer("as a service?", "n")
@@ -113,7 +114,7 @@ def test_a_new_user_gets_from_nothing_to_a_message_on_the_phone(apx, workspace, 
     assert len(telegram.texts) == 1
     assert config_of(workspace) == {
         "models": {"default": model.config(api_key="secret://model")},
-        "channels": {"telegram": telegram.config(token="secret://telegram", chat_id=1234)},
+        "channels": {"telegram": telegram.config(token="secret://telegram", chat_id=1234, replies=True)},
         "timezone": "Europe/Madrid",
     }
     assert (workspace.secrets.get("model"), workspace.secrets.get("telegram")) == (KEY, telegram.TOKEN)
@@ -129,7 +130,12 @@ def test_running_it_again_and_taking_every_default_changes_and_sends_nothing(apx
     before = workspace.home.config_file.read_bytes()
     system.refuses("systemctl", "Failed to connect to bus")
     system.refuses("launchctl", "Failed to connect to bus")
-    owner = Owner(*((words, None) for words in ("another model", "Change", "test message", "time zone", "service")))
+    owner = Owner(
+        *(
+            (words, None)
+            for words in ("another model", "Change", "test message", "Answer notices", "time zone", "service")
+        )
+    )
     run_interactive(workspace, owner, None)
 
     assert (workspace.home.config_file.read_bytes(), model.requests, telegram.requests) == (before, [], [])
@@ -220,7 +226,7 @@ def test_a_wrong_token_can_be_tried_again_and_a_bot_with_a_webhook_takes_a_typed
     telegram.script(None, telegram.refusal(409, "Conflict: can't use getUpdates method while webhook is active"))
     owner = Owner(
         *(("Where", "Telegram"), ("token", "1:wrong"), ("Try again", None)),
-        *(("Where", "Telegram"), ("token", telegram.TOKEN), ("Your chat id", "1234")),
+        *(("Where", "Telegram"), ("token", telegram.TOKEN), ("Your chat id", "1234"), ("Answer notices", None)),
     )
     ChannelQuestions(workspace, owner, telegram.url).ask()
 
@@ -231,13 +237,29 @@ def test_a_wrong_token_can_be_tried_again_and_a_bot_with_a_webhook_takes_a_typed
 def test_moving_to_a_topic_keeps_the_bot_and_the_channels_name(apx, workspace, telegram):
     apx.configure(channels={"phone": telegram.config(chat_id=1)})
     telegram.updates = [wrote(1234, "Shop", message_thread_id=15, is_topic_message=True)]
-    owner = Owner(("Change", True), ("Where", "Telegram"), ("same bot", None), ("Which chat", "topic 15"))
+    owner = Owner(
+        ("Change", True),
+        ("Where", "Telegram"),
+        ("same bot", None),
+        ("Which chat", "topic 15"),
+        ("Answer notices", False),
+    )
     ChannelQuestions(workspace, owner, None).ask()
 
     assert telegram.messages[0]["message_thread_id"] == 15
     assert config_of(workspace) == {
         "channels": {"phone": telegram.config(token="secret://telegram", chat_id=1234, thread_id=15)}
     }
+
+
+def test_replies_can_be_turned_on_later_and_a_group_asks_who_the_owner_is(apx, workspace, telegram):
+    apx.configure(channels={"phone": telegram.config(chat_id=-100)})
+    members = ({"id": 7, "first_name": "Ana"}, {"id": 8, "first_name": "Bo"})
+    telegram.updates = [wrote(-100, "Shop", **{"from": member}) for member in members]
+    owner = Owner(("Change", None), ("test message", None), ("Answer notices", True), ("Who are you", "Ana"))
+    ChannelQuestions(workspace, owner, None).ask()
+
+    assert config_of(workspace) == {"channels": {"phone": telegram.config(chat_id=-100, replies=True, owners=[7])}}
 
 
 def test_a_channel_of_another_type_is_added_beside_the_old_one_and_becomes_the_usual(apx, workspace, telegram):

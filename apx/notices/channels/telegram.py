@@ -158,14 +158,23 @@ def receivers(sections: Mapping[str, Telegram]) -> list[TelegramReceiver]:
 
 async def recent_chats(token: str, api_url: str) -> list[Chat]:
     """Return the chats that wrote to the bot, or added it, in the last day, newest first. Raises SendError."""
+    return list(dict.fromkeys(map(_chat, await _recent_events(token, api_url))))
+
+
+async def recent_writers(token: str, api_url: str, chat_id: str) -> dict[int, str]:
+    """Return the name of each user who wrote to the bot in a chat, by id, newest first. Raises SendError."""
+    writers: dict[int, str] = {}
+    for event in await _recent_events(token, api_url):
+        if str(event["chat"]["id"]) == chat_id and "from" in event and not event["from"].get("is_bot"):
+            writers.setdefault(event["from"]["id"], event["from"].get("first_name", ""))
+    return writers
+
+
+async def _recent_events(token: str, api_url: str) -> list[dict[str, Any]]:
     response = await _call(api_url, token, "getUpdates", {})
     _require_ok(response, token)
-    chats = []
-    for update in reversed(response.body["result"]):
-        for event in update.values():
-            if isinstance(event, dict) and "chat" in event:
-                chats.append(_chat(event))
-    return list(dict.fromkeys(chats))
+    events = [event for update in reversed(response.body["result"]) for event in update.values()]
+    return [event for event in events if isinstance(event, dict) and "chat" in event]
 
 
 async def _call(

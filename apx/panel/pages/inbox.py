@@ -2,12 +2,18 @@
 
 from datetime import datetime
 from functools import partial
+from urllib.parse import quote
+
+from starlette.responses import PlainTextResponse, Response
 
 from apx.errors import ApxError
-from apx.ledger import deliveries, notices, usage
-from apx.notices import budget_status, inbox
+from apx.ledger import attachments, buttons, deliveries, notices, usage
+from apx.notices import budget_status, inbox, reminders
+from apx.notices.buttons import available
 from apx.notices.inbox import State
-from apx.panel.request import ActionResult, PageRequest, action, page
+from apx.panel.request import ActionResult, PageRequest, action, download, page
+from apx.replies import actions
+from apx.system.clock import format_time
 
 
 def listing(request: PageRequest) -> str:
@@ -17,10 +23,15 @@ def listing(request: PageRequest) -> str:
     state = None
     if requested in list(State):
         state = State(requested)
+    shown = request.paginate(lambda count: notices.latest(workspace.ledger, count, state))
     return request.render_page(
         "inbox.html",
         state=state,
-        shown=request.paginate(lambda count: notices.latest(workspace.ledger, count, state)),
+        shown=shown,
+        buttons=available(workspace, shown.items, request.now),
+        files=attachments.names_of(workspace.ledger, [notice.source_id for notice in shown.items]),
+        stored=buttons.of_notices(workspace.ledger, [notice.source_id for notice in shown.items]),
+        later_choices=actions.LATER_CHOICES,
         counts=inbox.counts(workspace),
         delivery=partial(inbox.describe_delivery, zone=config.zone),
         today=budget_status.current_status(workspace, request.now),
@@ -49,7 +60,45 @@ def resend_all(request: PageRequest) -> ActionResult:
     return ActionResult(inbox.describe_resend(workspace, notice_ids[0], request.now))
 
 
+def reply(request: PageRequest) -> ActionResult:
+    accepted = actions.reply(request.workspace, request.path.get("notice"), request.field("text"), request.now)
+    return ActionResult(accepted.message)
+
+
+def press(request: PageRequest) -> ActionResult:
+    accepted = actions.press(request.workspace, request.path["notice"], request.field("label"), request.now)
+    return ActionResult(accepted.message)
+
+
+def snooze(request: PageRequest) -> ActionResult:
+    accepted = actions.snooze(request.workspace, request.path["notice"], request.field("when"), request.now)
+    return ActionResult(accepted.message)
+
+
+def remind(request: PageRequest) -> ActionResult:
+    workspace = request.workspace
+    moment = reminders.remind(workspace, request.field("when"), request.field("text"), request.now)
+    return ActionResult(f"You will be reminded {format_time(moment, workspace.config.zone)}.")
+
+
+def attached_file(request: PageRequest) -> Response:
+    name = request.query.get("name", "")
+    notice = notices.get(request.workspace.ledger, request.path["notice"])
+    content = attachments.content_of(request.workspace.ledger, notice.source_id, name) if notice else None
+    if content is None:
+        return PlainTextResponse("This file is no longer kept.\n", 404)
+    # A run wrote it, so the browser must never show it as one of the panel's pages.
+    headers = {"content-disposition": f"attachment; filename*=utf-8''{quote(name)}"}
+    return Response(content, media_type="application/octet-stream", headers=headers)
+
+
 ROUTES = [
+    action("/inbox/chat", reply),
+    action("/inbox/remind", remind),
+    action("/inbox/{notice:int}/reply", reply),
+    action("/inbox/{notice:int}/press", press),
+    action("/inbox/{notice:int}/snooze", snooze),
+    download("/inbox/{notice:int}/file", attached_file),
     action("/inbox/resend-up-to/{newest:int}", resend_all),
     page("/inbox", listing),
     action("/inbox/{notice:int}/resend", resend),
