@@ -12,19 +12,18 @@ from apx.runs import gate
 from apx.runs.context import RunContext
 from apx.runs.pipeline import agent_sees_pre_failure
 from apx.spec.actions import ACTIONS
-from apx.spec.cases import FOLDER, Case, CaseCall
+from apx.spec.cases import FOLDER, Case
 from apx.spec.routine import Call
 from apx.trials import candidates
 from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
-from apx.trials.offline import Asker, Question, input_of
+from apx.trials.offline import CHARS_PER_TOKEN, Asker, Question, input_of
 from apx.trials.session import open_runner
-from apx.trials.tools import WRITING_TOOLS
+from apx.trials.tools import WRITING_TOOLS, with_any_call_to
 from apx.workspace import Workspace
 
 # Roughly what the instructions and the built-in tools come to.
 _BASE_TOKENS = 1000
-_CHARS_PER_TOKEN = 4
 # A case's input is always new, and always a change.
 _CALL_WITHOUT_HISTORY: dict[Call, Call] = {"new": "output", "changed": "always"}
 
@@ -106,6 +105,5 @@ async def _answer(asker: Asker, run: RunContext, case: Case) -> Answer:
     closed = gate.why_closed(_CALL_WITHOUT_HISTORY.get(run.spec.call, run.spec.call), pre, None)
     if closed:
         return Answer(Verdict.QUIET, f"({closed})")
-    tokens = _BASE_TOKENS + len(f"{run.spec.prompt}{case}") // _CHARS_PER_TOKEN
-    calls = (*case.calls, *(CaseCall(tool=tool, result="Done.") for tool in WRITING_TOOLS))
-    return await asker.ask(run, Question(case.model_copy(update={"calls": calls}), tokens, case.calls))
+    tokens = _BASE_TOKENS + len(f"{run.spec.prompt}{case}") // CHARS_PER_TOKEN
+    return await asker.ask(run, Question(with_any_call_to(case, WRITING_TOOLS), tokens, case.calls))

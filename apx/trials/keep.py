@@ -15,6 +15,7 @@ from apx.spec.cases import FOLDER, Case, load_cases
 from apx.spec.documents import decode, is_json
 from apx.system.files import write_atomically
 from apx.trials.recordings import read_recording
+from apx.trust.checkout import require_trusted
 from apx.workspace import Workspace
 
 
@@ -36,6 +37,7 @@ def keep_run(workspace: Workspace, run: RunRecord) -> tuple[Path, Case]:
             f"{project.name} follows a git remote, so its files are changed there. "
             f"Add this to {FOLDER}/{run.routine}.yaml. It holds the run's real input.\n{_as_yaml(entry)}"
         )
+    require_trusted(workspace, project)
     file, content = f"{FOLDER}/{run.routine}.yaml", b""
     existing = case_files(project.folder).get(run.routine)
     if existing:

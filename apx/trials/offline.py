@@ -22,6 +22,7 @@ from apx.trials.answers import Answer, Verdict, answer_from, new_answer
 from apx.trials.tools import RecordedTools, UnrecordedCallError, server_tools_in
 
 MAX_AT_ONCE = 16
+CHARS_PER_TOKEN = 4
 _EXTENSION_HEADING = "From the extension "
 
 
@@ -129,8 +130,11 @@ def _run_for(template: RunContext, question: Question) -> tuple[RunContext, Reco
         prompt=question.prompt,
     )
     without_servers = spec.tools.model_copy(update={"servers": (), "extensions": (), "ask": ()})
+    # A fallback's answer would be taken for that of the model under trial.
+    models = {name: model.model_copy(update={"fallback": None}) for name, model in template.config.models.items()}
     run = replace(
         template,
+        config=template.config.model_copy(update={"models": models}),
         spec=spec.model_copy(update={"tools": without_servers}),
         routine=template.routine._replace(last_success=_timestamp(case.last_success, zone)),
         started=_timestamp(case.at, zone) or template.started,

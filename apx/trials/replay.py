@@ -12,19 +12,17 @@ from apx.ledger import replays
 from apx.runs.context import RunContext
 from apx.runs.runner import Runner
 from apx.spec.actions import ACTIONS
-from apx.spec.cases import CaseCall
 from apx.system import scripts
 from apx.system.text import pluralize
 from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
-from apx.trials.offline import Asker, Question, tokens_left
+from apx.trials.offline import CHARS_PER_TOKEN, Asker, Question, tokens_left
 from apx.trials.recordings import Recording, read_recording
 from apx.trials.session import open_runner
-from apx.trials.tools import WRITING_TOOLS
+from apx.trials.tools import WRITING_TOOLS, with_any_call_to
 from apx.workspace import Workspace
 
 _INPUT_KEYS = ("action", "pre", "call", "env", "feed", "page", "select", "files", "after", "watch")
-_CHARS_PER_TOKEN = 4
 
 
 class Status(StrEnum):
@@ -177,10 +175,8 @@ class _Replayer:
     def _question(self, recording: Recording) -> Question:
         case = recording.case
         assert case
-        # A model never words a report or a task the same way twice, and these tools tell it nothing.
         writers = {call.tool for call in case.calls if call.tool in WRITING_TOOLS and not call.fails}
-        calls = (*case.calls, *(CaseCall(tool=tool, result="Done.") for tool in writers))
-        return Question(case.model_copy(update={"calls": calls}), self._expected_tokens(recording), self._known_calls)
+        return Question(with_any_call_to(case, writers), self._expected_tokens(recording), self._known_calls)
 
     def _as_it_was(self, question: Question, recording: Recording) -> Question:
         """Undo the edit. If it is applied already, or is in an agent's file, only the transcript has the old text."""
@@ -191,8 +187,8 @@ class _Replayer:
 
     def _expected_tokens(self, recording: Recording) -> int:
         added = len(self._new_run.spec.prompt or "") - len(self._old_run.spec.prompt or "")
-        tokens = recording.run.tokens or len(recording.instructions + recording.prompt) // _CHARS_PER_TOKEN
-        return tokens + max(added, 0) // _CHARS_PER_TOKEN
+        tokens = recording.run.tokens or len(recording.instructions + recording.prompt) // CHARS_PER_TOKEN
+        return tokens + max(added, 0) // CHARS_PER_TOKEN
 
 
 def _pre_scripts(candidate: Candidate) -> set[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -12,7 +12,7 @@ from apx.agents.loop import AgentLoop
 from apx.agents.tools.tool import Tool
 from apx.agents.worker.protocol import ToolDefinition
 from apx.errors import ApxError
-from apx.spec.cases import CaseCall
+from apx.spec.cases import Case, CaseCall
 
 READING_TOOLS = ("read_file", "list_files", "search_files", "load_skill", "task_list", "fetch_url")
 WRITING_TOOLS = ("write_file", "task_create")
@@ -26,6 +26,12 @@ Arguments = Mapping[str, Any]
 
 class UnrecordedCallError(Exception):
     """The agent made a call that has no recorded result. It is no ApxError, so that it ends the loop."""
+
+
+def with_any_call_to(case: Case, tools: Iterable[str]) -> Case:
+    """Let these writing tools take any arguments. They tell the agent nothing, and it never words a text the same."""
+    calls = (*case.calls, *(CaseCall(tool=tool, result="Done.") for tool in tools))
+    return case.model_copy(update={"calls": calls})
 
 
 def describe_call(tool: str, arguments: Arguments) -> str:

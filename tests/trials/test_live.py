@@ -1,3 +1,5 @@
+import os
+
 from tests.support.agents import declare, plain
 from tests.support.models import Reply, error
 from tests.trials.conftest import snapshot
@@ -88,3 +90,15 @@ def test_someone_elses_branch_can_be_replayed_and_not_tried(agent, apx, project,
     assert not model.asked("Theirs.")
     assert "replayed on its last run" in apx.ok("diff", "--base", "main", "--replay", 5).out
     assert model.asked("Theirs.")
+
+
+def test_a_try_of_a_files_routine_leaves_its_file_new(agent, apx, project, model):
+    agent.apply(files="inbox/*.txt")
+    os.utime(project.file("inbox/a.txt", "An invoice."), (0, 0))
+    model.script("An invoice came.")
+
+    assert apx.json("routines", "try", "job")["verdict"] == "notice"
+    assert "inbox/a.txt" in agent.run_applied("Again.").requests[0].prompt
+    (replayed,) = apx.json("routines", "try", "job", "--replay", 1)["runs"]
+    assert replayed["status"] == "same"
+    assert model.requests[-1].prompt == model.requests[-2].prompt

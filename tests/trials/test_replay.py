@@ -138,6 +138,9 @@ def test_another_model_is_compared_with_the_routines_own(live, apx, agent, model
     model.script(lambda request: "SKIP" if request.body["model"] == "small" else "News.")
 
     assert statuses(apx, "--model", "cheap") == ["quiet_now"]
+    agent.configure(models={"default": model.config(), "cheap": model.config(name="small", fallback="default")})
+    model.script(lambda request: error(503) if request.body["model"] == "small" else "News.")
+    assert statuses(apx, "--model", "cheap") == ["failed"]
     assert "no model named `cheep`" in apx("routines", "try", "job", "--replay", 1, "--model", "cheep").err
     assert "add --replay" in apx("diff", "--model", "cheap").err
 
