@@ -106,7 +106,11 @@ class Poller:
             if error.needs_owner:
                 alert_at = now
             if error.comes_and_goes:
+                is_first = now >= self._calm_at
                 self._calm_at = now + _CALM_PERIOD
+                if is_first:
+                    # `apx setup` and `apx channels chats` each poll once.
+                    return wait
         elif not isinstance(error, ApxError) and self._failures == 1:
             log.error("Reading `%s` broke", self._channel, exc_info=error)
         text = f"apx cannot read your replies and taps on `{self._channel}`. {error}"

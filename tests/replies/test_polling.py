@@ -33,7 +33,7 @@ def test_a_second_poller_is_explained(shop):
     shop.bot.longest_poll = None
     other = threading.Thread(target=poll_too)
     other.start()
-    shop.poll()
+    shop.poll(times=2)
     ended.set()
     other.join()
     shop.deliver()

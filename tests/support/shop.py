@@ -47,11 +47,13 @@ class Shop:
     def restart(self):
         self._receiver = None
 
-    def poll(self):
+    def poll(self, times=1):
         async def poll(workspace):
             self._receiver = self._receiver or receivers_for(workspace.config.channels)[0]
             others = asyncio.all_tasks()
-            await Poller(workspace, self._receiver).poll()
+            poller = Poller(workspace, self._receiver)
+            for _ in range(times):
+                await poller.poll()
             await asyncio.gather(*asyncio.all_tasks() - others)
 
         self._with_workspace(poll)
