@@ -44,6 +44,8 @@ def prepare(page, apx, project, model, telegram):
         case "channels.md" | "setup.md":
             apx.configure(channels={"phone": telegram.config()})
             telegram.updates = [{"update_id": 1, "message": {"chat": {"id": 1234, "first_name": "Ana"}}}]
+        case "replies.md":
+            project.write("low-stock.yaml", blocks(page, "yaml")[0])
         case "mcp.md":
             project.file("tools/orders.py", Path(PLAIN_SERVER).read_text())
 

@@ -24,7 +24,7 @@ def test_the_inbox_presses_replies_snoozes_and_downloads(apx, project, panel, mo
 def test_the_editor_changes_a_button_with_a_dot_in_its_label(apx, project, panel):
     file = project.routine("job", action="message", text="Hi", buttons={"Order 2.5 kg": "true"})
     apx.ok("apply")
-    path = "/routines/acme/job/edit"
-    panel.ok(path, panel.form(path) | {"buttons": "Order 2.5 kg=echo more", "attach": "out/*.csv"})
+    path = "/edit/acme/job"
+    panel.ok(f"{path}/save", panel.form(path) | {"buttons": "Order 2.5 kg=echo more", "attach": "out/*.csv"})
 
     assert ("Order 2.5 kg: echo more" in file.read_text(), "out/*.csv" in file.read_text()) == (True, True)
