@@ -5,7 +5,8 @@ import random
 import sqlite3
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -114,22 +115,32 @@ def test_serve_gives_back_the_descriptors_threads_and_watches_that_it_took(apx, 
     serve = psutil.Process(apx.serve().pid)
 
     def held():
-        infos = [f"/proc/{serve.pid}/fdinfo/{name}" for name in os.listdir(f"/proc/{serve.pid}/fdinfo")]
-        watches = os.popen(f"cat {' '.join(infos)} 2>/dev/null").read().count("inotify wd:")
-        # SQLite keeps a closed connection's descriptor for reuse while another connection holds a lock on the file.
-        return (
-            serve.num_fds() - sum("ledger.db" in file.path for file in serve.open_files()),
-            serve.num_threads(),
-            watches,
-        )
+        """The descriptors, threads and watches. Each descriptor is read once, as they come and go meanwhile."""
+        descriptors, watches = 0, ""
+        for link in Path(f"/proc/{serve.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                # SQLite keeps a closed connection's descriptor for reuse while another holds a lock on the file.
+                descriptors += "ledger.db" not in os.readlink(link)
+                watches += Path(f"/proc/{serve.pid}/fdinfo/{link.name}").read_text()
+        return descriptors, serve.num_threads(), watches
+
+    def counts():
+        descriptors, threads, watches = held()
+        return descriptors, threads, watches.count("inotify wd:")
 
     if not os.path.isdir(f"/proc/{serve.pid}"):
         pytest.skip("It reads Linux's /proc.")
-    wait_for(lambda: held()[2] >= 3)
-    at_rest = held()
-    for batch in range(3):
+    # The daemon is still starting threads when it says that it is ready, so the baseline comes after a first project.
+    add_due_routines(apx, project, "first", 12)
+    wait_for(lambda: len(lines(project)) == 12 and not apx.json("status")["running"])
+    project_watch = f"ino:{project.routines.stat().st_ino:x} "
+    wait_for(lambda: project_watch in held()[2])
+    apx.ok("projects", "rm", "acme")
+    wait_for(lambda: project_watch not in held()[2])
+    at_rest = counts()
+    for batch in range(1, 4):
         add_due_routines(apx, project, batch, 12)
         wait_for(lambda: len(lines(project)) == 12 * (batch + 1) and not apx.json("status")["running"])  # noqa: B023
-        wait_for(lambda: held()[2] > at_rest[2])
+        wait_for(lambda: project_watch in held()[2])
         apx.ok("projects", "rm", "acme")
-        wait_for(lambda: all(now <= before for now, before in zip(held(), at_rest, strict=True)))
+        wait_for(lambda: all(now <= before for now, before in zip(counts(), at_rest, strict=True)))
