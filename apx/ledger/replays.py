@@ -4,15 +4,13 @@ import json
 from collections.abc import Iterable
 
 from apx.ledger import Ledger, runs
-from apx.ledger.runs import RunRecord
-
-_OWN_WORK = "origin NOT IN ('reply', 'button')"
+from apx.ledger.runs import NOT_AN_ANSWER, RunRecord
 
 
 def model_runs(ledger: Ledger, routine_key: int, limit: int) -> list[RunRecord]:
     """Return a routine's last finished runs that called a model, oldest first. Answers to the owner are left out."""
     rows = ledger.rows(
-        f"""SELECT id FROM runs WHERE routine_key = ? AND finished IS NOT NULL AND {_OWN_WORK}
+        f"""SELECT id FROM runs WHERE routine_key = ? AND finished IS NOT NULL AND {NOT_AN_ANSWER}
         AND (tokens OR EXISTS (SELECT 1 FROM steps WHERE run_id = runs.id AND kind = 'prompt'))
         ORDER BY id DESC LIMIT ?""",
         routine_key,
@@ -23,7 +21,7 @@ def model_runs(ledger: Ledger, routine_key: int, limit: int) -> list[RunRecord]:
 
 
 def is_answer_to_owner(ledger: Ledger, run_id: int) -> bool:
-    return not ledger.value(f"SELECT {_OWN_WORK} FROM runs WHERE id = ?", run_id)
+    return not ledger.value(f"SELECT {NOT_AN_ANSWER} FROM runs WHERE id = ?", run_id)
 
 
 def is_not_useful(ledger: Ledger, run_id: int) -> bool:
@@ -41,6 +39,6 @@ def gate_changed_at(ledger: Ledger, project_key: int, routine_id: str, scripts: 
 def last_success_before(ledger: Ledger, run: RunRecord) -> float | None:
     """Return what `last_success` was when this run started."""
     sql = f"""SELECT started FROM runs WHERE routine_key = ? AND id < ? AND outcome IN ('ran', 'notified', 'skipped')
-        AND {_OWN_WORK} ORDER BY id DESC LIMIT 1"""
+        AND {NOT_AN_ANSWER} ORDER BY id DESC LIMIT 1"""
     started: float | None = ledger.value(sql, run.routine_key, run.id)
     return started
