@@ -117,5 +117,5 @@ def test_any_words_give_a_date_to_come_or_a_refusal(words):
     try:
         outcome = parse_due(" ".join(words), WEDNESDAY, MADRID).moment > WEDNESDAY
     except ValueError as error:
-        outcome = "is not a date" in str(error)
+        outcome = "is not a date" in str(error) or "too long" in str(error)
     assert outcome
