@@ -13,8 +13,8 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def agenda(
+@app.command("agenda")
+def list_slots(
     start: Annotated[str | None, typer.Option("--from", metavar="WHEN", help="Default: now.")] = None,
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Default: 7 days later.")] = None,
     limit: Annotated[
@@ -23,7 +23,7 @@ def agenda(
     as_json: Json = False,
 ) -> None:
     """List the slots to come."""
-    from apx.timetable import slots as timetable_slots
+    from apx.timetable.slots import agenda
 
     workspace = Workspace.open()
     zone = workspace.config.zone
@@ -31,7 +31,7 @@ def agenda(
     last = parse_time_option(until, zone) if until else first + WEEK
     if last < first:
         raise UsageError("--until is before the start.")
-    slots = list(islice(timetable_slots.agenda(workspace, first, last), limit + 1))
+    slots = list(islice(agenda(workspace, first, last), limit + 1))
     shown = slots[:limit]
     if as_json:
         echo_json([{"at": iso(at, zone), "project": routine.project, "routine": routine.id} for at, routine in shown])

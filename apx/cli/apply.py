@@ -14,8 +14,8 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def apply(
+@app.command("apply")
+def apply_projects(
     target: Annotated[
         str | None,
         typer.Argument(
@@ -44,7 +44,7 @@ def apply(
 ) -> None:
     """Make the ledger match the files. The first apply registers the project."""
     from apx.cli.views.plans import echo_plans
-    from apx.reconcile import apply as reconcile_apply
+    from apx.reconcile.apply import apply
     from apx.reconcile.projects import assign_name, on_branch, resolve
     from apx.reconcile.record import Via
     from apx.reconcile.render.report import build_report
@@ -69,7 +69,7 @@ def apply(
             if manual is not None:
                 project = replace(project, manual=manual)
             is_meant = bool(target) or Path.cwd().is_relative_to(project.folder.resolve())
-            applied = reconcile_apply.apply(workspace, project, Via.APPLY, force=force, release=is_meant)
+            applied = apply(workspace, project, Via.APPLY, force=force, release=is_meant)
             reports.append(build_report(workspace, applied, time.time()))
         except LedgerError:
             raise

@@ -58,26 +58,26 @@ def list_extensions(context: typer.Context, as_json: Json = False) -> None:
         echo_lines([Styled(problem, "yellow")] for entry in entries for problem in entry.troubles)
 
 
-@app.command()
-def inspect(source: Source, as_json: Json = False) -> None:
+@app.command("inspect")
+def inspect_source(source: Source, as_json: Json = False) -> None:
     """Show what an extension would bring. Nothing is installed or run."""
-    from apx.extensions import install as extension_install
+    from apx.extensions.install import inspect
 
-    package = extension_install.inspect(source)
+    package = inspect(source)
     if as_json:
         echo_json(_package_json(package))
     else:
         _echo_package(package.manifest.id, package, Styled("inspected", "dim"))
 
 
-@app.command()
-def install(source: Source) -> None:
+@app.command("install")
+def install_extension(source: Source) -> None:
     """Copy an extension in, off. Nothing of it is run."""
-    from apx.extensions import install as extension_install
+    from apx.extensions.install import install
 
     workspace = Workspace.open()
     previous_sources = {extension.key: extension.source for extension in extensions.list_all(workspace.ledger)}
-    extension, package = extension_install.install(workspace, source)
+    extension, package = install(workspace, source)
     _echo_package(extension.address, package, _state(extension.is_on))
     previous = previous_sources.get(extension.key, extension.source)
     if previous != extension.source:
@@ -85,16 +85,16 @@ def install(source: Source) -> None:
     _echo_next_steps(workspace, extension)
 
 
-@app.command()
-def reread(
+@app.command("reread")
+def reread_extension(
     address: Address, on: Annotated[bool, typer.Option("--on", help="Turn it on too, approving what is read.")] = False
 ) -> None:
     """Install it again from where it came from."""
     from apx.extensions import approval
-    from apx.extensions import install as extension_install
+    from apx.extensions.install import reread
 
     workspace = Workspace.open()
-    extension, package = extension_install.reread(workspace, catalog.find(workspace, address))
+    extension, package = reread(workspace, catalog.find(workspace, address))
     if on:
         reviewed = approval.review(workspace, extension)
         try:
@@ -151,12 +151,12 @@ def off(address: Address) -> None:
 def rm(address: Address) -> None:
     """Remove it, with its secrets and data. It names the routines that need it."""
     from apx.extensions import dependents
-    from apx.extensions import install as extension_install
+    from apx.extensions.install import remove
 
     workspace = Workspace.open()
     extension = catalog.find(workspace, address, removed_too=True)
     needing = dependents.routines_needing(workspace, extension)
-    extension_install.remove(workspace, extension)
+    remove(workspace, extension)
     echo(dependents.describe_removal(extension, needing))
 
 

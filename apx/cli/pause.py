@@ -13,13 +13,13 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def pause(
+@app.command("pause")
+def pause_target(
     target: PauseTarget = None,
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Default: until `apx resume`.")] = None,
 ) -> None:
     """Stop a routine, a project or everything on this machine. No file changes."""
-    from apx.timetable import pause as timetable_pause
+    from apx.timetable.pause import pause
 
     workspace = Workspace.open()
     now = time.time()
@@ -28,6 +28,6 @@ def pause(
     end = parse_time_option(until, zone) if until else math.inf
     if end <= now:
         raise UsageError(f"{until} has passed: give a time to come.")
-    timetable_pause.pause(workspace, target, end, now)
+    pause(workspace, target, end, now)
     end_text = format_time(end, zone) if until else "`apx resume`"
     echo(f"Paused {target or 'every project'} until {end_text}.")

@@ -15,27 +15,28 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def remind(
+@app.command("remind")
+def manage_reminders(
     when: Annotated[str | None, typer.Argument(help="Like 'tomorrow 9:00', friday or 'in 2 hours'.")] = None,
     text: Annotated[list[str] | None, typer.Argument(help="What to say.")] = None,
-    cancel: Annotated[
-        int | None, typer.Option(metavar="ID", min=1, max=2**62, help="Drop a reminder that has not come yet.")
+    cancel_id: Annotated[
+        int | None,
+        typer.Option("--cancel", metavar="ID", min=1, max=2**62, help="Drop a reminder that has not come yet."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Get a notice at a time that you name. With no arguments, list the reminders to come."""
     workspace = Workspace.open()
-    if when is None and cancel is None:
+    if when is None and cancel_id is None:
         _list(workspace, as_json)
         return
-    from apx.notices import reminders as scheduled
+    from apx.notices.reminders import cancel, remind
 
-    if cancel:
-        scheduled.cancel(workspace, cancel)
-        echo(f"Reminder {cancel} is cancelled.")
+    if cancel_id:
+        cancel(workspace, cancel_id)
+        echo(f"Reminder {cancel_id} is cancelled.")
     if when is not None:
-        moment = scheduled.remind(workspace, when, " ".join(text or ()), time.time())
+        moment = remind(workspace, when, " ".join(text or ()), time.time())
         echo(f"You will be reminded {format_time(moment, workspace.config.zone)}.")
         warn_if_not_served(workspace)
 

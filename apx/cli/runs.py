@@ -5,7 +5,7 @@ import typer
 
 from apx.cli.common import Json, Limit, new_app, open_and_recover
 from apx.cli.output import Styled, echo, echo_json, echo_lines
-from apx.cli.views import runs as view_runs
+from apx.cli.views.runs import deliveries, echo_runs, run_as_json, step_pieces, summary_pieces
 from apx.ledger import runs, steps
 from apx.system.clock import format_time, iso
 
@@ -20,7 +20,7 @@ def list_runs(context: typer.Context, limit: Limit = 20, as_json: Json = False) 
     """List the latest runs, read one, keep one as a case, or cancel one."""
     if not context.invoked_subcommand:
         workspace = open_and_recover()
-        view_runs.echo_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
+        echo_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
 
 
 @app.command()
@@ -36,12 +36,12 @@ def show(
     run = workspace.run(run_id)
     zone = workspace.zone
     transcript = steps.steps_of(workspace.ledger, run_id)
-    delivery = view_runs.deliveries(workspace, [run]).get(run_id)
+    delivery = deliveries(workspace, [run]).get(run_id)
     if as_json:
         shown = [
             {"at": iso(step.at, zone), "kind": step.kind, "title": step.title, "text": step.text} for step in transcript
         ]
-        echo_json(view_runs.as_json(run, zone, delivery) | {"steps": shown})
+        echo_json(run_as_json(run, zone, delivery) | {"steps": shown})
         return
     commit = ""
     if run.revision:
@@ -49,10 +49,10 @@ def show(
         if run.dirty:
             commit += " with local edits"
     echo(Styled(f"{run.project}/{run.routine}", "bold"), f"  {format_time(run.started, zone)}{commit}\n")
-    echo_lines([*view_runs.step_pieces(step), "\n"] for step in transcript)
+    echo_lines([*step_pieces(step), "\n"] for step in transcript)
     if run.output and not steps.shows_output(transcript, run.output):
         echo(run.output, "\n")
-    echo(*view_runs.summary_pieces(run, delivery))
+    echo(*summary_pieces(run, delivery))
     if run.error and run.outcome != runs.Outcome.CANCELLED:
         echo(run.error)
 

@@ -12,8 +12,8 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def serve(
+@app.command("serve")
+def start_serving(
     once: Annotated[bool, typer.Option("--once", help="Reconcile, run what is due, deliver, and exit.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The panel's port; 0 picks a free one.")] = DEFAULT_PORT,
     host: Annotated[
@@ -27,12 +27,12 @@ def serve(
     home = Home.open()
     _log_to_stderr()
     if not once:
-        from apx.daemon import serve as daemon_serve
+        from apx.daemon.serve import serve
 
         def announce(address: str) -> None:
             echo(f"Serving {home.root}. The panel is at {address}")
 
-        asyncio.run(daemon_serve.serve(home, host, port, announce))
+        asyncio.run(serve(home, host, port, announce))
         return
     workspace = Workspace(home)
     if workspace.is_served:

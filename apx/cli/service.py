@@ -26,8 +26,8 @@ def service(context: typer.Context, as_json: Json = False) -> None:
         status(as_json)
 
 
-@app.command()
-def install(
+@app.command("install")
+def install_service(
     port: Annotated[
         int | None,
         typer.Option(
@@ -40,23 +40,23 @@ def install(
     ] = None,
 ) -> None:
     """Start it now and from now on, with this shell's PATH. Run it again after your PATH or apx has changed."""
-    from apx.service import install as service_install
+    from apx.service.install import install
 
     if host is not None:
         host = parse_host(host)
     workspace = Workspace.open()
     _announce_wait(workspace)
-    _echo_status(service_install.install(workspace, host, port))
+    _echo_status(install(workspace, host, port))
 
 
-@app.command()
-def uninstall() -> None:
+@app.command("uninstall")
+def uninstall_service() -> None:
     """Stop and remove it. Your routines, config and history stay."""
-    from apx.service import install as service_install
+    from apx.service.install import uninstall
 
     home = Home.locate()
     _announce_wait(Workspace(home))
-    file = service_install.uninstall(home)
+    file = uninstall(home)
     if file:
         echo(f"Stopped the service, and removed {file}")
     else:
@@ -66,26 +66,26 @@ def uninstall() -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show whether it is installed and running, and where its log is."""
-    from apx.service import install as service_install
+    from apx.service.install import service_status
 
     workspace = Workspace.open()
-    service_status = service_install.service_status(workspace)
+    found = service_status(workspace)
     if not as_json:
-        _echo_status(service_status)
+        _echo_status(found)
         return
-    definition = service_status.definition
+    definition = found.definition
     echo_json(
         {
-            "name": service_status.name,
+            "name": found.name,
             "installed": bool(definition),
-            "state": service_status.state,
+            "state": found.state,
             "serving": workspace.is_served,
-            "file": str(service_status.file),
-            "logs": service_status.logs,
+            "file": str(found.file),
+            "logs": found.logs,
             "host": definition.host if definition else None,
             "port": definition.port if definition else None,
             "path": definition.env.get("PATH") if definition else None,
-            "cautions": service_status.cautions,
+            "cautions": found.cautions,
         }
     )
 
@@ -102,16 +102,16 @@ def _announce_wait(workspace: Workspace) -> None:
             )
 
 
-def _echo_status(service_status: "ServiceStatus") -> None:
-    if not service_status.definition:
+def _echo_status(found: "ServiceStatus") -> None:
+    if not found.definition:
         echo("No service is installed for this home. Install one with `apx service install`.")
         return
-    hint = " Start it with `apx service install`." if service_status.state == "stopped" else ""
+    hint = " Start it with `apx service install`." if found.state == "stopped" else ""
     echo(
-        f"{service_status.name} is ",
-        Styled(service_status.state, _STYLES.get(service_status.state, "yellow")),
+        f"{found.name} is ",
+        Styled(found.state, _STYLES.get(found.state, "yellow")),
         f".{hint}",
     )
-    echo(f"  file: {service_status.file}\n  log:  {service_status.logs}")
-    for caution in service_status.cautions:
+    echo(f"  file: {found.file}\n  log:  {found.logs}")
+    for caution in found.cautions:
         echo_err(Styled(caution, "yellow"))

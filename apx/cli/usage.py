@@ -9,7 +9,7 @@ import typer
 
 from apx.cli.common import Json, new_app
 from apx.cli.output import echo, echo_json, echo_table
-from apx.ledger import usage as totals
+from apx.ledger import usage
 from apx.ledger.usage import RoutineUsage
 from apx.system.text import pluralize
 from apx.workspace import Workspace
@@ -17,8 +17,8 @@ from apx.workspace import Workspace
 app = new_app()
 
 
-@app.command()
-def usage(
+@app.command("usage")
+def show_usage(
     days: Annotated[int, typer.Option("--days", min=1, max=36_500, help="How many days, today among them.")] = 30,
     project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Only this project.")] = None,
     as_json: Json = False,
@@ -26,7 +26,7 @@ def usage(
     """Total the runs, skips, tokens and cost of each routine."""
     workspace = Workspace.open()
     today = datetime.fromtimestamp(time.time(), workspace.zone).date()
-    rows = totals.by_routine(workspace.ledger, today - timedelta(days - 1))
+    rows = usage.by_routine(workspace.ledger, today - timedelta(days - 1))
     if project:
         name = workspace.project(project).name
         rows = [row for row in rows if row.project == name]
@@ -39,7 +39,7 @@ def usage(
         echo_table(("routine", "runs", "skips", "tokens", "cost"), [*lines, _cells("total", rows)])
         echo(
             f"Over the last {pluralize(days, 'day')}. "
-            f"Today: {totals.tokens_on(workspace.ledger, today):,} tokens in all."
+            f"Today: {usage.tokens_on(workspace.ledger, today):,} tokens in all."
         )
         for note in _notes(rows):
             echo(note)

@@ -91,14 +91,12 @@ def turn_on(
         if not extensions.approve(workspace.ledger, extension, contents, reviewed.stamp, unsandboxed):
             raise ApxError(f"{extension.address} was replaced just now. Look at it again.")
         alerts.clear_problems(workspace, extension)
-    workspace.wake_daemon()
 
 
 def turn_off(workspace: Workspace, extension: InstalledExtension) -> None:
     with workspace.ledger.transaction():
         extensions.turn_off(workspace.ledger, extension.key)
         alerts.clear_problems(workspace, extension)
-    workspace.wake_daemon()
 
 
 def routines_gaining_servers(workspace: Workspace, extension: InstalledExtension, manifest: Manifest) -> list[str]:

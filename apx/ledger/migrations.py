@@ -16,7 +16,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from apx.errors import LedgerBusyError, LedgerError
@@ -47,6 +47,7 @@ def upgrade(ledger: Ledger) -> None:
         with _exclusive_access(ledger):
             _back_up(ledger, version)
             _migrate(ledger, version)
+            _compact(ledger)
     ledger.execute("PRAGMA foreign_keys = ON")
 
 
@@ -105,6 +106,14 @@ def _migrate(ledger: Ledger, version: int) -> None:
             raise LedgerError(f"Upgrading {ledger.path} would break references in {tables}, so it is left as it was.")
         ledger.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         ledger.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _compact(ledger: Ledger) -> None:
+    """Give back the pages that rebuilt tables left free. The upgrade is committed, so a full disk is no error."""
+    with suppress(LedgerError):
+        # Emptying the log first keeps it from holding a second copy of the ledger.
+        ledger.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        ledger.execute("VACUUM")
 
 
 def _orphaned_rows(ledger: Ledger) -> Counter[str]:

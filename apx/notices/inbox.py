@@ -91,7 +91,6 @@ def resend(workspace: Workspace, notice_ids: Iterable[int], shown: str | None = 
                 raise ApxError(f"Notice {notice_id} is now {describe_delivery(notice, workspace.zone)}.")
             if not notices.send_again(workspace.ledger, notice_id):
                 raise ApxError(f"Notice {notice_id} is on its way already.")
-    workspace.wake_daemon()
 
 
 def describe_resend(workspace: Workspace, notice_id: int, now: float) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.ledger.routines import DeclaredRoutine as DeclaredRoutine
-from apx.ledger.servers import DeclaredServer as DeclaredServer
+from apx.ledger.routines import DeclaredRoutine
+from apx.ledger.servers import DeclaredServer
 
 
 class Op(StrEnum):

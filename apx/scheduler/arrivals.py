@@ -26,7 +26,7 @@ _RESCAN_INTERVAL = MINUTE
 # A file's times come from a coarser clock than a run's.
 _CLOCK_TICK = 0.02
 _FIRST_RETRY = 5 * MINUTE
-_LONGEST_RETRY = 6 * HOUR
+_MAX_RETRY_DELAY = 6 * HOUR
 
 
 @dataclass
@@ -169,5 +169,5 @@ def _ask_for_run(
         return inbox.retry_at
     requests.add(workspace.ledger, routine.key, Origin.FILE, now)
     inbox.retry_at = now + inbox.retry_delay
-    inbox.retry_delay = min(2 * inbox.retry_delay, _LONGEST_RETRY)
+    inbox.retry_delay = min(2 * inbox.retry_delay, _MAX_RETRY_DELAY)
     return now + _POLL_INTERVAL

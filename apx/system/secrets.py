@@ -93,7 +93,7 @@ class Secrets:
         return [value for path in self.folder.rglob("[!.@]*") for value in _values_in(path)]
 
     def readable_values(self) -> list[str]:
-        """List the values that can be read, for reporting trouble, which a damaged secret must not prevent."""
+        """List the values that can be read, for reporting an error, which a damaged secret must not prevent."""
         values = []
         with contextlib.suppress(OSError):
             for path in self.folder.rglob("[!.@]*"):

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apx.ledger import Ledger, projects, tasks
-from apx.ledger import signals as told_signals
 from apx.ledger.projects import Project
-from apx.ledger.signals import SignalKey
+from apx.ledger.signals import SignalKey, forget_signals, mark_signals_reported, reported_signals
 from apx.ledger.tasks import Task
 from apx.spec.routine import Watch
 from apx.system.git import GitError, git, is_in_repository
@@ -33,10 +32,8 @@ class NewSignals:
     """The signals that were reported before and no longer hold."""
 
     def mark_told(self, ledger: Ledger) -> None:
-        told_signals.forget_signals(ledger, self.routine_key, self.resolved)
-        told_signals.mark_signals_reported(
-            ledger, self.routine_key, ((signal.key, signal.since) for signal in self.new), self.at
-        )
+        forget_signals(ledger, self.routine_key, self.resolved)
+        mark_signals_reported(ledger, self.routine_key, ((signal.key, signal.since) for signal in self.new), self.at)
 
 
 async def scan(workspace: Workspace, project: Project, routine_key: int, rules: Watch, now: float) -> NewSignals:
@@ -44,9 +41,9 @@ async def scan(workspace: Workspace, project: Project, routine_key: int, rules: 
     open_tasks = store.list_tasks(workspace, project)
     found = list(signals.task_signals(open_tasks, rules, now))
     found += signals.project_signals(await _activities(workspace.ledger, open_tasks, rules, now), rules, now)
-    told = told_signals.reported_signals(workspace.ledger, routine_key)
-    new = signals.select_new(found, told, rules, now)
-    resolved = frozenset(told.keys() - {signal.key for signal in found})
+    reported = reported_signals(workspace.ledger, routine_key)
+    new = signals.select_new(found, reported, rules, now)
+    resolved = frozenset(reported.keys() - {signal.key for signal in found})
     return NewSignals(routine_key, now, new[:MAX_SIGNALS_PER_SCAN], max(0, len(new) - MAX_SIGNALS_PER_SCAN), resolved)
 
 

@@ -53,7 +53,7 @@ def require_trusted(workspace: Workspace, project: Project) -> None:
 def why_foreign(workspace: Workspace, project: Project) -> str | None:
     """Say why a project's checkout may not run, and what to do about it, or return None if it may."""
     for _ in range(_MAX_LOOKS):
-        verdict = _look(workspace, project)
+        verdict = _judge_checkout(workspace, project)
         # If a ref moved between two of git's answers, they may not fit together, and make a commit seem foreign.
         if verdict.refusal is None or verdict.is_current():
             break
@@ -113,7 +113,7 @@ def local_head(project: Project) -> Head | None:
     return read_head(project.folder)
 
 
-def _look(workspace: Workspace, project: Project) -> _Verdict:
+def _judge_checkout(workspace: Workspace, project: Project) -> _Verdict:
     head = local_head(project)
     if head is None or (project.branch and head.is_on(project.branch)):
         return _Verdict(None, (), {})

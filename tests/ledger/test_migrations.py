@@ -104,6 +104,28 @@ def test_every_view_fits_the_tables(old):
         assert ledger.rows("SELECT id FROM run_events") == [(1,)]
 
 
+def test_an_upgrade_leaves_no_free_pages(old):
+    edit(old, "UPDATE runs SET output = hex(zeroblob(500000))")
+
+    with closing(Ledger(old)) as ledger:
+        assert ledger.value("PRAGMA freelist_count") == 0
+        assert old.stat().st_size < 1_500_000
+
+
+def test_an_upgrade_stands_when_there_is_no_room_to_compact_the_ledger(old, monkeypatch):
+    execute = Ledger.execute
+
+    def refuse_to_compact(ledger, sql, *values):
+        if sql == "VACUUM":
+            raise LedgerError("The disk is full.")
+        return execute(ledger, sql, *values)
+
+    monkeypatch.setattr(Ledger, "execute", refuse_to_compact)
+
+    with closing(Ledger(old)) as ledger:
+        assert ledger.version() == VERSION
+
+
 def test_the_ledger_is_first_copied_to_a_private_file(old):
     before = dump(old)
     old.with_name("ledger-format-1.partial").write_text("Left by an upgrade that was killed.")

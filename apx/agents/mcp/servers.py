@@ -10,8 +10,7 @@ from pathlib import Path
 
 from apx.errors import ApxError
 from apx.extensions import resources
-from apx.ledger import extensions
-from apx.ledger import servers as applied_servers
+from apx.ledger import extensions, servers
 from apx.ledger.projects import Project
 from apx.spec.documents import decode
 from apx.spec.interpolation import Interpolator, is_literal_credential
@@ -85,7 +84,7 @@ def server_definitions(
     """Return a project's servers by name. An extension's server whose name is taken is called `ID-NAME`."""
     definitions = {
         name: ServerDefinition(name, Server.model_validate_json(spec), approved)
-        for name, spec, approved in applied_servers.of_project(workspace.ledger, project.key).values()
+        for name, spec, approved in servers.of_project(workspace.ledger, project.key).values()
     }
     for supplied in supplies:
         for name, launch in supplied.servers.items():

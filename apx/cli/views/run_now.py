@@ -31,7 +31,7 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
     run = workspace.run(await manual.run_now(workspace, routine, printer.show))
     delivery = runs.deliveries(workspace, [run]).get(run.id)
     if as_json:
-        echo_json(runs.as_json(run, workspace.zone, delivery))
+        echo_json(runs.run_as_json(run, workspace.zone, delivery))
     else:
         if run.output and not (printer.showed_command_output and sys.stdout.isatty()):
             echo(run.output)

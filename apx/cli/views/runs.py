@@ -43,7 +43,7 @@ def styled_outcome(run: RunRecord) -> Styled:
     return Styled(run.outcome, "cyan")
 
 
-def as_json(run: RunRecord, zone: tzinfo, delivery: str | None) -> dict[str, object]:
+def run_as_json(run: RunRecord, zone: tzinfo, delivery: str | None) -> dict[str, object]:
     return {
         "run": run.id,
         "project": run.project,
@@ -70,11 +70,11 @@ def deliveries(workspace: Workspace, runs: Sequence[RunRecord]) -> dict[int, str
     return describe_deliveries(workspace, [run.id for run in runs if run.outcome in _MAY_HAVE_A_NOTICE])
 
 
-def echo_runs(workspace: Workspace, runs: Sequence[RunRecord], in_json: bool) -> None:
+def echo_runs(workspace: Workspace, runs: Sequence[RunRecord], as_json: bool) -> None:
     zone = workspace.zone
     delivery = deliveries(workspace, runs)
-    if in_json:
-        echo_json([as_json(run, zone, delivery.get(run.id)) for run in runs])
+    if as_json:
+        echo_json([run_as_json(run, zone, delivery.get(run.id)) for run in runs])
     elif not runs:
         echo("No runs yet. Try one with `apx routines run ID`.")
     else:

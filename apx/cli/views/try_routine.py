@@ -1,8 +1,8 @@
 """`apx routines try`, with and without `--replay`."""
 
 from apx.cli.output import echo, echo_json
-from apx.cli.views import trials as view
 from apx.cli.views.run_now import StepPrinter
+from apx.cli.views.trials import echo_answers, echo_progress, echo_try
 from apx.trials import candidates, summary
 from apx.trials.answers import Verdict
 from apx.trials.live import try_routine
@@ -15,15 +15,15 @@ async def show_try(address: str, limit: int | None, model: str | None, as_json: 
     with open_workspace() as workspace:
         candidate = candidates.find(workspace, address).with_model(workspace, model)
         if limit is None:
-            view.echo_progress(f"Trying {candidate.routine.file}…")
+            echo_progress(f"Trying {candidate.routine.file}…")
             result = await try_routine(workspace, candidate, StepPrinter().show)
-            view.echo_try(result, as_json)
+            echo_try(result, as_json)
             return result.answer.verdict is not Verdict.FAILED
         edit = Edit(candidates.applied_version(workspace, candidate), candidate)
-        (replayed,) = await replay(workspace, [edit], limit, view.echo_progress)
+        (replayed,) = await replay(workspace, [edit], limit, echo_progress)
         if as_json:
             echo_json(summary.as_json(replayed))
         else:
-            view.echo_answers(replayed, workspace.config.zone)
+            echo_answers(replayed, workspace.config.zone)
             echo(f"{candidate.routine.id}: ", "\n".join(summary.summary_lines(replayed)))
         return not replayed.having(Status.FAILED)

@@ -32,9 +32,9 @@ class Failure(Enum):
 
 
 class SendError(ApxError):
-    def __init__(self, trouble: Failure, reason: str, retry_after: float | None = None) -> None:
+    def __init__(self, failure: Failure, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
-        self.failure = trouble
+        self.failure = failure
         self.retry_after = retry_after
 
 

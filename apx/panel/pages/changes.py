@@ -6,7 +6,7 @@ from apx.errors import ApxError
 from apx.ledger import clones, history, projects
 from apx.ledger.projects import Project
 from apx.panel.request import ActionResult, PageRequest, action, page
-from apx.reconcile import apply as reconcile_apply
+from apx.reconcile.apply import apply
 from apx.reconcile.diff import diff_latest, diff_project
 from apx.reconcile.record import Via
 from apx.reconcile.remote import checkouts
@@ -35,11 +35,11 @@ def changes_page(request: PageRequest) -> str:
     )
 
 
-def apply(request: PageRequest) -> ActionResult:
+def apply_changes(request: PageRequest) -> ActionResult:
     workspace = request.workspace
     project = workspace.project(request.path["project"])
     force = bool(request.field("force"))
-    applied = reconcile_apply.apply(workspace, project, Via.PANEL, force=force, reviewed=request.field("reviewed"))
+    applied = apply(workspace, project, Via.PANEL, force=force, reviewed=request.field("reviewed"))
     return ActionResult(
         f"Applied {project.name}: {summary([build_report(workspace, applied, request.now)], done=True)}"
     )
@@ -69,6 +69,6 @@ def _plan_of(request: PageRequest, project: Project) -> Plan:
 
 ROUTES = [
     page("/changes", changes_page),
-    action("/changes/{project}/apply", apply),
+    action("/changes/{project}/apply", apply_changes),
     action("/changes/{project}/check", check_remote),
 ]

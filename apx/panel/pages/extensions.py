@@ -2,8 +2,8 @@
 
 from apx.errors import ApxError
 from apx.extensions import approval, catalog, copies, dependents, secrets, templates
-from apx.extensions import install as extension_install
 from apx.extensions.describe import describe_package
+from apx.extensions.install import inspect, install, remove, reread
 from apx.extensions.logs import logs_of
 from apx.ledger import projects
 from apx.ledger.extensions import InstalledExtension
@@ -45,7 +45,7 @@ def review(request: PageRequest) -> ActionResult:
     if not source:
         raise FieldError("source", "Give the path of an extension's folder, or a git URL.")
     try:
-        package = extension_install.inspect(source)
+        package = inspect(source)
     except ApxError as error:
         raise FieldError("source", str(error)) from None
     installed = {entry.address: entry.source for entry in catalog.list_extensions(request.workspace)}
@@ -53,10 +53,8 @@ def review(request: PageRequest) -> ActionResult:
     return ActionResult(regions={"review": request.render_fragment("review.html", source=source, **values)})
 
 
-def install(request: PageRequest) -> ActionResult:
-    extension, package = extension_install.install(
-        request.workspace, request.field("source"), reviewed=request.field("reviewed")
-    )
+def install_extension(request: PageRequest) -> ActionResult:
+    extension, package = install(request.workspace, request.field("source"), reviewed=request.field("reviewed"))
     return ActionResult(f"Installed {package.manifest.name}.", url("extensions", extension.address))
 
 
@@ -95,10 +93,10 @@ def clear_key(request: PageRequest) -> ActionResult:
     return ActionResult("The key is cleared.")
 
 
-def reread(request: PageRequest) -> ActionResult:
+def reread_extension(request: PageRequest) -> ActionResult:
     before = _find_extension(request)
     request.require_shown(before.fingerprint, before.address)
-    after, _ = extension_install.reread(request.workspace, before)
+    after, _ = reread(request.workspace, before)
     if after.fingerprint == before.fingerprint:
         return ActionResult("Read again. Its source has not changed.")
     return ActionResult("Read again. It has changed, so it is off.")
@@ -121,11 +119,11 @@ def add_routine(request: PageRequest) -> ActionResult:
     return ActionResult(f"Added {routine.name}. It is off until you turn it on.", url("routines", project.name))
 
 
-def remove(request: PageRequest) -> ActionResult:
+def remove_extension(request: PageRequest) -> ActionResult:
     extension = _find_extension(request)
     request.require_shown(extension.fingerprint, extension.address)
     needing = dependents.routines_needing(request.workspace, extension)
-    extension_install.remove(request.workspace, extension)
+    remove(request.workspace, extension)
     return ActionResult(dependents.describe_removal(extension, needing), url("extensions"))
 
 
@@ -153,12 +151,12 @@ def _as_on_disk(seen: approval.Review) -> InstalledExtension:
 ROUTES = [
     page("/extensions", listing),
     action("/extensions/review", review),
-    action("/extensions/install", install),
+    action("/extensions/install", install_extension),
     action("/extensions/{address:path}/switch", switch),
     action("/extensions/{address:path}/set-key", set_key),
     action("/extensions/{address:path}/clear-key", clear_key),
-    action("/extensions/{address:path}/reread", reread),
+    action("/extensions/{address:path}/reread", reread_extension),
     action("/extensions/{address:path}/add-routine", add_routine),
-    action("/extensions/{address:path}/remove", remove),
+    action("/extensions/{address:path}/remove", remove_extension),
     page("/extensions/{address:path}", extension_page),
 ]

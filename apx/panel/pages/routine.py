@@ -16,7 +16,7 @@ from apx.reconcile.record import Via
 from apx.scheduler import manual
 from apx.spec.documents import decode
 from apx.spec.routine import Routine
-from apx.timetable import pause as timetable_pause
+from apx.timetable.pause import pause, resume
 
 
 def details(request: PageRequest) -> str:
@@ -57,13 +57,13 @@ def switch(request: PageRequest) -> ActionResult:
     return ActionResult(f"{routine.name} is {'on' if on else 'off'}.")
 
 
-def pause(request: PageRequest) -> ActionResult:
-    timetable_pause.pause(request.workspace, _pause_target(request), math.inf, request.now)
+def pause_routines(request: PageRequest) -> ActionResult:
+    pause(request.workspace, _pause_target(request), math.inf, request.now)
     return ActionResult("Paused on this machine. No file has changed.")
 
 
-def resume(request: PageRequest) -> ActionResult:
-    timetable_pause.resume(request.workspace, _pause_target(request), request.now)
+def resume_routines(request: PageRequest) -> ActionResult:
+    resume(request.workspace, _pause_target(request), request.now)
     return ActionResult("Resumed.")
 
 
@@ -99,8 +99,8 @@ ROUTES = [
     page("/routines/{project}/{id}", details),
     action("/routines/{project}/{id}/run", run_now),
     action("/routines/{project}/{id}/switch", switch),
-    action("/routines/{project}/{id}/pause", pause),
-    action("/routines/{project}/{id}/resume", resume),
+    action("/routines/{project}/{id}/pause", pause_routines),
+    action("/routines/{project}/{id}/resume", resume_routines),
     action("/routines/{project}/{id}/remove", remove),
-    action("/projects/{project}/resume", resume),
+    action("/projects/{project}/resume", resume_routines),
 ]

@@ -45,19 +45,19 @@ def with_forecasts(
     return result
 
 
-def build_report(workspace: Workspace, survey: ProjectDiff, now: float) -> Report:
-    project = survey.project
+def build_report(workspace: Workspace, diff: ProjectDiff, now: float) -> Report:
+    project = diff.project
     items = with_forecasts(
-        survey.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.MAX_RECENT_RUNS)
+        diff.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.MAX_RECENT_RUNS)
     )
     return Report(
         project.name,
-        _describe_position(survey),
-        _annotate_for_machine(workspace, survey, with_grant_notes(items, project.folder, survey.loaded.state), now),
-        survey.loaded.problems,
-        survey.holds,
-        survey.applied,
-        survey.loaded.state,
+        _describe_position(diff),
+        _annotate_for_machine(workspace, diff, with_grant_notes(items, project.folder, diff.loaded.state), now),
+        diff.loaded.problems,
+        diff.holds,
+        diff.applied,
+        diff.loaded.state,
     )
 
 
@@ -69,19 +69,19 @@ def summary(reports: Iterable[Report], *, done: bool = False) -> str:
     return ", ".join(f"{counts[op]:,} {label}" for op, label in zip(Op, labels, strict=True)) + "."
 
 
-def _describe_position(survey: ProjectDiff) -> str:
-    checkout = survey.checkout
+def _describe_position(diff: ProjectDiff) -> str:
+    checkout = diff.checkout
     if checkout is None:
         return ""
     local_branch = checkout.branch or "detached"
-    branch = survey.project.branch if survey.project.remote else local_branch
+    branch = diff.project.branch if diff.project.remote else local_branch
     if checkout.revision:
         return f"{branch} at {checkout.revision[:7]}"
     return branch or ""
 
 
 def _annotate_for_machine(
-    workspace: Workspace, survey: ProjectDiff, items: list[DescribedChange], now: float
+    workspace: Workspace, diff: ProjectDiff, items: list[DescribedChange], now: float
 ) -> list[DescribedChange]:
     """Add first slots and warnings for this machine, and redact secrets from the details."""
     if not items:
@@ -89,7 +89,7 @@ def _annotate_for_machine(
     from apx.reconcile.lint import RoutineLinter
     from apx.spec.routine import Routine
 
-    linter = RoutineLinter(workspace, survey.project, now)
+    linter = RoutineLinter(workspace, diff.project, now)
     redact = workspace.redactor()
     zone = workspace.config.zone
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from apx.reconcile.plan import DeclaredRoutine, DeclaredServer, ProjectState, ResourceKind
+from apx.ledger.routines import DeclaredRoutine
+from apx.ledger.servers import DeclaredServer
+from apx.reconcile.plan import ProjectState, ResourceKind
 from apx.reconcile.render.changes import DescribedChange
 from apx.reconcile.render.lines import changed_lines
 from apx.system.scripts import text_of

@@ -5,9 +5,9 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
 
-const LARGEST_REQUEST = 2 ** 20;
-const LARGEST_RESPONSE = 20 * 2 ** 20;
-const LONGEST_CONTEXT = 4000;
+const MAX_REQUEST_BYTES = 2 ** 20;
+const MAX_RESPONSE_BYTES = 20 * 2 ** 20;
+const MAX_CONTEXT_LENGTH = 4000;
 const FETCHES_AT_ONCE = 4;
 
 const write = process.stdout.write.bind(process.stdout);
@@ -52,7 +52,7 @@ function aborted(signal) {
 async function fetchThroughApx(input, init) {
   const request = new Request(input, init);
   const sent = Buffer.from(await request.arrayBuffer());
-  if (sent.length > LARGEST_REQUEST) throw new TypeError("A request's body may be 1 MiB at most.");
+  if (sent.length > MAX_REQUEST_BYTES) throw new TypeError("A request's body may be 1 MiB at most.");
   const { url, method, redirect, signal } = request;
   const answer = await Promise.race([
     aborted(signal),
@@ -62,7 +62,7 @@ async function fetchThroughApx(input, init) {
   const headers = new Headers(answer.headers);
   let body = Buffer.from(answer.body, "base64");
   if (body.length && headers.get("content-encoding") === "gzip") {
-    body = gunzipSync(body, { maxOutputLength: LARGEST_RESPONSE });
+    body = gunzipSync(body, { maxOutputLength: MAX_RESPONSE_BYTES });
   }
   const response = new Response(body.length ? body : null, { status: answer.status, statusText: answer.reason, headers });
   return Object.defineProperties(response, { url: { value: answer.url }, redirected: { value: answer.redirected } });
@@ -99,7 +99,7 @@ const answers = {
     const texts = await Promise.all(providers.map((provider) => logged(() => provider(about))));
     const text = texts.filter((found) => found && typeof found === "string").join("\n");
     // Enough for apx to see that it is too long, whatever its characters.
-    return text.slice(0, 2 * LONGEST_CONTEXT + 1);
+    return text.slice(0, 2 * MAX_CONTEXT_LENGTH + 1);
   },
   ping() {},
 };
