@@ -65,8 +65,9 @@ class Credentials:
             reference = self._reference(name, value)
             # A name of its own, since the command may set or read the usual one.
             variable = f"SECRET_{name}"
-            while env.setdefault(variable, reference) != reference:
-                variable += "_2"
+            if env.setdefault(variable, reference) != reference:
+                variable += f"_{len(env) + 1}"
+                env[variable] = reference
             expansion = {"'": f"'\"${variable}\"'", '"': f"${{{variable}}}", "": f'"${variable}"'}[quote]
             if quote == "'" and command[start - 1] == command[end : end + 1] == "'":
                 start, end, expansion = start - 1, end + 1, f'"${variable}"'
@@ -83,9 +84,13 @@ class Credentials:
         return text
 
     def _reference(self, name: str, value: str) -> str:
+        for provisional, known in self.values.items():
+            if known == value:
+                return f"secret://{provisional}"
         provisional = name.lower().replace("_", "-").strip("-")[:60]
-        while self.values.setdefault(provisional, value) != value:
-            provisional += "-2"
+        if self.values.setdefault(provisional, value) != value:
+            provisional += f"-{len(self.values) + 1}"
+            self.values[provisional] = value
         return f"secret://{provisional}"
 
 

@@ -15,6 +15,7 @@ from apx.importers.job import NO_TIME_LIMIT, CannotImportError, Job
 from apx.importers.records import read_text
 from apx.importers.schedules import set_vixie_cron, set_zone
 from apx.schedule.durations import format_duration
+from apx.system.shell import syntax
 from apx.system.text import one_line
 
 TITLE = "your crontab"
@@ -33,7 +34,7 @@ _CRON_SETTINGS = {
 _PREPARATIONS = {"cd", "test", "[", "command", "sleep", "export", "source", "."}
 _NOT_THE_PROGRAM = re.compile(
     r"(?:ba|z|da)?sh|python[0-9.]*|php|node|perl|ruby"
-    r"|env|nice|ionice|nohup|flock|timeout|sudo|exec|chronic|-.*|[0-9]+\w?|.*\.lock|.*=.*"
+    r"|env|nice|ionice|nohup|flock|timeout|sudo|exec|chronic|-.*|[0-9]+\w?|.*\.lock|run|uv"
 )
 _MAX_NAME_LENGTH = 80
 
@@ -77,7 +78,7 @@ def _jobs_in(text: str, file: str, *, is_system: bool) -> Iterator[Job]:
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = written.strip()
         if line.startswith("#"):
-            comments.append(line.strip("# \t"))
+            comments.append(" ".join(line.strip("#").split()))
             continue
         variable = _VARIABLE.fullmatch(line)
         if variable:
@@ -105,7 +106,10 @@ def _translate(job: Job, line: str, variables: dict[str, str], comments: list[st
     set_zone(job, variables.get("CRON_TZ", ""))
     if variables.get("CRON_TZ"):
         job.note("Its times are in CRON_TZ. Debian's and Ubuntu's cron ignore that, and use the machine's zone.")
+    if "\xa0" in command:
+        job.note("Its command has a no-break space, as pasted text may. A shell does not read that as a space.")
     if stdin is not None:
+        _require_whole(command)
         job.note("Cron ended the command at its first bare `%`, and gave it the rest as input. That is kept.")
     for name, reason in _CRON_SETTINGS.items():
         if variables.get(name):
@@ -150,6 +154,15 @@ def _split_at_percent(text: str) -> tuple[str, str | None]:
     return parts[0], stdin
 
 
+def _require_whole(command: str) -> None:
+    try:
+        syntax.parse(command)
+    except syntax.ShellSyntaxError:
+        raise CannotImportError(
+            "Cron cuts this command short at its first `%`, so it never ran. Write each as `\\%`, and import again."
+        ) from None
+
+
 def _set_name(job: Job, comments: list[str], command: str) -> None:
     """Name a job after the comment above it, or else after its program."""
     while comments and not re.search(r"[^\W_]", comments[-1]):
@@ -170,7 +183,7 @@ def _is_prose(comment: str) -> bool:
 
 def _program_of(command: str) -> str:
     for part in re.split(r"&&|\|\||;", command):
-        names = [word.strip("'\"(){}").rpartition("/")[2] for word in part.split()]
+        names = [word.strip("'\"(){}").rpartition("/")[2] for word in part.split() if "=" not in word]
         if names and names[0] in _PREPARATIONS:
             continue
         for name in names:

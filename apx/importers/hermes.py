@@ -98,6 +98,7 @@ def _translate(job: Job, record: Record, home: Path, zone: str) -> None:
 
 
 def _set_schedule(job: Job, record: Record) -> None:
+    next_slot = schedules.recorded_slot(record.text("next_run_at"))
     if isinstance(record.value("schedule"), str):
         _set_written_schedule(job, record.word("schedule"))
         return
@@ -107,7 +108,7 @@ def _set_schedule(job: Job, record: Record) -> None:
         case "cron":
             schedules.set_library_cron(job, schedule.text("expr"), seconds_at=5)
         case "interval":
-            schedules.set_interval(job, (schedule.number("minutes") or 0) * MINUTE)
+            schedules.set_interval(job, (schedule.number("minutes") or 0) * MINUTE, next_slot)
         case "once":
             schedules.set_once(job, schedule.text("run_at"), schedules.zone_of(job))
         case _:

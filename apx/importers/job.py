@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apx.importers.credentials import Credentials
+from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.mistakes import unexpanded_variable
 from apx.system.clock import DAY
 
 NO_TIME_LIMIT = DAY
 """The `timeout` of a job that had none."""
 
+_MAX_VARIABLES = 200
 _SILENCE = re.compile(r"\[SILENT\]|\b(?:NO_REPLY|HEARTBEAT_OK)\b")
 
 
@@ -47,6 +49,8 @@ class Job:
     refusal: str = ""
     """Why it cannot be imported, if it cannot."""
     credentials: Credentials = field(default_factory=Credentials)
+    interval_start: int | None = None
+    """A past slot of its interval, from which the routine is to count."""
     uses_machine_zone: bool = False
     model: WantedModel = field(default_factory=WantedModel)
     channel: WantedChannel | None = None
@@ -86,23 +90,25 @@ class Job:
         self.note("Its command is a `pre`, which gets two minutes.")
 
     def as_prose(self, text: str) -> str:
-        safe = self.credentials.out_of_text(text)
+        safe = self.credentials.out_of_text(_within_limit(text))
         if safe != text:
             self.note("A credential in its text is now a secret. Only commands can use one: name it under `env`.")
         return safe.replace("\r\n", "\n")
 
     def as_command(self, command: str) -> str:
         """Return shell text in which each credential is a variable, and set that variable from a secret."""
-        return self.credentials.out_of_command(command, self.keys.setdefault("env", {}))
+        return self.credentials.out_of_command(_within_limit(command), self.keys.setdefault("env", {}))
 
     def set_variables(self, variables: dict[str, str]) -> list[str]:
         """Put variables under `env`, and return the lines that set those which `env` would refuse."""
+        if len(variables) > _MAX_VARIABLES:
+            raise CannotImportError(f"It has too many variables: the limit is {_MAX_VARIABLES}.")
         lines = []
         for name, value in variables.items():
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 self.drop(name, "it cannot name a variable")
                 continue
-            safe = self.credentials.out_of_variable(name, value)
+            safe = self.credentials.out_of_variable(name, _within_limit(value))
             if unexpanded_variable(name, safe):
                 quoted = value.replace("'", "'\\''")
                 lines.append(self.as_command(f"export {name}='{quoted}'"))
@@ -115,3 +121,9 @@ class Job:
 
     def note_it_was_silent(self) -> None:
         self.note("Its answers were sent nowhere. Now each is a notice, unless the agent answers SKIP.")
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_FILE_SIZE:
+        raise CannotImportError(f"It is too long: a routine's file can be {MAX_FILE_SIZE // 1024} KiB at most.")
+    return text

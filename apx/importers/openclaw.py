@@ -88,7 +88,6 @@ def _translate(job: Job, record: Record) -> None:
 
 def _set_schedule(job: Job, schedule: Record) -> None:
     kind = schedule.word("kind")
-    schedule.ignore("anchorMs")
     if kind == "cron":
         schedules.set_library_cron(job, schedule.text("expr", "cron"), seconds_at=0)
         schedules.set_zone(job, schedule.text("tz"))
@@ -96,7 +95,9 @@ def _set_schedule(job: Job, schedule: Record) -> None:
         if stagger:
             job.note(f"It started up to {format_duration(max(1, round(stagger / 1000)))} late, and now starts on time.")
     elif kind == "every":
-        schedules.set_interval(job, (schedule.number("everyMs") or 0) / 1000)
+        anchor = schedule.number("anchorMs")
+        known_slot = None if anchor is None else anchor / 1000
+        schedules.set_interval(job, (schedule.number("everyMs") or 0) / 1000, known_slot)
     elif kind == "at":
         schedules.set_once(job, schedule.text("at", "atMs"), UTC)
     elif kind in ("on-exit", "stream"):

@@ -82,12 +82,13 @@ def _translate(job: Job, record: Record) -> None:
 
 
 def _set_schedule(job: Job, record: Record) -> None:
+    next_slot = schedules.recorded_slot(record.text("next_run_at"))
     schedules.set_zone(job, "")
     if isinstance(record.value("schedule"), dict):
         schedule = record.section("schedule")
         kind, value = schedule.word("kind"), schedule.text("cron", "at")
         if kind == "every":
-            schedules.set_interval(job, (schedule.number("minutes") or 0) * MINUTE)
+            schedules.set_interval(job, (schedule.number("minutes") or 0) * MINUTE, next_slot)
             return
     else:
         match = re.fullmatch(r"(every|once|cron|manual)?[:\s]*(.*)", record.word("schedule") or "manual", re.DOTALL)
@@ -102,7 +103,7 @@ def _set_schedule(job: Job, record: Record) -> None:
             schedules.set_schedule(job, "manual")
         case "every":
             try:
-                schedules.set_interval(job, parse_duration(value))
+                schedules.set_interval(job, parse_duration(value), next_slot)
             except ValueError as error:
                 raise CannotImportError(str(error)) from None
         case _:

@@ -140,7 +140,7 @@ def jobs_of(records: list[Any], path: Path) -> Iterator[tuple[Job, Record]]:
             record = Record(data)
             job.source_id = record.text("id", "jobId")
             job.name = " ".join(record.text("name").split()) or job.source_id or job.name
-            job.keys["description"] = job.credentials.masked(record.text("description"))
+            job.keys["description"] = record.text("description")
             if record.switch("enabled") is False:
                 job.note("It was off there too.")
         yield job, record

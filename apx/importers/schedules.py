@@ -65,13 +65,16 @@ def set_library_cron(job: Job, expression: str, *, seconds_at: int) -> None:
     set_vixie_cron(job, " ".join(fields))
 
 
-def set_interval(job: Job, seconds: float | None) -> None:
+def set_interval(job: Job, seconds: float | None, known_slot: float | None = None) -> None:
+    """Set an interval, in step with a past or a coming slot if the tool has recorded one."""
     if not seconds:
         raise CannotImportError("Its schedule does not say how often.")
     whole = max(1, round(seconds))
     if whole >= MIN_INTERVAL:
         set_schedule(job, f"every {whole}s")
-        job.note("Its interval is the same, but counts from this import, so it falls at other times.")
+        if known_slot is not None:
+            now = int(time.time())
+            job.interval_start = now - (now - int(known_slot)) % whole
         return
     # Only cron can be as frequent as this.
     minutes = max(1, round(whole / MINUTE))
@@ -95,8 +98,16 @@ def set_once(job: Job, moment: str, assumed_zone: tzinfo) -> None:
     set_schedule(job, f"once at {at.isoformat()}")
 
 
+def recorded_slot(moment: str) -> float | None:
+    """Read a time from a tool's bookkeeping, which is no reason to refuse a job."""
+    try:
+        return datetime.fromisoformat(moment).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
 def slots_of(job: Job) -> schedule.Slots:
-    return schedule.Slots(schedule.parse(job.keys["schedule"]), zone_of(job), int(time.time()))
+    return schedule.Slots(schedule.parse(job.keys["schedule"]), zone_of(job), job.interval_start or int(time.time()))
 
 
 def _without_long_step(job: Job, field: str, size: int) -> str:

@@ -11,7 +11,7 @@ from apx.importers import destinations
 from apx.importers.job import Job
 from apx.importers.routine_file import imported_before, marks_for, render
 from apx.importers.skills import skill_files
-from apx.ledger import projects
+from apx.ledger import projects, routines
 from apx.ledger.projects import Project
 from apx.reconcile.diff import applied_state, reconcile_lock
 from apx.reconcile.edit_routines import RoutineFile, routine_id_for, save_routines
@@ -23,7 +23,7 @@ from apx.spec.documents.editor import Edits, edit
 from apx.spec.models import Model
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
-from apx.system.secrets import REFERENCE
+from apx.system.secrets import MAX_SECRET_LENGTH, REFERENCE
 from apx.workspace import Workspace
 
 
@@ -77,6 +77,7 @@ class _Batch:
         self._new_secrets: dict[str, str] = {}
         self._new_models: dict[str, Model] = {}
         self._routines: dict[str, RoutineFile] = {}
+        self._interval_starts: dict[str, int] = {}
         self._skills: dict[str, bytes] = {}
 
     def add_all(self, jobs: list[Job], marks: list[str]) -> list[Outcome]:
@@ -107,6 +108,7 @@ class _Batch:
         if self._project.key:
             applied = applied_state(workspace, self._project)
             save_routines(workspace, self._project, applied, self._routines, Via.COMMAND)
+            routines.set_interval_starts(workspace.ledger, self._project.key, self._interval_starts)
             return
         for routine in self._routines.values():
             write_atomically(self._project.folder / routine.path, routine.content)
@@ -124,15 +126,21 @@ class _Batch:
             return Outcome(job.name, job.place, "already imported", self._known[mark])
         if job.refusal:
             return Outcome(job.name, job.place, "skipped", notes=[mask(job.refusal)])
+        if any("\0" in value or len(value) > MAX_SECRET_LENGTH for value in job.credentials.values.values()):
+            return Outcome(job.name, job.place, "skipped", notes=["A credential of its cannot be kept as a secret."])
         config = self._workspace.config
         destinations.set_zone(job, config)
         destinations.set_agent(job, self._workspace.home, self._project.folder)
         destinations.set_channel(job, config)
         models = destinations.set_model(job, self._models)
+        keeps_step = bool(job.interval_start and self._project.key)
+        if job.keys["schedule"].startswith("every ") and not keeps_step:
+            job.note("Its interval is the same, but counts from when it is applied, so it falls at other times.")
         skills = dict(skill_files(job, self._project.folder))
         routine_id = self._free_id(job.name)
         names = self._secret_names(job, tool=mark.split()[0])
         job.keys = _with_secret_names(job.keys, names)
+        job.keys["description"] = mask(job.keys.get("description", ""))
         job.notes = list(map(mask, job.notes))
         file = RoutineFile(f"{ROUTINES}/{routine_id}.yaml", render(job, routine_id, mark))
         try:
@@ -141,6 +149,8 @@ class _Batch:
             return Outcome(job.name, job.place, "skipped", notes=[mask(each.message) for each in error.problems])
         self._taken.add(routine_id.casefold())
         self._routines[routine_id] = file
+        if job.interval_start and not job.follows:
+            self._interval_starts[routine_id] = job.interval_start
         self._models |= models
         self._new_models |= models
         self._skills |= {path: _with_secret_names(text.decode(), names).encode() for path, text in skills.items()}

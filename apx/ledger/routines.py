@@ -1,7 +1,7 @@
 """Applied routines, and where each stands in its schedule."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -330,3 +330,12 @@ def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
         WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
     rows = ledger.rows(sql, routine_key, MAX_RECENT_RUNS)
     return list(map(RecentRun._make, reversed(rows)))
+
+
+def set_interval_starts(ledger: Ledger, project_key: int, starts: Mapping[str, int]) -> None:
+    """Make the intervals of routines that are off count from these moments, given by routine id."""
+    with ledger.transaction():
+        for routine_id, start in starts.items():
+            ledger.execute(
+                "UPDATE routines SET since = ? WHERE project_key = ? AND id = ?", start, project_key, routine_id
+            )

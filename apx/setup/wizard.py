@@ -11,6 +11,7 @@ from apx.setup import config_edits
 from apx.setup.channel import ChannelQuestions
 from apx.setup.chatgpt import sign_in_to_chatgpt
 from apx.setup.config_edits import ConfigEntry, channel_entry, model_entry, reusable_api_key
+from apx.setup.imports import offer_imports
 from apx.setup.model import ModelQuestions
 from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
 from apx.spec.config import Config
@@ -60,6 +61,7 @@ def run_interactive(workspace: Workspace, prompter: Prompter, api_url: str | Non
     retry_until_ok(prompter, lambda: _ask_timezone(workspace, prompter))
     if not _has_secretary(workspace):
         _offer_secretary(workspace, prompter)
+    offer_imports(workspace, prompter)
     prompter.heading("Service")
     try:
         _offer_service(workspace, prompter)

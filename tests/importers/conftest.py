@@ -10,6 +10,8 @@ def user_home(tmp_path, monkeypatch):
     home = tmp_path / "user"
     home.mkdir()
     monkeypatch.setenv("HOME", str(home))
+    for name in ("HERMES_HOME", "HERMES_TIMEZONE", "OPENCLAW_STATE_DIR"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 

@@ -16,6 +16,7 @@ from apx.importers import schedules, tools
 from apx.importers.job import Job
 from apx.setup.imports import offer_imports
 from tests.setup.test_wizard import Owner
+from tests.support.apx import moment
 
 FLOUR = {
     "id": "0001",
@@ -94,6 +95,18 @@ def test_openclaws_database_is_read_while_open_and_left_as_it_was(imports):
 def test_an_openclaw_schedule_has_the_same_slots_or_says_how_they_differ(imports, schedule, expected, note):
     [job] = imports("openclaw", [FLOUR | {"schedule": schedule}])
     assert (job["schedule"], note in job["notes"]) == (expected, True)
+
+
+def test_an_interval_stays_in_step_with_its_job(imports, apx, clock):
+    anchor = moment("2026-05-01T01:17") * 1000
+    imports("openclaw", [FLOUR | {"schedule": {"kind": "every", "everyMs": 7_200_000, "anchorMs": anchor}}])
+    imports("hermes", [OVEN | {"schedule": {"kind": "interval", "minutes": 90}, "next_run_at": "2027-01-04T10:05+01"}])
+
+    for routine in ("flour-check", "oven-log"):
+        apx.ok("routines", "on", routine)
+
+    slots = [moment(routine["next"]) for routine in apx.json("routines")]
+    assert slots == [moment("2027-01-04T09:17"), moment("2027-01-04T09:05")]
 
 
 def test_active_hours_become_between(imports):

@@ -128,6 +128,11 @@ def test_a_secret_that_has_the_name_already_is_kept(imports, workspace):
     assert workspace.secrets.get("crontab-token") == "mine-mine"
 
 
+def test_a_command_that_cron_cut_short_is_skipped_with_the_fix(imports):
+    [job] = imports("crontab", "0 3 * * * tar cf backup-$(date +%F).tar shop\n")
+    assert (job["status"], "Write each as `\\%`" in job["notes"]) == ("skipped", True)
+
+
 def test_a_system_crontab_has_a_user_before_each_command(imports):
     imports.file("cron.d/shop", "0 3 * * * baker /opt/bake.sh\n")
     imports.file("cron.d/shop.dpkg-old", "0 4 * * * baker /opt/old.sh\n")
