@@ -27,6 +27,7 @@ class ExtensionStatus:
     source: str
     unset_secrets: list[str]
     troubles: list[str]
+    """Its problems. `--json` has had this name since the first release."""
 
 
 def list_extensions(workspace: Workspace) -> list[ExtensionStatus]:

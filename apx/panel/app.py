@@ -54,4 +54,4 @@ async def _confirm_sign_in(request: Request) -> Response:
 
 
 async def _not_found(request: Request, error: Exception) -> Response:
-    return HTMLResponse(render_bare("trouble.html", message="There is no page at this address.", needs=()), 404)
+    return HTMLResponse(render_bare("error.html", message="There is no page at this address.", needs=()), 404)

@@ -112,9 +112,9 @@ def page(path: str, view: Callable[[PageRequest], str]) -> Route:
         try:
             return HTMLResponse(view(page_request))
         except (LedgerError, OSError) as error:
-            return HTMLResponse(page_request.render_fragment("trouble.html", message=str(error), needs=()), 503)
+            return HTMLResponse(page_request.render_fragment("error.html", message=str(error), needs=()), 503)
         except ApxError as error:
-            return HTMLResponse(page_request.render_page("trouble.html", message=str(error)), 404)
+            return HTMLResponse(page_request.render_page("error.html", message=str(error)), 404)
 
     return download(path, respond)
 

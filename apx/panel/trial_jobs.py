@@ -48,10 +48,10 @@ class TrialJob:
             with closing(workspace):
                 self.result = asyncio.run(self._until_stopped(work(workspace, self._report)))
         except (ApxError, OSError) as error:
-            self.result = {"trouble": str(error)}
+            self.result = {"failure": str(error)}
         except Exception:
             log.exception("A trial broke: this is a bug in apx")
-            self.result = {"trouble": "This is a bug in apx. The log of `apx serve` says where."}
+            self.result = {"failure": "This is a bug in apx. The log of `apx serve` says where."}
 
     async def _until_stopped(self, work: Awaitable[dict[str, Any]]) -> dict[str, Any]:
         task = asyncio.ensure_future(work)
@@ -62,7 +62,7 @@ class TrialJob:
                 break
         with contextlib.suppress(asyncio.CancelledError):
             return await task
-        return {"trouble": "It was stopped."}
+        return {"failure": "It was stopped."}
 
     def _report(self, line: str) -> None:
         (self._last_lines if self._first_line else self._first_line).append(line)

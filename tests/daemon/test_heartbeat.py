@@ -76,7 +76,7 @@ def test_a_new_address_or_a_clock_set_back_does_not_delay_the_next_ping(workspac
     assert monitor.pings == ["/old", "/new", "/new"]
 
 
-def test_each_trouble_is_logged_once_and_never_with_the_address(workspace, monitor, logged):
+def test_each_error_is_logged_once_and_never_with_the_address(workspace, monitor, logged):
     workspace.config = Config(heartbeat="secret://beat")
     heartbeat, minutes = Heartbeat(workspace, lambda: True), iter(range(0, 6000, 60))
     monitor.status = 404

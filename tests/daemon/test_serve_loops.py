@@ -70,7 +70,7 @@ def test_a_step_that_fails_does_not_end_its_loop():
     async def step():
         calls.append(time.time())
         if len(calls) == 1:
-            raise OSError("passing trouble")
+            raise OSError("transient error")
 
     async def main():
         loop = serve.Loop(step)

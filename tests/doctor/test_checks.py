@@ -43,7 +43,7 @@ def test_a_new_home_is_not_broken_and_is_told_what_to_do_next(apx):
     assert "`apx service install`" in said.out
 
 
-def test_each_model_is_really_asked_and_its_trouble_is_told_without_its_key(apx, workspace, model):
+def test_each_model_is_really_asked_and_its_error_is_shown_without_its_key(apx, workspace, model):
     workspace.secrets.set("stale", "sk-revoked-key")
 
     def answer(request):

@@ -31,25 +31,25 @@ def test_mail_reaches_a_real_smtp_server_with_its_text_as_text(notifier, mail, t
 
 
 @pytest.mark.parametrize(
-    ("answer", "trouble"),
+    ("answer", "failure"),
     [("451 Try later", Failure.TRANSIENT), ("554 Rejected", Failure.PERMANENT), (HANG_UP, Failure.UNKNOWN)],
 )
-def test_a_mail_servers_answer_decides_whether_to_try_again(mail, answer, trouble):
+def test_a_mail_servers_answer_decides_whether_to_try_again(mail, answer, failure):
     mail.script(answer)
 
-    assert send(mail.config()["url"], "apx", "Hello")[0] == trouble
+    assert send(mail.config()["url"], "apx", "Hello")[0] == failure
 
 
 @pytest.mark.parametrize(
-    ("answer", "trouble"),
+    ("answer", "failure"),
     [((200, {}), None), ((503, {}), Failure.TRANSIENT), ((403, {}), Failure.PERMANENT), (HANG_UP, Failure.UNKNOWN)],
 )
-def test_a_web_services_answer_decides_whether_to_try_again(answer, trouble):
+def test_a_web_services_answer_decides_whether_to_try_again(answer, failure):
     with TelegramServer() as service:
         service.script(answer)
         outcome, reason = send(f"json://127.0.0.1:{service.server_port}/private-path", "apx", "Hello")
 
-    assert outcome == trouble
+    assert outcome == failure
     assert "private-path" not in reason
 
 

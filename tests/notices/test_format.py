@@ -46,7 +46,7 @@ def test_markdown_never_loses_a_word_and_its_spans_stay_inside(source):
 
 
 @given(markdown, st.integers(4, 30), st.integers(4, 8))
-def test_parts_fit_and_keep_every_character_with_its_formatting(source, most_units, most_spans):
+def test_parts_fit_and_keep_every_character_with_its_formatting(source, max_units, max_spans):
     def styled_characters(piece):
         return [
             (character, [(span.style, span.url) for span in piece.spans if span.start <= place < span.end])
@@ -55,17 +55,17 @@ def test_parts_fit_and_keep_every_character_with_its_formatting(source, most_uni
         ]
 
     whole = from_markdown(source)
-    parts = list(split(whole, most_units, most_spans))
+    parts = list(split(whole, max_units, max_spans))
 
-    assert all(part.text.strip() and utf16_length(part.text) <= most_units for part in parts)
+    assert all(part.text.strip() and utf16_length(part.text) <= max_units for part in parts)
     assert [pair for part in parts for pair in styled_characters(part)] == styled_characters(whole)
     assert load(dump(parts)) == parts
 
 
 @pytest.mark.parametrize("character", ["🇪🇸", "👍🏽", "e\u0301", "👩‍💻", "1️⃣"])
 def test_no_cut_goes_through_a_character_of_several_code_points(character):
-    for most_units in range(96, 104):
-        assert not any(part.text.replace(character, "") for part in split(RichText(character * 90), most_units))
+    for max_units in range(96, 104):
+        assert not any(part.text.replace(character, "") for part in split(RichText(character * 90), max_units))
 
 
 def test_signs_that_say_added_and_removed_are_not_made_into_bullets():

@@ -75,7 +75,7 @@ def test_the_token_is_private_survives_a_restart_and_is_each_homes_own(open_pane
     assert stat.S_IMODE((apx.home / "state" / "panel-token").stat().st_mode) == 0o600
 
 
-def test_healthz_needs_no_token_and_tells_of_trouble(open_panel):
+def test_healthz_needs_no_token_and_reports_problems(open_panel):
     health = [True]
     with open_panel(lambda: health[0]) as panel:
         assert panel.stranger("GET", "/healthz", headers={"Host": "shop.example"}).status_code == 200

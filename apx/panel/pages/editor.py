@@ -70,11 +70,11 @@ def preview(request: PageRequest) -> ActionResult:
         draft = _draft(request, routine, routine_id=_new_id(request, fallback="…"))
         file = _diff_preview(request, project, routine, draft)
     except ApxError as error:
-        file = {"trouble": str(error)}
+        file = {"failure": str(error)}
     try:
         coming: dict[str, Any] = {"slots": _next_three_slots(request, routine)}
     except FieldError as error:
-        coming = {"trouble": str(error)}
+        coming = {"failure": str(error)}
     return ActionResult(
         regions={
             "file": request.render_fragment("draft.html", **file),

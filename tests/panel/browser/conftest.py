@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PROXY_NAME = "apx.home.test"
-PATIENCE = 20_000
+TIMEOUT_MS = 20_000
 
 
 @pytest.fixture(scope="package")
@@ -15,7 +15,7 @@ def browser():
     chromium = shutil.which("chromium")
     if not chromium:
         pytest.skip("There is no chromium on PATH.")
-    expect.set_options(timeout=PATIENCE)
+    expect.set_options(timeout=TIMEOUT_MS)
     arguments = [*QUIET, "--no-proxy-server", f"--host-resolver-rules=MAP {PROXY_NAME} 127.0.0.1"]
     with (
         sync_playwright() as playwright,
@@ -28,7 +28,7 @@ def browser():
 def window(browser):
     """One for all the tests: a window costs more than most of them. Each panel has a port and a cookie of its own."""
     page = browser.new_page(reduced_motion="reduce", ignore_https_errors=True, has_touch=True)
-    page.set_default_timeout(PATIENCE)
+    page.set_default_timeout(TIMEOUT_MS)
     return page
 
 
@@ -36,21 +36,21 @@ def window(browser):
 def page(window):
     """No script may fail, and nothing may run into the security policy."""
 
-    def note(trouble):
-        troubles.append(str(trouble))
+    def note(error):
+        errors.append(str(error))
 
     def note_policy(line):
         if "Content Security Policy" in line.text:
             note(line.text)
 
-    troubles = []
+    errors = []
     window.on("pageerror", note)
     window.on("console", note_policy)
     yield window
     window.goto("about:blank")
     window.remove_listener("pageerror", note)
     window.remove_listener("console", note_policy)
-    assert troubles == []
+    assert errors == []
 
 
 @pytest.fixture
