@@ -7,7 +7,7 @@ from apx.notices.channel_status import send_test
 from apx.notices.channels.telegram import Chat, recent_chats, recent_writers
 from apx.notices.channels.transport import SendError
 from apx.setup.config_edits import ConfigEntry, Credential, channel_entry, default_channel_of_type, save
-from apx.setup.prompts import Prompter, check_and_save, retry_until_ok
+from apx.setup.prompts import Prompter, check_and_save, confirm_arrival, retry_until_ok
 from apx.spec.channels import TELEGRAM_API, Telegram
 from apx.workspace import Workspace
 
@@ -37,6 +37,7 @@ class ChannelQuestions:
     def _send_test(self, name: str) -> None:
         warning = asyncio.run(send_test(self._workspace, name))
         self._prompter.tell("Sent.")
+        confirm_arrival(self._workspace.config.channels[name].type, warning, self._prompter)
         if warning:
             self._prompter.warn(warning)
 

@@ -34,6 +34,12 @@ class ConfigEntry:
     """The edits go key by key, so that the entry's other keys and its comments stay."""
     credential: Credential | None = None
 
+    @property
+    def channel_type(self) -> str | None:
+        """The type of the channel that this adds, or None for a model."""
+        kind = self.edits.get(("channels", self.name, "type"))
+        return str(kind) if kind else None
+
     def with_credential_as(self, text: str) -> Edits:
         edits = dict(self.edits)
         if self.credential:

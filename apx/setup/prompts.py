@@ -33,6 +33,8 @@ def check_and_save(workspace: Workspace, entry: ConfigEntry, prompter: Prompter)
         progress, success, noun = "Sending a test message…", "Sent", "credential"
     prompter.tell(progress)
     warning = config_edits.check_entry(workspace, entry)
+    if entry.channel_type:
+        confirm_arrival(entry.channel_type, warning, prompter)
     secret = config_edits.save(workspace, entry)
     message = f"{success}. Saved as `{entry.name}`"
     if secret:
@@ -40,6 +42,14 @@ def check_and_save(workspace: Workspace, entry: ConfigEntry, prompter: Prompter)
     prompter.tell(f"{message}.")
     if warning:
         prompter.warn(warning)
+
+
+def confirm_arrival(channel_type: str, warning: str | None, prompter: Prompter) -> None:
+    """Ask whether a test message arrived, where the service may accept one and then drop it. Raise ApxError if not."""
+    if channel_type != "whatsapp" or prompter.confirm("Did it arrive on your phone?"):
+        return
+    advice = warning or "Check your number, and that the template is approved."
+    raise ApxError(f"WhatsApp accepted the message, but did not deliver it. {advice}")
 
 
 def retry_until_ok(prompter: Prompter, attempt: Callable[[], None]) -> None:
