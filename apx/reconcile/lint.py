@@ -21,6 +21,7 @@ from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.spec.sources import fixed_folder
 from apx.system.clock import WEEK
+from apx.system.clone_paths import where_runs_happen
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
 from apx.timetable.slots import next_slot, runs_here
@@ -151,7 +152,8 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
         if "pre_output" in PLACEHOLDER.findall(command):
             yield 'Nothing is filled in inside a command: use "$APX_PRE_OUTPUT".'
         script = _OWN_SCRIPT.match(command)
-        if script and folder.is_dir() and not (folder / script[0]).exists():
+        places = (folder, where_runs_happen(folder))
+        if script and folder.is_dir() and not any((place / script[0]).exists() for place in places):
             yield f"{script[0]} does not exist in the project."
     if spec.max_silence and 0 < _runs_per_week(spec) * spec.max_silence < 0.9 * WEEK:
         yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."
