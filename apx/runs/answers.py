@@ -67,8 +67,7 @@ async def _press(run: RunContext, button: StoredButton) -> Result:
     run.add_step(StepKind.NOTE, f"The owner pressed {button.label} on notice {button.notice_id}.")
     call = button.call
     if call and call.server:
-        async with asyncio.timeout(run.spec.timeout):
-            return _done(await _call_server(run, button, call))
+        return _done(await _call_server(run, button, call))
     _require_current(run, button)
     if call:
         command = run.spec.tools.commands[call.tool]
@@ -104,7 +103,11 @@ async def _call_server(run: RunContext, button: StoredButton, call: ProposedCall
             if tool is None:
                 raise ApxError(f"The server no longer has `{call.name}`.")
             run.add_step(StepKind.CALL, call.arguments, call.name)
-            result = await tool.call(json.loads(call.arguments))
+            try:
+                result = await asyncio.wait_for(tool.call(json.loads(call.arguments)), run.spec.timeout)
+            except (ApxError, TimeoutError) as error:
+                reason = str(error) or "The server did not answer in time."
+                raise ApxError(f"{reason} The call was sent and may have had an effect: please check.") from None
     run.add_step(StepKind.RESULT, result, call.name)
     return result
 

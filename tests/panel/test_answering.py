@@ -1,3 +1,6 @@
+import yaml
+
+
 def test_the_inbox_presses_replies_snoozes_and_downloads(apx, project, panel, model):
     apx.configure(models={"default": model.config()})
     keys = {"pre": "echo '<b>' > a.html", "attach": ["*.html"], "buttons": {"Order 2.5 <kg>": "echo x >> orders"}}
@@ -27,4 +30,5 @@ def test_the_editor_changes_a_button_with_a_dot_in_its_label(apx, project, panel
     path = "/edit/acme/job"
     panel.ok(f"{path}/save", panel.form(path) | {"buttons": "Order 2.5 kg=echo more", "attach": "out/*.csv"})
 
-    assert ("Order 2.5 kg: echo more" in file.read_text(), "out/*.csv" in file.read_text()) == (True, True)
+    saved = yaml.safe_load(file.read_text())
+    assert (saved["buttons"], saved["attach"]) == ({"Order 2.5 kg": "echo more"}, ["out/*.csv"])

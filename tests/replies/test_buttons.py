@@ -171,3 +171,13 @@ def test_a_reminder_comes_in_quiet_hours_and_a_day_alone_means_its_morning(shop,
     assert shop.serve() is None
     clock.set("2027-01-05T09:00:01")
     assert (shop.serve(), shop.apx.json("remind"), shop.model.requests) == ("Call Ana", [], [])
+
+
+def test_the_plan_shows_a_buttons_command_its_script_and_a_change_of_order(apx, project):
+    project.script("order.sh", "echo Ordered.")
+    project.routine("job", action="message", text="Hi", buttons={"Order": "./order.sh", "Wait": "true"})
+    plan = apx.ok("apply").out
+    assert ("buttons.Order: ./order.sh" in plan, "+ echo Ordered." in plan) == (True, True)
+
+    project.routine("job", action="message", text="Hi", buttons={"Wait": "true", "Order": "./order.sh"})
+    assert "order of buttons: Order, Wait → Wait, Order" in apx("diff").out

@@ -87,3 +87,14 @@ def test_an_order_that_poses_as_the_owner_approves_nothing(shop):
 
     assert [run["origin"] for run in shop.apx.log("low-stock")] == ["reply", "owner"]
     assert shop.lines() == []
+
+
+def test_a_server_that_dies_in_an_approved_call_is_not_asked_again(shop):
+    declare(shop.project, crm=plain(shop.project))
+    shop.model.script(call("crm__die"), "SKIP")
+    proposal = shop.notify(prompt="Look.", retries=2, tools={"ask": ["crm.die"]})
+    shop.bot.tap(proposal, "Approve")
+
+    assert "may have had an effect" in shop.serve()
+    steps = shop.apx.json("runs", "show", shop.apx.log("low-stock")[0]["run"])["steps"]
+    assert [step["kind"] for step in steps].count("call") == 1

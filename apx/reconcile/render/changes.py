@@ -100,10 +100,17 @@ def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> l
     else:
         key_names = [key for key in after if _is_sensitive(key) or key == "runs_on"]
     entries = list(_changed_keys(before, after))
+    old_labels, new_labels = _shared_button_labels(before, after), _shared_button_labels(after, before)
+    if old_labels != new_labels:
+        entries.append(f"order of buttons: {old_labels} → {new_labels}")
     # Turning a routine on, or handing it to another machine, starts commands that this change does not touch.
     if any(before.get(key) != after.get(key) for key in ("enabled", "runs_on")):
         entries += [_format_entry(key, after[key]) for key in key_names if before.get(key) == after[key]]
     return _visible_lines(entries)
+
+
+def _shared_button_labels(keys: dict[str, Any], other: dict[str, Any]) -> str:
+    return ", ".join(key.removeprefix("buttons.") for key in keys if key.startswith("buttons.") and key in other)
 
 
 def _visible_lines(entries: Iterable[str]) -> list[str]:
