@@ -186,3 +186,17 @@ def test_a_call_to_a_servers_tool_that_no_run_used_is_not_counted_as_quiet(live,
     model.script(read, call("crm__orders"), "SKIP")
 
     assert statuses(apx) == ["unrecorded_call"]
+
+
+def test_a_commit_that_waits_on_a_followed_remote_is_replayed(agent, apx, project, model, monkeypatch, tmp_path):
+    project.routine("job", prompt="Old.")
+    project.commit()
+    monkeypatch.chdir(tmp_path)
+    apx.ok("apply", f"file://{project.folder}", "--manual")
+    agent.run_applied("News.")
+    project.routine("job", prompt="New.")
+    project.commit()
+    model.script("SKIP", when="New.")
+
+    assert "would speak 0 times, not 1" in apx.ok("diff", "acme", "--replay", 14).out
+    assert "Add this to .apc/tests/job.yaml" in apx("runs", "keep", 1).err
