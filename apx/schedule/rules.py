@@ -1,6 +1,5 @@
 """The calendar rules that leave slots out of a schedule: `between`, `except` and `until`."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, tzinfo
@@ -10,8 +9,6 @@ from typing import NamedTuple
 from apx.schedule.durations import parse_time_of_day
 from apx.schedule.public_holidays import is_holiday
 from apx.system.clock import DAY, HOUR, MINUTE, utc_offset
-
-log = logging.getLogger(__name__)
 
 _ISO_DAY = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
 
@@ -56,8 +53,10 @@ class Holidays(NamedTuple):
         try:
             return is_holiday(self.place, day)
         except ValueError as error:
+            import logging
+
             # The place was checked when its file was read. A look-up that fails now must not stop the scheduler.
-            log.error("%s is taken to be no holiday. %s", day, error)
+            logging.getLogger(__name__).error("%s is taken to be no holiday. %s", day, error)
             return False
 
 

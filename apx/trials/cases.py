@@ -17,7 +17,7 @@ from apx.spec.routine import Call
 from apx.trials import candidates
 from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
-from apx.trials.offline import CHARS_PER_TOKEN, Asker, Question, input_of
+from apx.trials.offline import CHARS_PER_TOKEN, Question, QuestionPool, input_of
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
 from apx.workspace import Workspace
@@ -80,13 +80,13 @@ async def run_cases(
     repeat: int,
     progress: Callable[[str], None],
 ) -> list[CaseResult]:
-    asker = Asker()
+    pool = QuestionPool()
     total = sum(len(cases) for _, cases in suites)
     done = 0
 
     async def run_case(run: RunContext, case: Case) -> CaseResult:
         nonlocal done
-        answers = await asyncio.gather(*(_answer(asker, run, case) for _ in range(repeat)))
+        answers = await asyncio.gather(*(_answer(pool, run, case) for _ in range(repeat)))
         done += 1
         progress(f"{done} of {total} cases")
         return CaseResult(run.routine.id, case, answers)
@@ -98,7 +98,7 @@ async def run_cases(
         return await asyncio.gather(*(run_case(run, case) for run, cases in runs for case in cases))
 
 
-async def _answer(asker: Asker, run: RunContext, case: Case) -> Answer:
+async def _answer(pool: QuestionPool, run: RunContext, case: Case) -> Answer:
     pre = input_of(case, run.spec)
     if pre.broken and not agent_sees_pre_failure(run, pre):
         return Answer(Verdict.FAILED, pre.broken)
@@ -106,4 +106,4 @@ async def _answer(asker: Asker, run: RunContext, case: Case) -> Answer:
     if closed:
         return Answer(Verdict.QUIET, f"({closed})")
     tokens = _BASE_TOKENS + len(f"{run.spec.prompt}{case}") // CHARS_PER_TOKEN
-    return await asker.ask(run, Question(with_any_call_to(case, WRITING_TOOLS), tokens, case.calls))
+    return await pool.ask(run, Question(with_any_call_to(case, WRITING_TOOLS), tokens, case.calls))

@@ -37,7 +37,7 @@ class Question:
     """This and `instructions` are sent in place of what the files say today."""
 
 
-class Asker:
+class QuestionPool:
     """Asks several questions at once, but only as many as what is left of `daily_tokens` should cover."""
 
     def __init__(self) -> None:

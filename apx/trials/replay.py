@@ -16,7 +16,7 @@ from apx.system import scripts
 from apx.system.text import pluralize
 from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
-from apx.trials.offline import CHARS_PER_TOKEN, Asker, Question, tokens_left
+from apx.trials.offline import CHARS_PER_TOKEN, Question, QuestionPool, tokens_left
 from apx.trials.recordings import Recording, read_recording
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
@@ -99,19 +99,21 @@ async def replay(
 ) -> list[Replay]:
     """Replay each edit on its routine's last runs. What they will cost goes to `progress` before any is asked."""
     async with open_runner(workspace) as runner:
-        asker = Asker()
-        replayers = [_Replayer(runner, asker, edit, limit, progress) for edit in edits]
+        pool = QuestionPool()
+        replayers = [_Replayer(runner, pool, edit, limit, progress) for edit in edits]
         for replayer in replayers:
             replayer.announce()
         return await asyncio.gather(*(replayer.compare_all() for replayer in replayers))
 
 
 class _Replayer:
-    def __init__(self, runner: Runner, asker: Asker, edit: Edit, limit: int, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self, runner: Runner, pool: QuestionPool, edit: Edit, limit: int, progress: Callable[[str], None]
+    ) -> None:
         workspace, after = runner.workspace, edit.after
         if not ACTIONS[after.spec.action].uses_model:
             raise ApxError(f"`{after.routine.id}` calls no model, so there is nothing to replay.")
-        self._asker, self._edit, self._progress = asker, edit, progress
+        self._pool, self._edit, self._progress = pool, edit, progress
         self._new_run = after.new_run(runner)
         self._old_run = (edit.before or replace(after, model=None)).new_run(runner)
         zone = workspace.config.zone_for(after.spec.timezone)
@@ -164,10 +166,10 @@ class _Replayer:
         if obstacle:
             return Comparison(recording, obstacle)
         question = self._question(recording)
-        new = await self._asker.ask(self._new_run, question)
+        new = await self._pool.ask(self._new_run, question)
         again = None
         if judge(recording.answer, new, None) is Status.NOISE:
-            again = await self._asker.ask(self._old_run, self._as_it_was(question, recording))
+            again = await self._pool.ask(self._old_run, self._as_it_was(question, recording))
         self._done += 1
         self._progress(f"{self._new_run.routine.id}: {self._done} of {len(self._to_ask)}")
         return Comparison(recording, judge(recording.answer, new, again), new, again)

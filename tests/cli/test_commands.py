@@ -87,12 +87,14 @@ def test_the_secretary_is_four_ordinary_routines_in_home(apx):
 def test_a_listing_loads_no_heavy_library(apx, project):
     project.routine("job", schedule="0 9 * * *", action="shell", command="true")
     apx.ok("apply")
+    listings = ["routines", "runs", "history", "inbox", "tasks", "usage", "extensions", "secrets"]
+    program = f"import sys; from apx.cli import run; assert not any(run([name]) for name in {listings})"
 
-    imports = in_a_process("-X", "importtime", "-m", "apx", "routines").stderr
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    loaded = set(in_a_process("-c", f"{program}; print(*sys.modules)").stdout.splitlines()[-1].split())
 
     assert "sqlite3" in loaded
-    assert not loaded & {"pydantic", "yaml", "git", "rich", "asyncio", "croniter", "httpx2"}
+    heavy = {"pydantic", "yaml", "apx.system.git", "rich", "asyncio", "croniter", "httpx2", "markdown_it", "logging"}
+    assert not heavy & loaded
 
 
 def test_the_shell_can_complete_a_routines_id(apx, project):

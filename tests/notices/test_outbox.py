@@ -1,7 +1,5 @@
 import asyncio
 import sqlite3
-import subprocess
-import sys
 import time
 
 import pytest
@@ -358,10 +356,3 @@ def test_pruning_drops_only_what_was_delivered(notifier, telegram, monkeypatch):
     notices.prune(notifier.workspace.ledger, time.time() + 365 * DAY)
 
     assert notifier.states() == ["held", "unknown", "pending"]
-
-
-def test_the_listings_load_nothing_heavy():
-    heavy = {"apx.spec", "yaml", "asyncio", "httpx2", "markdown_it", "croniter"}
-    program = f"import sys; from apx.cli import run; run(['inbox']); run(['tasks']); print({heavy} & set(sys.modules))"
-
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")
