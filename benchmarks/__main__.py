@@ -3,10 +3,23 @@ import os
 import platform
 import sys
 
-from benchmarks import caching, permissions, replay, replies, sandbox, shapes, sources, targets, tools, trust, year
+from benchmarks import (
+    caching,
+    imports,
+    permissions,
+    replay,
+    replies,
+    sandbox,
+    shapes,
+    sources,
+    targets,
+    tools,
+    trust,
+    year,
+)
 from benchmarks.harness import scratch_site
 
-MODULES = (targets, tools, sandbox, shapes, permissions, trust, caching, sources, replay, replies, year)
+MODULES = (targets, tools, sandbox, shapes, permissions, trust, caching, sources, replay, replies, imports, year)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 

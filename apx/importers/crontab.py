@@ -5,6 +5,7 @@ import pwd
 import re
 import shutil
 import subprocess
+from collections import deque
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +16,7 @@ from apx.importers.job import NO_TIME_LIMIT, CannotImportError, Job
 from apx.importers.records import read_text
 from apx.importers.schedules import set_vixie_cron, set_zone
 from apx.schedule.durations import format_duration
+from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.system.shell import syntax
 from apx.system.text import one_line
 
@@ -37,6 +39,8 @@ _NOT_THE_PROGRAM = re.compile(
     r"|env|nice|ionice|nohup|flock|timeout|sudo|exec|chronic|-.*|[0-9]+\w?|.*\.lock|run|uv"
 )
 _MAX_NAME_LENGTH = 80
+_MAX_COMMENT_LINES = 40
+_MAX_COMMENT_LENGTH = 2000
 
 
 def read_jobs(path: Path | None) -> Iterator[Job]:
@@ -74,11 +78,11 @@ def _names_users(text: str) -> bool:
 
 def _jobs_in(text: str, file: str, *, is_system: bool) -> Iterator[Job]:
     variables: dict[str, str] = {}
-    comments: list[str] = []
+    comments: deque[str] = deque(maxlen=_MAX_COMMENT_LINES)
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = written.strip()
         if line.startswith("#"):
-            comments.append(" ".join(line.strip("#").split()))
+            comments.append(one_line(line.strip("#"), _MAX_COMMENT_LENGTH))
             continue
         variable = _VARIABLE.fullmatch(line)
         if variable:
@@ -86,12 +90,14 @@ def _jobs_in(text: str, file: str, *, is_system: bool) -> Iterator[Job]:
         elif line:
             job = Job(f"line {number}", f"{file}:{number}")
             with job.translation():
-                _translate(job, line, variables, comments, is_system=is_system)
+                _translate(job, line, variables, list(comments), is_system=is_system)
             yield job
-        comments = []
+        comments.clear()
 
 
 def _translate(job: Job, line: str, variables: dict[str, str], comments: list[str], *, is_system: bool) -> None:
+    if len(line) > MAX_COMMAND_SIZE:
+        raise CannotImportError(f"This line is too long: the limit is {MAX_COMMAND_SIZE // 1024} KiB.")
     match = _JOB.fullmatch(line)
     if not match:
         raise CannotImportError("This is neither a variable, nor five fields of time and a command.")

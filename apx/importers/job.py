@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apx.importers.credentials import Credentials
-from apx.spec.limits import MAX_FILE_SIZE
+from apx.spec.limits import MAX_COMMAND_SIZE, MAX_FILE_SIZE
 from apx.spec.mistakes import unexpanded_variable
 from apx.system.clock import DAY
 
@@ -97,7 +97,9 @@ class Job:
 
     def as_command(self, command: str) -> str:
         """Return shell text in which each credential is a variable, and set that variable from a secret."""
-        return self.credentials.out_of_command(_within_limit(command), self.keys.setdefault("env", {}))
+        if len(command) > MAX_COMMAND_SIZE:
+            raise CannotImportError(f"Its command is too long: the limit is {MAX_COMMAND_SIZE // 1024} KiB.")
+        return self.credentials.out_of_command(command, self.keys.setdefault("env", {}))
 
     def set_variables(self, variables: dict[str, str]) -> list[str]:
         """Put variables under `env`, and return the lines that set those which `env` would refuse."""

@@ -9,6 +9,7 @@ from typing import Any
 from apx.errors import ApxError
 from apx.importers.job import CannotImportError, Job
 from apx.spec.documents.json_reader import strict_json
+from apx.spec.limits import MAX_FILE_SIZE
 from apx.system.text import one_line
 
 MAX_SOURCE_SIZE = 16 * 1024 * 1024
@@ -95,6 +96,8 @@ class Record:
             raise CannotImportError(f"`{self._prefix}{key}` should be text.")
         if value is None:
             return ""
+        if isinstance(value, str) and len(value) > MAX_FILE_SIZE:
+            raise CannotImportError(f"`{self._prefix}{key}` is too long: the limit is {MAX_FILE_SIZE // 1024} KiB.")
         if not isinstance(value, str):
             return json.dumps(value)
         return value.encode(errors="replace").decode()
