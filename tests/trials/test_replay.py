@@ -188,10 +188,10 @@ def test_a_call_to_a_servers_tool_that_no_run_used_is_not_counted_as_quiet(live,
     assert statuses(apx) == ["unrecorded_call"]
 
 
-def test_a_commit_that_waits_on_a_followed_remote_is_replayed(agent, apx, project, model, monkeypatch, tmp_path):
+def test_a_commit_that_waits_on_a_followed_remote_is_replayed(agent, apx, project, model, monkeypatch):
     project.routine("job", prompt="Old.")
     project.commit()
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(apx.home)
     apx.ok("apply", f"file://{project.folder}", "--manual")
     agent.run_applied("News.")
     project.routine("job", prompt="New.")
