@@ -14,13 +14,14 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from apx.notices.channels.telegram import TelegramTransport
 from tests.support.apx import Apx, ProjectFolder
-from tests.support.channels import HANG_UP, TelegramServer
+from tests.support.channels import HANG_UP
 
 DAY = 86400
 PERIODS = {"*/10 * * * *": 600, "0 * * * *": 3600, "0 0 * * *": DAY, "daily at 09:00": DAY}
@@ -248,24 +249,27 @@ class Shop(RuleBasedStateMachine):
     # The promises
 
     @invariant()
-    def no_slot_runs_twice(self):
+    def the_promises_hold(self):
         self.latest = max(self.latest, time.time())
+        self.no_slot_runs_twice()
+        self.nothing_unapproved_runs()
+        self.every_line_that_a_run_wrote_still_exists()
+        self.a_failure_is_never_hidden()
+
+    def no_slot_runs_twice(self):
         slots = Counter((line.split()[0], timestamp(line.split()[1])) for line in self.lines("slots"))
         days = Counter(slot[:10] for slot in self.lines("days"))
         assert [key for key, times in (slots + days).items() if times > 1] == []
 
-    @invariant()
     def nothing_unapproved_runs(self):
         assert [line for line in self.lines("slots") if "theirs" in line] == []
         assert self.lines("edited-code") == []
 
-    @invariant()
     def every_line_that_a_run_wrote_still_exists(self):
         written = set(self.lines("written"))
         files = [path for path in self.apx.home.rglob("*") if path.name in ("a.csv", "data", "lib.py")]
         assert written <= {line for file in files if file.is_file() for line in file.read_text().splitlines()}
 
-    @invariant()
     def a_failure_is_never_hidden(self):
         notices = self.inbox()
         self.owed.update(notices)
@@ -306,9 +310,35 @@ def last_alert(texts):
     return alerts[-1] if alerts else None
 
 
-def test_the_promises_hold_through_random_histories(tmp_path, clock, monkeypatch):
+@pytest.fixture
+def new_shop(tmp_path, clock, telegram, monkeypatch):
     monkeypatch.setattr(TelegramTransport, "pace", 0)
+    return lambda: Shop(tmp_path, clock, telegram)
+
+
+def test_the_promises_hold_through_random_histories(new_shop):
     # Shrinking a history of real processes would take hours.
-    size = settings(max_examples=settings().max_examples // 20, stateful_step_count=25, phases=[Phase.generate])
-    with TelegramServer() as telegram:
-        run_state_machine_as_test(lambda: Shop(tmp_path, clock, telegram), settings=size)
+    size = settings(max_examples=settings().max_examples // 30, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(new_shop, settings=size)
+
+
+def test_the_promises_hold_through_a_history_with_every_kind_of_accident(new_shop):
+    """The short random run is too short to be sure of meeting each one."""
+    shop = new_shop()
+    for step, *arguments in (
+        (shop.channel_changes, "refusing"),
+        (shop.time_passes, 61, "a.csv", True),
+        (shop.back_up,),
+        (shop.commit, "a.csv", False),
+        (shop.an_hour_passes_and_apx_is_killed, "data", ("os.rename", 2)),
+        (shop.change_zone, "America/New_York"),
+        (shop.revert,),
+        (shop.time_passes, 400, "lib.py", False),
+        (shop.force_push_back,),
+        (shop.remove_and_follow_again,),
+        (shop.restore,),
+        (shop.time_passes, 61, "data/a.csv", True),
+    ):
+        step(*arguments)
+        shop.the_promises_hold()
+    shop.teardown()
