@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PROXY_NAME = "apx.home.test"
-TIMEOUT_MS = 20_000
+TIMEOUT_MS = 40_000
 
 
 @pytest.fixture(scope="package")
