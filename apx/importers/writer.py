@@ -1,5 +1,6 @@
 """Writing jobs into a project as routines that are off."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from itertools import chain, count
@@ -161,8 +162,9 @@ class _Batch:
         return Outcome(job.name, job.place, "imported", path, schedule, job.notes, sorted(set(names.values())))
 
     def _free_id(self, name: str) -> str:
+        encoding = sys.getfilesystemencoding()
         try:
-            wanted = routine_id_for(name)
+            wanted = routine_id_for(name.encode(encoding, "ignore").decode(encoding))
         except ApxError:
             wanted = "job"
         return _numbered(wanted, lambda candidate: candidate.casefold() in self._taken)

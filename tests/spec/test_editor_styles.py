@@ -196,3 +196,18 @@ def test_a_word_added_to_a_folded_block_changes_one_line():
     after = edited(text, {("prompt",): "Look at the whole stock and tell me\nwhat is low.\n"})
     assert after == text.replace("the stock", "the whole stock")
     assert edited(after, {("prompt",): data_of(text)["prompt"]}) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"hosts": ["a", "b"]}',
+        '{\n  "hosts": [\n    // Suppliers\n    "a", // flour\n    "b" // yeast\n  ]\n}\n',
+        '{\r\n\t"hosts": [\r\n\t\t"a", /* flour */\r\n\t\t"b",\r\n\t],\r\n}',
+    ],
+)
+@pytest.mark.parametrize("hosts", [["c", "a", "b"], ["a", "c", "b"], ["a", "b", "c"], ["a", "c"]])
+def test_a_json_list_keeps_its_comments_and_undoing_gives_the_same_bytes(text, hosts):
+    after = edited(text, {("hosts",): hosts}, "a.json")
+    assert re.findall("/.*", after) == re.findall("/.*", text)
+    assert edited(after, {("hosts",): ["a", "b"]}, "a.json") == text
