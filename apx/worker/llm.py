@@ -31,11 +31,11 @@ async def request(model: Model, request: ModelRequest) -> Reply:
     endpoint = request.endpoint
     try:
         async with asyncio.timeout(endpoint.timeout):
+            parameters = _build_parameters(request)
+            # A direct request skips this step, which fits the ids of another provider's calls to this one.
+            messages = model.prepare_messages(_build_messages(request), parameters)
             response = await model_request(
-                model,
-                _build_messages(request),
-                model_settings=_build_settings(endpoint),
-                model_request_parameters=_build_parameters(request),
+                model, messages, model_settings=_build_settings(endpoint), model_request_parameters=parameters
             )
     except TimeoutError:
         raise TransientError(f"The model `{endpoint.label}` did not answer in {endpoint.timeout}s.", math.inf) from None
@@ -79,6 +79,9 @@ def _build_messages(request: ModelRequest) -> list[ModelMessage]:
             messages.append(RequestMessage([UserPromptPart(turn.follow_up)], instructions=request.instructions))
             continue
         response: ModelResponse = pickle.loads(turn.reply.original)
+        if request.endpoint.provider == "anthropic":
+            # It refuses text that is only white space, which some models write before a call.
+            response.parts = [part for part in response.parts if not isinstance(part, TextPart) or part.content.strip()]
         results = [
             ToolReturnPart(call.tool_name, result, call.tool_call_id)
             for call, result in zip(response.tool_calls, turn.results, strict=True)

@@ -59,6 +59,8 @@ def _translate_status(endpoint: Endpoint, status: int, body: object, retry_after
         return TransientError(text, retry_after)
     if status in (401, 403):
         return ApxError(f"{text} {_credential_fix(endpoint)}")
+    if status == 404 and not endpoint.base_url:
+        return ApxError(f"{text} Check its `name` in config.yaml.")
     if status == 404:
         return ApxError(f"{text} Check its `name` and `base_url` in config.yaml.")
     return ApxError(text)

@@ -4,8 +4,12 @@ pydantic-ai's profiles rewrite what is particular to a provider. These are the r
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
+
+from jsonschema import Draft202012Validator
 
 from apx.agents.worker.protocol import ToolCall, ToolDefinition
 
@@ -17,16 +21,34 @@ _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _REFUSED_AT_TOP = (*_COMBINATORS, "not", "enum", "const", "$ref", "$schema")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _SUBSCHEMAS = (*_COMBINATORS, "items", "prefixItems", "additionalProperties")
+_PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+_META_SCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
 _Flat = tuple[dict[str, Any], set[str]]
 
 
 def fit_tools(tools: Sequence[ToolDefinition]) -> list[ToolDefinition]:
-    """Return the tools as every provider takes them. Those past the limit are offered through one more tool."""
-    fitted = [ToolDefinition(tool.name, tool.description, fit_schema(tool.parameters)) for tool in tools]
-    if len(fitted) <= MAX_TOOLS:
-        return fitted
-    return [*fitted[: MAX_TOOLS - 1], _overflow_tool(fitted[MAX_TOOLS - 1 :])]
+    """Return the tools as every provider takes them.
+
+    Those past the limit, and those whose schema a provider would still refuse, are offered through one more tool.
+    """
+    direct, indirect = [], []
+    for tool in tools:
+        fitted = ToolDefinition(tool.name, tool.description, fit_schema(tool.parameters))
+        if _is_accepted(json.dumps(fitted.parameters)):
+            direct.append(fitted)
+        else:
+            indirect.append(fitted)
+    if not indirect and len(direct) <= MAX_TOOLS:
+        return direct
+    return [*direct[: MAX_TOOLS - 1], _overflow_tool([*direct[MAX_TOOLS - 1 :], *indirect])]
+
+
+@lru_cache(maxsize=1024)
+def _is_accepted(schema_text: str) -> bool:
+    """Tell whether Anthropic takes a schema. It refuses older drafts' forms, and properties named like `$filter`."""
+    schema = json.loads(schema_text)
+    return _META_SCHEMA.is_valid(schema) and all(map(_PROPERTY_NAME.fullmatch, schema["properties"]))
 
 
 def unwrap_call(call: ToolCall) -> ToolCall:

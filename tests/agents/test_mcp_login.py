@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import httpx2
 import pytest
@@ -60,6 +61,17 @@ def test_a_sign_in_renews_unattended_shows_no_token_and_alerts_when_revoked(agen
     assert "Ana" in agent.use(("crm__whoami", {}))[0].text
     apx.ok("mcps", "rm", "crm", "-p", "acme")
     assert not list(apx.home.rglob("mcp-*"))
+
+
+def test_a_token_whose_time_is_up_is_renewed_before_it_is_sent(agent, apx, crm):
+    crm.lifetime = 1
+    login(apx)
+    crm.lifetime, crm.renewals, crm.refusals = 3600, 0, 0
+    crm.expire()
+    time.sleep(1)
+
+    assert "Ana" in agent.use(("crm__whoami", {}), tools={"servers": ["crm"]})[0].text
+    assert (crm.renewals, crm.refusals) == (1, 0)
 
 
 def test_two_runs_that_renew_at_once_use_the_refresh_token_once(agent, apx, project, crm):

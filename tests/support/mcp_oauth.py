@@ -19,7 +19,8 @@ class Accounts:
     def __init__(self):
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.issued = []
-        self.renewals = 0
+        self.renewals = self.refusals = 0
+        self.lifetime = 3600
         self.renewal_delay = 0
         self.consents = True
 
@@ -63,6 +64,7 @@ class Accounts:
         return self._issue(client)
 
     async def load_access_token(self, token):
+        self.refusals += token not in self.access
         return self.access.get(token)
 
     def _issue(self, client):
@@ -70,7 +72,7 @@ class Accounts:
         self.issued += [access, refresh]
         self.access[access] = AccessToken(token=access, client_id=client.client_id, scopes=[])
         self.refresh[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=[])
-        return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
+        return OAuthToken(access_token=access, refresh_token=refresh, expires_in=self.lifetime)
 
 
 @contextlib.contextmanager

@@ -132,10 +132,10 @@ class WorkerConnection:
 
     def _reap(self) -> str:
         """Wait for the process to exit, killing it if need be, and return a sentence on why it stopped."""
-        try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(_EXIT_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            signal_group(self.process.pid, signal.SIGKILL)
+        # Also if it has gone: a Claude Code that outlives it goes on calling the model, past every limit.
+        signal_group(self.process.pid, signal.SIGKILL)
         code = self.process.wait()
         self._stderr.seek(0)
         last_error_line = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,10 +1,11 @@
 """Anthropic's messages protocol."""
 
 from anthropic import AsyncAnthropic
-from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from apx.agents.worker.protocol import Endpoint
+from apx.spec.providers import PROVIDERS
 from apx.worker import http
 from apx.worker.providers import NO_KEY
 
@@ -17,4 +18,8 @@ def model_at(endpoint: Endpoint) -> AnthropicModel:
         timeout=http.TIMEOUT,
         http_client=http.model_client(),
     )
-    return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client), settings={"cache": True})
+    settings = AnthropicModelSettings(cache=True)
+    if not PROVIDERS["anthropic"].owns(endpoint.base_url):
+        # Gateways refuse a `cache_control` on the whole request, and take one on a message.
+        settings = AnthropicModelSettings(anthropic_cache_messages=True)
+    return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client), settings=settings)

@@ -9,6 +9,7 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.models.openrouter import OpenRouterModel
+from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.profiles.cohere import cohere_model_profile
 from pydantic_ai.profiles.grok import grok_model_profile
 from pydantic_ai.profiles.mistral import mistral_model_profile
@@ -16,6 +17,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.providers.openrouter import OpenRouterProvider
 
 from apx.agents.worker.protocol import Endpoint
 from apx.spec.providers import PROVIDERS
@@ -30,7 +32,7 @@ _PROFILES = {
     "xai": grok_model_profile,
 }
 # On a server of one's own, a model's name does not tell if it reasons. An owner who sets `effort` says that it does.
-_TAKES_EFFORT = OpenAIModelProfile(supports_thinking=True)
+_SELF_HOSTED = ("openai", "ollama", "vllm", "litellm")
 
 
 class _CompatibleModel(OpenAIChatModel):
@@ -39,6 +41,16 @@ class _CompatibleModel(OpenAIChatModel):
     def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any]:
         details = super()._process_provider_details(response) or {}
         return {**details, "system_fingerprint": response.system_fingerprint}
+
+
+class _OpenRouterProvider(OpenRouterProvider):
+    """Leaves it to OpenRouter to take or refuse a name with no vendor, such as `gpt-4o`."""
+
+    @staticmethod
+    def model_profile(model_name: str) -> ModelProfile | None:
+        if "/" not in model_name:
+            model_name = f"unknown/{model_name}"
+        return OpenRouterProvider.model_profile(model_name)
 
 
 class _OpenRouterModel(OpenRouterModel):
@@ -59,12 +71,22 @@ def model_at(endpoint: Endpoint) -> Model:
     client = _client(endpoint, responses=False)
     if endpoint.provider == "openai" or endpoint.provider in _PROFILES:
         return _compatible_model(endpoint, client)
-    provider = _provider(endpoint, client)
     if endpoint.provider == "openrouter":
-        return _OpenRouterModel(name, provider=provider, settings={"cache": True})
-    if endpoint.provider in ("ollama", "vllm", "litellm") and endpoint.effort:
-        return OpenAIChatModel(name, provider=provider, profile=_TAKES_EFFORT)
-    return infer_model(f"{endpoint.provider}:{name}", lambda _: provider)
+        return _OpenRouterModel(name, provider=_OpenRouterProvider(openai_client=client), settings={"cache": True})
+    provider = _provider(endpoint, client)
+    model_class: Any = type(infer_model(f"{endpoint.provider}:{name}", lambda _: provider))
+    model: Model = model_class(name, provider=provider, profile=_profile_changes(endpoint))
+    return model
+
+
+def _profile_changes(endpoint: Endpoint) -> OpenAIModelProfile:
+    profile = OpenAIModelProfile()
+    if endpoint.provider != "azure":
+        # Many servers know only `max_tokens`, and would answer with no limit.
+        profile["openai_chat_supports_max_completion_tokens"] = False
+    if endpoint.effort and endpoint.provider in _SELF_HOSTED:
+        profile["supports_thinking"] = True
+    return profile
 
 
 def _uses_responses_api(endpoint: Endpoint) -> bool:
@@ -124,8 +146,4 @@ def _responses_model(endpoint: Endpoint) -> Model:
 def _compatible_model(endpoint: Endpoint, client: AsyncOpenAI) -> Model:
     name = endpoint.provider if endpoint.provider in _PROFILES else "openai-compatible"
     provider = OpenAICompatibleProvider(name, openai_client=client, profile=_PROFILES.get(name))
-    # Many servers know only `max_tokens`, and would answer with no limit.
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
-    if endpoint.provider == "openai" and endpoint.effort:
-        profile |= _TAKES_EFFORT
-    return _CompatibleModel(endpoint.name, provider=provider, profile=profile)
+    return _CompatibleModel(endpoint.name, provider=provider, profile=_profile_changes(endpoint))

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.models import encode
-from tests.support.services.refusals import SIGNATURE, check_schema, refuse_if
+from tests.support.services.refusals import SIGNATURE, check_results, check_schema, check_tool_names, refuse_if
 
 _PATHS = {
     "openrouter.ai": "/api/v1",
@@ -54,6 +54,13 @@ def _check(host, body):
         "Function tools are not supported for this model in /v1/chat/completions. Please use /v1/responses instead.",
     )
     refuse_if(host == "api.mistral.ai" and "max_completion_tokens" in body, "Extra inputs are not permitted")
+    check_tool_names([tool["function"]["name"] for tool in tools])
+    call_ids = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
+    check_results(call_ids, [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"])
+    refuse_if(
+        host == "api.mistral.ai" and not all(re.fullmatch(r"[a-zA-Z0-9]{9}", call_id) for call_id in call_ids),
+        "Tool call id must be a-z, A-Z, 0-9, with a length of 9.",
+    )
     for tool in tools:
         check_schema(tool["function"]["parameters"])
     for message in body["messages"]:

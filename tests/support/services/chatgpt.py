@@ -17,7 +17,8 @@ class ChatGptAccounts:
     def __init__(self):
         self.issued = []
         """Every token that was ever handed out."""
-        self.renewals = 0
+        self.renewals = self.refusals = 0
+        self.lifetime = 3600
         self.before_renewal = lambda: None
         self._codes, self._access_tokens, self._refresh_tokens = {}, set(), set()
 
@@ -51,6 +52,7 @@ class ChatGptAccounts:
 
     def check(self, request):
         if request.key not in self._access_tokens:
+            self.refusals += 1
             raise RefusalError(401, "Your authentication token has expired.")
         body = request.body
         refuse_if(not body.get("stream"), "Stream must be set to true.")
@@ -76,7 +78,7 @@ class ChatGptAccounts:
         return {"access_token": access, "refresh_token": refresh}
 
     def _jwt(self, **claims):
-        payload = _base64(json.dumps({"exp": int(time.time()) + 3600, **claims}).encode())
+        payload = _base64(json.dumps({"exp": int(time.time()) + self.lifetime, **claims}).encode())
         self.issued.append(f"e30.{payload}.{secrets.token_hex()}")
         return self.issued[-1]
 

@@ -1,10 +1,13 @@
 """The Gemini API."""
 
+import base64
 import re
 
 from tests.support.services.refusals import SIGNATURE, check_schema, nodes, refuse_if
 
 ROUTE = re.compile(r"generativelanguage\.googleapis\.com/v1beta/models/([\w.-]+):generateContent")
+# The second is what Google documents for a call that another model made.
+_SIGNATURES = (SIGNATURE, base64.b64encode(b"skip_thought_signature_validator").decode())
 
 
 def answer(services, request):
@@ -18,7 +21,8 @@ def answer(services, request):
     for content in body["contents"]:
         calls = [part for part in content["parts"] if "functionCall" in part]
         refuse_if(
-            calls and calls[0].get("thoughtSignature") != SIGNATURE, "Function call is missing a thought_signature."
+            calls and calls[0].get("thoughtSignature") not in _SIGNATURES,
+            "Function call is missing a thought_signature.",
         )
     request.prompt = parts[0]["text"]
     request.results = [str(part["functionResponse"]["response"]) for part in parts if "functionResponse" in part]

@@ -1,5 +1,7 @@
 """What several services refuse, in their own words."""
 
+import re
+
 # What a reasoning model hands out with a tool call, and wants back with the result.
 SIGNATURE = "c2lnbmF0dXJl"
 
@@ -13,6 +15,16 @@ class RefusalError(Exception):
 def refuse_if(condition, message):
     if condition:
         raise RefusalError(400, message)
+
+
+def check_tool_names(names):
+    refuse_if(len(set(names)) < len(names), "Tool names must be unique.")
+    for name in names:
+        refuse_if(not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name), "name: String should match '^[a-zA-Z0-9_-]{1,64}$'.")
+
+
+def check_results(call_ids, result_ids):
+    refuse_if(sorted(call_ids) != sorted(result_ids), "Each tool call must be followed by its result.")
 
 
 def check_schema(schema):

@@ -2,11 +2,20 @@
 
 import json
 
-from tests.support.services.refusals import SIGNATURE, check_schema, refuse_if
+from tests.support.services.refusals import SIGNATURE, check_results, check_schema, check_tool_names, refuse_if
 
 
 def answer(services, request):
     body = request.body
+    refuse_if(
+        body["model"].startswith("gpt-4") and "effort" in body.get("reasoning", {}),
+        "Unsupported parameter: 'reasoning.effort' is not supported with this model.",
+    )
+    check_results(
+        [item["call_id"] for item in body["input"] if item.get("type") == "function_call"],
+        [item["call_id"] for item in body["input"] if item.get("type") == "function_call_output"],
+    )
+    check_tool_names([tool["name"] for tool in body.get("tools", [])])
     for tool in body.get("tools", []):
         check_schema(tool["parameters"])
     for item in body["input"]:

@@ -11,9 +11,11 @@ from tests.support.services.refusals import RefusalError
 
 KEY = "sk-the-right-key"
 AZURE = "acme.openai.azure.com"
+GATEWAY = "gateway.example"
 HOSTS = [
     *("api.openai.com", "auth.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"),
     *("openrouter.ai", "api.deepseek.com", "api.groq.com", "api.mistral.ai", "api.x.ai", AZURE),
+    *("api.together.xyz", GATEWAY),
 ]
 
 
@@ -69,7 +71,7 @@ class Services(ModelServer):
             raise RefusalError(401, "Incorrect API key provided.")
         if route in ("api.openai.com/v1/responses", f"{AZURE}/openai/v1/responses"):
             return responses.answer(self, request)
-        if route == "api.anthropic.com/v1/messages":
+        if route in ("api.anthropic.com/v1/messages", f"{GATEWAY}/v1/messages"):
             return anthropic.answer(self, request)
         if gemini.ROUTE.fullmatch(route):
             return gemini.answer(self, request)

@@ -83,6 +83,20 @@ def test_a_sign_in_renews_until_it_is_revoked_and_its_tokens_are_never_written_d
     assert files_with_tokens(apx, services) == []
 
 
+def test_a_token_near_its_end_is_renewed_first_and_an_unclear_ending_is_asked_about(agent, services, signed_in):
+    accounts = services.accounts
+    accounts.lifetime = 5
+    accounts.expire()
+    assert agent.run("Done.").output == "Done."
+    accounts.lifetime = 3600
+    accounts.expire()
+
+    run = agent.run(call("list_files"), "Flour is low. SKIP", "Order flour.")
+
+    assert (run.error, run.output) == (None, "Order flour.")
+    assert (accounts.renewals, accounts.refusals) == (2, 1)
+
+
 def test_two_processes_that_renew_at_once_spend_the_refresh_token_once(apx, project, services, signed_in):
     for name in ("one", "two"):
         project.routine(name, prompt="Look.")

@@ -8,7 +8,7 @@ from apx.agents.tools.tool import Tool
 from apx.agents.worker.protocol import ToolDefinition
 from apx.spec.providers import PROVIDERS, SUBSCRIPTIONS
 from tests.support.models import Reply, call, error
-from tests.support.services.server import AZURE
+from tests.support.services.server import AZURE, GATEWAY
 
 GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai/"
 DEPLOYMENT = f"https://{AZURE}/openai/deployments/mine/chat/completions?api-version=2025-01-01-preview"
@@ -31,6 +31,8 @@ BY_ADDRESS = {
     "deepseek": {"name": "deepseek-reasoner", "base_url": "https://api.deepseek.com/v1"},
     "groq": {"name": "openai/gpt-oss-20b", "base_url": "https://api.groq.com/openai/v1"},
     "anthropic": {"name": "claude-sonnet-4-5", "base_url": "https://api.anthropic.com/v1/"},
+    "openrouter with no vendor": {"name": "gpt-4o", "base_url": "https://openrouter.ai/api/v1"},
+    "anthropic behind a gateway": MODELS["anthropic"] | {"base_url": f"https://{GATEWAY}"},
     "azure deployment": {"name": "gpt-4o", "base_url": DEPLOYMENT},
     "azure deployment of gpt-6": {"name": "gpt-6-sol", "base_url": DEPLOYMENT},
     "azure responses": {
@@ -92,6 +94,45 @@ def test_azures_responses_api_is_given_the_deployment_in_the_address(agent):
     assert (request.path, request.body["model"]) == ("/openai/v1/responses", "mine")
 
 
+def test_max_output_reaches_a_service_under_the_name_that_all_of_them_know(agent):
+    use(agent, {"name": "mine", "base_url": "https://api.together.xyz/v1", "max_output": 500})
+
+    assert agent.run().requests[0].body["max_tokens"] == 500
+
+
+@pytest.mark.parametrize("name", ["claude-sonnet-4-5", "gpt-4o"])
+def test_effort_is_not_refused_beside_a_small_max_output(agent, name):
+    use(agent, MODELS["openai" if name == "gpt-4o" else "anthropic"], name=name, effort="high", max_output=2000)
+
+    assert agent.run("Done.").error is None
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "google", "mistral"])
+def test_a_fallback_takes_over_the_calls_that_another_provider_made(agent, provider):
+    models = {"default": MODELS["deepseek"] | {"fallback": "spare"}, "spare": MODELS[provider]}
+    agent.configure(models={name: model | {"api_key": "secret://model"} for name, model in models.items()})
+
+    run = agent.run(Reply("\n", calls=[("list_files", {})]), error(429, retry_after=999), "Done.")
+
+    assert (run.error, run.output, len(run.requests[-1].results)) == (None, "Done.", 1)
+
+
+def test_a_tool_whose_schema_anthropic_refuses_is_called_through_another(agent, monkeypatch):
+    use(agent, MODELS["anthropic"])
+    odd = {
+        "odata": {"properties": {"$filter": {"type": "string"}}},
+        "draft3": {"properties": {"id": {"type": "string", "required": True}}},
+        "pair": {"properties": {"point": {"type": "array", "items": [{"type": "number"}, {"type": "number"}]}}},
+    }
+    offer(monkeypatch, odd)
+
+    run = agent.run(call("call_other_tool", name="odata", arguments='{"$filter": "new"}'), "Done.")
+
+    assert run.error is None
+    assert all(f"{name}: Does it." in run.requests[0].raw.decode() for name in odd)
+    assert 'odata {"$filter": "new"}' in run.requests[1].results[0]
+
+
 def test_openai_is_told_to_store_nothing(agent):
     use(agent, MODELS["openai"])
 
@@ -136,9 +177,10 @@ def test_a_local_model_has_no_cost_though_others_sell_it(agent, services, provid
     assert (run.output, run.cost) == ("Done.", None)
 
 
-def test_a_long_run_at_anthropic_is_billed_a_third_at_most(agent, project, services):
+@pytest.mark.parametrize("model", [MODELS["anthropic"], BY_ADDRESS["anthropic behind a gateway"]])
+def test_a_long_run_at_anthropic_is_billed_a_third_at_most(agent, project, services, model):
     project.file("stock.txt", "flour, 12 sacks\n" * 100)
-    use(agent, MODELS["anthropic"])
+    use(agent, model)
 
     run = agent.run(*[call("read_file", path="stock.txt")] * 19, "Done.", max_steps=20)
 
