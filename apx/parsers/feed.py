@@ -18,6 +18,7 @@ from apx.system.text import one_line
 
 _MAX_SUMMARY_LENGTH = 1000
 _MAX_LINK_LENGTH = 2000
+_BLOCK_MARKUP = re.compile(r"</(p|div|table|[uo]l)>|<(a href|img [^<>]*src)=|^<\w+[^<>]*>.*</\w+>$", re.IGNORECASE)
 _ROOT_END = re.compile(rb"</(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
 
 
@@ -29,8 +30,8 @@ class _Entry(NamedTuple):
     summary: str
 
 
-def parse(content: bytes, url: str, media_type: str, charset: str | None) -> list[tuple[str, str]]:
-    """Return each item's identity and text, oldest first."""
+def parse(content: bytes, url: str, media_type: str, charset: str | None) -> list[tuple[list[str], str]]:
+    """Return each item's names and text, oldest first. The first name is its identity, and the rest are aliases."""
     content = content.removeprefix(codecs.BOM_UTF8).lstrip()
     if content.startswith((b"{", b"[")):
         site, entries = _json_entries(content, url)
@@ -42,13 +43,26 @@ def parse(content: bytes, url: str, media_type: str, charset: str | None) -> lis
     uses = Counter(entry.id or entry.link for entry in entries)
     items = []
     for entry in entries:
-        identity = entry.id or entry.link
-        # Some feeds give all their items one link, or none. Those are told apart by what they say.
-        if identity in ("", site) or uses[identity] > 1:
-            identity = "\n".join((identity, entry.title or entry.summary, entry.date))
-        # A site that moves to https must not make every item new.
-        items.append((re.sub("^https?:", "", identity), _format(entry)))
+        name = entry.id or entry.link
+        is_unique = name not in ("", site) and uses[name] == 1
+        items.append((_names(entry, is_unique), _format(entry)))
     return items
+
+
+def _names(entry: _Entry, is_unique: bool) -> list[str]:
+    # A site that moves to https must not make every item new.
+    entry_id, link = (re.sub("^https?:", "", name) for name in (entry.id, entry.link))
+    identity = entry_id
+    if not (entry_id and is_unique):
+        # A link may be used again, and some feeds give all their items one id.
+        identity = "\n".join((entry_id or link, entry.title or entry.summary, entry.date))
+    # A site that is rebuilt may change every id, and every link with it.
+    place = "" if entry.date and entry.summary else link
+    aliases = [("content", place, entry.title, entry.date, entry.summary)]
+    if is_unique and not entry_id and entry.date:
+        # An edit changes the words or the date. A new item at an old link changes both.
+        aliases += [("date", link, entry.date), ("words", link, entry.title, entry.summary)]
+    return [identity, *map(json.dumps, aliases)]
 
 
 def _format(entry: _Entry) -> str:
@@ -93,9 +107,13 @@ def _xml_entry(entry: Any, url: str) -> _Entry:
 
 def _plain(detail: dict[str, str]) -> str:
     text = detail.get("value", "")
-    if "html" in detail.get("type", ""):
-        return strip_markup(text)
-    return text
+    if "html" not in detail.get("type", ""):
+        return text
+    plain = strip_markup(text)
+    # HTML that was escaped twice has no tags until it is unescaped. Prose about a tag does not close it, or has others.
+    if "<" not in text and _BLOCK_MARKUP.search(plain):
+        return strip_markup(plain)
+    return plain
 
 
 def _json_entries(content: bytes, url: str) -> tuple[str, list[_Entry]]:

@@ -2,6 +2,8 @@
 
 from apx.errors import ApxError
 
+# Only a page with no more text than this is taken for an error page.
+MAX_ERROR_PAGE_LENGTH = 1500
 MAX_MEMORY = 512 * 2**20
 MAX_TEXT_LENGTH = 5 * 2**20
 

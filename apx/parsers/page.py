@@ -1,25 +1,14 @@
 """The text of a web page, or of the parts that a selector picks."""
 
 import contextlib
-import re
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from apx.errors import ApxError
+from apx.parsers.error_pages import require_ordinary_page
 from apx.parsers.limits import check_text_length
 from apx.parsers.markup import text_of, title_of
 from apx.system.text import one_line
-
-# What error pages, maintenance pages and checks for robots call themselves. Only a short page is taken for one.
-_ERROR_TITLE = re.compile(
-    r"""^(http\ )?(error\ )?(40[0-9]|429|5[0-2][0-9])\s*($|[-:|]|error) | ^error\s*($|[-:|]) | \bnot\ found\b
-    | \bforbidden\b | \baccess\ denied\b | \b(server|database|application)\ error\b | \bbad\ gateway\b
-    | \b(service|temporarily)\ unavailable\b | \bgateway\ time-?out\b | \btoo\ many\ requests\b
-    | (^|\b(under|for|site)\ )maintenance(\ mode)?\s*($|[-:|]) | \bbe\ (right\ back|back\ soon)\b
-    | ^just\ a\ moment | ^attention\ required | \bsomething\ went\ wrong\b""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_MAX_ERROR_PAGE_LENGTH = 1500
 
 
 def parse(content: bytes, url: str, media_type: str, charset: str | None, select: str | None) -> str:
@@ -64,10 +53,7 @@ def _html_text(document: LexborHTMLParser, select: str | None) -> str:
     if select:
         return _selected_text(document, select, title)
     text = text_of(document.body) if document.body else ""
-    heading = document.css_first("h1")
-    for name in (title, one_line(heading.text()) if heading else ""):
-        if len(text) <= _MAX_ERROR_PAGE_LENGTH and _ERROR_TITLE.search(name):
-            raise ApxError(f"The server sent an error page, “{name}”. If it is the one to watch, set `select: body`.")
+    require_ordinary_page(document, text)
     return text
 
 

@@ -39,15 +39,17 @@ async def find_new(run: RunContext, lists: Sequence[ItemList]) -> list[tuple[str
     for scope, items, is_history in lists:
         known = handled.items(ledger, routine_key, scope)
         present = {item.key: item for item in items}
-        if is_history and not known:
+        if not is_history:
+            known_keys = set(known)
+            departed += [(scope, key) for key in known if key not in present]
+            new += [(scope, item) for key, item in present.items() if key not in known_keys]
+        elif not known:
             history += [(scope, key) for key in (_READ_BEFORE, *present)]
-            continue
-        gone = [key for key in known if key not in present and key != _READ_BEFORE]
-        if is_history:
-            gone = gone[:-_MAX_DEPARTED_ITEMS]
-        departed += [(scope, key) for key in gone]
-        known_keys = set(known)
-        new += [(scope, item) for key, item in present.items() if key not in known_keys]
+        else:
+            unhandled, keys = _match_history(known, items)
+            new += [(scope, item) for item in unhandled]
+            history += [(scope, key) for key in keys.difference(known)]
+            departed += [(scope, key) for key in known if key not in keys]
 
     def record() -> None:
         handled.add_items(ledger, routine_key, history, time.time())
@@ -56,6 +58,35 @@ async def find_new(run: RunContext, lists: Sequence[ItemList]) -> list[tuple[str
     if history or departed:
         await run.record(record)
     return new
+
+
+def _match_history(known: Sequence[str], items: Sequence[Item]) -> tuple[list[Item], set[str]]:
+    """Return a feed's new items, and the keys by which to know its handled ones from now on.
+
+    An item is handled if its identity is known, or if it shares an alias with one that has left since the last reading.
+    Aliases are then dropped, since the same words at a later time are news, as in "down", "up", "down".
+    """
+    present = {_identity(item.key): item for item in items}
+    known_identities = set(map(_identity, known))
+    gone = {_identity(key): key for key in known if _identity(key) not in present and key != _READ_BEFORE}
+    owners = {alias: identity for identity, key in gone.items() for alias in key.split()[1:]}
+    new = []
+    keys = {_READ_BEFORE}
+    for identity, item in present.items():
+        if identity in known_identities:
+            keys.add(item.key)
+            continue
+        former = [owners[alias] for alias in item.key.split()[1:] if owners.get(alias) in gone]
+        if former:
+            del gone[former[0]]
+            keys.add(item.key)
+        else:
+            new.append(item)
+    return new, keys.union(list(gone)[-_MAX_DEPARTED_ITEMS:])
+
+
+def _identity(key: str) -> str:
+    return key.partition(" ")[0]
 
 
 def _first_batch(new: list[tuple[str, Item]], separator_size: int) -> list[tuple[str, Item]]:

@@ -1,10 +1,12 @@
 import io
 import json
+import re
 import sys
 import zipfile
 from datetime import date
 
 import openpyxl
+import pypdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,7 +22,7 @@ URL = "https://shop.example/news/feed"
 
 def items(content, charset=None, url=URL):
     content = content.encode() if isinstance(content, str) else content
-    return dict(parse("feed", content, url=url, media_type="", charset=charset))
+    return {names[0]: text for names, text in parse("feed", content, url=url, media_type="", charset=charset)}
 
 
 def page(content, select=None, charset=None, media_type="text/html"):
@@ -53,13 +55,31 @@ def test_a_feed_is_read_in_the_encoding_that_it_declares(encoding):
     assert list(items(feed.encode(encoding)).values()) == ["Łódź"]
 
 
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("&lt;p&gt;Tea &amp;amp; &lt;b&gt;cake&lt;/b&gt;&lt;/p&gt;", "Tea & cake"),
+        ("Use Vec&lt;T&gt; or a &lt;div&gt;", "Use Vec<T> or a <div>"),
+        ("<code>&lt;p&gt;Hi&lt;/p&gt;</code>", "<p>Hi</p>"),
+    ],
+)
+def test_html_that_is_escaped_twice_is_stripped_but_text_about_html_is_kept(html, text):
+    assert list(items(rss(f"<description><![CDATA[{html}]]></description>")).values()) == [text]
+
+
 def test_an_ill_formed_feed_is_read():
     assert list(items(rss("Salt & pepper&nbsp;mill")).values()) == ["Salt & pepper mill"]
 
 
 def test_items_with_no_ids_keep_their_identity_through_edits_and_reordering():
     before = items(rss("<link>/a</link><title>A</title>", "<title>B</title>", "<description>C</description>"))
-    after = items(rss("<description>C</description>", "<title>B</title>", "<link>/a</link><title>A, fixed</title>"))
+    after = items(
+        rss(
+            "<description>C</description>",
+            "<title>B</title>",
+            "<link>/a</link><title>A</title><description>Fixed</description>",
+        )
+    )
 
     assert len(before) == 3
     assert before.keys() == after.keys()
@@ -120,6 +140,9 @@ def test_a_page_is_read_in_the_encoding_of_its_header_or_its_meta_tag():
         ("<div id=app></div><script>start()</script>", None, "It has no text"),
         ("<title>502 Bad Gateway</title><h1>502 Bad Gateway</h1>", None, "error page"),
         ("<title>Just a moment...</title><p>Checking your browser", None, "error page"),
+        ("<title>Fehler 503</title><p>Bitte warten", None, "error page"),
+        ("<title>Un momento…</title><form id=challenge-form>Espere</form>", None, "check for robots, “Un momento…”"),
+        ("<title>Kauppa</title><body id=error-page><p>Tietokantavirhe", None, "error page"),
         ("<title>Acme</title><h1>Page not found</h1>", None, "error page, “Page not found”"),
     ],
 )
@@ -148,6 +171,33 @@ def test_a_workbook_gives_each_sheet_as_csv():
     workbook.save(content := io.BytesIO())
 
     assert parse("xlsx", content.getvalue()) == '[Sheet Sheet]\n"Tea, green",0.3,2027-01-04,=B1*2\n[Sheet Far]\n,,x'
+
+
+def test_a_workbook_keeps_percentages_and_codes_and_shows_no_placeholder_as_a_result():
+    workbook = openpyxl.Workbook()
+    workbook.active.append([0.21, 2134, 1.5, 0, "=A1*100"])
+    for cell, number_format in zip(workbook.active[1], ("0%", "00000", "[h]:mm"), strict=False):
+        cell.number_format = number_format
+    workbook.save(saved := io.BytesIO())
+    # XlsxWriter stores 0 as the result of every formula.
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(content := io.BytesIO(), "w") as target:
+        for name in source.namelist():
+            target.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", source.read(name)))
+
+    assert parse("xlsx", content.getvalue()) == "[Sheet Sheet]\n21%,02134,36 h,0,=A1*100"
+
+
+def test_a_pdf_keeps_amounts_beside_their_labels_and_shows_what_its_form_holds():
+    words = [(20, 90, "Net"), (20, 70, "Total"), (120, 90, "100"), (120, 70, "121")]
+    drawing = " ".join(f"BT /F1 12 Tf {x} {y} Td ({word}) Tj ET" for x, y, word in words)
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(drawing.encode())))
+    field = b"<< /Subtype /Widget /FT /Tx /T (due) /V (1 March) /Rect [0 0 9 9] >>"
+    writer.add_annotation(0, pypdf.generic.read_object(io.BytesIO(field), writer))
+    writer.write(content := io.BytesIO())
+
+    lines = [" ".join(line.split()) for line in parse("pdf", content.getvalue()).splitlines()]
+
+    assert lines == ["[Page 1]", "Net 100", "Total 121", "[Field due] 1 March"]
 
 
 def test_documents_that_unpack_to_too_much_are_refused():

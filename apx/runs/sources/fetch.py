@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,10 @@ _MAX_WAIT_IN_RUN = 10.0
 _MAX_AT_ONCE = 8
 
 
+# Given an answer, and what was parsed from the last one and from it, raises ApxError if it cannot be believed.
+Check = Callable[[Download, Any, Any], None]
+
+
 class PostponedError(ApxError):
     """The server has asked to be tried later, and has not failed before."""
 
@@ -38,12 +42,15 @@ class _Request:
     parser: str
     options: dict[str, Any]
     key: str
+    check: Check | None
 
 
-async def fetch_all(run: RunContext, urls: Sequence[str], parser: str, **options: object) -> list[Any]:
+async def fetch_all(
+    run: RunContext, urls: Sequence[str], parser: str, check: Check | None = None, **options: object
+) -> list[Any]:
     """Return, for each address, what the parser made of it or the ApxError that says why it could not."""
     settings = json.dumps([__version__, parser, options, run.spec.headers])
-    requests = [_Request(url, parser, options, item_key(url + settings)) for url in urls]
+    requests = [_Request(url, parser, options, item_key(url + settings), check) for url in urls]
     results: dict[str, Any] = {}
     queue = iter(requests)
 
@@ -88,7 +95,11 @@ async def _fetch(run: RunContext, request: _Request, all_requests: Sequence[_Req
     if failure:
         raise failure
     assert current.parsed
-    return json.loads(zlib.decompress(current.parsed))
+    return _unpack(current.parsed)
+
+
+def _unpack(parsed: bytes) -> Any:
+    return json.loads(zlib.decompress(parsed))
 
 
 def _asked_to_wait(run: RunContext, fetch: LastFetch, cause: str = "") -> ApxError:
@@ -131,6 +142,8 @@ async def _refresh(run: RunContext, request: _Request, last: LastFetch) -> LastF
     parsed = last.parsed
     if digest != last.body_digest:
         parsed = await in_thread(lambda: _parse(run, request, answer))
+        if request.check and last.parsed:
+            request.check(answer, _unpack(last.parsed), _unpack(parsed))
     return LastFetch(answer.etag, answer.modified, digest, parsed=parsed)
 
 
@@ -151,5 +164,5 @@ def _parse(run: RunContext, request: _Request, answer: Download) -> bytes:
     if isinstance(result, str):
         result = clean(result)
     else:
-        result = [(item_key(identity), clean(text)) for identity, text in result]
+        result = [(" ".join(map(item_key, names)), clean(text)) for names, text in result]
     return zlib.compress(json.dumps(result).encode())
