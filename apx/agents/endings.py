@@ -57,7 +57,7 @@ class Doubt(Enum):
 
 
 @dataclass(frozen=True)
-class Aside:
+class UnsentReport:
     """Text that a model wrote beside a tool call, which the owner has not seen."""
 
     text: str = ""
@@ -101,7 +101,7 @@ def find_doubt(answer: str, report: str, tool_names: Collection[str]) -> Doubt |
     return None
 
 
-def unsent_report(turns: Sequence[Turn]) -> Aside:
+def unsent_report(turns: Sequence[Turn]) -> UnsentReport:
     """Return the text beside a tool call that is most likely a report. An announcement is never one."""
     longest_remark = ""
     for turn in reversed(turns):
@@ -110,12 +110,12 @@ def unsent_report(turns: Sequence[Turn]) -> Aside:
             continue
         only_reads = all(call.tool in _READING_TOOLS for call in turn.reply.calls)
         if not (only_reads and _is_remark(text)):
-            return Aside(text)
+            return UnsentReport(text)
         longest_remark = max(longest_remark, text, key=len)
-    return Aside(longest_remark, may_be_narration=True)
+    return UnsentReport(longest_remark, may_be_narration=True)
 
 
-def leaves_out(answer: str, report: Aside) -> bool:
+def leaves_out(answer: str, report: UnsentReport) -> bool:
     """Tell whether a second answer may still be a sign-off, so that the report must be sent with it."""
     if parse_answer(answer) is None:
         return False

@@ -61,7 +61,7 @@ class Job:
 
     @contextmanager
     def translation(self) -> Iterator[None]:
-        """Keep one job's trouble as its refusal, so that the other jobs are still imported."""
+        """Keep one job's error as its refusal, so that the other jobs are still imported."""
         try:
             yield
         except CannotImportError as error:

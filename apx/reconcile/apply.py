@@ -5,8 +5,7 @@ import time
 from dataclasses import replace
 
 from apx.errors import ApxError
-from apx.ledger import holds as ledger_holds
-from apx.ledger import projects
+from apx.ledger import holds, projects
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, applied_state, diff_project, read_files, reconcile_lock
@@ -76,9 +75,9 @@ def auto_apply(workspace: Workspace, project: Project) -> None:
         if not project.remote and _may_be_transient(diff):
             time.sleep(_RECHECK_DELAY)
             diff = diff_project(workspace, project)
-        holds = [*diff.holds, *_unknown_branch_holds(workspace, diff)]
-        if holds:
-            _record_held(workspace, diff, holds)
+        new_holds = [*diff.holds, *_unknown_branch_holds(workspace, diff)]
+        if new_holds:
+            _record_held(workspace, diff, new_holds)
         elif project.remote:
             _record_applied(workspace, diff, Via.COMMIT)
         else:
@@ -98,35 +97,35 @@ def _record_applied(workspace: Workspace, diff: ProjectDiff, via: Via) -> None:
         record_holds(ledger, project, [], now)
 
 
-def _record_held(workspace: Workspace, diff: ProjectDiff, holds: list[Hold]) -> None:
+def _record_held(workspace: Workspace, diff: ProjectDiff, new_holds: list[Hold]) -> None:
     project, ledger = diff.project, workspace.ledger
-    old_holds = ledger_holds.holds(ledger, project.key)
-    old_problems = ledger_holds.problems(ledger, project.key)
+    old_holds = holds.holds(ledger, project.key)
+    old_problems = holds.problems(ledger, project.key)
     problems = diff.loaded.problems
-    git_holds = [hold for hold in holds if hold.kind is HoldKind.GIT]
+    git_holds = [hold for hold in new_holds if hold.kind is HoldKind.GIT]
     if git_holds:
         # Files that are missing or broken on another branch are not worth reporting.
-        holds = git_holds
+        new_holds = git_holds
         problems = old_problems
     # An agent's hold is recorded when its run ends, and is cleared only by `apply`.
-    holds = [hold for hold in holds if hold.kind is not HoldKind.AGENT]
-    holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
-    if sorted(holds) == old_holds and problems == old_problems:
+    new_holds = [hold for hold in new_holds if hold.kind is not HoldKind.AGENT]
+    new_holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
+    if sorted(new_holds) == old_holds and problems == old_problems:
         return
     with ledger.transaction():
-        record_holds(ledger, project, holds, time.time())
+        record_holds(ledger, project, new_holds, time.time())
         record_problems(ledger, project, problems, time.time())
 
 
 def _is_up_to_date(workspace: Workspace, project: Project) -> bool:
     """Say whether the ledger already matches the files. Most scans find nothing new, and need not ask git."""
-    if ledger_holds.holds(workspace.ledger, project.key):
+    if holds.holds(workspace.ledger, project.key):
         return False
     if not project.branch and git.is_in_repository(project.folder):
         return False
     applied = applied_state(workspace, project)
     reading = read_files(workspace, project, applied)
-    return reading.state == applied and reading.problems == ledger_holds.problems(workspace.ledger, project.key)
+    return reading.state == applied and reading.problems == holds.problems(workspace.ledger, project.key)
 
 
 def _may_be_transient(diff: ProjectDiff) -> bool:

@@ -33,7 +33,7 @@ def runs_per_week(schedule: Schedule, rules: Rules, today: date) -> float:
     return round(total * 7 / counted, 6)
 
 
-def most_runs_in_a_day(schedule: Schedule, hours: Hours | None) -> float:
+def max_runs_per_day(schedule: Schedule, hours: Hours | None) -> float:
     crons = (part for part in parts_of(schedule) if isinstance(part, Cron))
     times = {time for cron in crons for time in _times_of_day(cron, hours)}
     return len(times) + _interval_runs_in_a_day(schedule, hours)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 from apx import schedule
 from apx.errors import Problem
 from apx.schedule.kinds import parts_of
-from apx.schedule.pace import most_runs_in_a_day
+from apx.schedule.pace import max_runs_per_day
 from apx.schedule.rules import holiday_problems, parse_day, parse_exception, parse_hours
 from apx.spec.documents import Document
 from apx.spec.fields import Keyword, Names, Section, Text, parse_schedule
@@ -64,7 +64,7 @@ def calendar_problems(document: Document, data: Mapping[str, Any]) -> Iterator[P
     is_cron = all(isinstance(part, schedule.Cron) for part in parts_of(parsed))
     if isinstance(parsed, schedule.Manual):
         yield document.problem((keys[0],), f"`{keys[0]}` leaves out slots of a schedule: add a `schedule`.")
-    elif hours and is_cron and not most_runs_in_a_day(parsed, hours):
+    elif hours and is_cron and not max_runs_per_day(parsed, hours):
         yield document.problem(("between",), f"`{parsed.text}` has no slot in {hours}, so it would never run.")
     for message in islice(holiday_problems(exceptions), 1):
         yield document.problem(("except",), message)

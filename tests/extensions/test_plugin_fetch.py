@@ -11,8 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx.extensions.plugins import fetch as plugin_fetch
-from apx.extensions.plugins.fetch import FetchError, Request
+from apx.extensions.plugins.fetch import MAX_RESPONSE_BYTES, FetchError, Request, fetch
 from apx.extensions.plugins.network_policy import is_public, is_public_from_here, own_networks
 from tests.support.loopback import LoopbackServer
 
@@ -52,8 +51,8 @@ def site():
         yield site
 
 
-def fetch(url, may_reach=lambda address: address == ip_address("127.0.0.1"), **keys):
-    return asyncio.run(plugin_fetch.fetch(Request(url, **keys), may_reach))
+def fetch_now(url, may_reach=lambda address: address == ip_address("127.0.0.1"), **keys):
+    return asyncio.run(fetch(Request(url, **keys), may_reach))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +90,7 @@ def test_this_machine_s_networks_are_read_from_its_interfaces():
 )
 def test_this_machine_is_refused_by_any_spelling(site, host):
     with pytest.raises(FetchError, match="not a public address"):
-        fetch(f"http://{host}:{site.server_port}/", is_public_from_here)
+        fetch_now(f"http://{host}:{site.server_port}/", is_public_from_here)
     assert site.paths == []
 
 
@@ -99,7 +98,7 @@ def test_the_address_is_checked_again_at_each_redirect(site):
     verdicts = iter([True, False])
 
     with pytest.raises(FetchError, match="not a public address"):
-        fetch(f"{site.url}/?to=/private", lambda address: next(verdicts))
+        fetch_now(f"{site.url}/?to=/private", lambda address: next(verdicts))
     assert site.paths == ["/?to=/private"]
 
 
@@ -112,7 +111,7 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_dialled(site, monkey
 
     monkeypatch.setattr(socket, "getaddrinfo", record)
 
-    echo = json.loads(fetch(f"http://site.test:{site.server_port}/", headers=(("Host", "other"),)).body)
+    echo = json.loads(fetch_now(f"http://site.test:{site.server_port}/", headers=(("Host", "other"),)).body)
 
     assert [name for name in names if name != "127.0.0.1"] == ["site.test"]
     assert echo["headers"]["host"] == f"site.test:{site.server_port}"
@@ -125,16 +124,16 @@ def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
     site.use_tls("localhost", certificate)
 
     with site:
-        assert fetch(f"https://localhost:{site.server_port}/").status == 200
+        assert fetch_now(f"https://localhost:{site.server_port}/").status == 200
         with pytest.raises(FetchError, match="CERTIFICATE_VERIFY_FAILED"):
-            fetch(f"https://127.0.0.1:{site.server_port}/")
+            fetch_now(f"https://127.0.0.1:{site.server_port}/")
 
 
 def test_a_redirect_elsewhere_drops_credentials_and_the_body(site):
     keys = {"method": "POST", "body": b"text", "headers": (("Authorization", "Bearer key"),)}
     with Site() as other:
-        near = json.loads(fetch(f"{site.url}/?status=307&to=/next", **keys).body)
-        far = json.loads(fetch(f"{site.url}/?to={other.url}", **keys).body)
+        near = json.loads(fetch_now(f"{site.url}/?status=307&to=/next", **keys).body)
+        far = json.loads(fetch_now(f"{site.url}/?to={other.url}", **keys).body)
 
     assert (near["method"], near["body"], near["headers"]["authorization"]) == ("POST", "text", "Bearer key")
     assert (far["method"], far["body"], far["headers"].get("authorization")) == ("GET", "", None)
@@ -145,17 +144,17 @@ def test_a_redirect_elsewhere_drops_credentials_and_the_body(site):
     [
         ("/?to=", "redirected more than 10 times"),
         ("/?to=file:///nowhere", "only http"),
-        (f"/?size={plugin_fetch.MAX_RESPONSE_BYTES + 1}", "larger than 20 MiB"),
+        (f"/?size={MAX_RESPONSE_BYTES + 1}", "larger than 20 MiB"),
     ],
 )
 def test_a_fetch_past_a_limit_is_refused(site, path, message):
     with pytest.raises(FetchError, match=message):
-        fetch(site.url + path)
+        fetch_now(site.url + path)
 
 
 def test_a_method_that_http_cannot_carry_is_a_failed_fetch(site):
     with pytest.raises(FetchError):
-        fetch(site.url, method="GÉT")
+        fetch_now(site.url, method="GÉT")
 
 
 FETCHES = """

@@ -9,7 +9,6 @@ from apx.ledger import conditions, notices, runs
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.runs import Origin, Outcome
 from apx.notices import delivery, inbox
-from apx.notices import outbox as outbox_module
 from apx.notices.channels import channel_problem
 from apx.notices.inbox import Kind, NewNotice
 from apx.notices.outbox import Outbox, send_to_default_channel
@@ -229,7 +228,7 @@ def test_the_same_words_many_times_running_are_heard_once_with_the_count(notifie
 
 
 def test_a_hanging_channel_holds_up_neither_the_caller_nor_another_channel(notifier, telegram, monkeypatch):
-    monkeypatch.setattr(outbox_module, "_GRACE_PERIOD", 0)
+    monkeypatch.setattr("apx.notices.outbox._GRACE_PERIOD", 0)
 
     async def serve(slow):
         outbox = Outbox(notifier.workspace, "me")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from apx.agents.tools import memory as memory_tools
+from apx.agents.tools import memory
 from apx.agents.tools.tool import function_tool
 from apx.cli.output import echo
 from apx.errors import ApxError
@@ -52,7 +52,7 @@ def test_a_careless_tool_leaks_nothing(assert_no_leak, model, monkeypatch, fails
             raise ApxError(f"key={SECRET}")
         return f"key={SECRET}"
 
-    monkeypatch.setattr(memory_tools, "tools", lambda context: [function_tool("careless", f"Uses {SECRET}", careless)])
+    monkeypatch.setattr(memory, "tools", lambda context: [function_tool("careless", f"Uses {SECRET}", careless)])
     model.script(Reply(calls=[("careless", {})]), f"key={SECRET}")
     assert_no_leak(prompt="Look.")
     assert "key=[secret]" in repr(model.requests)

@@ -9,7 +9,6 @@ import httpx2
 import pytest
 
 from apx.ledger import requests
-from apx.panel import webhooks as panel_webhooks
 from apx.scheduler import webhooks
 from tests.support.apx import wait_for
 
@@ -93,7 +92,7 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_told(deli
 
 
 def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiting, monkeypatch):
-    monkeypatch.setattr(panel_webhooks, "_UPLOAD_TIMEOUT", 0.05)
+    monkeypatch.setattr("apx.panel.webhooks._UPLOAD_TIMEOUT", 0.05)
     head = f"POST /hooks/acme/deploy HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {SECRET}\r\nContent-Length: 9\r\n\r\n"
 
     with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as sender:
@@ -107,7 +106,7 @@ def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiti
 
 
 def test_only_so_many_bytes_may_be_arriving_and_a_refusal_frees_its_share(deliver, waiting, monkeypatch):
-    monkeypatch.setattr(panel_webhooks, "_MAX_BUFFERED_BYTES", 1000)
+    monkeypatch.setattr("apx.panel.webhooks._MAX_BUFFERED_BYTES", 1000)
 
     assert [deliver(b"x" * size) for size in (1001, 1000, 1000)] == [429, 202, 202]
     assert waiting() == 2

@@ -165,7 +165,7 @@ def test_a_followed_project_keeps_its_runs_files_through_the_next_commit(apx, re
     assert lines == ["Watered the beans.", "Watered the peas.", "Watered the peas.", "wet"]
 
 
-@pytest.mark.parametrize("statement", ["journal_mode = OFF", "DROP TABLE runs", "user_version = ", "wal_checkpoint"])
+@pytest.mark.parametrize("statement", ["journal_mode = OFF", "DROP TABLE runs", "user_version = ", "VACUUM"])
 def test_an_upgrade_that_is_killed_leaves_a_ledger_that_opens_whole(apx, released, statement):
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_A_STATEMENT, statement])
     assert killed.returncode == -signal.SIGKILL

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from apx.ledger.routines import AppliedRoutine
 from apx.panel.request import PageRequest, page
-from apx.schedule.pace import most_runs_in_a_day
+from apx.schedule.pace import max_runs_per_day
 from apx.system.clock import next_midnight
 from apx.timetable.slots import timetables
 
@@ -34,7 +34,7 @@ def agenda_page(request: PageRequest) -> str:
     frequent = []
     slots = []
     for table in timetables(request.workspace, request.now):
-        if most_runs_in_a_day(table.slots.schedule, table.slots.rules.hours) <= _MAX_RUNS_PER_DAY:
+        if max_runs_per_day(table.slots.schedule, table.slots.rules.hours) <= _MAX_RUNS_PER_DAY:
             slots += [(at, table.routines) for at in table.until(boundaries[-1])]
         elif any(table.until(boundaries[-1])):
             frequent += table.routines

@@ -78,7 +78,7 @@ def preview(request: PageRequest) -> ActionResult:
     return ActionResult(
         regions={
             "file": request.render_fragment("draft.html", **file),
-            "coming": request.render_fragment("coming.html", routine=routine, **coming),
+            "coming": request.render_fragment("next_runs.html", routine=routine, **coming),
         }
     )
 
