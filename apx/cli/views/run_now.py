@@ -23,9 +23,8 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
         raise UsageError("Only an applied routine can run: give its id. To try a file as it is, add --dry-run.")
     routine = workspace.routine(address)
     if edit_routines.has_pending_edits(workspace, routine):
-        echo_err(
-            Styled(f"{routine.file} has edits that are not applied. This runs it as it was last applied.", "yellow")
-        )
+        warning = f"{routine.file} is invalid, or has edits that are not applied. This runs it as it was last applied."
+        echo_err(Styled(warning, "yellow"))
     echo_err(f"Running {routine.address}…")
     printer = StepPrinter()
     run = workspace.run(await manual.run_now(workspace, routine, printer.show))
