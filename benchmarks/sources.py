@@ -100,18 +100,27 @@ def file_arrival(site):
 
 def unchanged_output(site):
     """The ledger after a week of a five-minute routine whose 64 kB output does not change."""
+    yield _week(site, "the gate closed", "skipped", call="changed", action="shell", command="true")
+
+
+def unchanged_output_shell(site):
+    """The same, with a command that runs each time and prints it all again."""
+    yield _week(site, "a command each time", "ran", call="always", action="shell", command="cat list.txt")
+
+
+def _week(site, what, outcome, **keys):
     project = site.project()
     project.file("list.txt", "".join(f"Product {number} costs {number} euros.\n" for number in range(2100)))
-    project.routine("watch", schedule="every 5m", pre="cat list.txt", call="changed", action="shell", command="true")
+    project.routine("watch", schedule="every 5m", pre="cat list.txt", **keys)
     with time_machine.travel(time.time()) as traveller:
         site.ok("apply", project.folder)
         for _ in range(7 * 24 * 12):
             traveller.shift(300)
             site.ok("serve", "--once")
     with site.workspace() as workspace:
-        assert workspace.ledger.value("SELECT count(*) FROM runs WHERE outcome = 'skipped'") > 2000
+        assert workspace.ledger.value("SELECT count(*) FROM runs WHERE outcome = ?", outcome) > 2000
         size = workspace.ledger.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-    yield Line("Ledger after a week of an unchanged 64 kB output", size / 2**20, "MiB", target=2)
+    return Line(f"Ledger after a week of an unchanged 64 kB output, {what}", size / 2**20, "MiB", target=2)
 
 
-BENCHMARKS = [source_requests, unchanged_feeds, file_arrival, unchanged_output]
+BENCHMARKS = [source_requests, unchanged_feeds, file_arrival, unchanged_output, unchanged_output_shell]

@@ -1,5 +1,6 @@
 """The steps that make up each run's transcript."""
 
+import re
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from apx.ledger import Ledger, shared_texts
 
 # The kind given to the new lines of a running command, for whoever watches. They are stored in the command's own step.
 MORE_OUTPUT = "more output"
+# What a model is sent has the time and the notes, which differ at each run, around long texts that do not. So it is cut
+# at each edge of its data, and before the line with the time.
+_PIECE_EDGE = r"(?m)^(?=<data-|</data-|It is \w+ \d{4}-)"
 
 
 class StepKind(StrEnum):
@@ -49,15 +53,24 @@ def add_step(ledger: Ledger, run_id: int, kind: StepKind, title: str, text: str,
 
 def put_step(ledger: Ledger, run_id: int, step: Step, *, share: bool = True) -> int:
     """Add a step, or replace the one with its id, and return the id. Do not `share` a text that will be replaced."""
-    sql = """INSERT OR REPLACE INTO steps (id, run_id, at, kind, title, title_id, text, text_id)
-        VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)"""
+    sql = """INSERT OR REPLACE INTO steps (id, run_id, at, kind, title, title_id, text, text_id, pieces)
+        VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)"""
     with ledger.transaction(durable=False):
         title = shared_texts.share(ledger, step.title)
-        text = shared_texts.share(ledger, step.text) if share else (step.text, None)
-        return ledger.execute(sql, step.id, run_id, step.at, step.kind, *title, *text).lastrowid or 0
+        text: tuple[str, int | None] = (step.text, None)
+        pieces = None
+        if step.kind in (StepKind.INSTRUCTIONS, StepKind.PROMPT):
+            text = ("", None)
+            pieces = shared_texts.share_pieces(ledger, re.split(_PIECE_EDGE, step.text))
+        elif share:
+            text = shared_texts.share(ledger, step.text)
+        return ledger.execute(sql, step.id, run_id, step.at, step.kind, *title, *text, pieces).lastrowid or 0
 
 
 def steps_of(ledger: Ledger, run_id: int) -> list[Step]:
-    sql = f"""SELECT id, at, kind, {shared_texts.column("title")}, {shared_texts.column("text")}
+    sql = f"""SELECT id, at, kind, {shared_texts.column("title")}, {shared_texts.column("text")}, pieces
         FROM steps WHERE run_id = ? ORDER BY id"""
-    return list(map(Step._make, ledger.rows(sql, run_id)))
+    return [
+        Step(step_id, at, kind, title, shared_texts.join_pieces(ledger, pieces) if pieces else text)
+        for step_id, at, kind, title, text, pieces in ledger.rows(sql, run_id)
+    ]

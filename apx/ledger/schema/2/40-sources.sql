@@ -34,6 +34,8 @@ CREATE TABLE shared_texts (
 );
 ALTER TABLE steps ADD COLUMN title_id INTEGER;
 ALTER TABLE steps ADD COLUMN text_id INTEGER;
+-- In place of `text`, for one that only partly repeats: a JSON list of texts and of the ids of shared ones.
+ALTER TABLE steps ADD COLUMN pieces TEXT;
 ALTER TABLE runs ADD COLUMN output_id INTEGER;
 
 CREATE INDEX watching_files ON routines (key) WHERE json_extract(spec, '$.files') IS NOT NULL;

@@ -64,7 +64,13 @@ CREATE TRIGGER announce_step AFTER INSERT ON steps WHEN EXISTS (SELECT 1 FROM ob
     INSERT INTO announced SELECT 'message.created', project_key, json_object(
         'id', NEW.id, 'thread', NEW.run_id, 'kind', NEW.kind, 'at', NEW.at,
         'title', ifnull((SELECT content FROM shared_texts s WHERE s.id = NEW.title_id), NEW.title),
-        'text', substr(ifnull((SELECT content FROM shared_texts s WHERE s.id = NEW.text_id), NEW.text), 1, 16000)
+        'text', substr(coalesce(
+            (SELECT group_concat(
+                iif(p.type = 'text', p.value, (SELECT content FROM shared_texts s WHERE s.id = p.value)), ''
+            ) FROM json_each(NEW.pieces) p),
+            (SELECT content FROM shared_texts s WHERE s.id = NEW.text_id),
+            NEW.text
+        ), 1, 16000)
     ) FROM thread_events WHERE id = NEW.run_id;
     INSERT INTO announced SELECT type, project_key, subject FROM thread_events WHERE id = NEW.run_id;
 END;
