@@ -180,8 +180,8 @@ def rm(address: RoutineAddress) -> None:
     workspace = Workspace.open()
     routine = workspace.routine(address)
     workspace.tolerate_broken_config()
-    edit_routines.remove_routine(workspace, routine, via=Via.COMMAND)
-    echo(f"Removed {routine.address}, and deleted {routine.file}.")
+    warning = edit_routines.remove_routine(workspace, routine, via=Via.COMMAND)
+    echo(f"Removed {routine.address}, and deleted {routine.file}. {warning}".rstrip())
 
 
 @app.command()

@@ -23,6 +23,7 @@ class ConditionKind(StrEnum):
     HELD = "held"  # project key, kind of hold
     SERVER = "server"  # project key, server name
     SCRIPT = "script"  # routine key
+    HOLIDAYS = "holidays"  # routine key
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
     REPLIES = "replies"  # channel name
@@ -39,7 +40,7 @@ _ABOUT_A_PROJECT = {
     ConditionKind.HELD,
     ConditionKind.SERVER,
 }
-_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT}
+_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT, ConditionKind.HOLIDAYS}
 
 
 class Condition(NamedTuple):

@@ -137,7 +137,8 @@ def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via:
             record_edit(workspace, project, applied, replace(applied, routines={**applied.routines, old.id: off}), via)
 
 
-def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: Via) -> None:
+def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: Via) -> str:
+    """Delete a routine's file. Return a warning about the routines that followed it, or "" if none did."""
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
         require_editable(project, to_stop=True)
@@ -145,6 +146,10 @@ def remove_routine(workspace: Workspace, routine: AppliedRoutine, *, via: Via) -
         (project.folder / routine.file).unlink(missing_ok=True)
         rest = {name: other for name, other in applied.routines.items() if name != routine.id}
         record_edit(workspace, project, applied, replace(applied, routines=rest), via)
+    followers = sorted(name for name, other in rest.items() if other.after_routine == routine.id)
+    if not followers:
+        return ""
+    return f"It no longer starts {', '.join(followers)}: change or remove `after` there."
 
 
 def save_routines(

@@ -2,16 +2,27 @@
 
 import json
 import sys
+import time
 from datetime import date
 from functools import lru_cache
 
 _YEARS_AT_ONCE = 10
 _TIMEOUT = 30
+# A look-up blocks, and planning asks about many days, so one that has failed is not made again at once.
+RETRY_DELAY = 60
+_failures: dict[str, tuple[float, str]] = {}
 
 
 def is_holiday(place: str, day: date) -> bool:
     """Say whether a day is a holiday in a place like `ES` or `ES-MD`. Raise ValueError if that cannot be found out."""
-    return day in _decade(place, day.year - day.year % _YEARS_AT_ONCE)
+    failed_at, reason = _failures.get(place, (0, ""))
+    if reason and time.monotonic() < failed_at + RETRY_DELAY:
+        raise ValueError(reason)
+    try:
+        return day in _decade(place, day.year - day.year % _YEARS_AT_ONCE)
+    except ValueError as error:
+        _failures[place] = (time.monotonic(), str(error))
+        raise
 
 
 @lru_cache(maxsize=256)

@@ -52,11 +52,8 @@ class Holidays(NamedTuple):
     def includes(self, day: date) -> bool:
         try:
             return is_holiday(self.place, day)
-        except ValueError as error:
-            import logging
-
-            # The place was checked when its file was read. A look-up that fails now must not stop the scheduler.
-            logging.getLogger(__name__).error("%s is taken to be no holiday. %s", day, error)
+        except ValueError:
+            # This must not stop the scheduler, which asks again when it claims the slot, and then alerts.
             return False
 
 
@@ -97,12 +94,12 @@ def _short_of_clock_change(moment: float, seconds: int, zone: tzinfo) -> float:
     return moment + seconds
 
 
-def holiday_problems(exceptions: Iterable[DayRange | Holidays]) -> Iterator[str]:
-    """Yield the reason for each place whose holidays cannot be looked up."""
+def holiday_problems(exceptions: Iterable[DayRange | Holidays], day: date | None = None) -> Iterator[str]:
+    """Yield the reason for each place whose holidays cannot be looked up for a day, which is today by default."""
     for exception in exceptions:
         if isinstance(exception, Holidays):
             try:
-                is_holiday(exception.place, datetime.now(UTC).date())
+                is_holiday(exception.place, day or datetime.now(UTC).date())
             except ValueError as error:
                 yield str(error)
 

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
-from apx.ledger import answers, clones, projects, requests, routines, runs
+from apx.ledger import answers, clones, conditions, projects, requests, routines, runs
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
@@ -13,6 +15,7 @@ from apx.ledger.runs import ANSWER_ORIGINS, Origin
 from apx.runs.context import RunClaim
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
+from apx.schedule.rules import holiday_problems
 from apx.timetable.slots import move_past, slots_of
 from apx.workspace import Workspace
 
@@ -74,7 +77,12 @@ def _claim_slot(
     # `catch_up` is about downtime: a slot that waited for the previous run, or for capacity, does not count as late.
     catch_up = json.loads(routine.spec).get("catch_up")
     oldest_allowed = awake_since - parse_duration(catch_up) if catch_up else 0
-    slot, missed = split_due_and_missed(slots_of(routine, workspace.config), routine.next_slot, now, oldest_allowed)
+    slots = slots_of(routine, workspace.config)
+    slot, missed = split_due_and_missed(slots, routine.next_slot, now, oldest_allowed)
+    if slots.rules.exceptions and not _check_day(workspace, routine, slots, slot or missed[-1], now):
+        # It was planned while holidays could not be looked up, or before this one was announced.
+        move_past(workspace, routine, slot or missed[-1], now)
+        return None
     runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
     move_past(workspace, routine, slot or missed[-1], now)
     if not slot:
@@ -83,6 +91,18 @@ def _claim_slot(
     if not run_id:
         return None
     return RunClaim(run_id, routine, project, Origin.SCHEDULE, slot)
+
+
+def _check_day(workspace: Workspace, routine: AppliedRoutine, slots: Slots, slot: float, now: float) -> bool:
+    """Say whether a slot's day is allowed. One that may be a holiday is, since work is not dropped, but that alerts."""
+    day = datetime.fromtimestamp(slot, slots.zone).date()
+    problems = list(holiday_problems(slots.rules.exceptions, day))
+    if problems:
+        text = f"{routine.address} runs on holidays too, since they cannot be looked up: {problems[0]}"
+        conditions.record(workspace.ledger, ConditionKind.HOLIDAYS, routine.key, text=text, alert_at=now)
+    else:
+        conditions.clear(workspace.ledger, ConditionKind.HOLIDAYS, routine.key)
+    return slots.rules.allows_day(day)
 
 
 def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: float) -> RunClaim | None:

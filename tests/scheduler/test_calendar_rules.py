@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from apx.schedule import public_holidays
 from tests.support.apx import moment
 
 JOB = {"action": "shell", "command": "true"}
@@ -124,3 +125,33 @@ def test_options_read_dates_in_words(apx, project, clock):
     assert "no time of day" in apx("routines", "add", "other", "Hi", "--at", "friday").err
     assert len(apx.json("agenda", "--from", "tomorrow", "--until", "end of week")) == 1
     assert "Mon 18 Jan 00:00" in apx.ok("pause", "--until", "in two weeks").out
+
+
+def test_a_failed_holiday_look_up_alerts_once_and_the_holiday_is_kept_if_it_mends(apx, project, clock, monkeypatch):
+    project.routine("job", **JOB, schedule="daily at 09:00", **{"except": "holidays ES"})
+    apx.ok("apply")
+    monkeypatch.setattr(public_holidays, "RETRY_DELAY", 0)
+    monkeypatch.setattr(public_holidays, "_failures", {})
+    public_holidays._decade.cache_clear()
+    with monkeypatch.context() as broken:
+        broken.setattr(public_holidays, "__file__", "gone.py")
+        for day in ("04", "05"):
+            clock.set(f"2027-01-{day} 09:00")
+            apx.ok("serve", "--once")
+        assert "cannot be looked up" in apx("status").text
+
+    for day in ("06", "07"):
+        clock.set(f"2027-01-{day} 09:00")
+        apx.ok("serve", "--once")
+
+    assert [run["slot"][8:10] for run in apx.log("job")] == ["07", "05", "04"]
+    assert sum("runs on holidays too" in notice for notice in apx.notices()) == 1
+    assert "cannot be looked up" not in apx("status").text
+
+
+def test_removing_a_routine_names_those_that_followed_it(apx, project):
+    project.routine("backup", **JOB)
+    project.routine("upload", **JOB, after="backup")
+    apx.ok("apply")
+
+    assert "It no longer starts upload" in apx.ok("routines", "rm", "backup").out

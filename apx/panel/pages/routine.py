@@ -74,12 +74,12 @@ def remove(request: PageRequest) -> ActionResult:
     running = [run.id for run in runs.running(workspace.ledger) if run.routine_key == routine.key]
     if running and request.field("cancel") != str(running[0]):
         raise ApxError(f"{routine.name} has started to run. Press Delete again to cancel that run too.")
-    edit_routines.remove_routine(workspace, routine, via=Via.PANEL)
+    warning = edit_routines.remove_routine(workspace, routine, via=Via.PANEL)
     for run_id in running:
         # It may have ended by itself just now.
         with suppress(ApxError):
             manual.cancel(workspace, run_id)
-    return ActionResult(f"Deleted {routine.file}.", url("routines", routine.project))
+    return ActionResult(f"Deleted {routine.file}. {warning}".rstrip(), url("routines", routine.project))
 
 
 def _pause_target(request: PageRequest) -> str:
