@@ -64,6 +64,10 @@ class Notice(NamedTuple):
     """The id of the notice that this one brings back after Later."""
 
     @property
+    def may_be_a_repeat(self) -> bool:
+        return bool(self.repeated) or self.state == State.UNKNOWN
+
+    @property
     def source_id(self) -> int:
         """The id under which its buttons and files are kept."""
         return self.original_id or self.id
@@ -115,6 +119,15 @@ def get(ledger: Ledger, notice_id: int) -> Notice | None:
 def by_ids(ledger: Ledger, ids: Iterable[int]) -> list[Notice]:
     """Return the notices with these ids, oldest first."""
     return _select(ledger, f"WHERE n.id {_IN_JSON_LIST} ORDER BY n.id", json.dumps(list(ids)))
+
+
+def later_alert(ledger: Ledger, notice_id: int) -> Notice | None:
+    """Return the latest alert about a notice's routine, if it was made after that notice."""
+    sql = """SELECT id FROM notices INDEXED BY notices_by_routine
+        WHERE routine_key = (SELECT routine_key FROM notices WHERE id = ?1) AND id > ?1 AND kind = 'alert'
+        ORDER BY id DESC LIMIT 1"""
+    row = ledger.row(sql, notice_id)
+    return get(ledger, row[0]) if row else None
 
 
 def total_length(ledger: Ledger, ids: Iterable[int]) -> int:

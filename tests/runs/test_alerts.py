@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.ledger.health import Failing, Health
+from apx.notices.channels.telegram import TelegramTransport
 from apx.runs.health import after_failure, after_success
 from apx.system.clock import DAY, MINUTE
 
@@ -117,3 +118,18 @@ def test_a_closed_gate_is_no_recovery_from_a_failing_action(apx, project, clock)
         clock.advance(hours=2)
 
     assert apx.notices() == [FAILED]
+
+
+def test_an_alert_that_arrives_after_a_later_one_ends_with_that_one(job, apx, clock, telegram, monkeypatch):
+    monkeypatch.setattr(TelegramTransport, "pace", 0)
+    apx.configure(channels={"phone": telegram.config()})
+    telegram.outage = telegram.refusal(401, "Unauthorized")
+    job("down")
+    job("up", minutes=1)
+    telegram.outage = None
+
+    clock.advance(hours=2)
+    apx.ok("serve", "--once")
+
+    assert FAILED in "".join(telegram.texts)
+    assert telegram.texts[-1].endswith(RECOVERED)

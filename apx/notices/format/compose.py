@@ -81,8 +81,8 @@ def group_duplicates(notices: Iterable[Notice]) -> list[list[Notice]]:
     """Group a routine's consecutive identical notices, to be shown once with a count. Resent ones come last."""
     groups: list[list[Notice]] = []
     latest: dict[object, list[Notice]] = {}
-    for notice in sorted(notices, key=_may_be_a_repeat):
-        source = notice.project, notice.routine, notice.channel, _may_be_a_repeat(notice)
+    for notice in sorted(notices, key=lambda notice: notice.may_be_a_repeat):
+        source = notice.project, notice.routine, notice.channel, notice.may_be_a_repeat
         if source not in latest or latest[source][-1].text != notice.text:
             latest[source] = []
             groups.append(latest[source])
@@ -154,14 +154,10 @@ def _remarks(group: Sequence[Notice], channel: str) -> list[str]:
         remarks.append(f"the latest of {len(group):,}")
     elif len(group) > 1:
         remarks.append(f"{len(group):,} times")
-    if _may_be_a_repeat(last):
+    if last.may_be_a_repeat:
         remarks.append(REPEAT_MARK)
     elif last.state == State.FAILED:
         remarks.append(DELAY_MARK)
     if last.channel not in (None, channel):
         remarks.append(f"meant for `{last.channel}`, which is not in the config")
     return remarks
-
-
-def _may_be_a_repeat(notice: Notice) -> bool:
-    return bool(notice.repeated) or notice.state == State.UNKNOWN
