@@ -70,7 +70,9 @@ class ClaudeCodeModel(ClaudeAgentModel):
         except BaseException:
             await conversation.close()
             raise
-        if response.tool_calls:
+        # It does not wait for the result of a tool that it was not given: it calls the model again by itself.
+        called = {call.tool_name for call in response.tool_calls}
+        if called and called <= {tool.name for tool in conversation.tools}:
             self._waiting[conversation.id] = conversation, asyncio.create_task(self._close_later(conversation))
         else:
             await conversation.close()

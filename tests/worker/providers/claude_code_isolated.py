@@ -70,6 +70,14 @@ def test_a_run_that_stops_between_a_call_and_its_result_calls_the_model_no_more(
     assert len(model.requests) == 2
 
 
+def test_a_call_of_a_tool_that_was_not_offered_is_refused_and_leaves_no_process(agent):
+    run = agent.run(call("Bash", command="true"), max_steps=2)
+
+    assert "max_steps" in run.error
+    assert "no tool named `Bash`" in run.steps[-1].text
+    assert claude_processes() == []
+
+
 def test_a_lapsed_sign_in_says_how_to_sign_in(agent):
     assert "claude auth login" in agent.run(error(401, "Invalid key")).error
 
