@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from apx.cli.common import new_app
-from apx.cli.output import echo
+from apx.cli.output import echo_link
 from apx.panel import address
 from apx.workspace import Workspace
 
@@ -25,9 +25,7 @@ def open_panel(
     if not local and not workspace.config_error():
         origin = workspace.config.panel_url or origin
     url = address.sign_in_address(workspace.home, origin)
-    if only_print:
-        echo(url)
-    elif open_in_browser(url):
-        echo(f"Opened the panel. If no browser came up, go to {url}")
+    if not only_print and open_in_browser(url):
+        echo_link("Opened the panel. If no browser came up, go to ", url)
     else:
-        echo(url)
+        echo_link("", url)

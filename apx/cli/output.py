@@ -10,7 +10,8 @@ from apx.system.home import Home
 from apx.system.secrets import Redactor, Secrets
 from apx.system.text import escape_controls
 
-_ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_LINK = "link"
+_ANSI_CODES = {"bold": 1, "dim": 2, _LINK: 4, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
 
 class Styled(NamedTuple):
@@ -29,6 +30,11 @@ def echo(*pieces: Piece) -> None:
 
 def echo_lines(lines: Iterable[Sequence[Piece]]) -> None:
     _write(sys.stdout, lines)
+
+
+def echo_link(words: str, link: str) -> None:
+    """Print words and a link that apx made. The link is not redacted: a secret such as `home` would break it."""
+    _write(sys.stdout, [[words, Styled(link, _LINK)]])
 
 
 def echo_err(*pieces: Piece) -> None:
@@ -76,6 +82,8 @@ def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
 def _redacted(piece: Piece, redact: Redactor) -> Piece:
     if isinstance(piece, str):
         return redact(piece)
+    if piece.style == _LINK:
+        return piece
     return Styled(redact(piece.text), piece.style)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from apx.cli.common import new_app
-from apx.cli.output import echo, echo_err
+from apx.cli.output import echo, echo_err, echo_link
 from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT, parse_host
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -30,7 +30,7 @@ def start_serving(
         from apx.daemon.serve import serve
 
         def announce(address: str) -> None:
-            echo(f"Serving {home.root}. The panel is at {address}")
+            echo_link(f"Serving {home.root}. The panel is at ", address)
 
         asyncio.run(serve(home, host, port, announce))
         return

@@ -64,21 +64,24 @@ class AuthMiddleware:
         if is_static or tokens_match(bearer_token(request.headers), tokens.token):
             return None
         if is_reading and tokens.is_valid_login(request.query_params.get("token", ""), time.time()):
-            return _sign_in(tokens, secure=policy.is_https(request.headers))
+            # The page's script takes the CSRF token out of the address.
+            redirect = RedirectResponse(f"/#key={tokens.csrf_token}", 303)
+            return _with_cookie(redirect, tokens, secure=policy.is_https(request.headers))
         if not tokens_match(request.cookies.get(tokens.cookie_name, ""), tokens.cookie):
             return _unauthorized(is_reading)
         if is_reading:
             if "token" in request.query_params:
                 return RedirectResponse("/", 303)
             return None
-        if "origin" in request.headers and tokens_match(request.headers.get("x-apx-key", ""), tokens.csrf_token):
-            return None
-        return _unauthorized(is_reading)
+        if "origin" not in request.headers or not tokens_match(request.headers.get("x-apx-key", ""), tokens.csrf_token):
+            return _unauthorized(is_reading)
+        if path == "/signed-in" and policy.is_https(request.headers):
+            # Behind a proxy that replaces `Host`, the `Origin` of this request is the first sign of TLS.
+            return _with_cookie(Response(status_code=204), tokens, secure=True)
+        return None
 
 
-def _sign_in(tokens: DerivedTokens, *, secure: bool) -> Response:
-    """Set the cookie, and redirect with the CSRF token in the address, where the page's script takes it out."""
-    response = RedirectResponse(f"/#key={tokens.csrf_token}", 303)
+def _with_cookie(response: Response, tokens: DerivedTokens, *, secure: bool) -> Response:
     response.set_cookie(
         tokens.cookie_name, tokens.cookie, _COOKIE_LIFETIME, secure=secure, httponly=True, samesite="strict"
     )

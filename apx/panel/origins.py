@@ -19,7 +19,7 @@ class OriginPolicy:
     def allows(self, headers: Mapping[str, str]) -> bool:
         host = headers.get("host", "")
         origins = [None, self.panel_url]
-        if _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host)):
+        if self._is_direct(host):
             origins.append(f"http://{host}")
         elif not self._is_panel_url(host):
             return False
@@ -30,10 +30,15 @@ class OriginPolicy:
         host = headers.get("host", "")
         if not self.panel_url or not self.panel_url.startswith("https://"):
             return False
-        if _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host)):
+        if headers.get("origin") == self.panel_url:
+            return True
+        if self._is_direct(host):
             # The panel's own port has that name too, and no TLS.
             return self.panel_url == f"https://{host}"
         return self._is_panel_url(host)
+
+    def _is_direct(self, host: str) -> bool:
+        return _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host))
 
     def _is_panel_url(self, host: str) -> bool:
         return self.panel_url is not None and _name_in(host) == _name_in(self.panel_url.partition("://")[2])

@@ -45,6 +45,7 @@ def test_only_the_panels_own_names_and_origins_are_allowed(listening, panel_url,
 
 def test_the_cookie_is_secure_only_where_the_browser_has_tls():
     assert OriginPolicy("127.0.0.1", LAN).is_https({"host": "apx.home.lan"})
+    assert OriginPolicy("127.0.0.1", LAN).is_https({"host": "127.0.0.1:7430", "origin": LAN})
     assert not OriginPolicy("127.0.0.1", LAN).is_https({"host": "127.0.0.1:7430"})
     assert not OriginPolicy("127.0.0.1", "http://apx.home.lan").is_https({"host": "apx.home.lan"})
     assert not OriginPolicy("127.0.0.1", "https://localhost:8443").is_https({"host": "localhost:7430"})
@@ -64,6 +65,7 @@ def test_a_panel_url_is_read_as_a_browser_would_write_it():
 
 def test_serve_listens_only_on_the_host_that_it_is_given(apx):
     assert "`panel_url`" in apx("serve", "--host", "apx.home.lan").err
+    apx.ok("secrets", "set", "database-host", stdin="127.0.0.2")
     process = apx.spawn("serve", "--host", "127.0.0.2", "--port", 0)
     wait_for(lambda: "The panel is at http://127.0.0.2:" in process.log.read_text())
     url = apx.ok("open", "--print").out.strip()
@@ -72,6 +74,7 @@ def test_serve_listens_only_on_the_host_that_it_is_given(apx):
     assert "Routines" in httpx2.get(url, trust_env=False, follow_redirects=True, timeout=40).text
 
     apx.configure(panel_url=LAN)
+    apx.ok("secrets", "set", "weak", stdin="home")
     assert apx.ok("open", "--print").out.startswith(f"{LAN}/?token=")
     assert apx.ok("open", "--print", "--local").out.strip() == url
 
@@ -88,6 +91,7 @@ def test_deleting_the_token_signs_browsers_out_at_once(panel, apx):
 @pytest.mark.parametrize(("panel_url", "links"), [(LAN, [f"{LAN}/runs/1"]), ("http://nas:7430", [])])
 def test_a_notice_links_to_its_run(apx, project, telegram, panel_url, links):
     apx.configure(channels={"phone": telegram.config()}, panel_url=panel_url)
+    apx.ok("secrets", "set", "weak", stdin="home")
     project.routine("bins", action="message", text="Bins out")
     apx.ok("apply")
     apx.ok("routines", "run", "bins")

@@ -1,4 +1,4 @@
-"""A real nginx on loopback, with TLS, in front of the panel. Its `location` block is the manual's."""
+"""A real nginx on loopback, with TLS, in front of the panel. It passes `Host` on as the manual does, or else not."""
 
 import contextlib
 import os
@@ -28,7 +28,7 @@ http {
         ssl_certificate_key key.pem;
         location / {
             proxy_pass %s;
-            proxy_set_header Host $host;
+            proxy_set_header Host %s;
         }
     }
 }
@@ -36,7 +36,7 @@ http {
 
 
 @contextlib.contextmanager
-def tls_proxy(folder, name, upstream):
+def tls_proxy(folder, name, upstream, host_header="$host"):
     """Yield the proxy's address under this name, which the browser must resolve to loopback."""
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if not nginx:
@@ -46,7 +46,7 @@ def tls_proxy(folder, name, upstream):
     subprocess.run(certify.split(), cwd=folder, check=True, capture_output=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    (folder / "nginx.conf").write_text(_CONFIG % (port, upstream))
+    (folder / "nginx.conf").write_text(_CONFIG % (port, upstream, host_header))
     with subprocess.Popen([nginx, "-p", folder, "-c", folder / "nginx.conf", "-e", "error.log"]) as process:
         try:
             wait_for(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)

@@ -8,6 +8,8 @@ export function keepKey() {
   if (!location.hash.startsWith("#key=")) return;
   localStorage.setItem("key", location.hash.slice("#key=".length));
   history.replaceState(null, "", location.pathname);
+  // This tells apx whether the page came over TLS, so that it can keep the cookie to that.
+  post("/signed-in");
 }
 
 /** The server's answer: {errors}, or {said, location, regions, undo}. */
@@ -17,6 +19,7 @@ export async function post(url, form) {
       method: "POST",
       headers: { "X-Apx-Key": localStorage.getItem("key") ?? "" },
       body: new URLSearchParams(new FormData(form)),
+      keepalive: !form,
     });
     if (response.headers.get("Content-Type") === "application/json") return await response.json();
     return { errors: [{ field: "", message: await response.text() }] };
