@@ -58,7 +58,7 @@ def _names(entry: _Entry, is_unique: bool) -> list[str]:
         identity = "\n".join((entry_id or link, entry.title or entry.summary, entry.date))
     # A site that is rebuilt may change every id, and every link with it.
     place = "" if entry.date and entry.summary else link
-    aliases = [("content", place, entry.title, entry.date, entry.summary)]
+    aliases: list[tuple[str, ...]] = [("content", place, entry.title, entry.date, entry.summary)]
     if is_unique and not entry_id and entry.date:
         # An edit changes the words or the date. A new item at an old link changes both.
         aliases += [("date", link, entry.date), ("words", link, entry.title, entry.summary)]
@@ -110,8 +110,8 @@ def _plain(detail: dict[str, str]) -> str:
     if "html" not in detail.get("type", ""):
         return text
     plain = strip_markup(text)
-    # HTML that was escaped twice has no tags until it is unescaped. Prose about a tag does not close it, or has others.
-    if "<" not in text and _BLOCK_MARKUP.search(plain):
+    # Tags that are left were escaped twice, unless the item shows them as code.
+    if _BLOCK_MARKUP.search(plain) and not re.search("<(code|pre)", text, re.IGNORECASE):
         return strip_markup(plain)
     return plain
 

@@ -35,7 +35,7 @@ def parse(content: bytes) -> str:
 def _page_texts(reader: pypdf.PdfReader) -> list[str]:
     if len(reader.pages) > MAX_PAGES:
         raise LimitError(f"It has too many pages: the limit is {MAX_PAGES:,}.")
-    texts = []
+    texts: list[str] = []
     length = 0
     for page in reader.pages:
         contents = page.get_contents()

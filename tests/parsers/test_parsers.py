@@ -59,6 +59,7 @@ def test_a_feed_is_read_in_the_encoding_that_it_declares(encoding):
     ("html", "text"),
     [
         ("&lt;p&gt;Tea &amp;amp; &lt;b&gt;cake&lt;/b&gt;&lt;/p&gt;", "Tea & cake"),
+        ("&lt;div&gt;Tea&lt;/div&gt; by <b>Ana</b>", "Tea by Ana"),
         ("Use Vec&lt;T&gt; or a &lt;div&gt;", "Use Vec<T> or a <div>"),
         ("<code>&lt;p&gt;Hi&lt;/p&gt;</code>", "<p>Hi</p>"),
     ],

@@ -15,6 +15,7 @@ _NEEDS_QUOTES = re.compile(r"\s*(?:- )?(?:[\w$-]+: +)?(?:[*@%`]|\{\{)|\s*[\w-]+:
 TOO_DEEP = f"This is nested too deeply: the limit is {MAX_NESTING} levels."
 _HAS_TAG = "YAML reads a value that starts with `!` as a tag: put it in quotes."
 _CUT_PROSE = re.compile(r" #(\w| \d)")
+_CUT_SELECTOR = re.compile(r"\s*#[\w-]")
 _CUT_QUOTE = re.compile(r" +#.*['\"]")
 _PASTED_SPACE = re.compile(r" *(?:[\w-]+:)?\xa0")
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -105,7 +106,9 @@ class _Reader:
         line = self._lines[event.end_mark.line]
         end = event.end_mark.column
         has_open_quote = value.count('"') % 2 or value.count("'") % 2
-        if key.lower() in _PROSE_KEYS:
+        if key.lower() == "select":
+            is_cut = _CUT_SELECTOR.match(line, end)
+        elif key.lower() in _PROSE_KEYS:
             is_cut = _CUT_PROSE.match(line, end)
         elif has_open_quote:
             is_cut = _CUT_QUOTE.match(line, end)

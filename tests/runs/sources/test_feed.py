@@ -172,3 +172,10 @@ def test_keys_that_do_not_fit_are_explained(apx, project, keys, message):
     project.routine("job", prompt="Look.", **keys)
 
     assert message in apx("check").text
+
+
+@pytest.mark.parametrize(("select", "is_cut"), [("#prices", True), ("main #prices", True), ("main  # all", False)])
+def test_a_selector_that_yaml_takes_for_a_comment_is_refused(apx, project, select, is_cut):
+    project.write("job.yaml", f"page: https://a.example/\nselect: {select}\nprompt: Look.\n")
+
+    assert ("put the value in quotes" in apx("check").text) == is_cut
