@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Set
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,73 +29,83 @@ class WatchSpec(NamedTuple):
 
     folder: Path
     kinds: EventTypes
-    """Each event costs time in three threads, so ask for no more than is needed."""
+    """Each event costs time, so ask for no more than is needed."""
     names: frozenset[str] | None = None
     """Only these entries matter. None means everything, at any depth."""
 
 
-class _Handler(events.FileSystemEventHandler):
-    def __init__(self, spec: WatchSpec, on_change: Callable[[], None], watch_again: Callable[[str], None]) -> None:
-        self._spec, self._on_change, self._watch_again = spec, on_change, watch_again
-        self._folder = os.path.realpath(spec.folder)
-
-    def dispatch(self, event: events.FileSystemEvent) -> None:
-        paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        names = self._spec.names
-        if names is None or any(os.path.basename(path) in names or path == self._folder for path in paths):
-            if event.is_directory:
-                for path in paths:
-                    self._watch_again(path)
-            self._on_change()
-
-
 class WatchSet:
-    """One caller's set of watches. `on_change` is called from another thread."""
+    """One caller's set of watches. `on_change` is called from another thread.
+
+    Call `set_watches` before each scan: it renews the watches whose folders have been made, moved or replaced.
+    """
 
     def __init__(self, observer: "FolderObserver", on_change: Callable[[], None]) -> None:
         self._observer, self._on_change = observer, on_change
-        self._watches: dict[WatchSpec, tuple[ObservedWatch, _Handler, int]] = {}
-        self._replaced: set[str] = set()
+        self._watches: dict[WatchSpec, tuple[Callable[[], None], int]] = {}
+        self._stale: set[WatchSpec] = set()
         self.needs_polling = False
         """A folder is missing, or the system has no watch left to give, so the caller must poll."""
 
     def set_watches(self, specs: Set[WatchSpec]) -> bool:
         """Watch exactly these. Return True if a watch is new, since a change may have come before it was in place."""
-        replaced, self._replaced = self._replaced, set()
-        for spec, (watch, handler, inode) in list(self._watches.items()):
-            if spec not in specs or watch.path in replaced or _inode(spec.folder) != inode:
-                self._observer.remove_watch(watch, handler)
+        for spec, (unwatch, inode) in list(self._watches.items()):
+            if spec not in specs or spec in self._stale or _inode(spec.folder) != inode:
+                unwatch()
+                self._stale.discard(spec)
                 del self._watches[spec]
         before = len(self._watches)
         for spec in specs - self._watches.keys():
-            handler = _Handler(spec, self._on_change, lambda path: self._replaced.add(path))
             with contextlib.suppress(OSError):
                 inode = spec.folder.stat().st_ino
-                self._watches[spec] = self._observer.add_watch(spec, handler), handler, inode
+                folder, on_event = os.path.realpath(spec.folder), partial(self._on_event, spec)
+                unwatch = self._observer.watch(folder, spec.kinds, on_event, recursive=spec.names is None)
+                self._watches[spec] = unwatch, inode
         self.needs_polling = len(self._watches) < len(specs)
         return len(self._watches) > before
 
+    def _on_event(self, spec: WatchSpec, name: str | None) -> None:
+        """Hear that the entry with this name has changed or, with None, that the watch has to be made again."""
+        if name is None:
+            self._stale.add(spec)
+        if name is None or spec.names is None or name in spec.names:
+            self._on_change()
 
-class FolderObserver:
-    """Counts the users of each watch, since watchdog shares one among all who ask for the same folder."""
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, folder: str, on_event: Callable[[str | None], None]) -> None:
+        self._folder, self._on_event = folder, on_event
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        for path in (event.src_path, event.dest_path):
+            if path == self._folder:
+                self._on_event(None)
+            elif path:
+                self._on_event(os.path.basename(os.fsdecode(path)))
+
+
+class WatchdogObserver:
+    """Watches outside Linux. watchdog shares a watch among all who ask for it, so its users are counted."""
 
     def __init__(self) -> None:
         self._observer = Observer()
         self._observer.start()
         self._users: dict[ObservedWatch, int] = {}
 
-    def add_watch(self, spec: WatchSpec, handler: _Handler) -> ObservedWatch:
-        folder = os.path.realpath(spec.folder)
-        # Of two watches on one folder, watchdog gives the kernel only the later one's kinds.
-        kinds = set(spec.kinds)
-        for other in list(self._users):
-            if other.path == folder and other.event_filter:
-                kinds.update(other.event_filter)
-        watch = self._observer.schedule(handler, folder, recursive=spec.names is None, event_filter=list(kinds))
+    def watch(
+        self, folder: str, kinds: EventTypes, on_event: Callable[[str | None], None], *, recursive: bool
+    ) -> Callable[[], None]:
+        """Watch a folder, and return the function that ends the watch."""
+        handler = _Handler(folder, on_event)
+        watch = self._observer.schedule(handler, folder, recursive=recursive, event_filter=list(kinds))
         self._users[watch] = self._users.get(watch, 0) + 1
-        return watch
+        return partial(self._unwatch, watch, handler)
 
-    def remove_watch(self, watch: ObservedWatch, handler: _Handler) -> None:
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def _unwatch(self, watch: ObservedWatch, handler: _Handler) -> None:
         self._users[watch] -= 1
         if self._users[watch]:
             self._observer.remove_handler_for_watch(handler, watch)
@@ -102,9 +113,13 @@ class FolderObserver:
             del self._users[watch]
             self._observer.unschedule(watch)
 
-    def close(self) -> None:
-        self._observer.stop()
-        self._observer.join()
+
+if sys.platform == "linux":
+    from apx.system.inotify import InotifyObserver
+
+    FolderObserver = InotifyObserver
+else:
+    FolderObserver = WatchdogObserver
 
 
 def _inode(folder: Path) -> int | None:

@@ -34,6 +34,8 @@ _COMMANDS_WITHOUT_FILTERS = (
 )
 # Inside a hook, git exports these, and they would point every command at that one repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+# apx reads git's messages, so they must be in English.
+_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LANGUAGE": "C", "LC_ALL": "C"}
 _NOT_INSTALLED = "git is not installed, or is not on PATH."
 
 
@@ -66,30 +68,33 @@ def git(folder: Path, *arguments: str, timeout: float | None = None, env: Mappin
     require_supported_git()
     for name in _REPOSITORY_VARIABLES:
         os.environ.pop(name, None)
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    from git import Git, GitCommandNotFound
-
     command = _command_name(arguments)
     settings: dict[str, str] = {}
     if command not in _COMMANDS_WITHOUT_FILTERS or "--modified" in arguments:
         settings = _filters_off(folder, arguments[: arguments.index(command)])
     try:
-        running = Git(os.sep).execute(
+        process = subprocess.Popen(
             ["git", *_SAFE_OPTIONS, "-C", str(folder.absolute()), *arguments],
-            as_process=True,
-            env={"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", **_as_variables(settings), **(env or {})},
+            cwd=os.sep,
+            env={**os.environ, **_ENVIRONMENT, **_as_variables(settings), **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             # Without a controlling terminal, ssh cannot ask for a passphrase either.
             start_new_session=True,
         )
-    except GitCommandNotFound:
+    except FileNotFoundError:
         raise GitError(_NOT_INSTALLED) from None
-    assert running.proc
-    try:
-        output, errors = running.proc.communicate(timeout=timeout)
-    except subprocess.TimeoutExpired:
-        os.killpg(running.proc.pid, signal.SIGKILL)
-        raise GitError(f"git: {command} got no answer in {timeout:.0f} seconds.") from None
-    if running.proc.returncode:
+    with process:
+        try:
+            output, errors = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise GitError(f"git: {command} got no answer in {timeout:.0f} seconds.") from None
+        finally:
+            # In a session of its own, git does not hear Ctrl-C.
+            process.terminate()
+    if process.returncode:
         reason = _failure_reason(command, errors.decode(errors="replace"))
         raise GitError(f"git: {reason}")
     return os.fsdecode(output).removesuffix("\n")
