@@ -11,8 +11,10 @@ from functools import partial
 
 from apx.daemon.config_reload import ConfigReloader
 from apx.daemon.heartbeat import Heartbeat
+from apx.daemon.preload import Preloader
 from apx.daemon.prune import prune_daily
 from apx.daemon.stop import StopSignals, let_runs_finish
+from apx.daemon.trim import HeapTrimmer
 from apx.errors import ApxError
 from apx.notices.outbox import Outbox
 from apx.panel.listener import listening
@@ -127,10 +129,12 @@ class _Daemon:
             self._watcher.step,
             Arrivals(workspace, observer).step,
             self._runner.processes.plugins.step,
+            Preloader(workspace, self._runner.processes).step,
             poller.step,
             ConfigReloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(prune_daily, workspace),
+            HeapTrimmer().step,
         )
         self._loops: list[Loop] = []
 

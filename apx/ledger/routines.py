@@ -267,6 +267,19 @@ def due(
     )
 
 
+def ungated_agents(ledger: Ledger, after: float, until: float, limit: int) -> list[AppliedRoutine]:
+    """Return the agent routines whose next slot is in this span and has no gate to pass, the soonest first."""
+    # The action is written into the SQL so that SQLite can use the partial index `agents_by_next_slot`.
+    return _select(
+        ledger,
+        f"""WHERE action = 'agent' AND next_slot > ? AND next_slot <= ? AND {_REMOTE_SOURCE} IS NULL
+        AND ifnull(json_extract(spec, '$.call'), 'always') = 'always' ORDER BY next_slot LIMIT ?""",
+        after,
+        until,
+        limit,
+    )
+
+
 def watching_files(ledger: Ledger) -> list[AppliedRoutine]:
     """Return the routines that are on and have `files`."""
     watching = "SELECT key FROM routines INDEXED BY watching_files WHERE json_extract(spec, '$.files') IS NOT NULL"

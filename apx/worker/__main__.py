@@ -16,7 +16,7 @@ from apx.agents.worker.protocol import (
     FinishServerSignIn,
     FinishSignIn,
     ModelRequest,
-    PreloadProvider,
+    PreloadModel,
     receive,
     send,
 )
@@ -56,8 +56,9 @@ async def main() -> None:
 
 async def _handle(request: object) -> object:
     match request:
-        case PreloadProvider(provider):
-            await models.preload(provider)
+        case PreloadModel(endpoint):
+            await models.model_for(endpoint)
+            await load("llm")
             return None
         case ModelRequest(endpoint):
             model = await models.model_for(endpoint)

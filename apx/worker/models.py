@@ -12,10 +12,6 @@ if TYPE_CHECKING:
 _models: dict[Endpoint, "Model"] = {}
 
 
-async def preload(provider: str) -> None:
-    await load(f"providers.{PROVIDERS[provider].client}")
-
-
 async def model_for(endpoint: Endpoint) -> "Model":
     if endpoint not in _models:
         client = await load(f"providers.{PROVIDERS[endpoint.provider].client}")

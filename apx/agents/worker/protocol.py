@@ -111,10 +111,10 @@ class Request(Generic[ResponseT]):
 
 
 @dataclass(frozen=True)
-class PreloadProvider(Request[None]):
-    """Load a provider's library now, while other things are starting."""
+class PreloadModel(Request[None]):
+    """Load all that a request to a model needs, ahead of the request. Nothing is sent to the model."""
 
-    provider: str
+    endpoint: Endpoint
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from apx.agents.prompt import DATA_HEADING, data_section, join_paragraphs, rende
 from apx.agents.proposals import propose_commands, propose_server_tools
 from apx.agents.toolbox import Toolbox
 from apx.agents.tools.tool import index_by_name
-from apx.agents.worker.protocol import PreloadProvider
+from apx.agents.worker.protocol import PreloadModel
 from apx.errors import ApxError
 from apx.ledger import memory
 from apx.ledger.runs import Outcome
@@ -108,7 +108,7 @@ async def _run_agent_loop(
     with run.processes.worker.connection() as line:
         client = ModelClient(run, line, label)
         prepared.context.connection = line
-        line.request_nowait(PreloadProvider(client.endpoint.provider))
+        line.request_nowait(PreloadModel(client.endpoint))
         grants = run.spec.tools
         if run.trial:
             # Its servers are started only to list their tools.
