@@ -18,6 +18,7 @@ UNTRUSTED_DATA_RULE = (
 OUTPUT_HEADING = "The output of the routine's command:"
 CHANGES_HEADING = "What has changed since last time (- before, + now):"
 DATA_HEADING = "The data:"
+NO_CHANGES = "(Nothing has changed.)"
 _DATA_TAG = re.compile(r"^</?data-[0-9a-f]{8}>$\n?", re.MULTILINE)
 
 _DATA_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|changes)\s*\}\}", re.IGNORECASE)
@@ -67,7 +68,7 @@ def render_prompt(
     """
     check_placeholder_count(prompt)
     values = {"last_success": last_success or "never"}
-    data = {"pre_output": pre_output, "changes": "(Nothing has changed.)" if changes == "" else changes}
+    data = {"pre_output": pre_output, "changes": NO_CHANGES if changes == "" else changes}
     first, *rest = _DATA_PLACEHOLDER.split(prompt)
     names = [name.lower() for name in rest[::2]]
     # Data gets its own paragraph: small models get confused when a data tag is in the middle of a line.

@@ -25,8 +25,10 @@ from apx.system.text import did_you_mean
 MAX_PROPOSALS = 10
 MAX_CALL_LENGTH = 10_000
 
-_NOT_MADE = "This call was not made. The owner will be asked to approve it. Do not repeat it, or say that it is done."
-_DESCRIPTION = "Calling this only proposes the call to the owner."
+# A replay knows a recorded proposal by these words.
+PROPOSAL_PREFIX = "This call was not made."
+NOT_MADE = f"{PROPOSAL_PREFIX} The owner will be asked to approve it. Do not repeat it, or say that it is done."
+PROPOSAL_DESCRIPTION = "Calling this only proposes the call to the owner."
 # Letters, marks, numbers, punctuation and symbols. Anything else could hide text or move it about.
 _VISIBLE_CATEGORIES = "LMNPS"
 
@@ -112,7 +114,7 @@ def _proposing(run: Run, tool: Tool, target: ProposedCall) -> Tool:
     async def use(arguments: Mapping[str, Any]) -> str:
         return _propose(run, target._replace(arguments=json.dumps(arguments, sort_keys=True, ensure_ascii=False)))
 
-    definition = replace(tool.definition, description=f"{_DESCRIPTION} {tool.definition.description}")
+    definition = replace(tool.definition, description=f"{PROPOSAL_DESCRIPTION} {tool.definition.description}")
     return Tool(definition, use, trusted_result=True)
 
 
@@ -125,11 +127,11 @@ def _propose(run: Run, call: ProposedCall) -> str:
     digest = fingerprint(run.workspace, run.routine, APPROVE, call)
     is_in_this_run = any(proposal.call == call for proposal in run.proposals)
     if is_in_this_run or buttons.is_proposed(run.workspace.ledger, run.routine.key, call, digest, time.time()):
-        return "This call was not made. The same one is already waiting for the owner's approval."
+        return f"{PROPOSAL_PREFIX} The same one is already waiting for the owner's approval."
     if len(run.proposals) >= MAX_PROPOSALS:
         raise ApxError(f"A run can propose {MAX_PROPOSALS} calls at most.")
     run.proposals.append(Proposal(call, description, digest))
-    return _NOT_MADE
+    return NOT_MADE
 
 
 def _as_json(value: object) -> str:

@@ -33,6 +33,8 @@ class Toolbox:
     def __init__(self, run: Run, own_tools: Sequence[Tool], server_tools: Sequence[Tool] = ()) -> None:
         self._run = run
         self.tools = index_by_name([*own_tools, *server_tools])
+        # A replay's tools read and run nothing, so it may use a foreign checkout.
+        self.needs_trusted_checkouts = True
         self._on_demand: list[str] = []
         self._loaded: list[str] = []
         self._successes = 0
@@ -58,6 +60,8 @@ class Toolbox:
 
         The run fails if a checkout has turned foreign, before the call or during it.
         """
+        if not self.needs_trusted_checkouts:
+            return await self._call(call)
         run = self._run
         require_trusted_checkouts(run.workspace, run.project, run.routine)
         result = await self._call(call)

@@ -1,5 +1,6 @@
 """How a trial ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -37,12 +38,21 @@ class Answer:
         return self.text
 
 
-def answer_from(run: RunContext, result: Result) -> Answer:
+def answer_from(run: RunContext, result: Result, proposals: Sequence[str]) -> Answer:
     if result.error:
         return new_answer(run, Verdict.FAILED, result.error)
-    if result.outcome is Outcome.NOTIFIED:
-        return new_answer(run, Verdict.NOTICE, result.output)
+    notice = notice_text(result.outcome, result.output, proposals)
+    if notice:
+        return new_answer(run, Verdict.NOTICE, notice)
     return new_answer(run, Verdict.QUIET, result.output if result.outcome is Outcome.SKIPPED else "")
+
+
+def notice_text(outcome: str, output: str, proposals: Sequence[str]) -> str:
+    """Return all that a run has for the owner. A call that it proposes reaches them even if it answers SKIP."""
+    lines = [f"Proposes: {call}" for call in dict.fromkeys(proposals)]
+    if outcome == Outcome.NOTIFIED:
+        lines.insert(0, output)
+    return "\n".join(lines)
 
 
 def new_answer(run: RunContext, verdict: Verdict, text: str) -> Answer:

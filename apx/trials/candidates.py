@@ -12,12 +12,19 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine, DeclaredRoutine
 from apx.ledger.runs import Origin
 from apx.reconcile import loader, projects
+from apx.reconcile.remote.clones import followed_or_same
 from apx.runs.context import RunClaim, RunContext
 from apx.runs.runner import Runner
 from apx.scheduler import dry_run
-from apx.spec.routine import Routine
+from apx.spec.actions import ACTIONS
+from apx.spec.routine import Routine, Tools
 from apx.system import scripts
+from apx.trials import approved
 from apx.workspace import Workspace
+
+
+class UnapprovedModelError(ApxError):
+    """An edit names a model at another service than the one that gets the routine's input today."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +45,42 @@ class Candidate:
         return replace(self, model=resolve_model_name(workspace.config, model))
 
     def new_run(self, runner: Runner) -> RunContext:
-        """Return a run with no record. An edit that raises `daily_tokens` is not approved, so the lower one holds."""
+        """Return a run with no record. It has no more grants or `daily_tokens` than the applied routine."""
         workspace = runner.workspace
         run = runner.prepare(RunClaim(0, self.routine, self.project, Origin.OWNER), workspace.redactor())
-        versions = (self, applied_version(workspace, self) or self)
-        limits = [version.spec.daily_tokens for version in versions if version.spec.daily_tokens]
-        changes = {"model": self.model or run.spec.model, "daily_tokens": min(limits, default=None)}
+        applied = applied_version(workspace, self)
+        limits = [version.spec.daily_tokens for version in (self, applied or self) if version.spec.daily_tokens]
+        changes = {
+            "model": self.model or self.spec.model,
+            "daily_tokens": min(limits, default=None),
+            "tools": self.approved_tools(workspace)[0],
+        }
         run.spec = run.spec.model_copy(update=changes)
+        if ACTIONS[self.spec.action].uses_model:
+            approved.require_approved_instructions(workspace, self.project, self.spec)
         return run
+
+    def approved_tools(self, workspace: Workspace) -> tuple[Tools, list[str]]:
+        """Return the tools that a trial may use, and the grants that it must do without."""
+        applied = applied_version(workspace, self)
+        return approved.approved_tools(self.spec.tools, applied.spec.tools if applied else Tools())
+
+    def require_approved_model(self, workspace: Workspace) -> None:
+        """Refuse a model that only the edit names, if it would send the routine's input to another service."""
+        applied = applied_version(workspace, self)
+        if self.model or not applied or len(workspace.config.models) < 2 or not ACTIONS[self.spec.action].uses_model:
+            return
+        new = approved.model_in(workspace, self.project.folder, self.spec)
+        if not approved.is_same_service(workspace, new, self.approved_model(workspace)):
+            raise UnapprovedModelError(
+                f"`{new}` is at another service than the model that `{self.routine.id}` is applied with. "
+                f"To send its input there, add `--model {new}`"
+            )
+
+    def approved_model(self, workspace: Workspace) -> str:
+        """Return the name of the model that the applied routine asks."""
+        applied = applied_version(workspace, self) or self
+        return approved.approved_model(workspace, self.project.key, applied.spec)
 
 
 def from_declared(workspace: Workspace, project: Project, declared: DeclaredRoutine) -> Candidate:
@@ -82,6 +117,14 @@ def locate(workspace: Workspace, address: str) -> tuple[Project, str]:
     if folder and routine_id in loader.routine_files(folder):
         return projects.resolve(workspace, str(folder))[0], routine_id
     return workspace.project(workspace.routine(address).project), routine_id
+
+
+def with_followed_history(workspace: Workspace, candidate: Candidate) -> Candidate:
+    """Give a routine in a separate clone of a followed project that project's history."""
+    project = followed_or_same(workspace, candidate.project)
+    same_id = routines.with_id(workspace.ledger, candidate.routine.id)
+    key = next((each.key for each in same_id if each.project_key == project.key), 0)
+    return replace(candidate, project=project, routine=candidate.routine._replace(key=key, project_key=project.key))
 
 
 def applied_version(workspace: Workspace, candidate: Candidate) -> Candidate | None:

@@ -91,6 +91,8 @@ async def run_cases(
         progress(f"{done} of {total} cases")
         return CaseResult(run.routine.id, case, answers)
 
+    for candidate, _ in suites:
+        candidates.with_followed_history(workspace, candidate).require_approved_model(workspace)
     async with open_runner(workspace) as runner:
         runs = [(candidate.new_run(runner), cases) for candidate, cases in suites]
         for run, _ in runs:

@@ -1,14 +1,19 @@
 """A try: one run of a routine's file on today's input."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apx.errors import ApxError
+from apx.ledger import replays
+from apx.ledger.routines import MAX_RECENT_RUNS
 from apx.ledger.steps import Step
 from apx.runs import gate, pipeline
+from apx.runs.context import RunContext
 from apx.spec.actions import ACTIONS
 from apx.trials.answers import Answer, Verdict, answer_from, new_answer
-from apx.trials.candidates import Candidate
+from apx.trials.approved import require_approved_secrets
+from apx.trials.candidates import Candidate, applied_version
+from apx.trials.recordings import read_recording
 from apx.trials.session import open_runner
 from apx.trials.tools import LiveTools
 from apx.trust.checkout import require_trusted
@@ -21,13 +26,15 @@ class TryResult:
     closed_gate: str | None = None
     """Why a real run would have stopped at the gate."""
     not_made: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """How the try's input or grants differed from those of a real run."""
 
     @property
     def notes(self) -> list[str]:
         notes = [f"Not made: {call}" for call in self.not_made]
         if self.closed_gate:
             notes.insert(0, f"A real run would stop at the gate, because {self.closed_gate}.")
-        return notes
+        return [*self.remarks, *notes]
 
     @property
     def headline(self) -> str:
@@ -49,18 +56,42 @@ async def try_routine(workspace: Workspace, candidate: Candidate, on_step: Calla
             f"`apx routines run {candidate.routine.file} --dry-run`."
         )
     require_trusted(workspace, candidate.project)
+    applied = applied_version(workspace, candidate)
+    require_approved_secrets(candidate.routine, applied.routine if applied else None)
+    candidate.require_approved_model(workspace)
+    _, withheld = candidate.approved_tools(workspace)
+    remarks = [f"Left out until it is applied: {grant}." for grant in withheld]
     async with open_runner(workspace) as runner:
         run = candidate.new_run(runner)
-        run.trial = tools = LiveTools()
         run.on_step = on_step
-        pre = await pipeline.run_pre(run)
-        if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
-            return TryResult(new_answer(run, Verdict.FAILED, pre.broken))
-        if pre.problem:
-            return TryResult(new_answer(run, Verdict.FAILED, pre.problem))
-        closed = gate.why_closed(spec.call, pre, candidate.routine.handled, spec.source or "pre")
-        # Output that a real run has already handled is just what an edit of the prompt needs to be tried on.
-        if closed and not (spec.call == "changed" and pre.output and not spec.uses_changes):
-            return TryResult(Answer(Verdict.QUIET, "(no model was asked)"), closed)
-        result = await pipeline.run_action(run, pre)
-        return TryResult(answer_from(run, result), closed, tuple(map(run.redact, tools.not_made)))
+        if (spec.webhook or spec.after) and not spec.source:
+            run.body, remark = _last_body(run)
+            remarks.append(remark)
+        return replace(await _try(run), remarks=tuple(remarks))
+
+
+async def _try(run: RunContext) -> TryResult:
+    spec = run.spec
+    run.trial = tools = LiveTools(spec.tools.ask)
+    pre = await pipeline.run_pre(run)
+    if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
+        return TryResult(new_answer(run, Verdict.FAILED, pre.broken))
+    if pre.problem:
+        return TryResult(new_answer(run, Verdict.FAILED, pre.problem))
+    closed = gate.why_closed(spec.call, pre, run.routine.handled, spec.source or "pre")
+    # Output that a real run has already handled is just what an edit of the prompt needs to be tried on.
+    if closed and not (spec.call == "changed" and pre.output and not spec.uses_changes):
+        return TryResult(Answer(Verdict.QUIET, "(no model was asked)"), closed)
+    result = await pipeline.run_action(run, pre)
+    return TryResult(answer_from(run, result, tools.proposals), closed, tuple(map(run.redact, tools.not_made)))
+
+
+def _last_body(run: RunContext) -> tuple[bytes | None, str]:
+    """Return what last started a routine that a webhook or another routine starts, and a remark that says so."""
+    if run.spec.pre:
+        return None, "Nothing started this try, so `pre` got no stdin. To use past input, add --replay N."
+    for past in reversed(replays.model_runs(run.workspace.ledger, run.routine.key, MAX_RECENT_RUNS)):
+        case = read_recording(run.workspace.ledger, past, run.config.zone).case
+        if case and case.pre_output:
+            return case.pre_output.encode(), f"Nothing started this try, so it got the input of run {past.id}."
+    return None, "Nothing started this try, so it got no input. To give it some, write a case for `apx test`."

@@ -21,7 +21,7 @@ from apx.system.output import MAX_OUTPUT_BYTES
 from apx.trials.answers import Answer, Verdict, answer_from, new_answer
 from apx.trials.tools import RecordedTools, UnrecordedCallError, server_tools_in
 
-MAX_AT_ONCE = 16
+MAX_AT_ONCE = 32
 CHARS_PER_TOKEN = 4
 _EXTENSION_HEADING = "From the extension "
 
@@ -105,7 +105,7 @@ async def _ask(template: RunContext, question: Question) -> Answer:
         return new_answer(run, Verdict.FAILED, f"It ran out of time: the limit is {format_duration(spec.timeout)}.")
     if tools.unknown_server_call:
         return new_answer(run, Verdict.UNRECORDED_CALL, tools.unknown_server_call)
-    answer = answer_from(run, result)
+    answer = answer_from(run, result, tools.proposals)
     if answer.verdict is Verdict.QUIET and ACTIONS[spec.action].gathers_parked:
         return new_answer(run, Verdict.NOTICE, case.data or "")
     return answer
@@ -126,10 +126,12 @@ def _run_for(template: RunContext, question: Question) -> tuple[RunContext, Reco
         context=join_paragraphs(*sections),
         calls=list(case.calls),
         server_tools=server_tools_in(question.known_calls, grants),
+        asked=spec.tools.ask,
         instructions=question.instructions,
         prompt=question.prompt,
     )
-    without_servers = spec.tools.model_copy(update={"servers": (), "extensions": (), "ask": ()})
+    asked_commands = tuple(name for name in spec.tools.ask if name in spec.tools.commands)
+    without_servers = spec.tools.model_copy(update={"servers": (), "extensions": (), "ask": asked_commands})
     # A fallback's answer would be taken for that of the model under trial.
     models = {name: model.model_copy(update={"fallback": None}) for name, model in template.config.models.items()}
     run = replace(

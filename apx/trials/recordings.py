@@ -8,14 +8,16 @@ from datetime import tzinfo
 from itertools import pairwise
 from typing import Any
 
-from apx.agents.prompt import CHANGES_HEADING, DATA_HEADING, OUTPUT_HEADING
+from apx.agents.prompt import CHANGES_HEADING, DATA_HEADING, NO_CHANGES, OUTPUT_HEADING
+from apx.agents.proposals import NOT_MADE
 from apx.ledger import Ledger, replays, steps
 from apx.ledger.runs import Outcome, RunRecord
 from apx.ledger.steps import Step, StepKind
 from apx.runs.context import MAX_STEP_BYTES
 from apx.spec.cases import Case, CaseCall
 from apx.system.clock import iso
-from apx.trials.answers import Answer, Verdict
+from apx.trials.answers import Answer, Verdict, notice_text
+from apx.trials.tools import describe_call
 
 # A heading is on the line above its block. A block that stands for a placeholder has an empty line there.
 _DATA_BLOCK = re.compile(r"^(?:(.+)\n)?<(data-[0-9a-f]{8})>\n((?s:.*?))\n</\2>$", re.MULTILINE)
@@ -46,7 +48,8 @@ def read_recording(ledger: Ledger, run: RunRecord, zone: tzinfo) -> Recording:
     starts = [index for index, step in enumerate(transcript) if step.kind == StepKind.INSTRUCTIONS]
     # After `retries`, the last attempt is the one that counted.
     attempt = transcript[max(starts, default=len(transcript)) :]
-    answer, not_useful = _answer_of(run), replays.is_not_useful(ledger, run.id)
+    calls = tuple(_calls(attempt))
+    answer, not_useful = _answer_of(run, calls), replays.is_not_useful(ledger, run.id)
     prompt = _last(attempt, StepKind.PROMPT)
     if prompt is None or len(prompt.text.encode()) > MAX_STEP_BYTES - _CLIP_MARGIN:
         return Recording(run, answer, not_useful)
@@ -55,30 +58,31 @@ def read_recording(ledger: Ledger, run: RunRecord, zone: tzinfo) -> Recording:
         expect="notice" if answer.verdict is Verdict.NOTICE and not not_useful else "quiet",
         at=iso(run.started, zone),
         last_success=iso(replays.last_success_before(ledger, run), zone),
-        calls=tuple(_calls(attempt)),
+        calls=calls,
         **_input(prompt.text, transcript),
     )
     pre = _last(transcript, StepKind.PRE)
     return Recording(run, answer, not_useful, case, attempt[0].text, prompt.text, pre.title if pre else "")
 
 
-def _answer_of(run: RunRecord) -> Answer:
-    if run.outcome == Outcome.NOTIFIED:
-        return Answer(Verdict.NOTICE, run.output, run.tokens)
-    if run.outcome == Outcome.RAN:
-        return Answer(Verdict.QUIET, "", run.tokens)
-    return Answer(Verdict.FAILED, run.error or run.outcome, run.tokens)
+def _answer_of(run: RunRecord, calls: Sequence[CaseCall]) -> Answer:
+    if run.outcome not in (Outcome.NOTIFIED, Outcome.RAN):
+        return Answer(Verdict.FAILED, run.error or run.outcome, run.tokens)
+    proposals = [describe_call(call.tool, call.arguments or {}) for call in calls if call.result == NOT_MADE]
+    notice = notice_text(run.outcome, run.output, proposals)
+    return Answer(Verdict.NOTICE if notice else Verdict.QUIET, notice, run.tokens)
 
 
 def _input(prompt: str, transcript: Sequence[Step]) -> dict[str, Any]:
     """Find a run's input. The prompt is the best witness: a webhook's body and the agent's notes are only there."""
     blocks = [(heading, text) for heading, _, text in _DATA_BLOCK.findall(prompt)]
     given = {step.title: step.text for step in transcript if step.kind == StepKind.INPUT}
-    outputs = [text for heading, text in blocks if heading in _OUTPUT_HEADINGS]
+    changes = (given["changes"], NO_CHANGES) if "changes" in given else ()
+    outputs = [text for heading, text in blocks if heading in _OUTPUT_HEADINGS and text not in changes]
     context = {heading: text for heading, text in blocks if heading not in (*_OUTPUT_HEADINGS, CHANGES_HEADING)}
     found: dict[str, Any] = {"data": context.pop(DATA_HEADING, None), "context": context, "pre_exit": 0}
     pre = _last(transcript, StepKind.PRE)
-    if outputs and "changes" not in given:
+    if outputs and not (pre and changes):
         found["pre_output"] = outputs[0]
     elif pre:
         found["pre_output"] = f"\n{pre.text}".partition("\n[stderr]")[0].strip()

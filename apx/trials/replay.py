@@ -12,16 +12,20 @@ from apx.ledger import replays
 from apx.runs.context import RunContext
 from apx.runs.runner import Runner
 from apx.spec.actions import ACTIONS
-from apx.system import scripts
-from apx.system.text import pluralize
+from apx.spec.cases import Case
+from apx.spec.routine import Routine
+from apx.system.text import PLACEHOLDER, pluralize
 from apx.trials.answers import Answer, Verdict
-from apx.trials.candidates import Candidate
-from apx.trials.offline import CHARS_PER_TOKEN, Question, QuestionPool, tokens_left
+from apx.trials.approved import pre_scripts
+from apx.trials.candidates import Candidate, UnapprovedModelError
+from apx.trials.offline import CHARS_PER_TOKEN, MAX_AT_ONCE, Question, QuestionPool, tokens_left
 from apx.trials.recordings import Recording, read_recording
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
 from apx.workspace import Workspace
 
+# A model that tosses a coin repeats both of its answers this often once in 64 times.
+REPEATS = 3
 _INPUT_KEYS = ("action", "pre", "call", "env", "feed", "page", "select", "files", "after", "watch")
 
 
@@ -31,9 +35,12 @@ class Status(StrEnum):
     SPEAKS_NOW = "speaks_now"
     NOISE = "noise"
     """The answer differs, but so does that of the old version when it is asked again."""
+    UNSTEADY = "unsteady"
+    """The answer differs, but the new version does not give it every time."""
     PRUNED = "pruned"
     INPUT_CHANGED = "input_changed"
     UNRECORDED_CALL = "unrecorded_call"
+    UNAPPROVED_MODEL = "unapproved_model"
     FAILED = "failed"
     FAILED_THEN = "failed_then"
     """The recorded run failed, so there is nothing to compare the answer with."""
@@ -61,8 +68,21 @@ class Comparison:
     recording: Recording
     status: Status
     new: Answer | None = None
-    again: Answer | None = None
-    """The old version's answer when it was asked again, which it is only where the new one differs."""
+    old_again: tuple[Answer, ...] = ()
+    """The old version's answers when it was asked again, which it is only where the new one differs."""
+    new_again: tuple[Answer, ...] = ()
+
+    @property
+    def is_flip(self) -> bool:
+        return self.status in (Status.QUIET_NOW, Status.SPEAKS_NOW)
+
+    @property
+    def old_differed(self) -> Answer | None:
+        return _first_unlike(self.recording.answer, self.old_again)
+
+    @property
+    def new_differed(self) -> Answer | None:
+        return self.new and _first_unlike(self.new, self.new_again)
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,8 @@ class Replay:
     edit: Edit
     comparisons: Sequence[Comparison]
     uses_servers: bool
+    refusal: str | None = None
+    """Why no model was asked, if the edit names one that is not approved."""
 
     def having(self, *statuses: Status) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.status in statuses]
@@ -80,18 +102,24 @@ class Replay:
         return self.having(Status.SAME, Status.QUIET_NOW, Status.SPEAKS_NOW)
 
 
-def judge(recorded: Answer, new: Answer, again: Answer | None) -> Status:
-    """Say what an edit did to one run. `again` may be None unless the two answers are known and differ."""
-    for answer in (new, again):
-        if answer and not answer.is_known:
+def judge(recorded: Answer, new: Answer, old_again: Sequence[Answer] = (), new_again: Sequence[Answer] = ()) -> Status:
+    """Say what an edit did to one run, going by the answers so far."""
+    for answer in (new, *old_again, *new_again):
+        if not answer.is_known:
             return Status(answer.verdict)
     if not recorded.is_known:
         return Status.FAILED_THEN
     if new.verdict is recorded.verdict:
         return Status.SAME
-    if again is None or again.verdict is not recorded.verdict:
+    if _first_unlike(recorded, old_again):
         return Status.NOISE
+    if _first_unlike(new, new_again):
+        return Status.UNSTEADY
     return Status.QUIET_NOW if new.verdict is Verdict.QUIET else Status.SPEAKS_NOW
+
+
+def _first_unlike(answer: Answer, others: Sequence[Answer]) -> Answer | None:
+    return next((other for other in others if other.verdict is not answer.verdict), None)
 
 
 async def replay(
@@ -115,15 +143,23 @@ class _Replayer:
             raise ApxError(f"`{after.routine.id}` calls no model, so there is nothing to replay.")
         self._pool, self._edit, self._progress = pool, edit, progress
         self._new_run = after.new_run(runner)
-        self._old_run = (edit.before or replace(after, model=None)).new_run(runner)
+        self._refusal = None
+        try:
+            after.require_approved_model(workspace)
+        except UnapprovedModelError as error:
+            self._refusal = str(error)
+        before = replace(edit.before or after, model=None)
+        if after.routine.key and len(workspace.config.models) > 1:
+            # Neither a base revision nor an agent's file on disk may choose where the recorded input goes.
+            before = replace(before, model=after.approved_model(workspace))
+        self._old_run = before.new_run(runner)
+        self._is_edit_in_spec = before.spec.model_copy(update={"model": after.spec.model}) != after.spec
         zone = workspace.config.zone_for(after.spec.timezone)
         past = replays.model_runs(workspace.ledger, after.routine.key, limit)
         self._recordings = [read_recording(workspace.ledger, run, zone) for run in past]
         self._known_calls = [call for each in self._recordings if each.case for call in each.case.calls]
-        pre_scripts = [path for path, _ in _pre_scripts(after)]
-        self._gate_changed_at = replays.gate_changed_at(
-            workspace.ledger, after.project.key, after.routine.id, pre_scripts
-        )
+        paths = [path for path, _ in _pre_scripts(after)]
+        self._gate_changed_at = replays.gate_changed_at(workspace.ledger, after.project.key, after.routine.id, paths)
         self._to_ask = [each for each in self._recordings if not self._obstacle(each)]
         self._done = 0
 
@@ -139,7 +175,7 @@ class _Replayer:
             cost += f" (${max(dollars, 0.01):.2f})"
         self._progress(
             f"Replaying {pluralize(len(self._to_ask), 'run')} of {run.routine.id} will cost {cost}, "
-            "and up to twice that if answers change."
+            f"and a run whose answer changes is asked up to {2 * REPEATS} more times."
         )
         left = tokens_left(run)
         if left is not None and left < tokens:
@@ -147,17 +183,50 @@ class _Replayer:
 
     async def compare_all(self) -> Replay:
         comparisons = await asyncio.gather(*map(self._compare, self._recordings))
-        return Replay(self._edit, comparisons, _uses_servers(self._new_run) or _uses_servers(self._old_run))
+        flips = sum(each.is_flip for each in comparisons)
+        if flips:
+            # Many flips that all repeat show a steady model, so they get only the repeats that fit in one batch.
+            comparisons = await self._confirm(comparisons, min(max(MAX_AT_ONCE // (2 * flips), 1), REPEATS))
+        if any(each.status in (Status.NOISE, Status.UNSTEADY) for each in comparisons):
+            comparisons = await self._confirm(comparisons, REPEATS)
+        uses_servers = _uses_servers(self._new_run) or _uses_servers(self._old_run)
+        return Replay(self._edit, comparisons, uses_servers, self._refusal)
+
+    async def _confirm(self, comparisons: list[Comparison], repeats: int) -> list[Comparison]:
+        """Ask both versions about each run that flipped, until each has been asked again this many times."""
+
+        async def confirm(comparison: Comparison) -> Comparison:
+            if comparison not in doubtful:
+                return comparison
+            recording, count = comparison.recording, repeats - len(comparison.old_again)
+            question = self._question(recording)
+            old_question = self._as_it_was(question, recording)
+            answers = await asyncio.gather(
+                *(self._pool.ask(self._old_run, old_question) for _ in range(count)),
+                *(self._pool.ask(self._new_run, question) for _ in range(count)),
+            )
+            old_again = (*comparison.old_again, *answers[:count])
+            new_again = (*comparison.new_again, *answers[count:])
+            assert comparison.new
+            status = judge(recording.answer, comparison.new, old_again, new_again)
+            return replace(comparison, status=status, old_again=old_again, new_again=new_again)
+
+        doubtful = [each for each in comparisons if each.is_flip and len(each.old_again) < repeats]
+        if doubtful:
+            self._progress(f"{self._new_run.routine.id}: asking again about {pluralize(len(doubtful), 'run')}")
+        return await asyncio.gather(*map(confirm, comparisons))
 
     def _obstacle(self, recording: Recording) -> Status | None:
         if recording.case is None:
             return Status.PRUNED
+        if self._refusal:
+            return Status.UNAPPROVED_MODEL
         run = self._new_run
         if self._edit.changed_input or recording.run.started < self._gate_changed_at:
             return Status.INPUT_CHANGED
         if recording.input_title != run.redact(run.spec.input_title if run.spec.source else run.spec.pre or ""):
             return Status.INPUT_CHANGED
-        if run.spec.uses_changes and recording.case.changes is None:
+        if _lacks_input(run.spec, recording.case):
             return Status.INPUT_CHANGED
         return None
 
@@ -165,14 +234,10 @@ class _Replayer:
         obstacle = self._obstacle(recording)
         if obstacle:
             return Comparison(recording, obstacle)
-        question = self._question(recording)
-        new = await self._pool.ask(self._new_run, question)
-        again = None
-        if judge(recording.answer, new, None) is Status.NOISE:
-            again = await self._pool.ask(self._old_run, self._as_it_was(question, recording))
+        new = await self._pool.ask(self._new_run, self._question(recording))
         self._done += 1
         self._progress(f"{self._new_run.routine.id}: {self._done} of {len(self._to_ask)}")
-        return Comparison(recording, judge(recording.answer, new, again), new, again)
+        return Comparison(recording, judge(recording.answer, new), new)
 
     def _question(self, recording: Recording) -> Question:
         case = recording.case
@@ -183,7 +248,7 @@ class _Replayer:
     def _as_it_was(self, question: Question, recording: Recording) -> Question:
         """Undo the edit. If it is applied already, or is in an agent's file, only the transcript has the old text."""
         question = replace(question, instructions=recording.instructions)
-        if self._old_run.spec == self._new_run.spec:
+        if not self._is_edit_in_spec:
             return replace(question, prompt=recording.prompt)
         return question
 
@@ -194,7 +259,15 @@ class _Replayer:
 
 
 def _pre_scripts(candidate: Candidate) -> set[tuple[str, str]]:
-    return set(scripts.for_command(candidate.routine.scripts, candidate.spec.pre or "").hashes)
+    return pre_scripts(candidate.routine, candidate.spec)
+
+
+def _lacks_input(spec: Routine, case: Case) -> bool:
+    """Say whether the prompt now needs the changes, or the whole of a body, and the run recorded only the other."""
+    if case.changes is None:
+        return spec.uses_changes
+    needs_output = not spec.uses_changes or "pre_output" in map(str.lower, PLACEHOLDER.findall(spec.prompt or ""))
+    return needs_output and case.pre_output is None
 
 
 def _uses_servers(run: RunContext) -> bool:

@@ -11,9 +11,11 @@ LABELS = {
     Status.QUIET_NOW: "quiet now",
     Status.SPEAKS_NOW: "speaks now",
     Status.NOISE: "the old prompt, asked again, would not repeat itself",
+    Status.UNSTEADY: "the new prompt, asked again, would not repeat itself",
     Status.PRUNED: "the transcript was pruned",
     Status.INPUT_CHANGED: "the input came from another `pre` or gate",
     Status.UNRECORDED_CALL: "a call has no recorded result",
+    Status.UNAPPROVED_MODEL: "its model is not approved",
     Status.FAILED: "the replay failed",
     Status.FAILED_THEN: "the recorded run failed",
 }
@@ -25,6 +27,8 @@ def summary_lines(replay: Replay) -> list[str]:
     changed = replay.edit.changed_input
     if not replay.comparisons:
         return ["not replayed: it has no run on this machine that called a model"]
+    if replay.refusal:
+        return [f"not replayed: {replay.refusal}"]
     if changed:
         names = ", ".join(f"`{name}`" for name in changed)
         return [f"not replayed: {names} changed, so its runs' input is not what it would get now"]
@@ -49,7 +53,8 @@ def as_json(replay: Replay) -> dict[str, object]:
                 "not_useful": each.recording.not_useful,
                 "old": vars(each.recording.answer),
                 "new": each.new and vars(each.new),
-                "old_again": each.again and vars(each.again),
+                "old_again": list(map(vars, each.old_again)),
+                "new_again": list(map(vars, each.new_again)),
             }
             for each in replay.comparisons
         ],

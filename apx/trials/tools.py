@@ -9,15 +9,17 @@ from functools import partial
 from typing import Any
 
 from apx.agents.loop import AgentLoop
-from apx.agents.tools.tool import Tool
+from apx.agents.proposals import NOT_MADE, PROPOSAL_DESCRIPTION, PROPOSAL_PREFIX
+from apx.agents.tools.tool import Tool, function_tool
 from apx.agents.worker.protocol import ToolDefinition
 from apx.errors import ApxError
 from apx.spec.cases import Case, CaseCall
 
 READING_TOOLS = ("read_file", "list_files", "search_files", "load_skill", "task_list", "fetch_url")
 WRITING_TOOLS = ("write_file", "task_create")
+_LOAD_TOOLS = "load_tools"
 # Neither reaches outside the run: notes are saved with a run's result, which a trial never records.
-_INNER_TOOLS = ("load_tools", "remember")
+_INNER_TOOLS = (_LOAD_TOOLS, "remember")
 _SERVER_SEPARATOR = "__"
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
@@ -42,13 +44,19 @@ def describe_call(tool: str, arguments: Arguments) -> str:
 class LiveTools:
     """The tools of a try. The built-in ones that read are called, and any other call is noted and not made."""
 
+    asked: Sequence[str]
+    """The routine's `tools.ask`."""
     context: str | None = None
     not_made: list[str] = field(default_factory=list)
+    proposals: list[str] = field(default_factory=list)
 
     def adapt(self, loop: AgentLoop) -> None:
         _stand_in(loop, self._note, keep=(*READING_TOOLS, *_INNER_TOOLS))
 
     async def _note(self, tool: str, arguments: Arguments) -> str:
+        if _is_asked(tool, self.asked):
+            self.proposals.append(describe_call(tool, arguments))
+            return NOT_MADE
         self.not_made.append(describe_call(tool, arguments))
         return "This run is a trial, so the call was not made. Go on without its result."
 
@@ -60,10 +68,13 @@ class RecordedTools:
     context: str | None
     calls: list[CaseCall]
     server_tools: Sequence[ToolDefinition]
+    asked: Sequence[str]
+    """The routine's `tools.ask`."""
     instructions: str | None = None
     """The instructions to send in place of today's."""
     prompt: str | None = None
     """The prompt to send in place of the routine's."""
+    proposals: list[str] = field(default_factory=list)
     _loop: AgentLoop | None = None
 
     @property
@@ -78,6 +89,7 @@ class RecordedTools:
 
     def adapt(self, loop: AgentLoop) -> None:
         self._loop = loop
+        loop.toolbox.needs_trusted_checkouts = False
         skills = loop.toolbox.tools["load_skill"]
 
         async def load_skill(arguments: Arguments) -> str:
@@ -89,15 +101,30 @@ class RecordedTools:
         _stand_in(loop, self._look_up, keep=_INNER_TOOLS)
         loop.toolbox.tools["load_skill"] = replace(skills, call=load_skill)
         for definition in self.server_tools:
-            loop.toolbox.tools.setdefault(definition.name, Tool(definition, partial(self._look_up, definition.name)))
+            loop.toolbox.tools.setdefault(definition.name, self._server_tool(definition))
+        if any(call.tool == _LOAD_TOOLS for call in self.calls):
+            loop.toolbox.tools[_LOAD_TOOLS] = function_tool(_LOAD_TOOLS, "Load tools, by their `names`.", _load_tools)
         loop.instructions = self.instructions or loop.instructions
         loop.prompt = self.prompt or loop.prompt
 
+    def _server_tool(self, definition: ToolDefinition) -> Tool:
+        is_asked = _is_asked(definition.name, self.asked)
+        if is_asked:
+            definition = replace(definition, description=f"{PROPOSAL_DESCRIPTION} {definition.description}")
+        return Tool(definition, partial(self._look_up, definition.name), trusted_result=is_asked)
+
     async def _look_up(self, tool: str, arguments: Arguments) -> str:
-        """Give a repeated call its results in order, and then the last again."""
-        of_tool = [call for call in self.calls if call.tool == tool]
+        """Give a repeated call its results in order, and then the last again. A proposal needs none on record."""
+        is_asked = _is_asked(tool, self.asked)
+        # An edit to `tools.ask` makes the results from before it wrong.
+        of_tool = [
+            call for call in self.calls if call.tool == tool and call.result.startswith(PROPOSAL_PREFIX) == is_asked
+        ]
         same = [call for call in of_tool if _comparable(call.arguments) == _comparable(arguments)]
         matches = same or [call for call in of_tool if call.arguments is None]
+        if is_asked and (not matches or matches[0].result == NOT_MADE):
+            self.proposals.append(describe_call(tool, arguments))
+            return NOT_MADE
         if not matches:
             raise UnrecordedCallError(describe_call(tool, arguments))
         if len(matches) > 1:
@@ -125,6 +152,14 @@ def _stand_in(loop: AgentLoop, answer: Callable[[str, Arguments], Awaitable[str]
         # A command may take the name of a built-in tool that the routine lacks.
         if name not in keep or name in loop.run.spec.tools.commands:
             loop.toolbox.tools[name] = replace(tool, call=partial(answer, name))
+
+
+async def _load_tools(names: list[str]) -> str:
+    return "Loaded."
+
+
+def _is_asked(tool: str, asked: Sequence[str]) -> bool:
+    return tool in asked or _is_granted(tool, asked)
 
 
 def _is_granted(tool: str, grants: Sequence[str] | None) -> bool:

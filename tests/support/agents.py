@@ -86,22 +86,24 @@ class AgentRoutine:
         assert run.outcome == "notified", run.error
         return [step for step in run.steps if step.kind in ("result", "refused")]
 
-    def run_applied(self, *replies):
+    def run_applied(self, *replies, routine_id="job", body=None):
         self.model.script(*(replies or ["SKIP"]))
         earlier = len(self.model.requests)
         with closing(Workspace.open()) as workspace:
-            run_id = shared_worker()[0].run_until_complete(self._run(workspace))
+            run_id = shared_worker()[0].run_until_complete(self._run(workspace, routine_id, body))
             record, transcript = runs.get(workspace.ledger, run_id), steps.steps_of(workspace.ledger, run_id)
         return SimpleNamespace(**record._asdict(), steps=transcript, requests=self.model.requests[earlier:])
 
-    async def _run(self, workspace):
-        routine, origin = workspace.routine("job"), runs.Origin.OWNER
+    async def _run(self, workspace, routine_id, body):
+        routine, origin = workspace.routine(routine_id), runs.Origin.OWNER
         with liveness.register_process(workspace.home) as me:
             run_id = runs.claim(workspace.ledger, routine.key, None, origin, me.name, None, time.time())
             runner = Runner(workspace, me.name)
             runner.processes.worker = shared_worker()[1]
             await runner.start(
-                runner.prepare(RunClaim(run_id, routine, workspace.project("acme"), origin), workspace.redactor())
+                runner.prepare(
+                    RunClaim(run_id, routine, workspace.project("acme"), origin, body=body), workspace.redactor()
+                )
             )
             del runner.processes.worker
             await runner.close("The test has ended.")

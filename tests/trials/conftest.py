@@ -40,6 +40,15 @@ def snapshot(apx, folder):
     return rows, {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts}
 
 
+def in_turn(*replies):
+    """A reply that goes by how far its own conversation is, so that a run can be asked many times at once."""
+    return lambda request: replies[len(request.results)]
+
+
+def statuses(apx, *options):
+    return [run["status"] for run in apx.json("routines", "try", "job", "--replay", 14, *options)["runs"]]
+
+
 def change_ledger(apx, sql):
     with closing(sqlite3.connect(apx.home / "state" / "ledger.db")) as ledger, ledger:
         ledger.execute(sql)

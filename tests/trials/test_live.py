@@ -26,8 +26,9 @@ def test_a_try_uses_the_file_on_disk_reads_for_real_and_changes_nothing(agent, a
 
     tried = apx.json("routines", "try", "job")
 
-    assert (tried["verdict"], tried["text"], tried["tokens"]) == ("notice", "Order flour.", 220)
-    assert [made.split()[0] for made in tried["not_made"]] == [name for name, _ in calls[2:]]
+    proposal = 'Proposes: order {"input": "flour"}'
+    assert (tried["verdict"], tried["text"], tried["tokens"]) == ("notice", f"Order flour.\n{proposal}", 220)
+    assert [made.split()[0] for made in tried["not_made"]] == [name for name, _ in calls[2:] if name != "order"]
     assert model.requests[0].prompt.startswith("Edited:")
     assert "flour,2" in model.requests[1].results[0]
     assert snapshot(apx, project.folder) == before

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.agents import declare, plain, started
 from tests.support.models import call, error
-from tests.trials.conftest import change_ledger, snapshot
+from tests.trials.conftest import change_ledger, in_turn, snapshot, statuses
 
 PRE = "touch ran && cat today"
 OLD, NEW = "Old: {{pre_output}}", "New: {{pre_output}}"
@@ -17,10 +17,6 @@ def live(agent, project):
         return run
 
     return live
-
-
-def statuses(apx, *options):
-    return [run["status"] for run in apx.json("routines", "try", "job", "--replay", 14, *options)["runs"]]
 
 
 def speak_about(*words):
@@ -120,6 +116,35 @@ def test_a_changed_input_is_not_replayed_before_or_after_it_is_applied(agent, ap
     assert len(model.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [(["News.", "News.", "SKIP"], ["SKIP"], "noise"), (["News."], ["SKIP", "News."], "unsteady")],
+)
+def test_a_model_on_the_fence_does_not_pass_for_the_edits_effect(live, apx, project, model, old, new, status):
+    live("one", "News.")
+    project.routine("job", prompt=NEW, pre=PRE)
+    model.script(*old, when="Old")
+    model.script(*new, when="New")
+
+    assert statuses(apx) == [status]
+
+
+def test_many_flips_are_asked_again_once_unless_the_model_is_seen_to_waver(
+    live, agent, apx, project, model, monkeypatch
+):
+    monkeypatch.setattr("apx.trials.replay.MAX_AT_ONCE", 4)
+    for today in ("wavers at once", "wavers later"):
+        live(today, "News.")
+    project.routine("job", prompt=NEW, pre=PRE)
+    model.script("SKIP", when="New")
+    assert (statuses(apx), len(model.asked("New"))) == (["quiet_now", "quiet_now"], 4)
+
+    model.script("SKIP", when="at once")
+    model.script(lambda request: "SKIP" if "New" in request.prompt else next(answers), when="later")
+    answers = iter(["News.", "News.", "SKIP"])
+    assert statuses(apx) == ["noise", "noise"]
+
+
 def test_an_edit_that_is_live_or_in_agents_md_is_compared_with_the_transcript(live, apx, project, agent, model):
     live("one", "News.")
     agent.apply(prompt=NEW, pre=PRE)
@@ -157,7 +182,7 @@ def test_a_run_that_the_release_recorded_is_replayed(released, apx, model):
     file = released.root / "shop/.apc/routines/low-stock.yaml"
     file.write_text(file.read_text().replace("These are low", "Only if urgent"))
     model.script("Order 20 kg of flour.")
-    model.script(call("read_file", path="suppliers.md"), "SKIP", when="Only if urgent")
+    model.script(in_turn(call("read_file", path="suppliers.md"), "SKIP"), when="Only if urgent")
 
     shown = apx.ok("diff", "shop", "--replay", 14).out
 

@@ -12,6 +12,7 @@ from apx.ledger.projects import Project
 from apx.reconcile import projects
 from apx.reconcile.diff import diff_project
 from apx.reconcile.remote import checkouts
+from apx.reconcile.remote.clones import followed_or_same
 from apx.reconcile.render.markdown import as_markdown
 from apx.reconcile.render.report import Report, build_report
 from apx.trials import summary
@@ -51,7 +52,8 @@ def _plans(workspace: Workspace, target: str | None, against_base: Report | None
     if against_base:
         if against_base.after.routines:
             folder = projects.require_project_folder(target)
-            yield replace(projects.resolve(workspace, str(folder))[0], folder=folder), against_base
+            project = followed_or_same(workspace, projects.resolve(workspace, str(folder))[0])
+            yield replace(project, folder=folder), against_base
         else:
             yield workspace.project(), against_base
         return

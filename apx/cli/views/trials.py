@@ -28,7 +28,8 @@ def echo_progress(text: str) -> None:
 def echo_try(result: TryResult, as_json: bool) -> None:
     answer = result.answer
     if as_json:
-        echo_json(vars(answer) | {"closed_gate": result.closed_gate, "not_made": result.not_made})
+        details = {"closed_gate": result.closed_gate, "not_made": result.not_made, "remarks": result.remarks}
+        echo_json(vars(answer) | details)
         return
     echo_lines([Styled(note, "yellow")] for note in result.notes)
     echo(Styled(f"{result.headline}:", "bold"), "\n", textwrap.indent(answer.text or "SKIP", "    "))
@@ -77,9 +78,12 @@ def _comparison_lines(comparison: Comparison, zone: tzinfo) -> Iterator[list[Pie
     yield [title, f"  {format_time(recording.run.started, zone)}{mark}  ", label]
     width = max(min(shutil.get_terminal_size().columns, _MAX_WIDTH) // 2 - 3, 20)
     old = f"old: {recording.answer}"
-    if comparison.again and comparison.again.verdict is not recording.answer.verdict:
-        old += f"\nagain: {comparison.again}"
-    for left, right in zip_longest(_wrap(old, width), _wrap(f"new: {comparison.new}", width), fillvalue=""):
+    if comparison.old_differed:
+        old += f"\nagain: {comparison.old_differed}"
+    new = f"new: {comparison.new}"
+    if comparison.new_differed:
+        new += f"\nagain: {comparison.new_differed}"
+    for left, right in zip_longest(_wrap(old, width), _wrap(new, width), fillvalue=""):
         yield [f"  {left:{width}}", Styled(" │ ", "dim"), right]
 
 

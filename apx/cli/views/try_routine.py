@@ -19,6 +19,7 @@ async def show_try(address: str, limit: int | None, model: str | None, as_json: 
             result = await try_routine(workspace, candidate, StepPrinter().show)
             echo_try(result, as_json)
             return result.answer.verdict is not Verdict.FAILED
+        candidate = candidates.with_followed_history(workspace, candidate)
         edit = Edit(candidates.applied_version(workspace, candidate), candidate)
         (replayed,) = await replay(workspace, [edit], limit, echo_progress)
         if as_json:
