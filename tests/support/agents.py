@@ -86,16 +86,16 @@ class AgentRoutine:
         assert run.outcome == "notified", run.error
         return [step for step in run.steps if step.kind in ("result", "refused")]
 
-    def run_applied(self, *replies, routine_id="job", body=None):
+    def run_applied(self, *replies, routine_id="job", origin=runs.Origin.OWNER, body=None):
         self.model.script(*(replies or ["SKIP"]))
         earlier = len(self.model.requests)
         with closing(Workspace.open()) as workspace:
-            run_id = shared_worker()[0].run_until_complete(self._run(workspace, routine_id, body))
+            run_id = shared_worker()[0].run_until_complete(self._run(workspace, routine_id, origin, body))
             record, transcript = runs.get(workspace.ledger, run_id), steps.steps_of(workspace.ledger, run_id)
         return SimpleNamespace(**record._asdict(), steps=transcript, requests=self.model.requests[earlier:])
 
-    async def _run(self, workspace, routine_id, body):
-        routine, origin = workspace.routine(routine_id), runs.Origin.OWNER
+    async def _run(self, workspace, routine_id, origin, body):
+        routine = workspace.routine(routine_id)
         with liveness.register_process(workspace.home) as me:
             run_id = runs.claim(workspace.ledger, routine.key, None, origin, me.name, None, time.time())
             runner = Runner(workspace, me.name)

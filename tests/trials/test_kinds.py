@@ -2,6 +2,7 @@
 
 import pytest
 
+from apx.ledger.runs import Origin
 from tests.support.agents import declare, plain, started
 from tests.support.models import call
 from tests.support.web import WebSite, rss
@@ -65,7 +66,7 @@ def test_a_team_update_is_tried_without_taking_the_notices_and_replayed_on_them(
     project.file(".apc/agents/buyer.md", "Buy things.")
     project.routine("stock", agent="buyer", prompt="Stock?")
     agent.apply(action="team", schedule="daily at 09:00")
-    agent.run_applied("Flour is low.", routine_id="stock")
+    agent.run_applied("Flour is low.", routine_id="stock", origin=Origin.WEBHOOK)
     before = snapshot(apx, project.folder)
 
     assert "This update covers" in apx.json("routines", "try", "job")["text"]
