@@ -18,14 +18,15 @@ def agent(apx, model):
 
 
 def test_a_page_routine_is_sent_the_changed_line_and_little_else(site, watch, agent):
-    run = watch(page=site.put("/", page(PRICES[:1500])), prompt="Tell me if a price rose.")
-    run()
+    # A message takes the first look, since an agent is slow to start.
+    watch(page=site.put("/", page(PRICES[:1500])), text="{{changes}}")()
+    run = watch(page=f"{site.url}/", prompt="Tell me if a price rose.")
     site.put("/", page(PRICES[:1500]).replace("<p>", '\n<p class="new">') + "<script>nonce = 1</script>")
     assert run()["outcome"] == "skipped"
     site.put("/", page(PRICES[:1500]).replace("costs 700 ", "costs 999 "))
     run()
 
-    prompt = agent.requests[1].prompt
+    prompt = agent.requests[0].prompt
     assert f"  {PRICES[699]}\n- {PRICES[700]}\n+ Product 700 costs 999 euros today.\n  {PRICES[701]}" in prompt
     assert len(prompt) < 600
 
