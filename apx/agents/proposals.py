@@ -3,7 +3,6 @@
 import glob
 import json
 import time
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -17,7 +16,8 @@ from apx.errors import ApxError
 from apx.ledger import buttons
 from apx.ledger.buttons import ProposedCall
 from apx.notices.buttons import fingerprint
-from apx.notices.proposals import Proposal
+from apx.notices.exact_text import exact_json
+from apx.notices.proposals import Proposal, holds_secret
 from apx.spec.routine import Tools
 from apx.system.button_labels import APPROVE
 from apx.system.text import did_you_mean
@@ -29,8 +29,6 @@ MAX_CALL_LENGTH = 10_000
 PROPOSAL_PREFIX = "This call was not made."
 NOT_MADE = f"{PROPOSAL_PREFIX} The owner will be asked to approve it. Do not repeat it, or say that it is done."
 PROPOSAL_DESCRIPTION = "Calling this only proposes the call to the owner."
-# Letters, marks, numbers, punctuation and symbols. Anything else could hide text or move it about.
-_VISIBLE_CATEGORIES = "LMNPS"
 
 
 def server_entries(tools: Tools) -> list[str]:
@@ -90,11 +88,11 @@ def propose_server_tools(run: Run, grants: Sequence[ServerGrant], tools: Sequenc
 def describe_call(run: Run, call: ProposedCall) -> str:
     """Write out a call whole. Each name and value is JSON on one line, so none can pass for a line of apx's own."""
     if call.server:
-        lines = [f"Tool: {_as_json(call.name)[1:-1]}"]
+        lines = [f"Tool: {exact_json(call.name)[1:-1]}"]
     else:
         lines = [f"Command {call.tool}: {run.redact(run.spec.tools.commands[call.tool]).strip()}"]
     for name, value in json.loads(call.arguments).items():
-        lines.append(f"  {_as_json(name)}: {_as_json(value)}")
+        lines.append(f"  {exact_json(name)}: {exact_json(value)}")
     return "\n".join(lines)
 
 
@@ -112,7 +110,12 @@ def _proposing_command(run: Run, tool: Tool) -> Tool:
 
 def _proposing(run: Run, tool: Tool, target: ProposedCall) -> Tool:
     async def use(arguments: Mapping[str, Any]) -> str:
-        return _propose(run, target._replace(arguments=json.dumps(arguments, sort_keys=True, ensure_ascii=False)))
+        try:
+            written = json.dumps(arguments, sort_keys=True, ensure_ascii=False, allow_nan=False)
+            written.encode()
+        except ValueError:
+            raise ApxError("This call holds a number or a character that cannot be sent as it is.") from None
+        return _propose(run, target._replace(arguments=written))
 
     definition = replace(tool.definition, description=f"{PROPOSAL_DESCRIPTION} {tool.definition.description}")
     return Tool(definition, use, trusted_result=True)
@@ -122,7 +125,7 @@ def _propose(run: Run, call: ProposedCall) -> str:
     description = describe_call(run, call)
     if len(description) > MAX_CALL_LENGTH:
         raise ApxError(f"This call is too long to show the owner: the limit is {MAX_CALL_LENGTH:,} characters.")
-    if run.redact(description) != description or run.redact(call.arguments) != call.arguments:
+    if run.redact(description) != description or holds_secret(call, run.redact):
         raise ApxError("This call holds a secret, so the owner could not be shown all of it.")
     digest = fingerprint(run.workspace, run.routine, APPROVE, call)
     is_in_this_run = any(proposal.call == call for proposal in run.proposals)
@@ -132,13 +135,3 @@ def _propose(run: Run, call: ProposedCall) -> str:
         raise ApxError(f"A run can propose {MAX_PROPOSALS} calls at most.")
     run.proposals.append(Proposal(call, description, digest))
     return NOT_MADE
-
-
-def _as_json(value: object) -> str:
-    return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
-
-
-def _visible(character: str) -> str:
-    if character == " " or unicodedata.category(character)[0] in _VISIBLE_CATEGORIES:
-        return character
-    return json.dumps(character)[1:-1]

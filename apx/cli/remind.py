@@ -30,13 +30,17 @@ def manage_reminders(
     if when is None and cancel_id is None:
         _list(workspace, as_json)
         return
-    from apx.notices.reminders import cancel, remind
+    from apx.notices.reminders import cancel, remind, split_when
 
     if cancel_id:
         cancel(workspace, cancel_id)
         echo(f"Reminder {cancel_id} is cancelled.")
     if when is not None:
-        moment = remind(workspace, when, " ".join(text or ()), time.time())
+        words = " ".join(text or ())
+        if text and " " not in when + text[0]:
+            # Without quotes, the time may go on into the next words: `apx remind tomorrow 17:00 call Ana`.
+            when, words = split_when(f"{when} {words}", time.time(), workspace.config.zone)
+        moment = remind(workspace, when, words, time.time())
         echo(f"You will be reminded {format_time(moment, workspace.config.zone)}.")
         warn_if_not_served(workspace)
 

@@ -1,5 +1,9 @@
 """Recording how each send went, and when to try again."""
 
+import contextlib
+import time
+
+from apx.errors import LedgerError
 from apx.ledger import chats, conditions, deliveries, retries
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.deliveries import Outage
@@ -24,9 +28,7 @@ UNANSWERED_WAIT = 5 * MINUTE
 def record_attempt(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
     """Record how a send ended. Whatever has not arrived gets a time at which to be tried again."""
     with workspace.ledger.transaction():
-        if hears_replies(workspace.config.channels.get(claim.channel)):
-            for message_id, notice_ids in attempt.notices_by_message.items():
-                chats.record_message(workspace.ledger, claim.channel, message_id, notice_ids, now)
+        _record_messages(workspace, claim, attempt, now)
         if attempt.failure is None:
             _record_success(workspace, claim, attempt, now)
         elif attempt.failure == Failure.TRANSIENT:
@@ -37,6 +39,14 @@ def record_attempt(workspace: Workspace, claim: SendClaim, attempt: Attempt, now
             record_interruption(workspace, claim.message_id, now)
         else:
             _record_no_answer(workspace, claim, attempt, now)
+
+
+def record_progress(workspace: Workspace, claim: SendClaim, attempt: Attempt) -> None:
+    """Record the parts that have gone, so that the owner can reply to one while the rest are being sent."""
+    with contextlib.suppress(LedgerError):
+        with workspace.ledger.bookkeeping():
+            _record_messages(workspace, claim, attempt, time.time())
+        attempt.notices_by_message.clear()
 
 
 def record_interruption(workspace: Workspace, message_id: int, now: float) -> None:
@@ -53,6 +63,12 @@ def record_channel_works(workspace: Workspace, channel: str, now: float) -> None
     for named in retries.named_channels(ledger):
         if destination(workspace.config, named) == channel:
             retries.make_due(ledger, named, now)
+
+
+def _record_messages(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
+    if hears_replies(workspace.config.channels.get(claim.channel)):
+        for message_id, notice_ids in attempt.notices_by_message.items():
+            chats.record_message(workspace.ledger, claim.channel, message_id, notice_ids, now)
 
 
 def _record_success(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
@@ -75,6 +91,8 @@ def _record_transient(workspace: Workspace, claim: SendClaim, attempt: Attempt, 
         outage = Outage(claim.channel, failures + 1, now, wait, bool(attempt.retry_after), attempt.reason)
         deliveries.record_outage(workspace.ledger, outage)
         until = now + wait
+    elif attempt.parts_sent:
+        record_channel_works(workspace, claim.channel, now)
     deliveries.defer(workspace.ledger, claim.message_id, rest, attempt.reason, until)
 
 

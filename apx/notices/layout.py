@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from apx.ledger.notices import Notice
 from apx.notices.channels.transport import Transport
 from apx.notices.format.compose import Batch, compose, compose_digest, full_text, group_by_routine, group_duplicates
 from apx.notices.format.parts import File, Part
 from apx.notices.format.rich_text import Envelope, RichText, enclose, joined
+from apx.notices.policy import URGENT_KINDS
 
 MAX_PARTS = 3
 FILE_NAME = "notices.txt"
@@ -29,26 +29,38 @@ class Layout(NamedTuple):
 
 
 def lay_out(batch: Batch, transport: Transport) -> Layout:
-    """Return the parts of a delivery. Only the first of them rings."""
+    """Return the parts of a delivery, with its anchors first. Only the first of them rings."""
     apart_ids = {notice_id for notice_id, extras in batch.extras.items() if extras.stands_alone}
     shared = [notice for notice in batch.notices if notice.id not in apart_ids]
+    messages = [shared] if shared else []
+    messages += [[notice] for notice in batch.notices if notice.id in apart_ids]
+    messages.sort(key=lambda held: not any(notice.kind in URGENT_KINDS for notice in held))
     parts: list[Part] = []
     note = None
-    if shared:
-        fitted, note = _fit(replace(batch, notices=shared), transport)
-        extras = batch.extras.get(shared[0].id)
-        envelope = Envelope([notice.id for notice in shared], extras.buttons if extras else ())
-        parts += enclose([part for part in fitted if isinstance(part, RichText)], envelope)
-        parts += [replace(part, notice_ids=envelope.notice_ids) for part in fitted if isinstance(part, File)]
-    for notice in batch.notices:
-        if notice.id in apart_ids:
-            parts += _own_message(notice, batch, transport, is_first=not parts)
+    for held in messages:
+        is_first = not parts
+        its_batch = replace(batch, notices=held, reaches_cap=batch.reaches_cap if is_first else None)
+        if held is shared:
+            shared_parts, note = _shared_message(its_batch, transport, is_first=is_first)
+            parts += shared_parts
+        else:
+            parts += _own_message(its_batch, transport, is_first=is_first)
     return Layout(parts, note)
 
 
-def _own_message(notice: Notice, batch: Batch, transport: Transport, *, is_first: bool) -> list[Part]:
+def _shared_message(batch: Batch, transport: Transport, *, is_first: bool) -> Layout:
+    fitted, note = _fit(batch, transport)
+    extras = batch.extras.get(batch.notices[0].id)
+    envelope = Envelope([notice.id for notice in batch.notices], extras.buttons if extras else (), not is_first)
+    texts = enclose([part for part in fitted if isinstance(part, RichText)], envelope)
+    files = [replace(part, notice_ids=envelope.notice_ids) for part in fitted if isinstance(part, File)]
+    return Layout([*texts, *files], note)
+
+
+def _own_message(batch: Batch, transport: Transport, *, is_first: bool) -> list[Part]:
+    (notice,) = batch.notices
     extras = batch.extras[notice.id]
-    message = compose(replace(batch, notices=[notice], reaches_cap=batch.reaches_cap if is_first else None))
+    message = compose(batch)
     files = [replace(file, notice_ids=[notice.id]) for file in extras.files]
     taken = [file for file in files if len(file.content) <= transport.max_file_size]
     footers = [extras.footer]

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import time
+from functools import partial
 
 from apx.errors import LedgerError
 from apx.ledger import conditions, deliveries, notices, routines
 from apx.notices import attempts, delivery
 from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
+from apx.notices.policy import URGENT_KINDS, destination
 from apx.notices.reminders import raise_reminders
 from apx.notices.routine_alerts import raise_routine_alerts
 from apx.notices.sender import Attempt, Sender, send_directly
@@ -83,9 +85,19 @@ class Outbox:
 
         attempt = Attempt()
         sender = self._senders.setdefault(claim.channel, Sender(self._workspace, claim.channel))
-        send = asyncio.create_task(sender.send(claim.lay_out, attempt))
+        sending = sender.send(
+            claim.lay_out,
+            attempt,
+            on_progress=partial(attempts.record_progress, self._workspace, claim, attempt),
+            must_give_way=partial(self._has_urgent_waiting, claim.channel),
+        )
+        send = asyncio.create_task(sending)
         self._sends.add(send)
         send.add_done_callback(on_done)
+
+    def _has_urgent_waiting(self, channel: str) -> bool:
+        config, waiting = self._workspace.config, deliveries.waiting_groups(self._workspace.ledger)
+        return any(group.kind in URGENT_KINDS and destination(config, group.channel) == channel for group in waiting)
 
     def _record_attempts(self) -> None:
         while self._unrecorded:

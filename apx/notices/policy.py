@@ -165,13 +165,13 @@ def _apply_budget(situation: OutboxState, result: Decision, now: float) -> dict[
 
 
 def _resumable_messages(situation: OutboxState, result: Decision, now: float) -> dict[str, int]:
-    """Return the oldest partly sent message that may resume on each channel.
+    """Return the partly sent message to resume on each channel: the oldest, but an urgent one before the others.
 
     It has already been counted against the budget, so only quiet hours delay it.
     """
     config = situation.config
     oldest: dict[str, int] = {}
-    for message in sorted(situation.open_messages):
+    for message in sorted(situation.open_messages, key=lambda message: (not message.urgent, message.id)):
         channel = destination(config, message.channel)
         if message.owner or not channel:
             continue

@@ -1,5 +1,6 @@
 """The notice that asks the owner to approve a call. apx writes it, and no model does."""
 
+import json
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,11 @@ from apx.notices import inbox
 from apx.notices.buttons import LIFETIME
 from apx.notices.inbox import NewNotice
 from apx.system.button_labels import APPROVE
+from apx.system.secrets import Redactor
 from apx.workspace import Workspace
+
+# A longer call may not fit a screen or a message, so that Approve would come under the model's words alone.
+_MAX_SHORT_CALL = 500
 
 
 class Proposal(NamedTuple):
@@ -19,6 +24,12 @@ class Proposal(NamedTuple):
     description: str
     """The whole call, as the owner is shown it."""
     fingerprint: str
+
+
+def holds_secret(call: ProposedCall, redact: Redactor) -> bool:
+    # A redactor knows the ASCII spelling of a secret in JSON.
+    spellings = call.arguments, json.dumps(json.loads(call.arguments))
+    return any(redact(spelling) != spelling for spelling in spellings)
 
 
 def record_proposal(
@@ -29,6 +40,9 @@ def record_proposal(
         f"{PROPOSAL_MARK} {routine.address} asks for your approval.\n"
         f"Nothing has been done. Approve makes exactly this call, once:\n\n{proposal.description}"
     )
+    length = len(proposal.description)
+    if length > _MAX_SHORT_CALL:
+        text += f"\n\n{PROPOSAL_MARK} That ends a call of {length:,} characters. Read it from the first lock."
     draft = replace(like, text=text, markdown=False, parkable=False, role=Role.PROPOSAL)
     notice_id = inbox.record(workspace, draft, now)
     buttons.add(workspace.ledger, notice_id, routine.key, APPROVE, proposal.call, proposal.fingerprint, now + LIFETIME)

@@ -45,7 +45,7 @@ def split_when(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
         if re.match(r"(at )?[0-9]+[:.][0-9]", text):
             break
         return when, text
-    raise UsageError("Start with when, like `/remind tomorrow 9:00 call Ana` or `/remind in 2 hours check the oven`.")
+    raise UsageError("Start with when, like `tomorrow 9:00 call Ana` or `in 2 hours check the oven`.")
 
 
 def remind(workspace: Workspace, when: str, text: str, now: float, channel: str | None = None) -> float:
@@ -70,7 +70,7 @@ def snooze(workspace: Workspace, notice: Notice, when: str, now: float) -> float
 
 def cancel(workspace: Workspace, reminder_id: int) -> None:
     if not reminders.remove(workspace.ledger, reminder_id):
-        raise ApxError(f"There is no reminder {reminder_id}. `apx remind` lists them.")
+        raise ApxError(f"There is no reminder {reminder_id} to come. `apx remind` lists them.")
 
 
 def raise_reminders(workspace: Workspace, now: float) -> float | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from apx.errors import ApxError
 from apx.notices.channels import transport_for
 from apx.notices.channels.transport import Failure, Receipt, SendError, Transport
-from apx.notices.format.parts import File, Part
+from apx.notices.format.parts import File, Part, notices_in
 from apx.notices.format.rich_text import RichText, enclose
 from apx.notices.layout import Layout
 from apx.system.secrets import Redactor
@@ -32,7 +32,7 @@ class Attempt:
     receipts: list[Receipt] = field(default_factory=list)
     """What the service said of each part that it took."""
     notices_by_message: dict[str, Sequence[int]] = field(default_factory=dict)
-    """The ids of the notices in each part that went, by the service's id for it."""
+    """The ids of the notices in each part that went, by the service's id for it, until they are recorded."""
     note: str | None = None
     """What was left out of a message that went."""
     caution: str | None = None
@@ -51,8 +51,19 @@ class Sender:
         self._channel = channel
         self._next_send_at = 0.0
 
-    async def send(self, lay_out: Callable[[Transport], Layout], attempt: Attempt) -> None:
-        """Send every part of a message. An error is recorded in `attempt`, not raised."""
+    async def send(
+        self,
+        lay_out: Callable[[Transport], Layout],
+        attempt: Attempt,
+        *,
+        on_progress: Callable[[], None] = lambda: None,
+        must_give_way: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Send every part of a message. An error is recorded in `attempt`, not raised.
+
+        `on_progress` is called between two parts. `must_give_way` is asked between two notices, and leaves the rest
+        for later.
+        """
         redact = Redactor([])
         try:
             redact = self._workspace.redactor()
@@ -62,16 +73,25 @@ class Sender:
             layout = await asyncio.to_thread(lay_out, transport)
             attempt.rest, attempt.note = deque(layout.parts), layout.note
             while attempt.rest:
+                previous = attempt.rest[0]
                 await self._send_part(transport, attempt)
+                if not attempt.rest or not attempt.parts_sent:
+                    continue
+                on_progress()
+                await self._keep_pace()
+                if notices_in(attempt.rest[0]) != notices_in(previous) and must_give_way():
+                    return
             attempt.failure, attempt.caution = None, transport.caution
         except Exception as error:
             if isinstance(error, SendError):
                 attempt.failure, attempt.retry_after = error.failure, error.retry_after
             attempt.reason = _describe_error(error, redact)
 
+    async def _keep_pace(self) -> None:
+        await asyncio.sleep(self._next_send_at - asyncio.get_running_loop().time())
+
     async def _send_part(self, transport: Transport, attempt: Attempt) -> None:
-        clock = asyncio.get_running_loop().time
-        await asyncio.sleep(self._next_send_at - clock())
+        await self._keep_pace()
         attempt.failure, attempt.reason = Failure.UNKNOWN, STOPPED_REASON
         part = attempt.rest[0]
         try:
@@ -94,10 +114,9 @@ class Sender:
             attempt.parts_sent += 1
             attempt.receipts.append(receipt)
             if receipt.message_id:
-                notice_ids = part.notice_ids if isinstance(part, File) else part.envelope.notice_ids
-                attempt.notices_by_message[receipt.message_id] = notice_ids
+                attempt.notices_by_message[receipt.message_id] = notices_in(part)
         finally:
-            self._next_send_at = clock() + transport.pace
+            self._next_send_at = asyncio.get_running_loop().time() + transport.pace
         attempt.failure, attempt.reason = Failure.TRANSIENT, None
 
 

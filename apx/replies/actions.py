@@ -14,6 +14,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.notices import inbox, reminders
 from apx.notices.buttons import available, why_closed
+from apx.notices.proposals import holds_secret
 from apx.spec.actions import ACTIONS
 from apx.system import scripts
 from apx.system.button_labels import DECLINE, LATER, NOT_USEFUL, PAUSE, normalize_label
@@ -109,6 +110,8 @@ def snooze(workspace: Workspace, notice_id: int, when: str, now: float) -> Accep
 def _start(workspace: Workspace, notice: Notice, button: StoredButton, now: float, channel: str | None) -> Accepted:
     ledger = workspace.ledger
     _require_open(workspace, button, button.label, now)
+    if button.call and holds_secret(button.call, workspace.redactor()):
+        raise ApxError(f"{button.label} did nothing: the call holds what is now a secret, so it cannot be shown whole.")
     _require_ready(workspace, routines.by_key(ledger, button.routine_key))
     buttons.close(ledger, button.id, ButtonState.PRESSED)
     answer_id = answers.add(

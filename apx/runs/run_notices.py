@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from apx.ledger import answers, attachments, buttons
 from apx.ledger.answers import Answer
-from apx.ledger.notices import Kind, Role
+from apx.ledger.notices import PROPOSAL_MARK, Kind, Role
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Outcome
 from apx.notices import inbox
 from apx.notices.buttons import add_routine_buttons
+from apx.notices.exact_text import markdown_hides_words, without_invisible
 from apx.notices.inbox import NewNotice
 from apx.notices.proposals import record_proposal
 from apx.runs.context import RunContext
@@ -20,6 +21,8 @@ def record_notices(run: RunContext, draft: NewNotice, result: Result, now: float
     """Record an action's notice, if it has one, and then its proposals."""
     workspace = run.workspace
     if result.outcome is Outcome.NOTIFIED:
+        if run.spec.buttons:
+            draft = _shown_whole(draft)
         if run.spec.buttons or result.files:
             draft = replace(draft, parkable=False)
         notice_id = _record_with_files(workspace, draft, result, now)
@@ -52,19 +55,26 @@ def record_response(
         result.on_record()
 
 
+def _shown_whole(draft: NewNotice) -> NewNotice:
+    """Leave nothing in a notice that its buttons' commands would get and the owner would not see."""
+    text = without_invisible(draft.text)
+    return replace(draft, text=text, markdown=draft.markdown and not markdown_hides_words(text))
+
+
 def _describe_press(
     workspace: Workspace, button_id: int, routine: AppliedRoutine, result: Result, was_stopped: bool
 ) -> str:
     button = buttons.get(workspace.ledger, button_id)
     subject = f"{button.call.name if button.call else button.label} ({routine.address})"
+    mark = f"{PROPOSAL_MARK} " if button.call else ""
     if was_stopped:
         return (
-            f"apx was stopped in the middle of {subject}, and does not know whether it was done. "
+            f"{mark}apx was stopped in the middle of {subject}, and does not know whether it was done. "
             "It will not try again: please check."
         )
     if result.error:
-        return f"{subject} failed. {result.error}"
-    return f"{subject} is done.\n{result.output}".strip()
+        return f"{mark}{subject} failed. {result.error}"
+    return f"{mark}{subject} is done.\n{result.output}".strip()
 
 
 def _record_with_files(workspace: Workspace, draft: NewNotice, result: Result, now: float) -> int:

@@ -21,6 +21,10 @@ def test_the_inbox_presses_replies_snoozes_and_downloads(apx, project, panel, mo
 
     assert ((project.folder / "orders").read_text(), "Because." in panel.words("/inbox")) == ("x\n", True)
     assert [each["notice"] for each in apx.json("remind")] == [1, None]
+    assert ("2 reminders to come" in panel.words("/inbox"), "Call Ana Cancel" in panel.words("/inbox")) == (True, True)
+    panel.ok("/inbox/reminders/2/cancel", {})
+    assert "no reminder 2" in panel.errors("/inbox/reminders/2/cancel", {})[""]
+    assert [each["notice"] for each in apx.json("remind")] == [1]
     assert {panel.get(f"/runs/{run['run']}").status_code for run in apx.json("runs")} == {200}
 
 

@@ -90,8 +90,9 @@ def test_later_brings_a_notice_back_with_the_same_button(shop, clock):
     assert [each["at"] for each in shop.apx.json("remind")] == ["2027-01-05T09:00:00+00:00"]
 
     clock.set("2027-01-05T09:00:01")
-    assert (shop.serve(), shop.bot.texts.count(notice["text"])) == (notice["text"], 2)
-    shop.bot.tap(shop.bot.messages[-1], "Order it")
+    shop.serve()
+    _, again = (message for message in shop.bot.messages if message["text"] == notice["text"])
+    shop.bot.tap(again, "Order it")
     shop.bot.tap(notice, data=order)
     shop.serve()
     assert shop.lines() == [notice["text"]]
@@ -163,7 +164,8 @@ def test_a_label_that_could_mislead_is_refused(apx, project, label):
 def test_a_reminder_comes_in_quiet_hours_and_a_day_alone_means_its_morning(shop, clock):
     shop.configure(budget={"quiet_hours": "22:00-10:00"})
     shop.apx.ok("remind", "tomorrow", "Call", "Ana")
-    shop.apx.ok("remind", "friday 17:00", "Pay rent")
+    shop.apx.ok("remind", "friday", "17:00", "Pay", "rent")
+    assert [(each["at"][11:16], each["text"]) for each in shop.apx.json("remind")][1] == ("17:00", "Pay rent")
     shop.apx.ok("remind", "--cancel", 2)
     assert "has passed" in shop.apx("remind", "yesterday", "Too late").err
 

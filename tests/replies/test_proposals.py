@@ -1,11 +1,16 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from apx.ledger.notices import PROPOSAL_MARK
-from tests.support.agents import declare, plain
+from tests.support.agents import PLAIN_SERVER, SDK_SERVER, declare, plain
+from tests.support.apx import ProjectFolder
 from tests.support.models import Reply, call
+from tests.support.shop import REFUNDS
 from tests.support.telegram_bot import buttons
-
-REFUNDS = {"prompt": "Look.", "tools": {"commands": {"refund": 'printf %s "$APX_INPUT" >> orders'}, "ask": ["refund"]}}
 
 
 def test_a_proposal_comes_after_a_skip_is_not_repeated_and_runs_with_exactly_its_input(shop):
@@ -98,3 +103,42 @@ def test_a_server_that_dies_in_an_approved_call_is_not_asked_again(shop):
     assert "may have had an effect" in shop.serve()
     steps = shop.apx.json("runs", "show", shop.apx.log("low-stock")[0]["run"])["steps"]
     assert [step["kind"] for step in steps].count("call") == 1
+
+
+def test_a_proposal_to_a_hosted_server_is_made_once_on_approval(shop):
+    shop.apx.ok("secrets", "set", "crm", stdin="open-sesame-1234")
+    with subprocess.Popen([sys.executable, SDK_SERVER, "web"], cwd=shop.project.folder, stdout=subprocess.PIPE) as web:
+        try:
+            url = f"http://127.0.0.1:{int(web.stdout.readline())}/mcp"
+            declare(shop.project, crm={"url": url, "headers": {"Authorization": "Bearer secret://crm"}})
+            shop.model.script(call("crm__write_file", path="refund.txt", content="40\n114"), "SKIP")
+            proposal = shop.notify(prompt="Look.", tools={"ask": ["crm.write_file"]})
+            assert shop.lines("refund.txt") == []
+            shop.bot.tap(proposal, "Approve")
+            assert (shop.serve().endswith("is done.\nWritten."), shop.lines("refund.txt")) == (True, ["40", "114"])
+        finally:
+            web.kill()
+
+
+def test_a_proposal_to_an_extensions_server_is_made_and_lapses_with_a_new_version(shop, tmp_path):
+    def install(version):
+        server = {"command": "python3", "args": ["-S", "./server.py"]}
+        source.file(
+            "apx-extension.json", json.dumps({"id": "demo", "name": "Demo", "version": version, "mcp": {"crm": server}})
+        )
+        shop.apx.ok("extensions", "install", source.folder)
+        shop.apx.ok("extensions", "on", "demo")
+
+    source = ProjectFolder(tmp_path / "demo")
+    source.file("server.py", Path(PLAIN_SERVER).read_text())
+    install("1.0.0")
+    shop.model.script(Reply(calls=[("crm__echo", {"text": text}) for text in ("one", "two")]), "SKIP")
+    shop.notify(prompt="Look.", tools={"ask": ["crm.echo"]})
+    first, second = shop.bot.messages[-2:]
+    shop.bot.tap(first, "Approve")
+    assert shop.serve().endswith("is done.\none")
+
+    install("1.0.1")
+    tap = shop.bot.tap(second, "Approve")
+    shop.serve()
+    assert "has lapsed" in shop.bot.toasts[tap]

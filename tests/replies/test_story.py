@@ -21,10 +21,16 @@ def test_a_notice_a_question_a_proposal_its_approval_and_a_reminder(apx, project
     )
     apx.serve()
 
+    def read(words):
+        """A test can answer before Telegram has told apx the message's id, which no person can."""
+        message = bot.wait_for_message(words)
+        wait_for(lambda: {notice["state"] for notice in apx.json("inbox")} == {"sent"})
+        return message
+
     bot.write("/run low-stock")
-    notice = bot.wait_for_message("Order 20 kg")
+    notice = read("Order 20 kg")
     bot.write("Why so much?", reply_to=notice)
-    answer = bot.wait_for_message("only 2 kg")
+    answer = read("only 2 kg")
     bot.write("Make it 30, and order.", reply_to=answer)
     proposal = bot.wait_for_message("asks for your approval")
 

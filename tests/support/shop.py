@@ -14,6 +14,7 @@ from apx.workspace import Workspace
 from tests.support.agents import shared_worker
 
 LOW_STOCK = {"action": "message", "text": "Order 20 kg of flour?", "buttons": {"Order it": "./order.sh"}}
+REFUNDS = {"prompt": "Look.", "tools": {"commands": {"refund": 'printf %s "$APX_INPUT" >> orders'}, "ask": ["refund"]}}
 
 
 class Shop:

@@ -12,7 +12,7 @@ from tests.support.apx import wait_for
 from tests.support.channels import TelegramServer
 
 OWNER = 1234
-BOT = {"id": 123456, "is_bot": True, "first_name": "apx"}
+BOT = {"id": 123456, "is_bot": True, "first_name": "apx", "username": "Shop_bot"}
 
 
 class TelegramBot(TelegramServer):
@@ -46,10 +46,12 @@ class TelegramBot(TelegramServer):
             message["reply_to_message"] = {"message_id": reply_to["message_id"], "from": BOT, "text": reply_to["text"]}
         return self.deliver({"update_id": next(self.update_ids), "message": message | fields})
 
-    def tap(self, message, label=None, *, data=None, sender=OWNER, chat=None):
+    def tap(self, message, label=None, *, data=None, sender=OWNER, chat=None, accessible=True):
         """Returns the tap's id."""
         number = next(self.update_ids)
-        tapped = {"message_id": message["message_id"], "date": 1, "chat": self._chat(chat)}
+        tapped = {"message_id": message["message_id"], "date": int(accessible), "chat": self._chat(chat)}
+        if accessible:
+            tapped |= in_topic(message.get("message_thread_id"))
         data = buttons(message)[label] if data is None else data
         query = {"id": str(number), "from": {"id": sender}, "message": tapped, "data": data}
         self.deliver({"update_id": number, "callback_query": query})
@@ -114,9 +116,17 @@ class TelegramBot(TelegramServer):
         message["reply_markup"] = body["reply_markup"]
         return 200, {"ok": True, "result": {"message_id": body["message_id"]}}
 
+    def _getme(self, body):
+        return 200, {"ok": True, "result": BOT}
+
     def _setmycommands(self, body):
         self.menu = [each["command"] for each in body["commands"]]
         return 200, {"ok": True, "result": True}
+
+
+def in_topic(topic):
+    """The fields of a message in a forum's topic. One in General has none."""
+    return {"message_thread_id": topic, "is_topic_message": True} if topic else {}
 
 
 def buttons(message):

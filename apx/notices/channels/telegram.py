@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from apx.notices.channels import http
 from apx.notices.channels.receiver import ReceiveError, Tap, Update
-from apx.notices.channels.telegram_updates import GENERAL_TOPIC_ID, read_update
+from apx.notices.channels.telegram_updates import GENERAL_TOPIC_ID, addressee, read_update
 from apx.notices.channels.transport import Failure, Receipt, SendError
 from apx.notices.format.parts import File
 from apx.notices.format.rich_text import ChatButton, RichText, Span, split, utf16_length
@@ -101,21 +101,17 @@ class TelegramReceiver:
         self._bot = sections[self.channels[0]]
         self._received_up_to: int | None = None
         self._offset: int | None = None
+        self._username: str | None = None
 
     async def receive(self) -> list[Update]:
-        payload: dict[str, object] = {"timeout": POLL_TIMEOUT, "allowed_updates": ["message", "callback_query"]}
-        if self._offset:
-            payload["offset"] = self._offset
         try:
-            batch = await self._request("getUpdates", payload, POLL_TIMEOUT)
+            updates = await self._poll()
+            if self._username is None and any(map(addressee, updates)):
+                self._username = (await self._request("getMe", {}))["username"].lower()
         except SendError as error:
             raise _receive_error(error) from None
-        # An offset is used once, and never stored: after a quiet week Telegram may go on from a lower id.
-        self._offset = None
-        self._received_up_to = batch[-1]["update_id"] if batch else None
-        bot_id = self._bot.token.partition(":")[0]
-        updates = [read_update(update, bot_id, self._sections) for update in batch]
-        return [update for update in updates if update]
+        # A bot that is an admin of a group also gets the commands meant for other bots.
+        return [update for update in updates if addressee(update) in (None, self._username)]
 
     def confirm(self) -> None:
         if self._received_up_to is not None:
@@ -141,6 +137,18 @@ class TelegramReceiver:
         for section in self._sections.values():
             scope = {"type": "chat", "chat_id": section.chat_id}
             await self._request("setMyCommands", {"commands": menu, "scope": scope})
+
+    async def _poll(self) -> list[Update]:
+        payload: dict[str, object] = {"timeout": POLL_TIMEOUT, "allowed_updates": ["message", "callback_query"]}
+        if self._offset:
+            payload["offset"] = self._offset
+        batch = await self._request("getUpdates", payload, POLL_TIMEOUT)
+        # An offset is used once, and never stored: after a quiet week Telegram may go on from a lower id.
+        self._offset = None
+        self._received_up_to = batch[-1]["update_id"] if batch else None
+        bot_id = self._bot.token.partition(":")[0]
+        updates = [read_update(update, bot_id, self._sections) for update in batch]
+        return [update for update in updates if update]
 
     async def _request(self, method: str, payload: dict[str, object], wait: float = 0) -> Any:
         response = await _call(self._bot.api_url, self._bot.token, method, payload, wait=wait)

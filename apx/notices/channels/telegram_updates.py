@@ -1,5 +1,6 @@
 """Pure functions that read Telegram's updates, and drop those that are not from the owner."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ from apx.spec.channels import Telegram
 
 # A forum's General topic has this id, but is addressed by leaving the id out.
 GENERAL_TOPIC_ID = 1
+_ADDRESSED_COMMAND = re.compile(r"/\w+@(\w+)")
 _QUOTE_ENTITIES = ("blockquote", "expandable_blockquote")
 _UNREADABLE = {
     "photo": "a photo",
@@ -38,14 +40,23 @@ def read_update(update: Mapping[str, Any], bot_id: str, sections: Mapping[str, T
     return _read_message(update_id, channel, message, bot_id)
 
 
+def addressee(update: Update) -> str | None:
+    """Return the bot that a command names, as `/pause@shop_bot` does, in lower case."""
+    match = _ADDRESSED_COMMAND.match(update.text) if isinstance(update, Message) else None
+    return match[1].lower() if match else None
+
+
 def _channel_for(message: Mapping[str, Any], sender: Mapping[str, Any], sections: Mapping[str, Telegram]) -> str | None:
     """Return the channel whose chat this is, if the sender is its owner. A topic's own channel comes first."""
     topic = message.get("message_thread_id") if message.get("is_topic_message") else GENERAL_TOPIC_ID
+    # Of a tapped message that the bot can no longer read, Telegram gives the chat, the date 0, and no topic.
+    is_inaccessible = message.get("date") == 0
     for name, section in sorted(sections.items(), key=lambda item: item[1].thread_id is None):
-        is_its_chat = str(message["chat"]["id"]) == section.chat_id and section.thread_id in (None, topic)
+        is_its_chat = str(message["chat"]["id"]) == section.chat_id
+        is_its_topic = is_inaccessible or section.thread_id in (None, topic)
         # A private chat has the id of its user, and a group has no user's.
         owners = [str(owner) for owner in section.owners] or [section.chat_id]
-        if is_its_chat and str(sender.get("id")) in owners:
+        if is_its_chat and is_its_topic and str(sender.get("id")) in owners:
             return name
     return None
 

@@ -18,6 +18,10 @@ class File:
 Part = RichText | File
 
 
+def notices_in(part: Part) -> list[int]:
+    return list(part.notice_ids if isinstance(part, File) else part.envelope.notice_ids)
+
+
 def dump(parts: Iterable[Part]) -> str:
     stored: list[object] = []
     for part in parts:

@@ -8,6 +8,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from apx.errors import ApxError
 from apx.ledger import attachments, buttons, deliveries, notices, usage
+from apx.ledger.reminders import list_all as list_reminders
 from apx.notices import budget_status, inbox, reminders
 from apx.notices.buttons import available
 from apx.notices.inbox import State
@@ -31,6 +32,7 @@ def listing(request: PageRequest) -> str:
         buttons=available(workspace, shown.items, request.now),
         files=attachments.names_of(workspace.ledger, [notice.source_id for notice in shown.items]),
         stored=buttons.of_notices(workspace.ledger, [notice.source_id for notice in shown.items]),
+        reminders=list_reminders(workspace.ledger),
         later_choices=actions.LATER_CHOICES,
         counts=inbox.counts(workspace),
         delivery=partial(inbox.describe_delivery, zone=config.zone),
@@ -81,6 +83,11 @@ def remind(request: PageRequest) -> ActionResult:
     return ActionResult(f"You will be reminded {format_time(moment, workspace.config.zone)}.")
 
 
+def cancel_reminder(request: PageRequest) -> ActionResult:
+    reminders.cancel(request.workspace, request.path["reminder"])
+    return ActionResult("The reminder is cancelled.")
+
+
 def attached_file(request: PageRequest) -> Response:
     name = request.query.get("name", "")
     notice = notices.get(request.workspace.ledger, request.path["notice"])
@@ -95,6 +102,7 @@ def attached_file(request: PageRequest) -> Response:
 ROUTES = [
     action("/inbox/chat", reply),
     action("/inbox/remind", remind),
+    action("/inbox/reminders/{reminder:int}/cancel", cancel_reminder),
     action("/inbox/{notice:int}/reply", reply),
     action("/inbox/{notice:int}/press", press),
     action("/inbox/{notice:int}/snooze", snooze),

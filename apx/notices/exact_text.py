@@ -1,0 +1,54 @@
+"""Writing text that a button will act on, so that the owner sees all of it."""
+
+import json
+import re
+import unicodedata
+
+from apx.ledger.notices import PROPOSAL_MARK
+
+# The mark of apx's own account of a call, and what looks like it on a phone.
+LOCKS = PROPOSAL_MARK + "\N{LOCK}\N{OPEN LOCK}\N{CLOSED LOCK WITH KEY}"
+# Unicode classes these as letters, marks or symbols, but they show as nothing: fillers, variation selectors and such.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\U0001d159\U000e0100-\U000e01ef]"
+)
+# Emoji and several scripts need one or two of these in a row, and plain ASCII needs none.
+_JOINERS = "\u200c\u200d\ufe0f"
+_NEEDLESS_JOINERS = re.compile(f"[{_JOINERS}]{{3,}}|(?<=[\\x00-\\x7f])[{_JOINERS}]+(?![^\\x00-\\x7f])")
+# A loose accent looks the same as one that is part of its letter, and a chat service may drop it.
+_LOOSE_ACCENT = re.compile("[\u0300-\u036f]")
+# A service trims the ends of a message, and a wide gap can push what follows it out of sight.
+_WIDE_GAP = re.compile(" {17,}")
+_WORD = re.compile(r"[^\W_]+")
+
+
+def exact_json(value: object) -> str:
+    """Return a value as one line of JSON, with an escape for each character that could hide or mislead."""
+    line = "".join(map(_escaped_if_unclear, json.dumps(value, ensure_ascii=False)))
+    return _WIDE_GAP.sub(lambda gap: r"\u0020" * len(gap[0]), line)
+
+
+def without_invisible(text: str) -> str:
+    """Remove the characters that show as nothing, apart from white space and the joiners that words and emoji need."""
+    shown = "".join(each for each in text if each.isspace() or each in _JOINERS or not _is_invisible(each))
+    return _NEEDLESS_JOINERS.sub("", shown)
+
+
+def markdown_hides_words(text: str) -> bool:
+    """Return whether formatting would hide or change some words, as it does a link's address or a list's numbers."""
+    from apx.notices.format.markdown import from_markdown
+
+    return _WORD.findall(from_markdown(text).text) != _WORD.findall(text)
+
+
+def _is_invisible(character: str) -> bool:
+    return unicodedata.category(character)[0] in "CZ" or bool(_BLANK.match(character))
+
+
+def _escaped_if_unclear(character: str) -> str:
+    if character == " ":
+        return character
+    # A long call takes several messages, and an argument must not start one with apx's own mark.
+    if _is_invisible(character) or _LOOSE_ACCENT.match(character) or character in LOCKS:
+        return json.dumps(character)[1:-1]
+    return character
