@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from apx.errors import InvalidFileError, Problem
 from apx.ledger import conditions, deliveries, holds, notices, projects, routines, runs
@@ -13,12 +13,10 @@ from apx.ledger.conditions import Condition, ConditionKind
 from apx.ledger.holds import Hold
 from apx.ledger.projects import Project
 from apx.ledger.runs import RunRecord
+from apx.spec.config_summary import ConfigSummary, load_summary
 from apx.system.text import pluralize
 from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
-
-if TYPE_CHECKING:
-    from apx.spec.config import Config
 
 
 class RunProblem(StrEnum):
@@ -97,12 +95,10 @@ def gather_status(workspace: Workspace) -> Status:
     return status
 
 
-def _read_config(workspace: Workspace) -> "tuple[Config | None, str | None]":
+def _read_config(workspace: Workspace) -> tuple[ConfigSummary | None, str | None]:
     """Read the config from its file, since the daemon's workspace keeps the last good one."""
-    from apx.spec.config import load_config
-
     try:
-        return load_config(workspace.home.config_file), None
+        return load_summary(workspace.home), None
     except InvalidFileError as error:
         return None, str(error)
 
@@ -120,7 +116,7 @@ def _needs_of_projects(workspace: Workspace, status: Status) -> Iterator[Need]:
             yield Need(ConditionKind.INVALID, f"{project.name}/{problem}", project.name)
 
 
-def _needs_of_channels(workspace: Workspace, status: Status, config: "Config | None") -> Iterator[Need]:
+def _needs_of_channels(workspace: Workspace, status: Status, config: ConfigSummary | None) -> Iterator[Need]:
     """Yield each channel whose last send failed, or else the notices that a working one has refused."""
     outages = [
         outage
@@ -134,7 +130,7 @@ def _needs_of_channels(workspace: Workspace, status: Status, config: "Config | N
         yield Need(ConditionKind.CHANNEL, f"{pluralize(failed, 'notice')} could not be sent.")
 
 
-def _is_current(condition: Condition, config: "Config | None", now: float) -> bool:
+def _is_current(condition: Condition, config: ConfigSummary | None, now: float) -> bool:
     """Tell whether a condition is to be listed. Some stay in the ledger after midnight or an edit has ended them."""
     if condition.kind in _READ_FROM_SOURCE:
         return False
@@ -143,7 +139,7 @@ def _is_current(condition: Condition, config: "Config | None", now: float) -> bo
             return False
         return condition.is_about(datetime.fromtimestamp(now, config.zone).date(), config.daily_tokens)
     if condition.kind is ConditionKind.FALLBACK and config is not None:
-        return any(condition.is_about(name) for name, model in config.models.items() if model.fallback)
+        return any(map(condition.is_about, config.models_with_fallback))
     return True
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from apx.errors import ApxError, InvalidFileError
-from apx.ledger import Ledger, projects, routines, runs, settings
+from apx.ledger import Ledger, projects, routines, settings
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
-from apx.ledger.runs import RunRecord
 from apx.system import liveness
 from apx.system.clock import zone_named
 from apx.system.files import write_atomically
@@ -20,7 +19,9 @@ from apx.system.secrets import Redactor, Secrets
 from apx.system.text import did_you_mean
 
 if TYPE_CHECKING:
+    from apx.ledger.runs import RunRecord
     from apx.spec.config import Config
+    from apx.spec.config_summary import ConfigSummary
 
 T = TypeVar("T")
 
@@ -64,6 +65,15 @@ class Workspace:
 
         return load_config(self.home.config_file)
 
+    @property
+    def config_summary(self) -> "ConfigSummary":
+        """The config's zone, machine and a little more. Unlike `config`, it seldom has to parse the file."""
+        from apx.spec.config_summary import load_summary, summarize
+
+        if "config" in self.__dict__:
+            return summarize(self.config)
+        return load_summary(self.home)
+
     def save_config(self, content: bytes, config: "Config") -> None:
         """Write the config's file. `config` is what `content` loads as."""
         write_atomically(self.home.config_file, content)
@@ -93,14 +103,20 @@ class Workspace:
 
     def redactor(self) -> Redactor:
         """Build a redactor for all secrets. This reads every one, so keep it for the length of a run or a batch."""
-        return Redactor([*self.secrets.values(), *self.config.credentials()])
+        needs_config = "config" in self.__dict__ or self.config_summary.has_written_credentials
+        return Redactor([*self.secrets.values(), *self._credentials(from_config=needs_config)])
 
     def _redact_without_loading(self, text: str) -> str:
         """Redact stored secrets, and the config's credentials if it is loaded. A broken file does not prevent it."""
-        values = self.secrets.readable_values()
-        if "config" in self.__dict__:
-            values += self.config.credentials()
-        return Redactor(values)(text)
+        credentials = self._credentials(from_config="config" in self.__dict__)
+        return Redactor([*self.secrets.readable_values(), *credentials])(text)
+
+    def _credentials(self, *, from_config: bool) -> list[str]:
+        if from_config:
+            return self.config.credentials()
+        from apx.spec.providers import api_keys_in_environment
+
+        return api_keys_in_environment()
 
     @property
     def is_served(self) -> bool:
@@ -173,14 +189,18 @@ class Workspace:
             raise ApxError(f"There is no routine `{address}`.{hint or ' If its file is new, run `apx apply`.'}")
         return matches[0]
 
-    def run(self, run_id: int) -> RunRecord:
+    def run(self, run_id: int) -> "RunRecord":
+        from apx.ledger import runs
+
         run = runs.get(self.ledger, run_id)
         if run:
             return run
         raise ApxError(f"There is no run {run_id}. `apx runs` lists the latest.")
 
-    def orphans(self, but_not_owner: str = "") -> list[RunRecord]:
+    def orphans(self, but_not_owner: str = "") -> "list[RunRecord]":
         """List the unfinished runs whose process has died."""
+        from apx.ledger import runs
+
         running = runs.running(self.ledger, but_not_owner)
         owners = {run.owner for run in running}
         dead = {owner for owner in owners if not liveness.is_alive(self.home, owner or "")}

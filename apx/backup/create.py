@@ -15,7 +15,7 @@ from apx.workspace import Workspace
 # The ledger is saved from a snapshot. The rest belongs to running processes, is made again, or is an older copy.
 _LEFT_OUT = (
     *("state/ledger.db*", "state/ledger-format-*", "state/processes", "state/*.lock", f"state/{BEFORE_RESTORE}"),
-    *(f"state/{FOLLOWED}/*/tip", f"state/{FOLLOWED}/*/*.lock", "state/servers/running"),
+    *(f"state/{FOLLOWED}/*/tip", f"state/{FOLLOWED}/*/*.lock", "state/servers/running", "state/config-summary.json"),
 )
 
 

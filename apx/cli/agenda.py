@@ -26,7 +26,7 @@ def list_slots(
     from apx.timetable.slots import agenda
 
     workspace = Workspace.open()
-    zone = workspace.config.zone
+    zone = workspace.config_summary.zone
     first = parse_time_option(start, zone) if start else time.time()
     last = parse_time_option(until, zone) if until else first + WEEK
     if last < first:
@@ -36,7 +36,8 @@ def list_slots(
     if as_json:
         echo_json([{"at": iso(at, zone), "project": routine.project, "routine": routine.id} for at, routine in shown])
     elif slots:
-        rows = [[format_time(at, zone), routine.address, routine.action] for at, routine in shown]
+        times = {at: format_time(at, zone) for at in dict(shown)}
+        rows = [(times[at], routine.address, routine.action) for at, routine in shown]
         echo_table(("when", "routine", "action"), rows)
     else:
         echo("Nothing is due in that time.")

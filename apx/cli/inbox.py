@@ -13,7 +13,6 @@ from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines
 from apx.errors import ApxError, UsageError
 from apx.ledger import attachments, notices
 from apx.ledger.notices import Role
-from apx.ledger.runs import Outcome
 from apx.notices import inbox
 from apx.notices.buttons import Button, available
 from apx.notices.inbox import Kind, Notice, State
@@ -151,6 +150,8 @@ def budget(as_json: Json = False) -> None:
 
 
 def _see_through(workspace: Workspace, accepted: "Accepted") -> None:
+    from apx.ledger.runs import Outcome
+
     if accepted.answer_id is None:
         echo(accepted.message)
         return

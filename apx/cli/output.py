@@ -48,23 +48,28 @@ def echo_json(value: object) -> None:
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     table: list[Sequence[Cell]] = [[Styled(heading.upper(), "dim") for heading in headings], *rows]
-    lengths = [list(map(_length, column)) for column in zip(*table, strict=True)]
-    widths = list(map(max, lengths))
+    *padded_columns, _ = zip(*table, strict=True)
+    widths = [*(max(map(_length, column)) + 2 for column in padded_columns), 0]
 
-    def line(row: Sequence[Cell], row_lengths: Sequence[int]) -> list[Piece]:
+    def line(row: Sequence[Cell]) -> list[Piece]:
         pieces: list[Piece] = []
-        for cell, length, width in zip(row, row_lengths, widths, strict=True):
-            pieces += cell if isinstance(cell, list) else [cell]
-            pieces.append(" " * (width - length + 2))
-        return pieces[:-1]
+        for cell, width in zip(row, widths, strict=True):
+            if isinstance(cell, str):
+                pieces.append(cell.ljust(width))
+            else:
+                pieces += cell if isinstance(cell, list) else [cell]
+                pieces.append(" " * (width - _length(cell)))
+        return pieces
 
-    echo_lines(map(line, table, zip(*lengths, strict=True)))
+    echo_lines(map(line, table))
 
 
 def _length(cell: Cell) -> int:
+    if isinstance(cell, str):
+        return len(cell)
     if isinstance(cell, list):
-        return sum(map(len, map(_plain, cell)))
-    return len(_plain(cell))
+        return sum(map(_length, cell))
+    return len(cell.text)
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:

@@ -83,7 +83,7 @@ def add(
         waiting=waiting,
         now=time.time(),
     )
-    _echo_task(task, workspace.config.zone, as_json)
+    _echo_task(task, workspace.config_summary.zone, as_json)
 
 
 @app.command()
@@ -114,7 +114,7 @@ def edit(
         project=workspace.project(project) if project else None,
         now=time.time(),
     )
-    _echo_task(task, workspace.config.zone, as_json)
+    _echo_task(task, workspace.config_summary.zone, as_json)
 
 
 @app.command()

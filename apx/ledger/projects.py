@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apx.ledger.connection import Ledger, Row
-from apx.system.clone_paths import ClonePaths
 from apx.system.home import HOME_PROJECT
 
 _SELECT = (
@@ -94,6 +93,8 @@ def pause(ledger: Ledger, key: int, until: float | None) -> None:
 def _stored_folder(project: Project) -> Path:
     """A followed project's folder is stored relative to the ledger, so that it moves with `APX_HOME`."""
     if project.remote:
+        from apx.system.clone_paths import ClonePaths
+
         return ClonePaths.of(Path(), project.identity).work / project.remote_path
     return project.folder
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from apx.ledger import Ledger, script_columns
-from apx.spec.sources import REMOTE_SOURCES
-from apx.system.approved_scripts import ApprovedScripts
+from apx.ledger import Ledger
+
+if TYPE_CHECKING:
+    from apx.system.approved_scripts import ApprovedScripts
 
 MAX_RECENT_RUNS = 14
 KEPT_OFF = "kept off"
@@ -21,7 +22,7 @@ class DeclaredRoutine(NamedTuple):
     file: str
     """Relative to the project's folder."""
     digest: str
-    scripts: ApprovedScripts
+    scripts: "ApprovedScripts"
     action: str
     enabled: bool
     schedule: str
@@ -67,7 +68,9 @@ class AppliedRoutine(NamedTuple):
     after_routine: str | None
 
     @property
-    def scripts(self) -> ApprovedScripts:
+    def scripts(self) -> "ApprovedScripts":
+        from apx.ledger import script_columns
+
         return script_columns.decode(self.encoded_paths, self.encoded_hashes)
 
     @property
@@ -78,7 +81,9 @@ class AppliedRoutine(NamedTuple):
     def name(self) -> str:
         return str(json.loads(self.spec).get("name", self.id))
 
-    def with_scripts(self, scripts: ApprovedScripts) -> "AppliedRoutine":
+    def with_scripts(self, scripts: "ApprovedScripts") -> "AppliedRoutine":
+        from apx.ledger import script_columns
+
         paths, hashes = script_columns.encode(scripts)
         return self._replace(encoded_paths=paths, encoded_hashes=hashes)
 
@@ -89,8 +94,6 @@ _SELECT = """
         max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec,
         rules, after_routine
     FROM routines r CROSS JOIN projects p ON p.key = project_key"""
-# The index `remote_by_next_slot` has the same expression.
-_REMOTE_SOURCE = "coalesce({})".format(", ".join(f"json_extract(spec, '$.{name}')" for name in REMOTE_SOURCES))
 _DECLARED_COLUMNS = (
     "id",
     "file",
@@ -152,8 +155,10 @@ def ids(ledger: Ledger) -> list[str]:
     return [routine_id for (routine_id,) in ledger.rows("SELECT DISTINCT id FROM routines WHERE NOT removed")]
 
 
-def approved_scripts(ledger: Ledger, project_key: int) -> list[ApprovedScripts]:
+def approved_scripts(ledger: Ledger, project_key: int) -> "list[ApprovedScripts]":
     """Return the distinct approved scripts of a project's routines and servers."""
+    from apx.ledger import script_columns
+
     rows = ledger.rows(
         """SELECT words, scripts FROM routines WHERE project_key = ?1 AND NOT removed
         UNION SELECT words, scripts FROM servers WHERE project_key = ?1""",
@@ -168,6 +173,8 @@ def counts(ledger: Ledger) -> dict[int, int]:
 
 
 def declared(ledger: Ledger, project_key: int) -> dict[str, DeclaredRoutine]:
+    from apx.ledger import script_columns
+
     rows = ledger.rows(
         f"SELECT {', '.join(_DECLARED_COLUMNS)} FROM routines WHERE project_key = ? AND NOT removed", project_key
     )
@@ -180,6 +187,8 @@ def declared(ledger: Ledger, project_key: int) -> dict[str, DeclaredRoutine]:
 
 def put(ledger: Ledger, project_key: int, routines: Iterable[DeclaredRoutine], now: float) -> None:
     """Add or update routines. One whose scheduling fields changed is marked to have its next slot planned again."""
+    from apx.ledger import script_columns
+
     same_slots = "(removed, enabled, schedule, timezone, runs_on, rules) IS (0, ?7, ?8, ?9, ?10, ?12)"
     columns = ", ".join(_DECLARED_COLUMNS)
     updates = ", ".join(f"{column} = excluded.{column}" for column in _DECLARED_COLUMNS[1:])
@@ -254,7 +263,7 @@ def due(
 
     `remote` chooses between those that have a remote source and all the others.
     """
-    has_source = f"{_REMOTE_SOURCE} IS {'NOT NULL' if remote else 'NULL'}"
+    has_source = f"{_remote_source()} IS {'NOT NULL' if remote else 'NULL'}"
     return _select(
         ledger,
         f"""WHERE next_slot <= ? AND {has_source} AND action IN (SELECT value FROM json_each(?))
@@ -272,7 +281,7 @@ def ungated_agents(ledger: Ledger, after: float, until: float, limit: int) -> li
     # The action is written into the SQL so that SQLite can use the partial index `agents_by_next_slot`.
     return _select(
         ledger,
-        f"""WHERE action = 'agent' AND next_slot > ? AND next_slot <= ? AND {_REMOTE_SOURCE} IS NULL
+        f"""WHERE action = 'agent' AND next_slot > ? AND next_slot <= ? AND {_remote_source()} IS NULL
         AND ifnull(json_extract(spec, '$.call'), 'always') = 'always' ORDER BY next_slot LIMIT ?""",
         after,
         until,
@@ -325,6 +334,14 @@ def record_success(ledger: Ledger, key: int, started: float) -> None:
 def record_pre_digest(ledger: Ledger, key: int, handled: str) -> None:
     """Store the digest of the last `pre` output that the routine's action handled."""
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
+
+
+@cache
+def _remote_source() -> str:
+    """Return the SQL for a routine's remote source. The index `remote_by_next_slot` has the same expression."""
+    from apx.spec.sources import REMOTE_SOURCES
+
+    return "coalesce({})".format(", ".join(f"json_extract(spec, '$.{name}')" for name in REMOTE_SOURCES))
 
 
 def _select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:

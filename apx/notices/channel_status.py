@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from apx.errors import ApxError
 from apx.ledger import deliveries
-from apx.notices.attempts import record_channel_works
 from apx.notices.channels import channel_problem, transport_for
-from apx.notices.sender import send_directly
 from apx.workspace import Workspace
 
 
@@ -37,6 +35,9 @@ def channel_statuses(workspace: Workspace) -> list[ChannelStatus]:
 
 async def send_test(workspace: Workspace, name: str) -> str | None:
     """Send a message outside the budget, and return any caution about the channel. Raises ApxError on failure."""
+    from apx.notices.attempts import record_channel_works
+    from apx.notices.sender import send_directly
+
     problem = channel_problem(workspace, name)
     if problem:
         raise ApxError(problem)

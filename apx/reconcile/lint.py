@@ -152,8 +152,9 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
         if "pre_output" in PLACEHOLDER.findall(command):
             yield 'Nothing is filled in inside a command: use "$APX_PRE_OUTPUT".'
         script = _OWN_SCRIPT.match(command)
-        places = (folder, where_runs_happen(folder))
-        if script and folder.is_dir() and not any((place / script[0]).exists() for place in places):
+        if not script or not folder.is_dir():
+            continue
+        if not any((place / script[0]).exists() for place in (folder, where_runs_happen(folder))):
             yield f"{script[0]} does not exist in the project."
     if spec.max_silence and 0 < _runs_per_week(spec) * spec.max_silence < 0.9 * WEEK:
         yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."

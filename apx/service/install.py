@@ -25,7 +25,7 @@ from apx.service.definition import (
 from apx.service.launchd import Launchd
 from apx.service.systemd import Systemd
 from apx.spec.interpolation import Interpolator
-from apx.spec.models import API_KEY_VARIABLES
+from apx.spec.providers import API_KEY_VARIABLES
 from apx.spec.servers import Server
 from apx.system.files import write_atomically
 from apx.system.home import Home

@@ -1,30 +1,31 @@
 """`config.yaml`: what belongs to this machine and its owner, and so never to a repository."""
 
-import os
 import socket
 from collections.abc import Iterator
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, HttpUrl
+from pydantic import AfterValidator, Field
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.budget import Budget
 from apx.spec.channels import Channel
+from apx.spec.config_summary import read_config_file
 from apx.spec.documents import Document, read_document
 from apx.spec.fields import Count, CountOrOff, Section, Text, WebAddress, ZoneName
-from apx.spec.limits import MAX_FILE_SIZE
-from apx.spec.models import API_KEY_VARIABLES, Model
+from apx.spec.models import Model
+from apx.spec.providers import api_keys_in_environment
 from apx.spec.validation import validate
 from apx.system.clock import zone_named
-from apx.system.files import read_at_most
 from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
 
 
 def _parse_origin(text: str) -> str:
     """Return an address in the form that a browser's `Origin` header has."""
+    from pydantic import HttpUrl
+
     try:
         url = HttpUrl(text)
     except ValueError:
@@ -83,23 +84,20 @@ class Config(Section):
 
     def credentials(self) -> list[str]:
         """List the credentials to redact: those written out in this file, and API keys in the environment."""
+        return [*self.written_credentials(), *api_keys_in_environment()]
+
+    def written_credentials(self) -> list[str]:
         written = [
             getattr(section, key, None)
             for section in (*self.models.values(), *self.channels.values())
             for key in ("api_key", "token", "url")
         ]
-        found = [*written, self.heartbeat, *map(os.environ.get, API_KEY_VARIABLES.values())]
+        found = [*written, self.heartbeat]
         return [key for key in found if key and len(key) >= MIN_CREDENTIAL_LENGTH and "secret://" not in key]
 
 
 def load_config(path: Path) -> Config:
-    try:
-        content = read_at_most(path, MAX_FILE_SIZE)
-    except FileNotFoundError:
-        content = b""
-    except OSError as error:
-        raise InvalidFileError([Problem(str(path), 1, f"This file cannot be read: {error.strerror}.")]) from None
-    return parse_config(content, str(path))
+    return parse_config(read_config_file(path), str(path))
 
 
 def parse_config(content: bytes, file: str) -> Config:

@@ -27,7 +27,7 @@ from apx.system.text import did_you_mean
 class Section(BaseModel):
     """A map whose keys are ours: any letter case will do, and unknown ones are refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,10 @@
 """JSON Schemas for editors, generated from the models."""
 
+import ast
+import inspect
 import json
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -19,8 +23,25 @@ class _EditorSchemaGenerator(GenerateJsonSchema):
         """Omit defaults. They are in parsed form (600 for `10m`), which an editor would offer as valid input."""
         return self.generate_inner(schema["schema"])
 
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        """Describe each key by its docstring. pydantic can too, but would parse the source on every command's start."""
+        result = super().model_schema(schema)
+        model = schema["cls"]
+        for name, text in _field_docstrings(model):
+            result["properties"][model.model_fields[name].alias or name]["description"] = text
+        return result
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+def _field_docstrings(model: type[BaseModel]) -> Iterator[tuple[str, str]]:
+    (definition,) = ast.parse(inspect.getsource(model)).body
+    assert isinstance(definition, ast.ClassDef)
+    for statements in pairwise(definition.body):
+        match statements:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                yield name, inspect.cleandoc(text)
 
 
 def schema_files() -> dict[str, str]:

@@ -9,8 +9,6 @@ from apx.spec.providers import PROVIDERS, SUBSCRIPTIONS, Effort
 from apx.system.clock import MINUTE
 from apx.system.text import did_you_mean
 
-API_KEY_VARIABLES = {name: provider.key_variable for name, provider in PROVIDERS.items() if provider.key_variable}
-
 
 def check_provider(name: str) -> str:
     if name not in PROVIDERS:

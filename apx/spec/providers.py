@@ -1,8 +1,11 @@
 """The providers that a model may name, and how a `base_url` picks one."""
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qs, urlsplit
+
+from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 
 OLLAMA_PORT = 11434
 
@@ -71,6 +74,12 @@ PROVIDERS = {
     "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
 }
 SUBSCRIPTIONS = ("claude-code", "chatgpt")
+API_KEY_VARIABLES = {name: provider.key_variable for name, provider in PROVIDERS.items() if provider.key_variable}
+
+
+def api_keys_in_environment() -> list[str]:
+    keys = (os.environ.get(name, "") for name in API_KEY_VARIABLES.values())
+    return [key for key in keys if len(key) >= MIN_CREDENTIAL_LENGTH and "secret://" not in key]
 
 
 def pick_provider(named: str, url: str) -> str:

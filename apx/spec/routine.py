@@ -279,7 +279,7 @@ class Routine(Section):
 
     def canonical(self) -> str:
         """Return JSON that is the same for any two files with the same meaning."""
-        text = self.model_dump_json(exclude_defaults=True)
+        text = self.model_dump_json(exclude_unset=True, exclude_defaults=True)
         if self.source and self.call == "always":
             # Beside a source, `always` is not the default.
             return json.dumps(json.loads(text) | {"call": self.call}, ensure_ascii=False, separators=(",", ":"))

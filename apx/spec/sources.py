@@ -1,7 +1,4 @@
-"""The traits of each source: a key that stands in place of `pre`, read by its module in `apx/runs/sources`.
-
-Listings import this module, so it must not load pydantic.
-"""
+"""The traits of each source: a key that stands in place of `pre`, read by its module in `apx/runs/sources`."""
 
 import re
 from typing import NamedTuple

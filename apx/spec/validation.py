@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, RootModel, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from apx.errors import InvalidFileError, Problem
@@ -88,7 +88,7 @@ def _allowed_keys(annotation: Any, path: KeyPath) -> Iterator[str]:
         for argument in get_args(annotation):
             yield from _allowed_keys(argument, path)
         return
-    if issubclass(annotation, RootModel):
+    if annotation.__pydantic_root_model__:
         yield from _allowed_keys(annotation.model_fields["root"].annotation, path[1:])
         return
     field = annotation.model_fields.get(str(path[0])) if path else None

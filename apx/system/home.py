@@ -53,6 +53,10 @@ class Home:
         return self.root / "state"
 
     @property
+    def config_cache(self) -> Path:
+        return self.state / "config-summary.json"
+
+    @property
     def ledger_file(self) -> Path:
         return self.state / "ledger.db"
 

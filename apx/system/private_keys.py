@@ -17,8 +17,6 @@ def replace_private_keys(text: str, replacement: str) -> str:
 
     Other text between the two marker lines stays, so that they cannot hide a script's lines from a plan.
     """
-    if "PRIVATE KEY" not in text:
-        return text
     pieces = ["", *_MARKER.split(text), ""]
     for index in range(1, len(pieces), 2):
         follows_begin = pieces[index - 1].startswith("-----BEGIN")

@@ -26,7 +26,6 @@ from urllib.parse import quote
 
 from apx.errors import ApxError
 from apx.system.files import write_atomically
-from apx.system.private_keys import replace_private_keys
 
 NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?"
 REFERENCE = re.compile(rf"secret://({NAME})")
@@ -154,6 +153,10 @@ class Redactor:
                 text = REDACTED.join(part.replace(spelling, REDACTED) for part in text.split(REDACTED))
             else:
                 text = text.replace(spelling, REDACTED)
+        if "PRIVATE KEY" not in text:
+            return text
+        from apx.system.private_keys import replace_private_keys
+
         return replace_private_keys(text, REDACTED)
 
 

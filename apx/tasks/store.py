@@ -9,7 +9,6 @@ from apx.ledger.tasks import Task, TaskState
 from apx.system.output import clip
 from apx.system.secrets import Redactor
 from apx.system.text import one_line
-from apx.tasks.due import parse_due
 from apx.workspace import Workspace
 
 MAX_LENGTHS = {"title": 500, "person": 200, "notes": 10_000}
@@ -119,7 +118,7 @@ def _with_changes(
         raise ApxError("A task needs a title.")
     task = task._replace(owed_by=_resolve_owed_by(task, owed_by))
     if due is not None:
-        task = _with_due(task, due, now, workspace.config.zone)
+        task = _with_due(task, due, now, workspace.config_summary.zone)
     return task
 
 
@@ -145,6 +144,8 @@ def _resolve_owed_by(task: Task, owed_by: str | None) -> str | None:
 
 
 def _with_due(task: Task, due: str, now: float, zone: tzinfo) -> Task:
+    from apx.tasks.due import parse_due
+
     if due.strip().lower() in ("", "none", "never", "off"):
         return task._replace(due=None, due_day=None)
     try:

@@ -22,12 +22,13 @@ from apx.workspace import Workspace
 
 if TYPE_CHECKING:
     from apx.spec.config import Config
+    from apx.spec.config_summary import ConfigSummary
 
 # Processes read the clock at slightly different moments; only a larger step back means that it was set.
 _CLOCK_SLACK = 30
 
 
-def slots_of(routine: AppliedRoutine, config: "Config") -> Slots:
+def slots_of(routine: AppliedRoutine, config: "Config | ConfigSummary") -> Slots:
     zone = config.zone_for(routine.timezone)
     return Slots(schedule.parse(routine.schedule), zone, routine.since, parse_rules(routine.rules))
 
@@ -42,7 +43,7 @@ def runs_here(machines: Iterable[str], machine: str) -> bool:
     return full_name in names or short_name in names
 
 
-def is_for_this_machine(routine: AppliedRoutine, config: "Config") -> bool:
+def is_for_this_machine(routine: AppliedRoutine, config: "Config | ConfigSummary") -> bool:
     return not routine.runs_on or runs_here(json.loads(routine.runs_on), config.machine)
 
 
@@ -133,7 +134,7 @@ class Timetable(NamedTuple):
 
 def timetables(workspace: Workspace, start: float) -> list[Timetable]:
     """Group the routines that have slots on this machine from `start` on, by their slots."""
-    config, groups = workspace.config, defaultdict(list)
+    config, groups = workspace.config_summary, defaultdict(list)
     for routine in routines.list_all(workspace.ledger):
         slots = slots_of(routine, config)
         first = _slots_start(routine, slots, config, start)
@@ -154,7 +155,7 @@ def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[flo
         yield from zip(repeat(slot), together)
 
 
-def _slots_start(routine: AppliedRoutine, slots: Slots, config: "Config", now: float) -> float | None:
+def _slots_start(routine: AppliedRoutine, slots: Slots, config: "Config | ConfigSummary", now: float) -> float | None:
     """Return the moment from which a routine's slots count, or None if it has none on this machine."""
     if routine.removed or not routine.enabled or math.isinf(routine.paused_until):
         return None

@@ -35,7 +35,7 @@ class _Reader:
 
     def __init__(self, text: str, file: str) -> None:
         self._text = text
-        self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.CBaseLoader)
+        self._events: Iterator[yaml.Event] = iter(yaml.CBaseLoader(text).get_event, None)
         self._document = Document(file)
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0

@@ -1,0 +1,72 @@
+"""The little that listings need of the config. It is cached by the file's hash, so that they need not load pydantic."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from datetime import tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from apx import __version__
+from apx.errors import InvalidFileError, Problem
+from apx.spec.limits import MAX_FILE_SIZE
+from apx.system.clock import zone_named
+from apx.system.files import read_at_most, write_atomically
+from apx.system.home import Home
+
+if TYPE_CHECKING:
+    from apx.spec.config import Config
+
+
+class ConfigSummary(NamedTuple):
+    """Some facts about a valid config. None of them is a credential."""
+
+    timezone: str | None
+    machine: str
+    daily_tokens: int | None
+    channels: list[str]
+    models_with_fallback: list[str]
+    has_written_credentials: bool
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_named(self.timezone)
+
+    def zone_for(self, timezone: str | None) -> tzinfo:
+        return zone_named(timezone or self.timezone)
+
+
+def summarize(config: "Config") -> ConfigSummary:
+    return ConfigSummary(
+        timezone=config.timezone,
+        machine=config.machine,
+        daily_tokens=config.daily_tokens,
+        channels=list(config.channels),
+        models_with_fallback=[name for name, model in config.models.items() if model.fallback],
+        has_written_credentials=bool(config.written_credentials()),
+    )
+
+
+def load_summary(home: Home) -> ConfigSummary:
+    """Summarize the config's file as it is now. One that is not valid raises InvalidFileError, and is never cached."""
+    content = read_config_file(home.config_file)
+    # The host's name is the default of `machine`, and another version may read the same bytes differently.
+    key = hashlib.sha256(repr((__version__, os.uname().nodename, content)).encode()).hexdigest()
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return ConfigSummary(**json.loads(home.config_cache.read_bytes())[key])
+    from apx.spec.config import parse_config
+
+    summary = summarize(parse_config(content, str(home.config_file)))
+    with suppress(OSError):
+        write_atomically(home.config_cache, json.dumps({key: summary._asdict()}).encode(), 0o600)
+    return summary
+
+
+def read_config_file(path: Path) -> bytes:
+    try:
+        return read_at_most(path, MAX_FILE_SIZE)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise InvalidFileError([Problem(str(path), 1, f"This file cannot be read: {error.strerror}.")]) from None
