@@ -34,6 +34,7 @@ _CRON_SETTINGS = {
     "RANDOM_DELAY": "it starts on the minute",
 }
 _PREPARATIONS = {"cd", "test", "[", "command", "sleep", "export", "source", "."}
+_FILE_NAME = re.compile(r"[\w.+@-]+")
 _NOT_THE_PROGRAM = re.compile(
     r"(?:ba|z|da)?sh|python[0-9.]*|php|node|perl|ruby"
     r"|env|nice|ionice|nohup|flock|timeout|sudo|exec|chronic|-.*|[0-9]+\w?|.*\.lock|run|uv"
@@ -193,6 +194,6 @@ def _program_of(command: str) -> str:
         if names and names[0] in _PREPARATIONS:
             continue
         for name in names:
-            if name and not _NOT_THE_PROGRAM.fullmatch(name):
+            if _FILE_NAME.fullmatch(name) and not _NOT_THE_PROGRAM.fullmatch(name):
                 return one_line(re.sub(r"\.(sh|py|php|js|pl|rb)$", "", name), _MAX_NAME_LENGTH)
     return ""

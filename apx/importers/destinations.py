@@ -46,7 +46,7 @@ def set_channel(job: Job, config: Config) -> None:
         return
     names = [name for name, channel in config.channels.items() if _reaches(name, channel, job.channel)]
     if not names:
-        place = " ".join(filter(None, job.channel))
+        place = ":".join(filter(None, job.channel))
         job.note(f"It wrote to {place}, which is no channel of apx's, so its notices go to the usual one.")
     elif job.channel.chat or config.default_channel not in names:
         job.keys["channel"] = names[0]

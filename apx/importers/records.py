@@ -20,7 +20,8 @@ class Record:
 
     def __init__(self, data: Any, prefix: str = "") -> None:
         if not isinstance(data, dict):
-            raise CannotImportError(f"`{prefix.rstrip('.') or 'It'}` is not a JSON object.")
+            subject = f"`{prefix.rstrip('.')}`" if prefix else "It"
+            raise CannotImportError(f"{subject} is not a JSON object.")
         self._unread = {key.lower(): (key, value) for key, value in data.items()}
         self._values = {key.lower(): value for key, value in data.items()}
         self._prefix = prefix

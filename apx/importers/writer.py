@@ -138,7 +138,7 @@ class _Batch:
         if job.keys["schedule"].startswith("every ") and not keeps_step:
             job.note("Its interval is the same, but counts from when it is applied, so it falls at other times.")
         skills = dict(skill_files(job, self._project.folder))
-        routine_id = self._free_id(job.name)
+        routine_id, job.name = self._free_id_and_name(job.name)
         names = self._secret_names(job, tool=mark.split()[0])
         job.keys = _with_secret_names(job.keys, names)
         job.keys["description"] = mask(job.keys.get("description", ""))
@@ -161,13 +161,15 @@ class _Batch:
         path = self._project.folder / file.path
         return Outcome(job.name, job.place, "imported", path, schedule, job.notes, sorted(set(names.values())))
 
-    def _free_id(self, name: str) -> str:
+    def _free_id_and_name(self, name: str) -> tuple[str, str]:
+        """Choose an id that no routine has. If it needs a number, the name gets it too, to tell them apart."""
         encoding = sys.getfilesystemencoding()
         try:
             wanted = routine_id_for(name.encode(encoding, "ignore").decode(encoding))
         except ApxError:
             wanted = "job"
-        return _numbered(wanted, lambda candidate: candidate.casefold() in self._taken)
+        routine_id = _numbered(wanted, lambda candidate: candidate.casefold() in self._taken)
+        return routine_id, name + routine_id.removeprefix(wanted).replace("-", " ")
 
     def _secret_names(self, job: Job, tool: str) -> dict[str, str]:
         """Choose each credential's secret: one that has its value already, or else a name that is free."""

@@ -8,15 +8,16 @@ PAGE_PATHS = {
     "Extensions page": "/extensions",
     "Inbox page": "/inbox",
 }
-# What the panel cannot do, such as `apx setup` or `apx apply --trust`, keeps its command.
-_REWORDINGS = [
+# What the panel cannot do, such as `apx apply --trust`, keeps its command.
+REWORDINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"with: apx secrets set [\w.-]*\w", "on the Secrets page."),
         (r"with `apx secrets set [\w.-]+`", "on the Secrets page"),
-        (r"with `apx diff[^`\n]*`, then run `apx apply[^`\n-]*`", "on the Changes page"),
+        (r"with `apx diff[^`\n]*`, then run `apx apply(?:(?! --)[^`\n])*`", "on the Changes page"),
         (r"See `apx diff`, then `apx apply`", "Review them on the Changes page"),
         (r"Apply them with `apx apply`", "Apply them on the Changes page"),
+        (r"Run `apx apply(?: (?!--)[^`\s]+)`\.", "Apply them on the Changes page."),
         (r"If its file is new, run `apx apply`", "If its file is new, see the Changes page"),
         (r"changes only on `apx apply`", "changes only when you apply it"),
         (r"If that is meant, run `apx apply \S+ --force`", "If that is meant, confirm it on the Changes page"),
@@ -28,6 +29,12 @@ _REWORDINGS = [
         (r"See `apx extensions logs \S+`, and start it again", "Read its log, and start it again"),
         (r"with `apx extensions(?: (?:on|secret|show) [^`\n]+)?(?<!--unsandboxed)`", "on the Extensions page"),
         (r"Turn it on: apx extensions on \S+", "Turn it on from the Extensions page."),
+        (r"with: apx extensions on \S+ --fingerprint \w+", "on the Extensions page."),
+        (r"Use `apx extensions install` for it", "Install it on the Extensions page"),
+        (r"Create it with: apx agents add \S+", "Choose another in the routine's editor."),
+        (r"Run `apx setup`, or add", "Add"),
+        (r"Add one with `apx setup`", "Add `models.default` to config.yaml"),
+        (r"until `apx serve` stops", "until apx restarts"),
         (r"See `apx extensions show \S+`", "Open its page again"),
         (r"in `apx inbox`", "on the Inbox page"),
         (r" `apx (?:inbox|runs|tasks --all)` lists [a-z ]+\.", ""),
@@ -38,6 +45,6 @@ _REWORDINGS = [
 def reword_for_browser(message: str) -> str:
     if "apx " not in message:
         return message
-    for pattern, replacement in _REWORDINGS:
+    for pattern, replacement in REWORDINGS:
         message = pattern.sub(replacement, message)
     return message

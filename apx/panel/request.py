@@ -165,7 +165,7 @@ async def _respond_in_thread(
         return await workspace.in_thread(handle)
     except Exception:
         log.exception("%s: this is a bug in apx", request.url.path)
-        return PlainTextResponse("This is a bug in apx. The log of `apx serve` says where.\n", 500)
+        return PlainTextResponse("This is a bug in apx. Its log says where.\n", 500)
 
 
 def _errors_by_field(error: Exception) -> list[tuple[str, str]]:

@@ -51,7 +51,7 @@ class TrialJob:
             self.result = {"failure": str(error)}
         except Exception:
             log.exception("A trial broke: this is a bug in apx")
-            self.result = {"failure": "This is a bug in apx. The log of `apx serve` says where."}
+            self.result = {"failure": "This is a bug in apx. Its log says where."}
 
     async def _until_stopped(self, work: Awaitable[dict[str, Any]]) -> dict[str, Any]:
         task = asyncio.ensure_future(work)

@@ -17,6 +17,7 @@ from apx.importers.job import Job
 from apx.setup.imports import offer_imports
 from tests.setup.test_wizard import Owner
 from tests.support.apx import moment
+from tests.support.models import call
 
 FLOUR = {
     "id": "0001",
@@ -261,3 +262,18 @@ def test_setup_offers_the_jobs_that_it_finds_until_they_are_imported(imports, ap
     offer_imports(workspace, Owner())
 
     assert [routine["id"] for routine in apx.json("routines")] == ["oven-log"]
+
+
+def test_an_imported_agent_gets_its_scripts_output_and_its_skill_and_can_stay_quiet(imports, apx, model):
+    apx.configure(models={"default": model.config()})
+    imports.file(".hermes/scripts/oven.sh", "echo oven at 300")
+    imports.file(".hermes/skills/ops/tone/SKILL.md", "---\nname: tone\ndescription: Tone\n---\nBe terse.\n")
+    imports.file(".hermes/cron/jobs.json", {"jobs": [OVEN | {"script": "oven.sh", "skills": ["tone"]}]})
+    imports.run("hermes")
+    model.script(call("load_skill", name="tone"), "Too hot.", "SKIP")
+
+    runs = [apx.json("routines", "run", "oven-log") for _ in range(2)]
+
+    assert [run["outcome"] for run in runs] == ["notified", "ran"]
+    assert "oven at 300" in model.requests[0].prompt
+    assert model.requests[1].results == ["Be terse."]

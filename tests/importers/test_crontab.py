@@ -57,7 +57,9 @@ def test_importing_again_makes_no_copies_even_of_a_routine_that_was_edited_or_mo
 
 def test_a_file_of_the_same_name_is_never_replaced(imports, project):
     mine = project.write("tidy.yaml", "prompt: Mine\n")
-    assert [each["id"] for each in imports("crontab", "1 * * * * tidy\n2 * * * * tidy\n")] == ["tidy-2", "tidy-3"]
+    jobs = imports("crontab", "1 * * * * tidy\n2 * * * * tidy\n3 * * * * python3 -c 'print(1)'\n")
+    names = {each["id"]: each["keys"]["name"] for each in jobs}
+    assert names == {"tidy-2": "tidy 2", "tidy-3": "tidy 3", "line-3": "line 3"}
     assert mine.read_text() == "prompt: Mine\n"
 
 
