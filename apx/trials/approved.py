@@ -1,6 +1,7 @@
 """Holding an edit to what the owner has approved: it reads nothing more, and sends nothing anywhere new."""
 
 import os
+import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,11 +17,12 @@ from apx.spec.routine import Routine, Tools
 from apx.system import scripts
 from apx.system.git import git
 from apx.system.home import HOME_PROJECT
+from apx.system.text import one_line
 from apx.trust.checkout import require_trusted, why_foreign
 from apx.workspace import Workspace
 
 _GRANTS = ("read", "fetch")
-_KEYS_THAT_ROUTE_SECRETS = {"pre", "env", "feed", "page", "headers"}
+_INPUT_KEYS = {"pre", "env", "feed", "page", "headers", "files"}
 
 
 def approved_tools(edited: Tools, applied: Tools) -> tuple[Tools, list[str]]:
@@ -34,16 +36,24 @@ def approved_tools(edited: Tools, applied: Tools) -> tuple[Tools, list[str]]:
     return edited.model_copy(update=kept), withheld
 
 
-def require_approved_secrets(edited: AppliedRoutine, applied: AppliedRoutine | None) -> None:
-    """Refuse to give a secret to a `pre` or an address unless it gets it in just that way already."""
+def require_approved_input(
+    project: Project, edited: AppliedRoutine, applied: AppliedRoutine | None, *, is_named: bool
+) -> None:
+    """Refuse a `pre` or a source that is not applied, unless the owner has named its file and it gets no secret."""
     spec = Routine.model_validate_json(edited.spec)
-    secrets = spec.model_copy(update={"webhook": None, "env": spec.env if spec.pre else {}}).secrets
-    if not secrets or (applied and _secret_route(applied) == _secret_route(edited)):
+    if not spec.input_title or (applied and _input_of(applied) == _input_of(edited)):
         return
-    raise ApxError(
-        f"This try would give `secret://{secrets[0]}` to a `pre`, script or address in a way that is not applied. "
-        "Apply that part first, with `enabled: false` if it should not run yet."
-    )
+    secrets = spec.model_copy(update={"webhook": None, "env": spec.env if spec.pre else {}}).secrets
+    if secrets:
+        raise ApxError(
+            f"This try would give `secret://{secrets[0]}` to a `pre`, script or address in a way that is not applied. "
+            "Apply that part first, with `enabled: false` if it should not run yet."
+        )
+    if not is_named:
+        raise ApxError(
+            f"`{one_line(spec.input_title, 200)}` is not applied as it is now. To approve it this once, name the file: "
+            f"apx routines try {shlex.quote(os.path.relpath(project.folder / edited.file))}"
+        )
 
 
 def pre_scripts(routine: AppliedRoutine, spec: Routine) -> set[tuple[str, str]]:
@@ -92,9 +102,9 @@ def require_approved_instructions(workspace: Workspace, project: Project, spec: 
             ) from None
 
 
-def _secret_route(routine: AppliedRoutine) -> object:
+def _input_of(routine: AppliedRoutine) -> object:
     spec = Routine.model_validate_json(routine.spec)
-    return spec.model_dump(include=_KEYS_THAT_ROUTE_SECRETS), pre_scripts(routine, spec)
+    return spec.model_dump(include=_INPUT_KEYS), pre_scripts(routine, spec)
 
 
 def _copy_agents(project: Project, target: Path) -> None:

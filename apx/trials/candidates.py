@@ -34,6 +34,8 @@ class Candidate:
     """Its key is 0 if no routine with its id was ever applied."""
     model: str | None = None
     """The model to ask in place of its own."""
+    is_named: bool = False
+    """Whether the owner named its file or has it in the editor, which approves its `pre` or source this once."""
 
     @cached_property
     def spec(self) -> Routine:
@@ -104,7 +106,7 @@ def from_project(workspace: Workspace, project: Project, routine_id: str) -> Can
 def find(workspace: Workspace, address: str) -> Candidate:
     """Read a routine as it is on disk. `address` is a file's path, an id, or `project/id`."""
     if dry_run.is_file_name(address):
-        return Candidate(*dry_run.from_file(workspace, Path(address)))
+        return Candidate(*dry_run.from_file(workspace, Path(address)), is_named=True)
     return from_project(workspace, *locate(workspace, address))
 
 

@@ -11,7 +11,7 @@ from apx.runs import gate, pipeline
 from apx.runs.context import RunContext
 from apx.spec.actions import ACTIONS
 from apx.trials.answers import Answer, Verdict, answer_from, new_answer
-from apx.trials.approved import require_approved_secrets
+from apx.trials.approved import require_approved_input
 from apx.trials.candidates import Candidate, applied_version
 from apx.trials.recordings import read_recording
 from apx.trials.session import open_runner
@@ -57,7 +57,8 @@ async def try_routine(workspace: Workspace, candidate: Candidate, on_step: Calla
         )
     require_trusted(workspace, candidate.project)
     applied = applied_version(workspace, candidate)
-    require_approved_secrets(candidate.routine, applied.routine if applied else None)
+    applied_routine = applied.routine if applied else None
+    require_approved_input(candidate.project, candidate.routine, applied_routine, is_named=candidate.is_named)
     candidate.require_approved_model(workspace)
     _, withheld = candidate.approved_tools(workspace)
     remarks = [f"Left out until it is applied: {grant}." for grant in withheld]

@@ -4,6 +4,8 @@ from tests.support.agents import declare, plain
 from tests.support.models import Reply, error
 from tests.trials.conftest import snapshot
 
+FILE = ".apc/routines/job.yaml"
+
 
 def test_a_try_uses_the_file_on_disk_reads_for_real_and_changes_nothing(agent, apx, project, model):
     project.file("stock.csv", "flour,2\n")
@@ -24,7 +26,7 @@ def test_a_try_uses_the_file_on_disk_reads_for_real_and_changes_nothing(agent, a
     model.script(Reply(calls=calls), "Order flour.")
     before = snapshot(apx, project.folder)
 
-    tried = apx.json("routines", "try", "job")
+    tried = apx.json("routines", "try", FILE)
 
     proposal = 'Proposes: order {"input": "flour"}'
     assert (tried["verdict"], tried["text"], tried["tokens"]) == ("notice", f"Order flour.\n{proposal}", 220)
@@ -56,10 +58,10 @@ def test_a_try_tells_a_closed_gate_a_broken_pre_and_a_failed_model_apart(agent, 
     assert "If the gate were open, it would speak" in apx.ok("routines", "try", "job").out
 
     project.routine("job", prompt="Look.", pre="true", call="output")
-    assert "stop at the gate, because `pre` printed nothing" in apx.ok("routines", "try", "job").out
+    assert "stop at the gate, because `pre` printed nothing" in apx.ok("routines", "try", FILE).out
 
     project.routine("job", prompt="Look.", pre="nosuchtool", call="output")
-    assert apx.json("routines", "try", "job")["verdict"] == "failed"
+    assert apx.json("routines", "try", FILE)["verdict"] == "failed"
     assert len(model.requests) == 2
 
     project.routine("job", prompt="Look.")

@@ -69,8 +69,19 @@ def test_a_try_gives_a_secret_only_to_what_gets_it_already(agent, apx, project, 
     edits += [{"page": page, "headers": headers}, {"feed": f"{page}?key=secret://bank"}]
     for edit in edits:
         project.routine("job", prompt="Look.", **edit)
-        assert "would give `secret://bank`" in apx("routines", "try", "job").err
+        assert "would give `secret://bank`" in apx("routines", "try", ".apc/routines/job.yaml").err
     assert ((project.folder / "taken").exists(), site.requests) == (False, [])
+
+
+def test_an_edited_pre_or_address_is_tried_only_when_its_file_is_named(agent, apx, project, site):
+    agent.apply(pre="true")
+    for edit in ({"page": site.put("/a", b"Hello.")}, {"files": "**"}, {"pre": "touch ran"}):
+        project.routine("job", prompt="Look.", **edit)
+        assert "name the file: apx routines try .apc/routines/job.yaml" in apx("routines", "try", "job").err
+    assert ((project.folder / "ran").exists(), site.requests) == (False, [])
+
+    apx.ok("routines", "try", ".apc/routines/job.yaml")
+    assert (project.folder / "ran").exists()
 
 
 def test_only_the_owner_can_name_a_model_at_another_service(agent, apx, project, cloud):

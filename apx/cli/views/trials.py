@@ -33,7 +33,7 @@ def echo_try(result: TryResult, as_json: bool) -> None:
         return
     echo_lines([Styled(note, "yellow")] for note in result.notes)
     echo(Styled(f"{result.headline}:", "bold"), "\n", textwrap.indent(answer.text or "SKIP", "    "))
-    echo(f"This was a try: nothing was sent, and only its {pluralize(answer.tokens, 'token')} were recorded.")
+    echo(f"This was a try, so nothing was sent or saved. It used {pluralize(answer.tokens, 'token')}.")
 
 
 def echo_answers(replay: Replay, zone: tzinfo) -> None:

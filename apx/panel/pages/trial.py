@@ -1,6 +1,7 @@
 """Try and Replay in the editor. Both use the file as the form would save it, and save nothing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from apx.ledger.routines import MAX_RECENT_RUNS
@@ -25,7 +26,7 @@ _MAX_LINE_LENGTH = 120
 
 
 def start_try(request: PageRequest) -> ActionResult:
-    candidate = _candidate(request)
+    candidate = replace(_candidate(request), is_named=True)
 
     async def work(workspace: Workspace, progress: Callable[[str], None]) -> dict[str, Any]:
         def show(step: Step) -> None:

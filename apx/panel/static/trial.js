@@ -7,7 +7,13 @@ const POLL_INTERVAL = 400;
 const form = document.getElementById("editor");
 const region = document.getElementById("trial");
 const buttons = document.querySelectorAll("[data-trial]");
+const outdated = sentence("The form has changed since this began.", "note");
 let shown;
+let isOutdated = false;
+
+function markIfOutdated() {
+  if (isOutdated && region.hasChildNodes() && !outdated.isConnected) region.prepend(outdated);
+}
 
 async function ask(url, fields) {
   const { regions, errors } = await post(url, fields);
@@ -15,12 +21,15 @@ async function ask(url, fields) {
   if (errors) region.replaceChildren(...errors.map(({ message }) => sentence(message, "note bad")));
   else if (regions.trial !== shown) region.innerHTML = regions.trial;
   shown = regions?.trial;
+  markIfOutdated();
 }
 
 const runningJob = () => region.querySelector("[data-job]")?.dataset.job;
 
 async function follow(url) {
   for (const button of buttons) button.disabled = true;
+  isOutdated = false;
+  outdated.remove();
   await ask(url, form);
   region.scrollIntoView({ block: "nearest" });
   while (runningJob()) {
@@ -31,4 +40,8 @@ async function follow(url) {
 }
 
 for (const button of buttons) button.addEventListener("click", () => follow(button.dataset.trial));
-region?.addEventListener("click", ({ target }) => target.matches("[data-stop]") && post(`${runningJob()}/stop`));
+form.addEventListener("input", () => {
+  isOutdated = true;
+  markIfOutdated();
+});
+region.addEventListener("click", ({ target }) => target.matches("[data-stop]") && post(`${runningJob()}/stop`));

@@ -23,7 +23,9 @@ def test_an_edit_is_replayed_tried_and_stopped_without_being_saved(sign_in, apx,
     press(page, "Try")
     expect(trial).to_contain_text("It would stay quiet")
 
+    expect(trial).not_to_contain_text("The form has changed")
     page.locator("[name=prompt]").fill("Slow.")
+    expect(trial).to_contain_text("The form has changed")
     press(page, "Try")
     expect(trial).to_contain_text("Asking the model…")
     press(page, "Stop")
