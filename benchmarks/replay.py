@@ -28,7 +28,7 @@ def replay(site):
             site.ok("routines", "run", "orders")
         model.script(slowly("News."))
         model.script(slowly("SKIP"), when="Quiet.")
-        for prompt, what in (("Same.", "no answer changes"), ("Quiet.", "all change, so both versions are asked again")):
+        for prompt, what in (("Same.", "no answer changes"), ("Quiet.", "all change, and are asked again")):
             project.routine("orders", prompt=prompt, pre="date +%N")
             started = time.perf_counter()
             site.command("diff", project.folder, "--replay", RUNS)
