@@ -1,4 +1,8 @@
-"""The panel's port. The web server is loaded by the first connection, so a daemon that has none stays small."""
+"""The panel's port, and where its web server runs.
+
+A connection starts the server in a process that exits when it is idle, so the daemon stays small. Webhooks and monitors
+would keep starting that process, and wait for it: once one has called, the server moves into the daemon for good.
+"""
 
 import asyncio
 import contextlib
@@ -23,34 +27,74 @@ _SHUTDOWN_TIMEOUT = 3.0
 
 @contextlib.contextmanager
 def listening(
-    home: Home, host: str, port: int, config: Callable[[], Config], is_healthy: Callable[[], bool]
+    home: Home,
+    host: str,
+    port: int,
+    config: Callable[[], Config],
+    is_healthy: Callable[[], bool],
+    *,
+    resident: bool = False,
 ) -> Iterator[str]:
     """Listen on the panel's port, and yield its address with the sign-in token.
 
     Enter it from the daemon's event loop. `config` and `is_healthy` are called from the panel's own threads.
+    A `resident` server runs in this process from the start.
     """
-    loop = asyncio.get_running_loop()
     site = PanelState(home, host, config, is_healthy)
     with _bind(host, port) as listener:
         if not address.is_loopback(host):
             log.warning("The panel listens on %s without TLS. Keep it behind a proxy, or on a private network.", host)
         # Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        thread = threading.Thread(target=_serve, args=(site, listener), name="panel", daemon=True)
-
-        def start_server() -> None:
-            loop.remove_reader(listener)
-            thread.start()
-
-        loop.add_reader(listener, start_server)
+        on_demand = _OnDemand(site, listener, resident)
         try:
             yield address.publish(home, host, listener.getsockname()[1])
         finally:
-            site.closing.set()
-            if thread.ident:
-                thread.join(_SHUTDOWN_TIMEOUT)
-            else:
-                loop.remove_reader(listener)
+            on_demand.close()
+
+
+class _OnDemand:
+    """Starts the web server whenever a connection is waiting and none is running."""
+
+    def __init__(self, site: PanelState, listener: socket.socket, resident: bool) -> None:
+        self._site, self._listener, self._resident = site, listener, resident
+        self._loop = asyncio.get_running_loop()
+        self._descriptor = listener.fileno()
+        self._thread: threading.Thread | None = None
+        # However the daemon ends, the kernel closes this pipe, and the panel's process sees that.
+        self._lifeline, self._lifeline_writer = os.pipe()
+        self._wait_for_connection()
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._descriptor)
+        self._site.closing.set()
+        os.close(self._lifeline_writer)
+        if self._thread:
+            self._thread.join(_SHUTDOWN_TIMEOUT)
+        os.close(self._lifeline)
+
+    def _wait_for_connection(self) -> None:
+        if not self._site.closing.is_set():
+            self._loop.add_reader(self._descriptor, self._start)
+
+    def _start(self) -> None:
+        self._loop.remove_reader(self._descriptor)
+        self._thread = threading.Thread(target=self._serve, name="panel", daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        from apx.panel.process import serve_until_idle
+
+        if not self._resident:
+            self._resident = not serve_until_idle(self._site, self._listener, self._lifeline)
+        if self._site.closing.is_set():
+            return
+        if not self._resident:
+            self._loop.call_soon_threadsafe(self._wait_for_connection)
+            return
+        from apx.panel import server
+
+        server.serve(self._site, self._listener)
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -64,9 +108,3 @@ def _bind(host: str, port: int) -> socket.socket:
             f"The panel cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}. "
             "Choose another with `apx serve --port N`; 0 picks a free one."
         ) from None
-
-
-def _serve(site: PanelState, listener: socket.socket) -> None:
-    from apx.panel import server
-
-    server.serve(site, listener)

@@ -90,6 +90,6 @@ def start(workspace: Workspace, work: Work) -> TrialJob:
 def find(job_id: str) -> TrialJob:
     job = _jobs.get(job_id)
     if job is None:
-        raise ApxError("This trial is gone, since apx was restarted. Start it again.")
+        raise ApxError("This trial is gone, since apx was restarted or this page was left. Start it again.")
     job.last_asked = time.monotonic()
     return job

@@ -81,7 +81,7 @@ def _listening(home, is_healthy):
 
     async def listen():
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy) as url:
+        with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy, resident=True) as url:
             started.put((url, lambda: loop.call_soon_threadsafe(stop.set)))
             await stop.wait()
 

@@ -1,0 +1,65 @@
+"""The panel's process. It is given the listening socket and one to the daemon, and exits when its stdin closes."""
+
+import gc
+import logging
+import os
+import pickle
+import socket
+import sys
+import threading
+from functools import partial
+from logging.handlers import QueueHandler
+from typing import Any
+
+
+class _Daemon:
+    """The connection to the daemon, which knows the last good config and its own health, and keeps the log."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection, self._answers = connection, connection.makefile("rb")
+        self._lock = threading.Lock()
+
+    def receive(self) -> Any:
+        return pickle.load(self._answers)
+
+    def ask(self, question: str) -> Any:
+        with self._lock:
+            self._connection.sendall(pickle.dumps(question))
+            return self.receive()
+
+    def put_nowait(self, record: logging.LogRecord) -> None:
+        with self._lock:
+            self._connection.sendall(pickle.dumps(record))
+
+
+def main() -> int:
+    listener, connection = (socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:])
+    listener.set_inheritable(False)
+    connection.set_inheritable(False)
+    closing = threading.Event()
+    threading.Thread(target=_wait_for_daemon, args=[closing], daemon=True).start()
+    # Imports make many objects and no garbage, and a visitor is waiting.
+    gc.disable()
+    from apx.panel import server
+    from apx.panel.process import CALLED_BY_PROGRAM
+    from apx.panel.state import PanelState
+
+    gc.freeze()
+    gc.enable()
+    daemon = _Daemon(connection)
+    home, host, idle_timeout = daemon.receive()
+    logger = logging.getLogger("apx")
+    logger.addHandler(QueueHandler(daemon))
+    logger.setLevel(logging.INFO)
+    site = PanelState(home, host, partial(daemon.ask, "config"), partial(daemon.ask, "health"), closing)
+    visits = server.serve(site, listener, idle_timeout)
+    return CALLED_BY_PROGRAM if visits.has_program_called else 0
+
+
+def _wait_for_daemon(closing: threading.Event) -> None:
+    os.read(0, 1)
+    closing.set()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,99 @@
+"""What `apx serve` costs while it waits, and how soon an agent's slot reaches its model."""
+
+import statistics
+import time
+
+import httpx2
+import psutil
+
+from apx.daemon.preload import LEAD
+from benchmarks import peer
+from benchmarks.harness import Line, in_turns, memory_of, once_at, python, write_routines
+from tests.support.apx import wait_for
+from tests.support.models import ModelServer
+from tests.support.telegram_bot import TelegramBot
+from tests.support.web import WebSite, rss
+
+MODEL_IMPORTS = "import os, pydantic_ai.models.openai, pydantic_ai.providers.openai; os._exit(0)"
+# Long enough to take in one of the watcher's rescans.
+IDLE_SECONDS = 305
+PAGES = ("/", "/agenda", "/changes", "/inbox", "/tasks", "/usage")
+
+
+def agents(site):
+    """From a slot to its model request. A new daemon, which has loaded nothing, stands for one that has been idle."""
+    project = site.project()
+    arrivals = []
+    with ModelServer(lambda request: arrivals.append(time.time()) or "Hi") as model:
+        site.configure(models={"default": model.config()})
+
+        def delays(count, lead, **keys):
+            arrivals.clear()
+            slots = [int(time.time() + lead) + 2 * number for number in range(count)]
+            for number, slot in enumerate(slots):
+                project.routine(f"hi{number}", schedule=once_at(slot), prompt="Say hi", **keys)
+            site.ok("apply", project.folder)
+            site.serve()
+            time.sleep(max(slots[-1] + 0.5 - time.time(), 0))
+            wait_for(lambda: len(arrivals) == count)
+            site.stop()
+            return [(arrival - slot) * 1000 for arrival, slot in zip(arrivals, slots, strict=True)]
+
+        gated, floor = in_turns(
+            lambda: delays(1, 3, pre="echo Yes", call="output")[0], lambda: python(MODEL_IMPORTS), 3
+        )
+        yield Line("Slot to model request, with a gate, after idling", gated, "ms", floor, "the imports", 1.3)
+        first, *later = delays(4, LEAD + 2)
+        yield Line("Slot to model request, with no gate, after idling", first, target=100)
+        yield Line("Slot to model request, warm", statistics.median(later), target=100)
+
+
+def idle(site):
+    """The five minutes after the panel, a reply, a feed and an agent were used, with 1,000 routines and a long poll."""
+    write_routines(project := site.project(), 1000)
+    with TelegramBot() as bot, WebSite() as web, ModelServer("**Hi**", "You are welcome") as model:
+        site.configure(channels={"phone": bot.config()}, models={"default": model.config()})
+        project.routine("hi", prompt="Say hi")
+        project.routine("news", feed=web.put("/feed", rss("<title>Old</title>")), action="message", text="News")
+        project.commit()
+        site.ok("apply", project.folder)
+        serve = site.serve()
+        bot.write("/run news")
+        wait_for(lambda: site.outcomes("news") not in ([], ["running"]))
+        bot.write("/run hi")
+        bot.write("Thanks", reply_to=bot.wait_for_message("Hi"))
+        bot.wait_for_message("You are welcome")
+        with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True, trust_env=False) as browser:
+            yield Line("The panel's first page", _load(browser, serve.url))
+            for page in PAGES:
+                _load(browser, page)
+        process = psutil.Process(serve.pid)
+        # The children's time is left out: it is counted when they exit, and was spent on the work above.
+        before = sum(process.cpu_times()[:2])
+        time.sleep(IDLE_SECONDS)
+        used = sum(process.cpu_times()[:2]) - before
+        memory = memory_of(serve)
+    yield Line("Idle memory after five minutes", memory, "MiB", peer.measure("memory", 1000), "APScheduler", 1.3)
+    yield Line("Idle CPU", used / IDLE_SECONDS * 100, "%", target=0.05)
+
+
+def _load(browser, page):
+    start = time.perf_counter()
+    browser.get(page, timeout=60).raise_for_status()
+    return (time.perf_counter() - start) * 1000
+
+
+def threads(site):
+    """The daemon with 200 projects, each with a script in a folder of its own."""
+    for number in range(200):
+        project = site.project(f"p{number}")
+        project.script("scripts/job.sh", "true")
+        write_routines(project, 1, command="./scripts/job.sh")
+        site.ok("apply", project.folder)
+    serve = site.serve()
+    time.sleep(2)
+    yield Line("Threads, with 200 projects that have scripts", psutil.Process(serve.pid).num_threads(), "", target=20)
+    yield Line("Memory, with 200 projects", memory_of(serve), "MiB")
+
+
+BENCHMARKS = (agents, idle, threads)
