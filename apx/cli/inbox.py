@@ -14,7 +14,7 @@ from apx.errors import ApxError, UsageError
 from apx.ledger import attachments, notices
 from apx.ledger.notices import Role
 from apx.notices import inbox
-from apx.notices.buttons import Button, available
+from apx.notices.buttons import Button, available, describe_settled
 from apx.notices.inbox import Kind, Notice, State
 from apx.system.clock import format_time, iso
 from apx.workspace import Workspace
@@ -175,9 +175,13 @@ def _buttons_and_files(
 def _echo_notices(workspace: Workspace, found: Sequence[Notice]) -> None:
     buttons, files = _buttons_and_files(workspace, found)
     zone = workspace.zone
-    echo_lines(
-        line for notice in found for line in _lines(notice, zone, buttons[notice.id], files.get(notice.source_id, []))
-    )
+    settled = describe_settled(workspace, found, time.time())
+    lines: list[Sequence[Piece]] = []
+    for notice in found:
+        lines += _lines(notice, zone, buttons[notice.id], files.get(notice.source_id, []))
+        if notice.id in settled:
+            lines.append([Styled(f"  {settled[notice.id]}", "dim")])
+    echo_lines(lines)
 
 
 def _lines(notice: Notice, zone: tzinfo, buttons: list[Button], files: list[str]) -> Iterator[Sequence[Piece]]:

@@ -55,6 +55,21 @@ def available(workspace: Workspace, notices: Sequence[Notice], now: float) -> di
     return result
 
 
+def describe_settled(workspace: Workspace, notices: Sequence[Notice], now: float) -> dict[int, str]:
+    """Say what became of each proposal that is no longer open, by the id of its notice."""
+    proposals = [notice for notice in notices if notice.role == Role.PROPOSAL]
+    stored = buttons.of_notices(workspace.ledger, [notice.source_id for notice in proposals])
+    result = {}
+    for notice in proposals:
+        for button in stored.get(notice.source_id, ()):
+            reason = why_closed(workspace, button, routines.by_key(workspace.ledger, button.routine_key), now)
+            if button.state == ButtonState.PRESSED:
+                result[notice.id] = "It was approved."
+            elif reason:
+                result[notice.id] = f"{reason[0].upper()}{reason[1:]}."
+    return result
+
+
 def why_closed(workspace: Workspace, button: StoredButton, routine: AppliedRoutine, now: float) -> str | None:
     """Say why a button cannot be pressed, or return None if it can."""
     return _CLOSED.get(button.state) or why_lapsed(workspace, button, routine, now)

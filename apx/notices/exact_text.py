@@ -1,4 +1,4 @@
-"""Writing text that a button will act on, so that the owner sees all of it."""
+"""Writing text so that the owner sees all that a button will act on, and no model passes for apx."""
 
 import json
 import re
@@ -7,7 +7,8 @@ import unicodedata
 from apx.ledger.notices import PROPOSAL_MARK
 
 # The mark of apx's own account of a call, and what looks like it on a phone.
-LOCKS = PROPOSAL_MARK + "\N{LOCK}\N{OPEN LOCK}\N{CLOSED LOCK WITH KEY}"
+_LOCKS = PROPOSAL_MARK + "\N{LOCK}\N{OPEN LOCK}\N{CLOSED LOCK WITH KEY}"
+_CHARACTER_REFERENCE = re.compile("&#[xX]?[0-9a-fA-F]{1,8};")
 # Unicode classes these as letters, marks or symbols, but they show as nothing: fillers, variation selectors and such.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\U0001d159\U000e0100-\U000e01ef]"
@@ -34,6 +35,14 @@ def without_invisible(text: str) -> str:
     return _NEEDLESS_JOINERS.sub("", shown)
 
 
+def without_locks(markdown: str) -> str:
+    """Put a bullet for each lock in a model's text, including one that is spelled as a character reference."""
+    import html
+
+    references = [each for each in set(_CHARACTER_REFERENCE.findall(markdown)) if html.unescape(each) in set(_LOCKS)]
+    return re.sub("|".join([*_LOCKS, *references]), "\N{BULLET}", markdown)
+
+
 def markdown_hides_words(text: str) -> bool:
     """Return whether formatting would hide or change some words, as it does a link's address or a list's numbers."""
     from apx.notices.format.markdown import from_markdown
@@ -49,6 +58,6 @@ def _escaped_if_unclear(character: str) -> str:
     if character == " ":
         return character
     # A long call takes several messages, and an argument must not start one with apx's own mark.
-    if _is_invisible(character) or _LOOSE_ACCENT.match(character) or character in LOCKS:
+    if _is_invisible(character) or _LOOSE_ACCENT.match(character) or character in _LOCKS:
         return json.dumps(character)[1:-1]
     return character

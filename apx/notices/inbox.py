@@ -7,6 +7,7 @@ from datetime import tzinfo
 from apx.errors import ApxError
 from apx.ledger import deliveries, notices, routines
 from apx.ledger.notices import Kind, Notice, Role, State
+from apx.notices.exact_text import without_locks
 from apx.system.clock import DAY, format_time
 from apx.system.output import clip
 from apx.workspace import Workspace
@@ -50,9 +51,12 @@ def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _MAX_PARKED_LENGTH
     should_park = may_park and routines.has_upcoming_team_run(ledger, now)
     state = State.PARKED if should_park else initial_state(workspace)
+    text = workspace.redactor()(draft.text)
+    if draft.markdown:
+        text = without_locks(text)
     return notices.add(
         ledger,
-        clip(workspace.redactor()(draft.text), MAX_NOTICE_SIZE),
+        clip(text, MAX_NOTICE_SIZE),
         draft.kind,
         state,
         routine_key=draft.routine_key,

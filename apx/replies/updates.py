@@ -70,6 +70,8 @@ def respond(workspace: Workspace, channel: str, text: str) -> None:
 
 
 def _handle_message(workspace: Workspace, message: Message, now: float) -> str | None:
+    if message.problem:
+        return message.problem
     if message.unreadable:
         return f"apx cannot read {message.unreadable}, so it did nothing with it. Please write it in words."
     if message.text.startswith("/"):

@@ -9,7 +9,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Outcome
 from apx.notices import inbox
 from apx.notices.buttons import add_routine_buttons
-from apx.notices.exact_text import markdown_hides_words, without_invisible
+from apx.notices.exact_text import markdown_hides_words, without_invisible, without_locks
 from apx.notices.inbox import NewNotice
 from apx.notices.proposals import record_proposal
 from apx.runs.context import RunContext
@@ -58,6 +58,8 @@ def record_response(
 def _shown_whole(draft: NewNotice) -> NewNotice:
     """Leave nothing in a notice that its buttons' commands would get and the owner would not see."""
     text = without_invisible(draft.text)
+    if draft.markdown:
+        text = without_locks(text)
     return replace(draft, text=text, markdown=draft.markdown and not markdown_hides_words(text))
 
 

@@ -1,5 +1,9 @@
 import yaml
 
+from tests.support.agents import AgentRoutine
+from tests.support.models import call
+from tests.support.shop import REFUNDS
+
 
 def test_the_inbox_presses_replies_snoozes_and_downloads(apx, project, panel, model):
     apx.configure(models={"default": model.config()})
@@ -36,3 +40,9 @@ def test_the_editor_changes_a_button_with_a_dot_in_its_label(apx, project, panel
 
     saved = yaml.safe_load(file.read_text())
     assert (saved["buttons"], saved["attach"]) == ({"Order 2.5 kg": "echo more"}, ["out/*.csv"])
+
+
+def test_the_inbox_says_what_became_of_a_proposal(apx, project, panel, model):
+    AgentRoutine(apx, project, model).run(call("refund", input="114"), "SKIP", **REFUNDS)
+    panel.ok("/inbox/1/press", {"label": "Decline"})
+    assert '"114" It was declined.' in panel.words("/inbox")

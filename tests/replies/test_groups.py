@@ -34,3 +34,12 @@ def test_a_command_for_another_bot_is_left_to_it(shop):
     assert shop.serve() is None
     shop.bot.write("/status@shop_BOT")
     assert "Paused" not in shop.serve()
+
+
+def test_a_group_that_gets_a_new_id_is_told_what_to_set(shop):
+    bot = shop.bot
+    bot.chat_id = "-55"
+    shop.configure({"owners": [OWNER]})
+    bot.write(sender=99, migrate_to_chat_id=FORUM)
+    bot.former_chat_id, bot.chat_id = "-55", str(FORUM)
+    assert f"until you set `chat_id: {FORUM}`" in shop.serve()

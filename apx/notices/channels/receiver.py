@@ -25,6 +25,8 @@ class Message:
     reply_to_text: str = ""
     unreadable: str | None = None
     """What it holds in place of text, such as `a photo`."""
+    problem: str = ""
+    """What to tell the owner, if this is the service's news that the chat can no longer be heard."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ def read_update(update: Mapping[str, Any], bot_id: str, sections: Mapping[str, T
     message = (query or update).get("message")
     if not message:
         return None
+    if "migrate_to_chat_id" in message:
+        return _read_migration(update_id, message, sections)
     channel = _channel_for(message, (query or message).get("from", {}), sections)
     if channel is None:
         return None
@@ -58,6 +60,18 @@ def _channel_for(message: Mapping[str, Any], sender: Mapping[str, Any], sections
         owners = [str(owner) for owner in section.owners] or [section.chat_id]
         if is_its_chat and is_its_topic and str(sender.get("id")) in owners:
             return name
+    return None
+
+
+def _read_migration(update_id: str, message: Mapping[str, Any], sections: Mapping[str, Telegram]) -> Message | None:
+    """Read the news that a group has a new id, as it does when anyone makes it a supergroup or turns on topics."""
+    for name, section in sections.items():
+        if str(message["chat"]["id"]) == section.chat_id:
+            problem = (
+                "This group has a new id, so apx cannot hear replies or taps here "
+                f"until you set `chat_id: {message['migrate_to_chat_id']}` on the channel `{name}`."
+            )
+            return Message(update_id, name, float(message["date"]), "", problem=problem)
     return None
 
 

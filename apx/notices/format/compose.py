@@ -6,7 +6,6 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from apx.ledger.notices import PROPOSAL_MARK, Kind, Notice, Role, State
-from apx.notices.exact_text import LOCKS
 from apx.notices.format.parts import File
 from apx.notices.format.rich_text import ChatButton, RichText, Span, joined, styled
 from apx.system.clock import format_time
@@ -74,10 +73,7 @@ def format_body(notice: Notice) -> RichText:
         body = RichText(notice.text if notice.text.strip() else "(empty)")
     if notice.role == Role.PROPOSAL:
         return body
-    # This comes after the Markdown, in which an entity can spell the mark.
-    text = body.text
-    for lock in LOCKS if notice.markdown else PROPOSAL_MARK:
-        text = text.replace(lock, "\N{BULLET}")
+    text = body.text.replace(PROPOSAL_MARK, "\N{BULLET}")
     # A model's response is always Markdown, so this is apx's account of how an approved call ended.
     if notice.role == Role.RESPONSE and not notice.markdown and notice.text.startswith(PROPOSAL_MARK):
         text = PROPOSAL_MARK + text[1:]

@@ -10,7 +10,7 @@ from apx.errors import ApxError
 from apx.ledger import attachments, buttons, deliveries, notices, usage
 from apx.ledger.reminders import list_all as list_reminders
 from apx.notices import budget_status, inbox, reminders
-from apx.notices.buttons import available
+from apx.notices.buttons import available, describe_settled
 from apx.notices.inbox import State
 from apx.panel.request import ActionResult, PageRequest, action, download, page
 from apx.replies import actions
@@ -30,6 +30,7 @@ def listing(request: PageRequest) -> str:
         state=state,
         shown=shown,
         buttons=available(workspace, shown.items, request.now),
+        settled=describe_settled(workspace, shown.items, request.now),
         files=attachments.names_of(workspace.ledger, [notice.source_id for notice in shown.items]),
         stored=buttons.of_notices(workspace.ledger, [notice.source_id for notice in shown.items]),
         reminders=list_reminders(workspace.ledger),
