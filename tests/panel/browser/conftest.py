@@ -12,7 +12,8 @@ TIMEOUT_MS = 40_000
 
 @pytest.fixture(scope="package")
 def browser():
-    chromium = shutil.which("chromium")
+    # The shell is the same engine with no browser around it, and takes far less time.
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not chromium:
         pytest.skip("There is no chromium on PATH.")
     expect.set_options(timeout=TIMEOUT_MS)

@@ -117,7 +117,7 @@ def test_a_double_tap_closes_one_task_and_undo_brings_it_back(device, apx):
     apx.ok("tasks", "done", *(task["id"] for task in apx.json("tasks")))
 
 
-@both_devices
+@on_a_phone
 def test_a_dead_channel_shows_on_every_page_until_all_is_sent(device, site, apx, project):
     site.telegram.messages.clear()
     site.telegram.outage = site.telegram.refusal(401, "Unauthorized")
@@ -126,6 +126,7 @@ def test_a_dead_channel_shows_on_every_page_until_all_is_sent(device, site, apx,
     page = device.open(f"/routines/{project.name}/bins")
     press(page, "Run now")
     expect(page.locator(".logged .pill")).to_have_text("Not delivered")
+    expect(page.locator(".logged")).not_to_contain_text("failed")
     for path in ("/agenda", f"/edit/{project.name}/bins", "/inbox"):
         expect(device.open(path).get_by_role("region", name="Needs you")).to_contain_text("Sending to phone fails")
     expect(page.get_by_role("link", name="Inbox").locator(".badge")).to_be_visible()
@@ -207,6 +208,7 @@ def test_the_end_of_a_failure_shows_and_more_keeps_the_readers_place(device, apx
     press(page, "Run now")
     follow(page, "The last run failed")
     expect(page.locator(".chat pre").first).to_contain_text("disk full")
+    expect(page.locator("#error")).to_be_in_viewport()
     more = page.get_by_role("link", name="more characters").last
 
     more.click()

@@ -151,6 +151,7 @@ def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
     for path in ("", "routines/acme/long", "edit/acme/long", "agenda", "inbox", "tasks", "changes", "extensions"):
         page.goto(origin + path)
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, path
+        assert "`" not in page.locator("body").inner_text(), path
         controls = page.locator("body").aria_snapshot()
         assert not re.search(r"- (button|link|textbox|combobox|checkbox|radio|switch)(?! \")", controls), path
 
