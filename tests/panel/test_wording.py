@@ -57,3 +57,11 @@ def test_a_number_out_of_range_is_explained_in_plain_words(panel, project, apx):
     apx("apply")
 
     assert re.search(r"retries must be at most \d+\.", panel.words("/"))
+
+
+@pytest.mark.parametrize("path", ["/?project=acme", "/routines/acme/a"])
+def test_a_routine_that_waits_for_a_file_says_so_once(panel, project, apx, path):
+    project.routine("a", action="shell", command="true", files="inbox/*.pdf")
+    apx.ok("apply")
+
+    assert panel.words(path).count("When a file arrives") == 1
