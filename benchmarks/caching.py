@@ -1,10 +1,11 @@
 """What prompt caching saves, by Anthropic's published rules, against a stand-in on loopback."""
 
-from benchmarks.harness import Line
+from benchmarks.harness import Line, untimed
 from tests.support.models import call
 from tests.support.services.server import KEY, Services
 
 
+@untimed
 def caching(site):
     """The input that a 20-step run at Anthropic is billed, in tokens at the full price."""
     project = site.project()

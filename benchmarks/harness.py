@@ -1,6 +1,7 @@
 """A scratch `APX_HOME` to measure in, and the lines that report it."""
 
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import httpx2
 import psutil
 
 from apx.system.home import Home
@@ -18,6 +20,7 @@ from apx.workspace import Workspace
 from tests.support.apx import Apx, ProjectFolder, wait_for
 
 APX = Path(sys.executable).with_name("apx")
+UNTIMED = set()
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Line:
 class Site(Apx):
     def __init__(self, folder):
         super().__init__(folder / "home")
+        folder.mkdir(exist_ok=True)
         self.folder = folder
         self.env = {**os.environ, "APX_HOME": str(self.home)}
 
@@ -66,6 +70,51 @@ class Site(Apx):
             process.wait()
 
 
+class Browser(httpx2.Client):
+    """A visitor who has signed in to the panel."""
+
+    def __init__(self, serve):
+        origin = serve.url.partition("/?")[0]
+        super().__init__(base_url=origin, trust_env=False, timeout=60)
+        self._sign_in_url, self._form_headers = serve.url, {"Origin": origin}
+
+    def __enter__(self):
+        super().__enter__()
+        self._form_headers["X-Apx-Key"] = self.get(self._sign_in_url).headers["location"].removeprefix("/#key=")
+        return self
+
+    def act(self, path, **form):
+        return self.post(path, data=form, headers=self._form_headers).raise_for_status()
+
+    def timed(self, page):
+        return statistics.median(timed(lambda: self.get(page).raise_for_status()) for _ in range(7))
+
+
+def untimed(benchmark):
+    """Mark a benchmark whose figures do not depend on the machine's load. Those run together, before the others."""
+    UNTIMED.add(benchmark)
+    return benchmark
+
+
+def at_two_sizes(usual, unit):
+    """Make a benchmark of `measure(site, count)`, which yields names and milliseconds. Time may grow as size does."""
+
+    def decorate(measure):
+        def figures(count):
+            with scratch_site() as site:
+                return dict(measure(site, count))
+
+        @functools.wraps(measure)
+        def benchmark(site):
+            small, large = figures(usual), figures(usual * 10)
+            for what in large:
+                yield Line(f"{usual * 10:,} {unit}: {what}", large[what], "ms", small[what], f"{usual:,}", 10)
+
+        return benchmark
+
+    return decorate
+
+
 @contextlib.contextmanager
 def scratch_site():
     with tempfile.TemporaryDirectory() as folder:
@@ -85,6 +134,12 @@ def measured(command, **options):
         errors.seek(0)
         assert status == 0, errors.read().decode()
     return elapsed, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1000
 
 
 def in_turns(ours, floor, times=9):

@@ -56,7 +56,7 @@ def memory(scheduler, count):
 
 
 def last_start(scheduler, count):
-    due = int(time.time() + 2 + count * 0.004)
+    due = int(time.time() + 2 + count * 0.002)
     at = datetime.fromtimestamp(due, UTC)
     with open("stamps", "w+") as file:
         for _ in range(count):

@@ -1,10 +1,9 @@
 """Turning the file policies into a sandbox's lists of paths."""
 
 import os
-import time
 
 from apx.agents.permissions import read_policy, readable_paths, write_policy
-from benchmarks.harness import Line, in_turns
+from benchmarks.harness import Line, in_turns, timed
 
 
 def permissions(site):
@@ -17,11 +16,6 @@ def permissions(site):
     site.ok("apply", project.folder)
     project.file("part3/module4/debug.log", "")
     project.file("part5/db.env", "")
-
-    def timed(work):
-        started = time.perf_counter()
-        work()
-        return (time.perf_counter() - started) * 1000
 
     with site.workspace() as workspace:
 

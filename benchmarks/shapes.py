@@ -6,15 +6,13 @@ import shutil
 import statistics
 import time
 
-import httpx2
-
 from apx.extensions import resources
 from apx.ledger import steps
 from apx.ledger.steps import StepKind
 from apx.notices import inbox
 from apx.tasks import store
 from benchmarks import peer
-from benchmarks.harness import Line, Site, idle_memory_of, in_turns, memory_of, once_at, stamps, write_routines
+from benchmarks.harness import Browser, Line, Site, in_turns, memory_of, once_at, stamps, write_routines
 from benchmarks.targets import add_runs
 from tests.support.apx import EXAMPLES, wait_for
 from tests.support.channels import TelegramServer
@@ -31,8 +29,7 @@ def scale(site):
     """Ten times the size: 100,000 routines over 200 projects and a million runs, beside a tenth of that."""
     figures = []
     for count in (20, 200):
-        (folder := site.folder / str(count)).mkdir()
-        figures.append(_at_scale(Site(folder), count))
+        figures.append(_at_scale(Site(site.folder / str(count)), count))
     for what, (large, unit) in figures[1].items():
         yield Line(f"100,000 routines: {what}", large, unit, figures[0][what][0], "10,000", 10)
 
@@ -49,7 +46,7 @@ def _at_scale(site, count):
     start = time.perf_counter()
     serve = site.serve()
     figures["`serve` is ready"] = (time.perf_counter() - start) * 1000, "ms"
-    time.sleep(10 + count / 10)
+    time.sleep(3 + count / 20)
     figures["`serve`, idle memory"] = memory_of(serve), "MiB"
     start = time.perf_counter()
     projects[-1].routine("new", action="shell", command="true")
@@ -107,11 +104,9 @@ def million_runs(site):
     with site.workspace() as workspace:
         workspace.ledger.execute("INSERT OR REPLACE INTO settings VALUES ('pruned', ?)", time.time())
     serve = site.serve()
-    with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True, trust_env=False) as browser:
-        browser.get(serve.url)
+    with Browser(serve) as browser:
         for page in PAGES:
-            times = [browser.get(page).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(7)]
-            yield Line(f"A million runs: page {page}", statistics.median(times), target=100)
+            yield Line(f"A million runs: page {page}", browser.timed(page), target=100)
         yield from _webhook(project, browser)
         file, first = project.file("stamps", ""), int(time.time()) + 3
         write_routines(project, 7, lambda number: once_at(first + number), peer.STAMP)
@@ -144,8 +139,8 @@ def many_agents(site):
     with ModelServer(slowly) as model:
         site.configure(models={"default": model.config()})
         site.ok("apply", project.folder)
-        serve = site.serve()
-        before, due, file = memory_of(serve), int(time.time()) + 4, project.file("stamps", "")
+        site.serve()
+        due, file = int(time.time()) + 4, project.file("stamps", "")
         for number in range(100):
             project.routine(f"agent{number}", schedule=once_at(due), prompt="Say hi")
         write_routines(project, 5, lambda number: once_at(due + 1 + 2 * number), peer.STAMP)
@@ -154,7 +149,6 @@ def many_agents(site):
     yield Line("100 agent runs of 2 s: all done", (spans[-1][1] - due) * 1000, "ms", 7 * 2000, "7 waves of 16")
     yield Line("100 agent runs: most at once", max(sum(a <= start < b for a, b in spans) for start, _ in spans), "runs")
     yield Line("100 agent runs: a command's lateness among them", statistics.median(late))
-    yield Line("100 agent runs: memory afterwards", idle_memory_of(serve), "MiB", before, "before")
 
 
 def long_run(site):
@@ -178,26 +172,25 @@ def long_run(site):
 
 
 def sending(site):
-    """From a slot to an agent's answer at Telegram, and the daemon at rest afterwards with 1,000 routines."""
+    """From a slot to an agent's answer at Telegram, among 1,000 routines."""
     write_routines(project := site.project(), 1000)
     project.commit()
     with ModelServer("Order **rye flour**.") as model, TelegramServer() as telegram:
         site.configure(models={"default": model.config()}, channels={"phone": telegram.config()}, budget="off")
         site.ok("apply", project.folder)
-        serve, delays = site.serve(), []
-        for number in range(6):
-            project.routine("hi", schedule=once_at(slot := int(time.time()) + 3), prompt="Say hi")
+        site.serve()
+        delays = []
+        for number in range(4):
+            project.routine("hi", schedule=once_at(slot := int(time.time()) + 2), prompt="Say hi")
             while len(telegram.messages) == number:
                 time.sleep(0.002)
             delays.append((time.time() - slot) * 1000)
     yield Line("Slot to an agent's answer at Telegram, warm", statistics.median(delays[1:]))
-    yield Line("Idle memory after those", idle_memory_of(serve), "MiB", peer.measure("memory", 1000), "APScheduler")
 
 
 def notices(site):
     """A watch over 10,000 tasks and an inbox of 100,000 notices, less the time that each takes when empty."""
-    (empty_folder := site.folder / "empty").mkdir()
-    empty = Site(empty_folder)
+    empty = Site(site.folder / "empty")
     for each in (site, empty):
         each.ok("routines", "add", "watch", "--action", "watch", "--project", "home")
     with site.workspace() as workspace, workspace.ledger.transaction():

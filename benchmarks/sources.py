@@ -9,7 +9,7 @@ import time_machine
 
 from apx.scheduler.scheduler import MAX_FETCHING
 from apx.system.http import blocking_client
-from benchmarks.harness import Line, once_at, stamps
+from benchmarks.harness import Line, once_at, stamps, untimed
 from tests.support.apx import wait_for
 from tests.support.models import ModelServer
 from tests.support.web import WebSite, rss
@@ -25,6 +25,7 @@ def _items(numbers):
     ]
 
 
+@untimed
 def source_requests(site):
     """The request that one changed line of a 56 kB page makes, and one new item of 200."""
     project = site.project()
@@ -98,11 +99,13 @@ def file_arrival(site):
     yield Line("A file's last byte to its routine's start: worst", max(waits) * 1000, target=2000)
 
 
+@untimed
 def unchanged_output(site):
     """The ledger after a week of a five-minute routine whose 64 kB output does not change."""
     yield _week(site, "the gate closed", "skipped", call="changed", action="shell", command="true")
 
 
+@untimed
 def unchanged_output_shell(site):
     """The same, with a command that runs each time and prints it all again."""
     yield _week(site, "a command each time", "ran", call="always", action="shell", command="cat list.txt")

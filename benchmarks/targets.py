@@ -24,13 +24,15 @@ IDLE_SECONDS = 305
 
 
 def listing(site):
-    """List 1,000 routines, each with 14 bars."""
+    """The everyday commands, among 1,000 routines with 14 bars each."""
     write_routines(project := site.project(), 1000)
     site.ok("apply", project.folder)
     add_runs(site, 14)
-    for words in (["routines"], ["routines", "--json"]):
-        ours, floor = in_turns(lambda: site.command(*words)[0], lambda: python("import typer"), 21)  # noqa: B023
-        yield Line(f"`apx {' '.join(words)}`, 1,000 routines", ours, "ms", floor, "`import typer`", 2)
+    site.configure(models={"default": {"name": "gpt-5"}})
+    commands = ("routines", "routines --json", "status", "agenda", "routines show r1", "routines show r1 --json")
+    for words in (*commands, "tasks add Call --due friday"):
+        ours, floor = in_turns(lambda: site.command(*words.split())[0], lambda: python("import typer"), 11)  # noqa: B023
+        yield Line(f"`apx {words}`, 1,000 routines", ours, "ms", floor, "`import typer`", 2)
 
 
 def apply(site):
@@ -80,13 +82,14 @@ def lateness(site):
         time.sleep(first + count * gap - time.time())
         return [(stamp - first - number * gap) * 1000 for number, stamp in enumerate(stamps(file, count))]
 
-    ours = statistics.median(starts(11, gap=2, lead=3))
-    yield Line("One command's lateness", ours, "ms", peer.measure("lateness", 11), "APScheduler", 3)
-    ours, theirs = in_turns(lambda: max(starts(1000, gap=0, lead=5)), lambda: peer.measure("last_start", 1000), 5)
-    yield Line("1,000 commands due at once: last start", ours, "ms", theirs, "APScheduler", 1)
+    ours = statistics.median(starts(7, gap=1, lead=3))
+    yield Line("One command's lateness", ours, "ms", peer.measure("lateness", 5), "APScheduler", 3)
     for kind, command in (("commands", peer.STAMP), ("pipelines", "date +%s.%N | cat >> stamps")):
-        ours, floor = in_turns(lambda: max(starts(1000, 0, 5, command)), lambda: peer.spawning(command, 1000), 5)  # noqa: B023
+        ours, floor = in_turns(lambda: max(starts(1000, 0, 4, command)), lambda: peer.spawning(command, 1000), 3)  # noqa: B023
         yield Line(f"1,000 {kind} due at once: last start", ours, "ms", floor, "spawning bash", 1.25)
+        if command == peer.STAMP:
+            theirs = statistics.median(peer.measure("last_start", 1000) for _ in range(3))
+            yield Line("The same", ours, "ms", theirs, "APScheduler", 1)
 
 
 def agents(site):

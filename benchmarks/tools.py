@@ -1,11 +1,12 @@
 """What tools add to every request."""
 
-from benchmarks.harness import Line
+from benchmarks.harness import Line, untimed
 from tests.support.agents import declare
 from tests.support.mcp_scripted import many_tools, scripted
 from tests.support.models import ModelServer
 
 
+@untimed
 def request_size(site):
     """The request for "Say hi", with the default tools and with 100 MCP tools of 600 bytes each."""
     project = site.project()

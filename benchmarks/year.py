@@ -12,13 +12,14 @@ from apx.runs.runner import Runner
 from apx.scheduler.scheduler import Scheduler
 from apx.system.clock import HOUR
 from apx.system.liveness import register_process
-from benchmarks.harness import Line
+from benchmarks.harness import Line, untimed
 
 SLOTS_A_DAY = 8
 # The last thing to reach its limit is the record of usage, which is kept for 400 days.
 FULL, LAST = 410, 540
 
 
+@untimed
 def year(site):
     """432,000 runs, half of them with a notice: the last day beside one on which everything is being pruned."""
     project = site.project()
