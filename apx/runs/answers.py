@@ -16,7 +16,7 @@ from apx.ledger.steps import StepKind
 from apx.notices.buttons import why_lapsed
 from apx.notices.inbox import NewNotice
 from apx.runs.attachments import take_snapshot, with_attachments
-from apx.runs.commands import run_command
+from apx.runs.commands import MAX_VARIABLE_BYTES, run_command
 from apx.runs.context import RunContext
 from apx.runs.gate import describe_failure
 from apx.runs.results import PreResult, Result, failed
@@ -75,6 +75,8 @@ async def _press(run: RunContext, button: StoredButton) -> Result:
     else:
         notice = notices.get(run.workspace.ledger, button.notice_id)
         assert notice
+        if len(notice.text.encode()) > MAX_VARIABLE_BYTES:
+            raise ApxError(f"Nothing was run: $APX_NOTICE holds {MAX_VARIABLE_BYTES // 1024} KiB, and this is longer.")
         command = run.spec.buttons[button.label]
         variables = {"APX_NOTICE": notice.text}
     finished = await run_command(run, command, run.spec.timeout, variables, step=StepKind.COMMAND)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from apx.runs.context import RunContext
 
 # Linux refuses a single variable of 128 KiB.
-_MAX_VARIABLE_BYTES = 120 * 1024
+MAX_VARIABLE_BYTES = 120 * 1024
 
 
 async def run_command(
@@ -46,7 +46,7 @@ async def run_command(
         raise ApxError(describe_changed(run.project, changed))
     env = _environment(run)
     for name, value in (variables or {}).items():
-        env[name] = clip(value, _MAX_VARIABLE_BYTES)
+        env[name] = clip(value, MAX_VARIABLE_BYTES)
     output = BoundedBuffer(run.redact, stdout_limit), BoundedBuffer(run.redact)
     live_step = None
     if step:

@@ -78,3 +78,12 @@ def test_a_buttons_command_gets_no_word_that_formatting_hid(shop, written, shown
     shop.bot.tap(notice, "Order it")
     shop.serve()
     assert (notice["text"], shop.lines()) == (shown, given.splitlines())
+
+
+def test_a_command_never_gets_a_notice_with_its_middle_cut_out(apx, project):
+    pre = "seq 100000 108999"
+    project.routine("job", action="message", pre=pre, text="{{pre_output}}" * 2, buttons={"Go": "touch ran"})
+    apx.ok("apply")
+    apx.ok("routines", "run", "job")
+    assert "holds 120 KiB" in apx("inbox", "press", 1, "Go").out
+    assert not (project.folder / "ran").exists()
