@@ -97,6 +97,7 @@ class Loop:
 async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
     signals = StopSignals()
+    trimmer = HeapTrimmer()
     with (
         _single_instance_lock(home),
         contextlib.closing(Workspace(home, _BUSY_TIMEOUT)) as workspace,
@@ -104,7 +105,7 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
         contextlib.closing(FolderObserver()) as observer,
     ):
         await workspace.in_thread(recover)
-        daemon = _Daemon(workspace, process, observer)
+        daemon = _Daemon(workspace, process, observer, trimmer)
         with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
@@ -113,7 +114,9 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
 
 
 class _Daemon:
-    def __init__(self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver) -> None:
+    def __init__(
+        self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver, trimmer: HeapTrimmer
+    ) -> None:
         self._workspace = workspace
         self._process = process
         self._watcher = Watcher(workspace, observer)
@@ -134,7 +137,7 @@ class _Daemon:
             ConfigReloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(prune_daily, workspace),
-            HeapTrimmer().step,
+            trimmer.step,
         )
         self._loops: list[Loop] = []
 
