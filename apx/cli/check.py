@@ -25,6 +25,7 @@ def check(
     from apx.reconcile.loader import load_project
     from apx.reconcile.plan import ProjectState
     from apx.reconcile.projects import require_project_folder
+    from apx.system.typed_credentials import mask_for_review
 
     problems = []
     routine_count = 0
@@ -34,7 +35,7 @@ def check(
         is_only_target = [Path(target).resolve() for target in targets or ()] == [folder]
         prefix = "" if is_current or is_only_target else f"{os.path.relpath(folder)}/"
         found = [*loaded.problems, *case_problems(folder)]
-        problems += [problem._replace(file=prefix + problem.file) for problem in found]
+        problems += [each._replace(file=prefix + each.file, message=mask_for_review(each.message)) for each in found]
         routine_count += len(loaded.state.routines)
     if as_json:
         echo_json({"problems": [{"file": each.file, "line": each.line, "message": each.message} for each in problems]})

@@ -71,17 +71,22 @@ def inspect_source(source: Source, as_json: Json = False) -> None:
 
 
 @app.command("install")
-def install_extension(source: Source) -> None:
+def install_extension(
+    source: Source,
+    moved: Annotated[
+        bool, typer.Option("--moved", help="It is an installed one at a new source: keep its secrets and data.")
+    ] = False,
+) -> None:
     """Copy an extension in, off. Nothing of it is run."""
     from apx.extensions.install import install
 
     workspace = Workspace.open()
     previous_sources = {extension.key: extension.source for extension in extensions.list_all(workspace.ledger)}
-    extension, package = install(workspace, source)
+    extension, package = install(workspace, source, moved=moved)
     _echo_package(extension.address, package, _state(extension.is_on))
     previous = previous_sources.get(extension.key, extension.source)
     if previous != extension.source:
-        echo(Styled(f"note: it replaces the one from {previous}, and takes over its secrets and data.", "yellow"))
+        echo(Styled(f"note: it replaces the one from {previous}.", "yellow"))
     _echo_next_steps(workspace, extension)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -97,15 +98,20 @@ def inspect(location: str) -> Package:
         return package
 
 
-def install(workspace: Workspace, location: str, *, reviewed: str | None = None) -> tuple[InstalledExtension, Package]:
+def install(
+    workspace: Workspace, location: str, *, reviewed: str | None = None, moved: bool = False
+) -> tuple[InstalledExtension, Package]:
     """Install from a folder or a git URL. The caller must show the package to the owner.
 
-    If `reviewed` is given, a source with another fingerprint is refused.
+    If `reviewed` is given, a source with another fingerprint is refused. `moved` is the owner's word that this is the
+    installed extension of that id, at a new source.
     """
     source = parse_source(location)
     with open_source(source) as package:
         if reviewed not in (None, package.fingerprint):
             raise ApxError(f"{source} has changed since you reviewed it. Review it again.")
+        if not moved:
+            _require_nothing_to_inherit(workspace, package.manifest.id, source)
         return _install_copy(workspace, None, package, source), package
 
 
@@ -141,6 +147,20 @@ def remove(workspace: Workspace, extension: InstalledExtension) -> None:
         alerts.clear_problems(workspace, extension)
         templates.keep(workspace.ledger, extension.key)
         extensions.delete(workspace.ledger, extension.key)
+
+
+def _require_nothing_to_inherit(workspace: Workspace, extension_id: str, source: str) -> None:
+    """Keep an extension's secrets and data from one that only shares its id. Another branch is the same source."""
+    previous = extensions.get(workspace.ledger, None, extension_id)
+    if previous is None or previous.source.partition("#")[0] == source.partition("#")[0]:
+        return
+    paths = ExtensionPaths.of(workspace, previous)
+    if paths.secrets.names() or any(paths.data.glob("*")) or any(paths.homes.glob("*/*")):
+        raise ApxError(
+            f"`{extension_id}` is installed from {previous.source}, and has secrets or data that this one would get.\n"
+            f"To delete them first: apx extensions rm {extension_id}\n"
+            f"If it is the same extension, in a new place: apx extensions install --moved {shlex.quote(source)}"
+        )
 
 
 def _install_copy(workspace: Workspace, project_key: int | None, package: Package, source: str) -> InstalledExtension:

@@ -13,6 +13,7 @@ DEFAULT_PORT = 7430
 # A server that listens on every address is reached from its own machine through loopback.
 _WILDCARDS = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}
 _TOKEN_FILE = "panel-token"
+_METRICS_TOKEN_FILE = "metrics-token"
 _ORIGIN_FILE = "panel-origin"
 
 
@@ -48,12 +49,12 @@ def url_host(host: str) -> str:
 
 def ensure_token(home: Home) -> str:
     """Return the panel's token, made on first use. It outlives restarts, so that a browser stays signed in."""
-    token = _read(home, _TOKEN_FILE)
-    if not token:
-        token = os.urandom(24).hex()
-        (home.state / _TOKEN_FILE).unlink(missing_ok=True)
-        write_atomically(home.state / _TOKEN_FILE, token.encode(), mode=0o600)
-    return token
+    return _read_or_make_token(home, _TOKEN_FILE)
+
+
+def ensure_metrics_token(home: Home) -> str:
+    """Return the token that opens `/metrics` and nothing else."""
+    return _read_or_make_token(home, _METRICS_TOKEN_FILE)
 
 
 def publish(home: Home, host: str, port: int) -> str:
@@ -61,6 +62,9 @@ def publish(home: Home, host: str, port: int) -> str:
     origin = f"http://{url_host(host)}:{port}"
     if _read(home, _ORIGIN_FILE) != origin:
         write_atomically(home.state / _ORIGIN_FILE, origin.encode(), mode=0o600)
+    # A full disk must not keep apx from starting.
+    with contextlib.suppress(OSError):
+        ensure_metrics_token(home)
     return sign_in_address(home, origin)
 
 
@@ -74,6 +78,15 @@ def find(home: Home) -> str:
 
 def sign_in_address(home: Home, origin: str) -> str:
     return f"{origin}/?token={ensure_token(home)}"
+
+
+def _read_or_make_token(home: Home, name: str) -> str:
+    token = _read(home, name)
+    if not token:
+        token = os.urandom(24).hex()
+        (home.state / name).unlink(missing_ok=True)
+        write_atomically(home.state / name, token.encode(), mode=0o600)
+    return token
 
 
 def _read(home: Home, name: str) -> str:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from apx.panel.address import ensure_token
+from apx.panel.address import ensure_metrics_token, ensure_token
 from apx.panel.origins import OriginPolicy
 from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
@@ -61,7 +61,10 @@ class AuthMiddleware:
             return PlainTextResponse(_WRONG_ORIGIN, 403)
         # It is read each time, so that deleting its file signs every browser out at once.
         tokens = DerivedTokens(ensure_token(self._site.home))
-        if is_static or tokens_match(bearer_token(request.headers), tokens.token):
+        bearer = bearer_token(request.headers)
+        if is_static or tokens_match(bearer, tokens.token):
+            return None
+        if path == "/metrics" and tokens_match(bearer, ensure_metrics_token(self._site.home)):
             return None
         if is_reading and tokens.is_valid_login(request.query_params.get("token", ""), time.time()):
             # The page's script takes the CSRF token out of the address.

@@ -1,4 +1,4 @@
-"""Endpoints for monitoring: `/healthz`, which is open, and Prometheus's `/metrics`, which needs the token."""
+"""Endpoints for monitoring: `/healthz`, which is open, and Prometheus's `/metrics`, which needs a token."""
 
 import time
 from collections import Counter

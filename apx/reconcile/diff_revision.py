@@ -11,7 +11,7 @@ from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.projects import require_project_folder
 from apx.reconcile.render.changes import describe_changes
 from apx.reconcile.render.grants import with_grant_notes
-from apx.reconcile.render.report import Report, with_forecasts
+from apx.reconcile.render.report import Report, with_forecasts, without_credentials
 from apx.reconcile.render.scripts import ScriptLines
 from apx.system import scripts
 from apx.system.git import GitError, git, is_in_repository
@@ -36,7 +36,7 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
     items = ScriptLines(folder, old_texts.get, Redactor([])).add_to(items, before, reading.state)
     items = with_forecasts(with_grant_notes(items, folder, reading.state), recent_tokens)
     where = f"against {base} at {revision[:7]}"
-    return Report(folder.name, where, items, reading.problems, [], before, reading.state)
+    return without_credentials(Report(folder.name, where, items, reading.problems, [], before, reading.state))
 
 
 def _state_at(folder: Path, revision: str) -> tuple[ProjectState, dict[str, str | None]]:

@@ -16,6 +16,7 @@ recognise part of a secret. And a value that the boundary cannot know, such as o
 redacted before it is handed over.
 """
 
+import binascii
 import contextlib
 import json
 import re
@@ -36,6 +37,9 @@ MIN_REDACTED_LENGTH = 4
 MIN_CREDENTIAL_LENGTH = 8
 # A shorter line of a secret, such as a brace, is ordinary text.
 _MIN_REDACTED_LINE = 12
+# A shorter piece of base64 turns up by chance.
+_MIN_REDACTED_BASE64 = 6
+_BASE64_LINE = 76
 MAX_SECRET_LENGTH = 64 * 1024
 SIGN_IN_SCOPE = "@sign-ins"
 # A sign-in is stored as JSON, of which only these values are secret.
@@ -119,7 +123,7 @@ def tokens_in(sign_in: str) -> list[str]:
 
 
 class Redactor:
-    """Replaces private keys and secret values, as they are and as JSON, a URL or a shell would spell them."""
+    """Replaces private keys and secret values, as they are and as JSON, a URL, a shell or base64 would spell them."""
 
     def __init__(self, values: Iterable[str]) -> None:
         self.values: frozenset[str] = frozenset()
@@ -131,7 +135,7 @@ class Redactor:
         spellings: set[str] = set()
         for value in self.values:
             spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
-            spellings.update(_reflowed(value))
+            spellings.update(_reflowed(value), _in_base64(value))
         self._longest_first = sorted(spellings, key=len, reverse=True)
 
     def with_values(self, values: Iterable[str]) -> "Redactor":
@@ -168,6 +172,20 @@ def _reflowed(value: str) -> list[str]:
     lines = [line.strip() for line in value.splitlines()]
     # The marker lines of a PEM block are no secret, and other keys are found by them.
     return [words, *(line for line in lines if len(line) >= _MIN_REDACTED_LINE and not line.startswith("-----"))]
+
+
+def _in_base64(value: str) -> list[str]:
+    """Return a value's base64: alone, on the lines that `base64` prints, and inside more, as in Basic auth."""
+    content = value.encode(errors="replace")
+    alone = binascii.b2a_base64(content, newline=False).decode()
+    spellings = [alone]
+    for offset in range(3):
+        encoded = binascii.b2a_base64(bytes(offset) + content).decode()
+        # A character holds six bits, so those at the two ends depend on the value's neighbours too.
+        spellings.append(encoded[(offset * 8 + 5) // 6 : (offset + len(content)) * 8 // 6])
+    for text in spellings[:2]:
+        spellings.append("\n".join(text[start : start + _BASE64_LINE] for start in range(0, len(text), _BASE64_LINE)))
+    return [spelling for spelling in spellings if len(spelling) >= _MIN_REDACTED_BASE64]
 
 
 def _trim_partial(text: str, spellings: list[str]) -> str:

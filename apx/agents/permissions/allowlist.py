@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS
+from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS, VIRTUAL_ENVIRONMENTS, is_credential_path
 from apx.agents.permissions.paths import is_within, path_parts
 from apx.agents.permissions.read import Hidden, ReadPolicy
 
@@ -108,7 +108,7 @@ class _Walk:
     def _allowed_of(self, folder: str, real: str, must_check: bool) -> list[str]:
         reason = self._policy.why_hidden(folder) if must_check else None
         if self._dependencies and _holds_dependencies(real) and reason in (None, Hidden.IGNORED):
-            return [real]
+            return _dependency_paths(real)
         if reason:
             return []
         return self._allowed_in(folder, real)
@@ -135,6 +135,14 @@ def _list_folder(real: str) -> _Listing | None:
 
 def _join(folder: str, name: str) -> str:
     return f"{folder.rstrip('/')}/{name}"
+
+
+def _dependency_paths(real: str) -> list[str]:
+    """Return a dependency folder whole, unless it is a virtual environment with credentials at its top."""
+    listing = _list_folder(real) if os.path.basename(real) in VIRTUAL_ENVIRONMENTS else None
+    names = listing.files + listing.folders if listing else []
+    allowed = [_join(real, name) for name in names if not is_credential_path(real, name)]
+    return [real] if len(allowed) == len(names) else allowed
 
 
 def _holds_dependencies(real: str) -> bool:

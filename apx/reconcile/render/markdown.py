@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from apx.reconcile.plan import Op, ResourceKind
 from apx.reconcile.render.forecast import forecast
-from apx.reconcile.render.report import SIGNS, Report, summary
+from apx.reconcile.render.report import SIGNS, Report, summary, without_credentials
 
 
 def as_markdown(reports: Sequence[Report]) -> str:
     parts = [f"### apx: {summary(reports)}"]
     for report in reports:
         if report.items or report.problems or report.holds:
-            body = "\n".join(_lines(report))
+            body = "\n".join(_lines(without_credentials(report)))
             longest_backticks = max(map(len, re.findall("`+", body)), default=0)
             fence = "`" * max(3, longest_backticks + 1)
             parts.append(f"{fence}diff\n{body}\n{fence}")

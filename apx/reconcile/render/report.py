@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from apx.errors import Problem
 from apx.ledger import routines, runs
@@ -59,6 +59,15 @@ def build_report(workspace: Workspace, diff: ProjectDiff, now: float) -> Report:
         diff.applied,
         diff.loaded.state,
     )
+
+
+def without_credentials(report: Report) -> Report:
+    """Mask the credentials that are typed into files, for a plan that goes to a pull request or a CI log."""
+    from apx.system.typed_credentials import mask_for_review
+
+    items = [item._replace(details=list(map(mask_for_review, item.details))) for item in report.items]
+    problems = [problem._replace(message=mask_for_review(problem.message)) for problem in report.problems]
+    return replace(report, items=items, problems=problems)
 
 
 def summary(reports: Iterable[Report], *, done: bool = False) -> str:

@@ -141,3 +141,15 @@ def test_a_server_writes_the_granted_folders_that_hold_no_code(workspace, projec
 
     assert relative(policy.writable_paths(), project.folder) == listed
     assert (policy.why_not_for_servers(grant) is None) == bool(listed)
+
+
+def test_credentials_at_the_top_of_a_virtual_environment_are_hidden_and_its_packages_are_not(workspace, project):
+    for path in ("venv/.env", "venv/pyvenv.cfg", "venv/lib/credentials.py"):
+        project.file(path, "x")
+    policy = ReadPolicy(workspace.home, project.folder)
+
+    listed = relative(readable_paths(policy, dependencies=True), project.folder)
+
+    assert listed == [".apc", "venv/lib", "venv/pyvenv.cfg"]
+    assert policy.why_hidden("venv/.env")
+    assert not policy.why_hidden("venv/lib/credentials.py")
