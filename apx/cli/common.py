@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from apx.cli.output import Styled, echo_err
 from apx.errors import InvalidFileError, UsageError
-from apx.ledger import projects, routines
+from apx.ledger import passes, projects, routines
 from apx.system.secrets import MAX_SECRET_LENGTH
 from apx.workspace import Workspace
 
@@ -115,7 +115,7 @@ def open_and_recover() -> Workspace:
 
 
 def warn_if_not_served(workspace: Workspace) -> None:
-    if not workspace.is_served:
+    if not workspace.is_served and not passes.is_on_timer(workspace.ledger, time.time()):
         echo_err(
             Styled(
                 "No `apx serve` is running, so nothing runs on schedule. Start it, or run `apx service install`.",

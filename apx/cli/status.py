@@ -1,8 +1,10 @@
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from apx.cli.common import Json, new_app, open_and_recover
 from apx.cli.output import Piece, Styled, echo_json, echo_lines
+from apx.ledger import passes
 from apx.ledger.conditions import ConditionKind
 from apx.status import NeedKind, RunProblem, Status, gather_status
 from apx.system.clock import format_time, iso
@@ -56,13 +58,18 @@ def _as_json(workspace: Workspace, current: Status) -> dict[str, Any]:
 
 
 def _lines(workspace: Workspace, current: Status) -> Iterator[list[Piece]]:
-    zone = workspace.zone
+    zone, now = workspace.zone, time.time()
     if current.serving:
         serving = Styled("running", "green")
+    elif passes.is_on_timer(workspace.ledger, now):
+        serving = Styled(f"run with `--once`, last {format_time(passes.latest(workspace.ledger), zone)}", "green")
     else:
         serving = Styled("not running, so nothing runs on schedule", "yellow")
     yield ["`apx serve` is ", serving, f"  ({workspace.home.root})"]
-    next_slot = f"; the next slot is {format_time(current.next_slot, zone)}" if current.next_slot else ""
+    next_slot = ""
+    if current.next_slot:
+        words = "the next slot is" if current.next_slot > now else "a slot has been due since"
+        next_slot = f"; {words} {format_time(current.next_slot, zone)}"
     routine_count = sum(current.routine_counts.values())
     yield [f"{pluralize(routine_count, 'routine')} in {pluralize(len(current.projects), 'project')}{next_slot}."]
     notice_counts = ", ".join(f"{count:,} {state}" for state, count in current.notices.items() if count)

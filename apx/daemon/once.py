@@ -8,11 +8,12 @@ from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.prune import prune_daily
 from apx.daemon.stop import StopSignals, let_runs_finish
 from apx.errors import ApxError, LedgerError
-from apx.ledger import projects
+from apx.ledger import passes, projects
 from apx.notices.outbox import Outbox
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote.poller import sync
 from apx.reconcile.remote.updates import update_ready
+from apx.replies.listener import Listener
 from apx.runs.outcome import INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 
 async def serve_once(workspace: Workspace) -> None:
+    started = time.time()
     recover(workspace)
     await wait_for_network(workspace.ledger)
     _reconcile(workspace)
@@ -48,6 +50,7 @@ async def serve_once(workspace: Workspace) -> None:
             await outbox.close()
     if not signals.first.done():
         work.result()
+        passes.record(workspace.ledger, started)
         await prune_daily(workspace)
         await Heartbeat(workspace, is_healthy=lambda: True).step()
 
@@ -66,6 +69,7 @@ def _reconcile(workspace: Workspace) -> None:
 
 
 async def _run_what_is_due(scheduler: Scheduler, runner: Runner, outbox: Outbox) -> None:
+    await Listener(runner.workspace).catch_up()
     await Arrivals(runner.workspace).step()
     await scheduler.step()
     while runner.active:

@@ -42,7 +42,7 @@ def _project_problems(workspace: Workspace, project: Project, offline: bool) -> 
         project_diff = diff_project(workspace, project) if offline else diff_latest(workspace, project)
     except GitError as error:
         project_diff = diff_project(workspace, project)
-        fetch_error = f"{project.name}: its remote cannot be fetched. {error}"
+        fetch_error = f"{project.name}: {error}"
     problems = list(_plan_problems(project_diff))
     waiting = conditions.text_of(workspace.ledger, ConditionKind.UPDATE, project.key)
     if waiting:
@@ -62,6 +62,8 @@ def _plan_problems(project_diff: ProjectDiff) -> Iterator[CheckResult]:
     rest = len(problems) - _MAX_PROBLEMS_SHOWN
     if rest > 0:
         yield broken(f"{name} has {pluralize(rest, 'more problem')}. `apx diff {name}` lists them all.")
+    if not project_diff.changes and not problems:
+        return
     for hold in project_diff.holds:
         yield warning(f"Changes to {name} are held, because {hold.reason}. {how_to_clear(hold, name)}")
     if project_diff.changes and not project_diff.holds:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from apx.doctor.result import CheckResult, broken, format_names, ok, warning
 from apx.errors import LedgerError
 from apx.extensions.plugins.self_test import sandbox_problem
-from apx.ledger import conditions, extensions, routines, runs
+from apx.ledger import conditions, extensions, passes, routines, runs
 from apx.ledger.conditions import ConditionKind
 from apx.service import install
 from apx.service.definition import ServiceState
@@ -69,13 +69,16 @@ def check_daemon(workspace: Workspace) -> Iterator[CheckResult]:
         yield from _check_service(workspace)
     elif workspace.is_served:
         yield warning("`apx serve` is running, but will not come back after a restart. Run `apx service install`.")
+    elif passes.is_on_timer(workspace.ledger, time.time()):
+        yield ok(f"`apx serve --once` last ran {format_time(passes.latest(workspace.ledger), workspace.zone)}.")
     else:
         yield warning("`apx serve` is not running. Start it, or run `apx service install`.")
 
 
 def check_overdue_slots(workspace: Workspace) -> Iterator[CheckResult]:
     slot = routines.first_slot_after(workspace.ledger, 0)
-    if slot and slot < time.time() - _OVERDUE_AFTER and not workspace.is_served:
+    # A slot that a pass has left waits for something else, which has a finding of its own.
+    if slot and passes.latest(workspace.ledger) < slot < time.time() - _OVERDUE_AFTER and not workspace.is_served:
         yield broken(f"A slot has been due since {format_time(slot, workspace.zone)}. Start `apx serve` to run it.")
 
 

@@ -91,6 +91,10 @@ def text_of(ledger: Ledger, kind: ConditionKind, *subject: object) -> str | None
     return text
 
 
+def has_alerted(ledger: Ledger, kind: ConditionKind, *subject: object) -> bool:
+    return bool(ledger.value("SELECT alert_at IS NULL FROM conditions WHERE key = ?", _key(kind, *subject)))
+
+
 def active(ledger: Ledger, kind: ConditionKind | None = None, *subject: object) -> list[Condition]:
     """List every condition, or those of one kind whose subject starts with the given parts."""
     if kind is None:

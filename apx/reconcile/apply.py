@@ -5,7 +5,8 @@ import time
 from dataclasses import replace
 
 from apx.errors import ApxError
-from apx.ledger import holds, projects
+from apx.ledger import conditions, holds, projects
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff, applied_state, diff_project, read_files, reconcile_lock
@@ -112,8 +113,12 @@ def _record_held(workspace: Workspace, diff: ProjectDiff, new_holds: list[Hold])
     new_holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
     if sorted(new_holds) == old_holds and problems == old_problems:
         return
+    is_foreign = why_foreign(workspace, project) is not None
     with ledger.transaction():
         record_holds(ledger, project, new_holds, time.time())
+        if is_foreign:
+            # Someone else's branch has an alert of its own, and its changes are not the owner's to adopt.
+            conditions.clear(ledger, ConditionKind.HELD, project.key, HoldKind.GIT)
         record_problems(ledger, project, problems, time.time())
 
 

@@ -1,4 +1,4 @@
-"""Reading one account's updates for as long as apx serves, and saying when that cannot be done."""
+"""Reading one account's updates for as long as apx serves or for one pass, and saying when that cannot be done."""
 
 import asyncio
 import contextlib
@@ -11,6 +11,7 @@ from apx.ledger import conditions, settings
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.notices import Kind
 from apx.notices import inbox
+from apx.notices.all_clear import clear_and_tell
 from apx.notices.channels.receiver import ReceiveError, Receiver, Tap
 from apx.notices.inbox import NewNotice
 from apx.replies.commands import COMMANDS
@@ -27,6 +28,8 @@ _MIN_EMPTY_POLL = 0.5
 # Two pollers take turns, so one good poll does not show that the other has gone.
 _CALM_PERIOD = 10 * MINUTE
 _HEARD_PRECISION = 10 * MINUTE
+# A busy chat must not keep one pass from its routines.
+_MAX_POLLS_IN_A_PASS = 10
 
 
 class Poller:
@@ -48,19 +51,33 @@ class Poller:
         """Receive once, act on what came, and return how long to wait before the next time."""
         started = time.monotonic()
         try:
-            updates = await self._receiver.receive()
-            self._note_heard(time.time())
-            for update in updates:
-                result = await self._workspace.in_thread(partial(handle_update, update=update))
-                if isinstance(update, Tap) and result:
-                    self._start_acknowledging(update, result)
+            has_more = await self._receive(wait=True)
         except Exception as error:
             return self._note_failure(error, time.time())
-        self._receiver.confirm()
         self._failures = 0
-        if updates:
+        if has_more:
             return 0
         return max(_MIN_EMPTY_POLL - (time.monotonic() - started), 0)
+
+    async def catch_up(self) -> None:
+        """Act on the updates that are waiting, and wait for no more."""
+        try:
+            for _ in range(_MAX_POLLS_IN_A_PASS):
+                if not await self._receive(wait=False):
+                    break
+        except Exception as error:
+            self._note_failure(error, time.time())
+        await asyncio.gather(*self._acknowledging)
+
+    async def _receive(self, *, wait: bool) -> bool:
+        """Act on one batch of updates, and return whether to ask again at once."""
+        updates = await self._receiver.receive(wait=wait)
+        self._note_heard(time.time())
+        for update in updates:
+            result = await self._workspace.in_thread(partial(handle_update, update=update))
+            if isinstance(update, Tap) and result:
+                self._start_acknowledging(update, result)
+        return self._receiver.confirm()
 
     def _start_acknowledging(self, tap: Tap, result: TapResult) -> None:
         task = asyncio.create_task(self._acknowledge(tap, result))
@@ -76,8 +93,9 @@ class Poller:
     def _note_heard(self, now: float) -> None:
         """Record that the chat was read, and tell the owner if the service has dropped updates in the meantime."""
         ledger, key = self._workspace.ledger, f"heard:{self._channel}"
-        if now >= self._calm_at and conditions.text_of(ledger, ConditionKind.REPLIES, self._channel):
-            conditions.clear(ledger, ConditionKind.REPLIES, self._channel)
+        if now >= self._calm_at:
+            text = f"apx reads your replies and taps on `{self._channel}` again."
+            clear_and_tell(self._workspace, ConditionKind.REPLIES, self._channel, text, now)
         last = float(settings.get(ledger, key) or 0)
         if abs(now - last) < _HEARD_PRECISION:
             return

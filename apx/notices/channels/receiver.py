@@ -63,14 +63,14 @@ class Receiver(Protocol):
     retention: float
     """For how many seconds the service keeps an update that apx has not read."""
 
-    async def receive(self) -> list[Update]:
-        """Wait a while, and return the updates from the owner, and from no one else. Raises ReceiveError.
+    async def receive(self, *, wait: bool) -> list[Update]:
+        """Return the updates from the owner, and from no one else. With `wait`, wait a while. Raises ReceiveError.
 
         The service must offer them again, to this process or the next, until `confirm` has been called.
         """
 
-    def confirm(self) -> None:
-        """Note that the updates last returned are in the ledger."""
+    def confirm(self) -> bool:
+        """Note that the updates last returned are in the ledger. Return whether it takes a `receive` to say so."""
 
     async def acknowledge(self, tap: Tap, text: str, buttons: Sequence[ChatButton] | None) -> bool:
         """Show the outcome of a tap, and replace its message's buttons. Return False if it was too late to show."""

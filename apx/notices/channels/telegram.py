@@ -103,9 +103,9 @@ class TelegramReceiver:
         self._offset: int | None = None
         self._username: str | None = None
 
-    async def receive(self) -> list[Update]:
+    async def receive(self, *, wait: bool) -> list[Update]:
         try:
-            updates = await self._poll()
+            updates = await self._poll(POLL_TIMEOUT if wait else 0)
             if self._username is None and any(map(addressee, updates)):
                 self._username = (await self._request("getMe", {}))["username"].lower()
         except SendError as error:
@@ -113,9 +113,10 @@ class TelegramReceiver:
         # A bot that is an admin of a group also gets the commands meant for other bots.
         return [update for update in updates if addressee(update) in (None, self._username)]
 
-    def confirm(self) -> None:
+    def confirm(self) -> bool:
         if self._received_up_to is not None:
             self._offset = self._received_up_to + 1
+        return self._offset is not None
 
     async def acknowledge(self, tap: Tap, text: str, buttons: Sequence[ChatButton] | None) -> bool:
         assert isinstance(tap.handle, dict)
@@ -138,11 +139,11 @@ class TelegramReceiver:
             scope = {"type": "chat", "chat_id": section.chat_id}
             await self._request("setMyCommands", {"commands": menu, "scope": scope})
 
-    async def _poll(self) -> list[Update]:
-        payload: dict[str, object] = {"timeout": POLL_TIMEOUT, "allowed_updates": ["message", "callback_query"]}
+    async def _poll(self, timeout: float) -> list[Update]:
+        payload: dict[str, object] = {"timeout": timeout, "allowed_updates": ["message", "callback_query"]}
         if self._offset:
             payload["offset"] = self._offset
-        batch = await self._request("getUpdates", payload, POLL_TIMEOUT)
+        batch = await self._request("getUpdates", payload, timeout)
         # An offset is used once, and never stored: after a quiet week Telegram may go on from a lower id.
         self._offset = None
         self._received_up_to = batch[-1]["update_id"] if batch else None

@@ -8,6 +8,7 @@ from apx.errors import ApxError
 from apx.ledger import conditions, projects
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
+from apx.notices.all_clear import clear_and_tell
 from apx.reconcile.apply import auto_apply
 from apx.reconcile.remote import checkouts, updates
 from apx.system.clock import HOUR
@@ -39,7 +40,7 @@ def _fetch_and_apply(workspace: Workspace, project: Project) -> None:
         text = f"{project.name} stays at {(project.revision or '')[:7]}: {error}"
         conditions.record(ledger, ConditionKind.FETCH, key, text=text, alert_at=time.time() + HOUR)
     else:
-        conditions.clear(ledger, ConditionKind.FETCH, key)
+        clear_and_tell(workspace, ConditionKind.FETCH, key, f"{project.name} can be fetched again.", time.time())
 
 
 class RemotePoller:

@@ -1,0 +1,17 @@
+"""Ending a condition that mends itself, such as a network that was down, so that the last word about it is true."""
+
+from apx.ledger import conditions
+from apx.ledger.conditions import ConditionKind
+from apx.notices.inbox import Kind, NewNotice, record
+from apx.workspace import Workspace
+
+
+def clear_and_tell(workspace: Workspace, kind: ConditionKind, subject: object, text: str, now: float) -> None:
+    """Clear a condition, and send `text` if the owner was alerted to it."""
+    ledger = workspace.ledger
+    if conditions.text_of(ledger, kind, subject) is None:
+        return
+    with ledger.transaction():
+        if conditions.has_alerted(ledger, kind, subject):
+            record(workspace, NewNotice(text, Kind.ALERT), now)
+        conditions.clear(ledger, kind, subject)
