@@ -7,6 +7,7 @@ import time
 from benchmarks import (
     caching,
     features,
+    footprint,
     permissions,
     replay,
     replies,
@@ -19,7 +20,7 @@ from benchmarks import (
 )
 from benchmarks.harness import UNTIMED, scratch_site
 
-MODULES = (targets, tools, sandbox, shapes, permissions, caching, sources, replay, replies, features, year)
+MODULES = (targets, footprint, tools, sandbox, shapes, permissions, caching, sources, replay, replies, features, year)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.BENCHMARKS}
 
 

@@ -8,7 +8,7 @@ import psutil
 
 from apx.daemon.preload import LEAD
 from benchmarks import peer
-from benchmarks.harness import Line, in_turns, memory_of, once_at, python, write_routines
+from benchmarks.harness import Line, in_turns, memory_of, once_at, python, untimed, write_routines
 from tests.support.apx import wait_for
 from tests.support.models import ModelServer
 from tests.support.telegram_bot import TelegramBot
@@ -48,6 +48,7 @@ def agents(site):
         yield Line("Slot to model request, warm", statistics.median(later), target=100)
 
 
+@untimed
 def idle(site):
     """The five minutes after the panel, a reply, a feed and an agent were used, with 1,000 routines and a long poll."""
     write_routines(project := site.project(), 1000)
@@ -64,9 +65,8 @@ def idle(site):
         bot.write("Thanks", reply_to=bot.wait_for_message("Hi"))
         bot.wait_for_message("You are welcome")
         with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True, trust_env=False) as browser:
-            yield Line("The panel's first page", _load(browser, serve.url))
-            for page in PAGES:
-                _load(browser, page)
+            for page in (serve.url, *PAGES):
+                browser.get(page, timeout=60).raise_for_status()
         process = psutil.Process(serve.pid)
         # The children's time is left out: it is counted when they exit, and was spent on the work above.
         before = sum(process.cpu_times()[:2])
@@ -77,12 +77,16 @@ def idle(site):
     yield Line("Idle CPU", used / IDLE_SECONDS * 100, "%", target=0.05)
 
 
-def _load(browser, page):
-    start = time.perf_counter()
-    browser.get(page, timeout=60).raise_for_status()
-    return (time.perf_counter() - start) * 1000
+def first_page(site):
+    """The panel's first page, which waits for its process to start."""
+    serve = site.serve()
+    with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        start = time.perf_counter()
+        browser.get(serve.url).raise_for_status()
+        yield Line("The panel's first page, after idling", (time.perf_counter() - start) * 1000)
 
 
+@untimed
 def threads(site):
     """The daemon with 200 projects, each with a script in a folder of its own."""
     for number in range(200):
@@ -96,4 +100,4 @@ def threads(site):
     yield Line("Memory, with 200 projects", memory_of(serve), "MiB")
 
 
-BENCHMARKS = (agents, idle, threads)
+BENCHMARKS = (agents, first_page, idle, threads)

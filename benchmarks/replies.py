@@ -4,11 +4,7 @@ import statistics
 import sys
 import time
 
-import psutil
-
-from benchmarks.harness import Line, memory_of, stamps
-from benchmarks.targets import IDLE_SECONDS
-from tests.support.apx import wait_for
+from benchmarks.harness import Line, stamps
 from tests.support.telegram_bot import TelegramBot
 
 TAPS = 8
@@ -42,17 +38,4 @@ def tap(site):
     yield Line("A tap reaches its command, worst", max(delays))
 
 
-def polling(site):
-    """Five idle minutes with a long poll open."""
-    with TelegramBot() as bot:
-        _, serve, _ = serve_with_buttons(site, bot)
-        wait_for(lambda: not bot.updates)
-        time.sleep(3)
-        before = sum(psutil.Process(serve.pid).cpu_times())
-        time.sleep(IDLE_SECONDS)
-        used = sum(psutil.Process(serve.pid).cpu_times()) - before
-        yield Line("Idle CPU while polling", used / IDLE_SECONDS * 100, "%", target=0.05)
-        yield Line("Idle memory while polling", memory_of(serve), "MiB")
-
-
-BENCHMARKS = [tap, polling]
+BENCHMARKS = [tap]

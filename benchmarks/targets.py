@@ -4,23 +4,16 @@ import shutil
 import statistics
 import time
 
-import psutil
-
 from apx.ledger import routines
 from benchmarks import peer
-from benchmarks.harness import Line, in_turns, memory_of, once_at, python, stamps, write_routines
-from tests.support.apx import wait_for
-from tests.support.models import ModelServer
+from benchmarks.harness import Line, in_turns, once_at, python, stamps, write_routines
 
 HASHING = """
-import hashlib, os, sys, git, pydantic.main, typer, yaml
+import hashlib, os, sys, pydantic.main, typer, yaml
 for entry in os.scandir(sys.argv[1]):
     with open(entry.path, "rb") as file:
         hashlib.sha256(file.read()).digest()
 """
-MODEL_IMPORTS = "import os, pydantic_ai.models.openai, pydantic_ai.providers.openai; os._exit(0)"
-# Long enough to take in one of the watcher's rescans.
-IDLE_SECONDS = 305
 
 
 def listing(site):
@@ -92,38 +85,6 @@ def lateness(site):
             yield Line("The same", ours, "ms", theirs, "APScheduler", 1)
 
 
-def agents(site):
-    """The size of a request, the time to make it, and the daemon at rest afterwards with 1,000 routines."""
-    write_routines(project := site.project(), 1000)
-    project.commit()
-    arrivals = []
-    with ModelServer(lambda request: arrivals.append(time.time()) or "Hi") as model:
-        site.configure(models={"default": model.config()})
-        site.ok("apply", project.folder)
-        serve = site.serve()
-
-        def delays(count):
-            arrivals.clear()
-            slots = [int(time.time()) + 3 + 4 * number for number in range(count)]
-            for number, slot in enumerate(slots):
-                project.routine(f"hi{number}", schedule=once_at(slot), prompt="Say hi")
-            time.sleep(slots[-1] + 3 - time.time())
-            wait_for(lambda: len(arrivals) == count)
-            wait_for(lambda: time.sleep(1) or not psutil.Process(serve.pid).children(), 120)
-            return [(arrival - slot) * 1000 for arrival, slot in zip(arrivals, slots, strict=True)]
-
-        cold, floor = in_turns(lambda: delays(1)[0], lambda: python(MODEL_IMPORTS), 3)
-        yield Line("Slot to model request, cold", cold, "ms", floor, "the imports", 1.3)
-        yield Line("Slot to model request, warm", statistics.median(delays(6)[1:]), target=100)
-    yield Line(
-        "Idle memory after agent runs", memory_of(serve), "MiB", peer.measure("memory", 1000), "APScheduler", 1.3
-    )
-    before = sum(psutil.Process(serve.pid).cpu_times())
-    time.sleep(IDLE_SECONDS)
-    used = sum(psutil.Process(serve.pid).cpu_times()) - before
-    yield Line("Idle CPU, 1,000 routines", used / IDLE_SECONDS * 100, "%", target=0.05)
-
-
 def add_runs(site, each):
     """Finished runs, an hour apart, for every routine."""
     with site.workspace() as workspace, workspace.ledger.transaction():
@@ -139,4 +100,4 @@ def add_runs(site, each):
         )
 
 
-BENCHMARKS = (listing, apply, saving, lateness, agents)
+BENCHMARKS = (listing, apply, saving, lateness)

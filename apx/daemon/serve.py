@@ -14,7 +14,7 @@ from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.preload import Preloader
 from apx.daemon.prune import prune_daily
 from apx.daemon.stop import StopSignals, let_runs_finish
-from apx.daemon.trim import HeapTrimmer
+from apx.daemon.trim import HeapTrimmer, use_one_heap
 from apx.errors import ApxError
 from apx.notices.outbox import Outbox
 from apx.panel.listener import listening
@@ -97,7 +97,7 @@ class Loop:
 async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `ready` is called with the panel's address."""
     signals = StopSignals()
-    trimmer = HeapTrimmer()
+    use_one_heap()
     with (
         _single_instance_lock(home),
         contextlib.closing(Workspace(home, _BUSY_TIMEOUT)) as workspace,
@@ -105,7 +105,7 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
         contextlib.closing(FolderObserver()) as observer,
     ):
         await workspace.in_thread(recover)
-        daemon = _Daemon(workspace, process, observer, trimmer)
+        daemon = _Daemon(workspace, process, observer)
         with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
@@ -114,9 +114,7 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
 
 
 class _Daemon:
-    def __init__(
-        self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver, trimmer: HeapTrimmer
-    ) -> None:
+    def __init__(self, workspace: Workspace, process: ProcessRegistration, observer: FolderObserver) -> None:
         self._workspace = workspace
         self._process = process
         self._watcher = Watcher(workspace, observer)
@@ -137,7 +135,7 @@ class _Daemon:
             ConfigReloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(prune_daily, workspace),
-            trimmer.step,
+            HeapTrimmer().step,
         )
         self._loops: list[Loop] = []
 

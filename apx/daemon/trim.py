@@ -1,4 +1,4 @@
-"""Giving freed memory back to the system."""
+"""Giving freed memory back. glibc keeps it, which is megabytes after a scan. Other C libraries lack these calls."""
 
 import ctypes
 import time
@@ -6,21 +6,21 @@ import time
 from apx.system.clock import MINUTE
 
 _M_ARENA_MAX = -8
+_LIBC = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_LIBC, "gnu_get_libc_version")
+
+
+def use_one_heap() -> None:
+    """Keep later threads from getting a heap each, whose end cannot be trimmed. Under the GIL, they gain nothing."""
+    if _IS_GLIBC:
+        _LIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 class HeapTrimmer:
-    """glibc keeps what its threads have freed, which is megabytes after a scan or a page. Other systems do not."""
-
     def __init__(self) -> None:
-        """Make it before any thread starts."""
-        libc = ctypes.CDLL(None)
-        self._malloc_trim = getattr(libc, "malloc_trim", None)
-        if self._malloc_trim:
-            # Threads would each get a heap, whose end cannot be trimmed. Under the GIL, they gain nothing from that.
-            libc.mallopt(_M_ARENA_MAX, 1)
         self._last_trim = time.monotonic()
 
     async def step(self) -> None:
-        if self._malloc_trim and time.monotonic() - self._last_trim >= MINUTE:
+        if _IS_GLIBC and time.monotonic() - self._last_trim >= MINUTE:
             self._last_trim = time.monotonic()
-            self._malloc_trim(0)
+            _LIBC.malloc_trim(0)
