@@ -178,11 +178,5 @@ def memory_of(process):
     return sum(each.memory_info().rss for each in (parent, *parent.children(recursive=True))) / 2**20
 
 
-def idle_memory_of(serve):
-    """Once the worker has left."""
-    wait_for(lambda: time.sleep(1) or not psutil.Process(serve.pid).children(), 120)
-    return memory_of(serve)
-
-
 def _figure(number):
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"

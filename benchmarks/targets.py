@@ -94,7 +94,7 @@ def add_runs(site, each):
                 iif(hours % 3, 'ran', 'skipped'), 500, 'Nothing new.' FROM ago CROSS JOIN routines"""
         workspace.ledger.execute(sql, each, int(time.time()))
         workspace.ledger.execute(
-            """INSERT OR REPLACE INTO usage
+            """INSERT OR REPLACE INTO usage (day, routine_key, runs, skips, tokens, cost)
             SELECT date(started, 'unixepoch'), routine_key, count(*), 0, sum(tokens), NULL
             FROM runs GROUP BY 1, 2"""
         )
