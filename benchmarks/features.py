@@ -94,7 +94,8 @@ def answers(site, count):
         site.configure(channels={"phone": bot.config()}, models={"default": model.config()}, budget="off")
         with Browser(site.serve()) as browser:
             bot.write("/run low-stock")
-            message, notice = bot.wait_for_message("Order flour?"), count + 1
+            message = bot.wait_for_message("Order flour?")
+            notice = next(each["id"] for each in site.json("inbox") if each["text"] == "Order flour?")
             page = f"/inbox/{notice}"
             yield "`inbox press`", until_command(lambda: site.command("inbox", "press", notice, "Terminal"))
             yield "A press in the panel", until_command(lambda: browser.act(f"{page}/press", label="Panel"))

@@ -73,7 +73,7 @@ def _length(cell: Cell) -> int:
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
-    redact = Redactor(Secrets(Home.locate().secrets_folder).readable_values())
+    redact = Redactor(Secrets(Home.as_named().secrets_folder).readable_values())
     if redact.values:
         lines = ([_redacted(piece, redact) for piece in line] for line in lines)
     if _supports_colour(stream):

@@ -3,6 +3,7 @@
 Listings import this module, so it must not load pydantic.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 DEFAULT_ACTION = "agent"
@@ -88,7 +89,8 @@ def actions_accepting(key: str) -> list[str]:
     return [name for name, traits in ACTIONS.items() if key in traits.keys] or list(ACTIONS)
 
 
-def forbidden_keys(action: str) -> set[str]:
+@cache
+def forbidden_keys(action: str) -> frozenset[str]:
     """Return the keys that belong to other actions only."""
     claimed = {key for traits in ACTIONS.values() for key in traits.keys}
-    return claimed - set(ACTIONS[action].keys)
+    return frozenset(claimed).difference(ACTIONS[action].keys)

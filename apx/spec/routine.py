@@ -45,6 +45,7 @@ from apx.system.secrets import REFERENCE
 from apx.system.text import PLACEHOLDER
 
 Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
+_SOURCE_OPTIONS = {key for traits in SOURCES.values() for key in traits.keys}
 
 
 def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -323,7 +324,7 @@ def _source_problems(document: Document, data: dict[str, Any]) -> Iterator[Probl
     inputs = [key for key in data if key == "pre" or key in SOURCES]
     for key in inputs[1:]:
         yield document.problem((key,), f"`{key}` does not go with `{inputs[0]}`: a routine reads one or the other.")
-    for key in data:
+    for key in sorted(data.keys() & _SOURCE_OPTIONS):
         owners = [name for name, traits in SOURCES.items() if key in traits.keys]
-        if owners and data.keys().isdisjoint(owners):
+        if data.keys().isdisjoint(owners):
             yield document.problem((key,), f"`{key}` needs `{'` or `'.join(owners)}`.")

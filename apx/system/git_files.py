@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from apx.system.files import read_at_most
+
+_MAX_LINE_BYTES = 64 * 1024
 OPERATION_FILES = {
     "index.lock": "an operation",
     "HEAD.lock": "an operation",
@@ -86,7 +89,6 @@ def _find_git_dir(folder: str) -> str | None:
 
 def _read_line(path: str) -> str:
     try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.readline().rstrip(b"\r\n"))
+        return os.fsdecode(read_at_most(path, _MAX_LINE_BYTES).partition(b"\n")[0].rstrip(b"\r"))
     except OSError:
         return ""

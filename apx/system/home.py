@@ -17,7 +17,12 @@ class Home:
     @classmethod
     def locate(cls) -> Self:
         """Return the home that the environment names, whether or not it exists."""
-        return cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser().resolve())
+        return cls(cls.as_named().root.resolve())
+
+    @classmethod
+    def as_named(cls) -> Self:
+        """Return that home with its links unresolved, which is quicker, and enough for reading a file in it."""
+        return cls(Path(os.environ.get("APX_HOME") or "~/.apx").expanduser())
 
     @classmethod
     def open(cls) -> Self:

@@ -10,7 +10,6 @@ from apx.reconcile.plan import Change, ResourceKind
 from apx.reconcile.render.lines import changed_lines
 from apx.schedule.rules import format_rules
 from apx.spec.interpolation import is_literal_credential
-from apx.spec.servers import Server
 from apx.spec.sources import SOURCES
 from apx.system.secrets import REDACTED
 from apx.system.text import escape_controls
@@ -79,6 +78,8 @@ def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
 def _sandbox_notes(change: Change) -> list[str]:
     if change.kind is not ResourceKind.SERVER or not change.after:
         return []
+    from apx.spec.servers import Server
+
     return _visible_lines(Server.model_validate_json(change.after).sandbox_notes)
 
 
