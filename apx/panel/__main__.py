@@ -49,7 +49,8 @@ def main() -> int:
     daemon = _Daemon(connection)
     home, host, idle_timeout = daemon.receive()
     logger = logging.getLogger("apx")
-    logger.addHandler(QueueHandler(daemon))
+    # The handler only ever calls `put_nowait`.
+    logger.addHandler(QueueHandler(daemon))  # type: ignore[arg-type]
     logger.setLevel(logging.INFO)
     site = PanelState(home, host, partial(daemon.ask, "config"), partial(daemon.ask, "health"), closing)
     visits = server.serve(site, listener, idle_timeout)

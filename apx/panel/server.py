@@ -24,7 +24,7 @@ def serve(site: PanelState, listener: socket.socket, idle_timeout: float | None 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
             """Sleep until the panel closes. uvicorn's own main loop wakes ten times a second."""
-            endings = [asyncio.create_task(in_thread(site.closing.wait))]
+            endings: list[asyncio.Task[object]] = [asyncio.create_task(in_thread(site.closing.wait))]
             if idle_timeout is not None:
                 endings.append(asyncio.create_task(self._stop_when_idle(idle_timeout)))
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
