@@ -47,7 +47,7 @@ def restore_backup(home: Home, file: Path) -> RestoreResult:
         staging.root.mkdir(mode=0o700)
         cleanup.callback(shutil.rmtree, staging.root)
         manifest = archive.extract(file, staging.root)
-        _prepare(staging, file, manifest.made)
+        _prepare(staging, file, manifest.made, restored.unsent_notices(home.ledger_file, manifest.made))
         _require_stopped(home)
         return RestoreResult(manifest.made, _swap_in(staging, home))
 
@@ -73,7 +73,7 @@ def _miss_due_slots(workspace: Workspace, now: float) -> None:
             move_past(workspace, routine, missed[-1], now)
 
 
-def _prepare(staging: Home, file: Path, made: float) -> None:
+def _prepare(staging: Home, file: Path, made: float, unsent: list[restored.UnsentNotice]) -> None:
     if not staging.ledger_file.is_file() or not staging.ledger_file.stat().st_size:
         raise ApxError(f"{file} is damaged: it has no ledger.")
     staging.state.chmod(0o700)
@@ -88,6 +88,18 @@ def _prepare(staging: Home, file: Path, made: float) -> None:
         with workspace.ledger.transaction():
             repeat_nothing(workspace, time.time())
             _withdraw_later_alerts(workspace, made, time.time())
+            _carry_over(workspace, unsent, time.time())
+
+
+def _carry_over(workspace: Workspace, unsent: list[restored.UnsentNotice], now: float) -> None:
+    """Record the notices that were waiting in the replaced ledger, since no run will make them again."""
+    keys = {(routine.project, routine.id): routine.key for routine in routines.list_all(workspace.ledger)}
+    for notice in unsent:
+        routine_key = keys.get((notice.project or "", notice.routine_id or ""))
+        draft = inbox.NewNotice(
+            notice.text, inbox.Kind(notice.kind), routine_key, channel=notice.channel, markdown=bool(notice.markdown)
+        )
+        inbox.record(workspace, draft, now)
 
 
 def _withdraw_later_alerts(workspace: Workspace, made: float, now: float) -> None:

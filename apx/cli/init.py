@@ -30,8 +30,8 @@ def init(
             echo(f"Wrote and applied {file}")
         if not written:
             echo("Home has the secretary's routines already.")
-        if not workspace.config.models:
-            echo("Opening and closing the day need a model, and will fail without one. Add one with `apx setup`.")
+        elif not workspace.config.models:
+            echo(scaffold.OFF_WITHOUT_MODEL)
         warn_if_not_served(workspace)
         return
     path = scaffold.write_example(folder or Path())

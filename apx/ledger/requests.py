@@ -63,5 +63,15 @@ def take(ledger: Ledger, request_id: int) -> bytes | None:
     return body
 
 
+def drop(ledger: Ledger, request_id: int) -> None:
+    """Give up a request that has not run. Its delivery can then be sent again under the same id."""
+    ledger.execute("UPDATE requests SET waiting = 0, body = NULL, delivery = NULL WHERE id = ?", request_id)
+
+
+def has_waiting(ledger: Ledger, routine_key: int, origin: Origin) -> bool:
+    sql = "SELECT 1 FROM requests INDEXED BY waiting_requests WHERE routine_key = ? AND waiting AND origin = ?"
+    return bool(ledger.value(sql, routine_key, origin))
+
+
 def prune(ledger: Ledger, now: float) -> None:
     ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _DELIVERY_ID_RETENTION)

@@ -1,6 +1,33 @@
 """Closing what was under way or waiting in a ledger that has just been restored from a backup."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
 from apx.ledger import Ledger
+
+
+class UnsentNotice(NamedTuple):
+    text: str
+    kind: str
+    channel: str | None
+    markdown: int
+    project: str | None
+    routine_id: str | None
+
+
+def unsent_notices(replaced_ledger: Path, since: float) -> list[UnsentNotice]:
+    """Read the later notices, other than alerts, that still wait in a ledger. It may be missing, damaged or older."""
+    sql = """SELECT n.text, n.kind, n.channel, n.markdown, p.name, r.id FROM notices n
+        LEFT JOIN routines r ON r.key = n.routine_key LEFT JOIN projects p ON p.key = r.project_key
+        WHERE n.made > ? AND n.kind != 'alert' AND n.told_by IS NULL
+        AND n.state IN ('held', 'parked', 'pending', 'failed') ORDER BY n.id"""
+    try:
+        with closing(sqlite3.connect(f"{replaced_ledger.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            return list(map(UnsentNotice._make, database.execute(sql, (since,))))
+    except sqlite3.Error:
+        return []
 
 
 def end_runs(ledger: Ledger, now: float) -> None:

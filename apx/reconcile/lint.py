@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -20,13 +20,14 @@ from apx.schedule.words import ordinal
 from apx.spec.actions import ACTIONS
 from apx.spec.routine import Routine
 from apx.spec.sources import fixed_folder
-from apx.system.clock import WEEK
+from apx.system.clock import DAY, WEEK
 from apx.system.clone_paths import where_runs_happen
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
 from apx.timetable.slots import next_slot, runs_here
 from apx.workspace import Workspace
 
+_MAX_RARE_SLOTS = 24
 _OWN_SCRIPT = re.compile(r"\./[\w./-]+(?!\S)")
 
 
@@ -85,6 +86,8 @@ class RoutineLinter:
             yield f"No slot is left by `{spec.rules}`, so it will not run."
         if "monthly" in spec.schedule:
             yield from _short_month_warnings(spec.schedule)
+        if spec.except_ and spec.enabled and all(map(has_fixed_time, parts_of(kind))):
+            yield from self._left_out_warnings(spec)
         if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
         if not all(map(has_fixed_time, parts_of(kind))):
@@ -97,6 +100,22 @@ class RoutineLinter:
         if end:
             due, arrives = (f"{datetime.fromtimestamp(moment, zone):%H:%M}" for moment in (slot, end))
             yield f"{due} is in quiet hours, so it will arrive at {arrives}. Set `anchor: true` to get it on time."
+
+    def _left_out_warnings(self, spec: Routine) -> Iterator[str]:
+        """Name the coming year's slots that `except` takes from a routine that runs about monthly, or less often."""
+        zone = self._config.zone_for(spec.timezone)
+        slots = Slots(schedule.parse(spec.schedule), zone, int(self._now))
+        days: list[date] = []
+        slot = slots.after(self._now)
+        while slot and slot < self._now + 365 * DAY:
+            if len(days) == _MAX_RARE_SLOTS:
+                return
+            days.append(datetime.fromtimestamp(slot, zone).date())
+            slot = slots.after(slot)
+        rules = parse_rules(spec.rules)._replace(until=None)
+        left_out = [str(day) for day in days if not rules.allows_day(day)]
+        if left_out:
+            yield f"`except` leaves out {', '.join(left_out)}, and no other day makes up for that."
 
     def _team_warnings(self, spec: Routine) -> Iterator[str]:
         if ACTIONS[spec.action].gathers_parked and self.first_slot(spec):

@@ -12,6 +12,12 @@ from apx.workspace import Workspace
 _SECRETARY_FOLDER = Path(__file__).with_name("secretary")
 SECRETARY_ROUTINES = ("open-the-day", "close-the-day", "watch", "team-updates")
 
+_NEED_A_MODEL = ("open-the-day.yaml", "close-the-day.yaml")
+OFF_WITHOUT_MODEL = (
+    "Opening and closing the day are off until there is a model. Add one with `apx setup`, and then run "
+    "`apx routines on open-the-day` and `apx routines on close-the-day`."
+)
+
 _EXAMPLE = """\
 # A routine is one file, and its id is the file's name. Try this one with:
 #   apx apply && apx routines run hello
@@ -33,11 +39,14 @@ def write_example(folder: Path) -> Path | None:
 
 
 def add_secretary(workspace: Workspace) -> list[Path]:
-    """Write and apply the secretary's routines that Home lacks."""
+    """Write and apply the secretary's routines that Home lacks. Those that would fail for want of a model are off."""
     home = workspace.project(HOME_PROJECT)
     present = routine_files(home.folder)
     missing = [f"{routine_id}.yaml" for routine_id in SECRETARY_ROUTINES if routine_id not in present]
     for name in missing:
-        file = edit_routines.RoutineFile(f"{ROUTINES}/{name}", (_SECRETARY_FOLDER / name).read_bytes())
+        content = (_SECRETARY_FOLDER / name).read_bytes()
+        if name in _NEED_A_MODEL and not workspace.config.models:
+            content += b"enabled: false\n"
+        file = edit_routines.RoutineFile(f"{ROUTINES}/{name}", content)
         edit_routines.add_file(workspace, home, file, via=Via.COMMAND)
     return [home.folder / ROUTINES / name for name in missing]

@@ -12,6 +12,7 @@ from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
 from apx.ledger.runs import ANSWER_ORIGINS, Origin
+from apx.notices import inbox
 from apx.runs.context import RunClaim
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
@@ -117,10 +118,23 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     is_unattended = origin in (Origin.WEBHOOK, Origin.AFTER, Origin.FILE)
     if (routine.removed and not is_answer) or (is_unattended and is_off_or_paused):
         runs.record_missed(ledger, routine.key, [None], origin, now)
-        requests.take(ledger, request.id)
+        requests.drop(ledger, request.id)
+        if origin is Origin.WEBHOOK and not requests.has_waiting(ledger, routine.key, origin):
+            _alert_to_missed_deliveries(workspace, routine, now)
         return None
     run_id = runs.claim(ledger, routine.key, None, origin, owner, project.revision, now)
     assert run_id
     if is_answer:
         answers.record_run(ledger, request.id, run_id)
     return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id))
+
+
+def _alert_to_missed_deliveries(workspace: Workspace, routine: AppliedRoutine, now: float) -> None:
+    """Tell the owner, since the senders were told that their deliveries were accepted."""
+    text = (
+        f"{routine.address} was paused, turned off or removed while webhook deliveries were waiting, so they did not "
+        "run. To have them handled, send them again once it is on."
+    )
+    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT, routine.key), now)
+    # The outbox must hear of it, although a claim's writes wake nothing.
+    workspace.wake_daemon()

@@ -174,8 +174,8 @@ def _add_secretary(workspace: Workspace, prompter: Prompter) -> None:
         )
     else:
         prompter.tell("Home has the secretary's routines already.")
-    if not workspace.config.models:
-        prompter.warn("Opening and closing the day will fail until there is a model. Add one with `apx setup`.")
+    if written and not workspace.config.models:
+        prompter.warn(scaffold.OFF_WITHOUT_MODEL)
 
 
 def _offer_service(workspace: Workspace, prompter: Prompter) -> None:

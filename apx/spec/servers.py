@@ -115,8 +115,8 @@ class Server(BaseModel):
 
     @property
     def seconds(self) -> float | None:
-        """Return `timeout` in seconds. Some clients give it in milliseconds."""
-        if self.timeout and self.timeout > HOUR:
+        """Return `timeout` in seconds. Some clients give it in milliseconds, which come in round numbers."""
+        if self.timeout and self.timeout > HOUR and self.timeout % 500 == 0:
             return self.timeout / 1000
         return self.timeout
 

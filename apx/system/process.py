@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -26,6 +27,9 @@ _TERM_GRACE = 2.0
 # How long a command's children may keep its output open after it has exited.
 _DRAIN_TIMEOUT = 0.5
 _MIN_OPEN_FILES = 1024
+# A command that has killed its own job need not wait for it to go.
+_KILLS = re.compile(r"\bp?kill\b")
+_JOB_ENDED = b"\napx ended a job left in the background. Add `wait`, or detach it: `nohup JOB >log 2>&1 &`.\n"
 
 
 class Rule(Enum):
@@ -63,12 +67,13 @@ async def run_command(
     """Run a command in a new process group, and collect its stdout and stderr in `output`.
 
     The group is ended on timeout, on cancel, and when the command exits leaving a child attached to its output.
-
-    A child that was detached properly (`nohup server >log 2>&1 &`) lives on.
+    That last is a failure. A child that was detached properly (`nohup server >log 2>&1 &`) lives on.
     """
     bash = find_bash()
     stdout, stderr = map(_Pipe, output)
     listener = None
+    must_finish_jobs = rule is not Rule.LAST_EXIT_CODE and not _KILLS.search(command)
+    has_ended_job = False
     try:
         if rule is not Rule.LAST_EXIT_CODE:
             script = add_checks(command)
@@ -87,6 +92,8 @@ async def run_command(
         finally:
             if not (exited.done() and stdout.drained.done() and stderr.drained.done()):
                 await _terminate_group(process.pid, [exited, stdout.drained, stderr.drained])
+                # Output that is still open is held by a daemon outside the group, which lives on.
+                has_ended_job = stdout.drained.done() and stderr.drained.done()
     finally:
         stdout.close()
         stderr.close()
@@ -99,6 +106,9 @@ async def run_command(
     code = exited.result()
     if code < 0:
         code = 128 - code
+    if code == 0 and has_ended_job and must_finish_jobs:
+        code = 128 + signal.SIGTERM
+        stderr.output.add(_JOB_ENDED)
     return CommandResult(code, stdout.output, stderr.output)
 
 

@@ -81,6 +81,7 @@ def test_the_secretary_is_four_ordinary_routines_in_home(apx):
     apx.ok("init", "--secretary")
 
     assert sorted(routine["action"] for routine in apx.json("routines")) == ["agent", "agent", "team", "watch"]
+    assert sorted(routine["action"] for routine in apx.json("routines") if routine["enabled"]) == ["team", "watch"]
     assert apx.json("diff")["changes"] == []
 
 

@@ -155,3 +155,18 @@ def test_deliveries_outlive_a_restart_and_run_in_order_with_their_bodies(deliver
 
     wait_for(lambda: len(apx.notices()) == 3)
     assert apx.notices() == ["Got first", "Got second", f"{len(body)} bytes"]
+
+
+def test_deliveries_that_a_pause_overtakes_alert_once_and_can_be_sent_again(deliver, apx):
+    first, second = (BEARER | {"X-GitHub-Delivery": name} for name in "ab")
+    assert (deliver(b"one", first), deliver(b"two", second)) == (202, 202)
+    apx.ok("pause", "deploy")
+    apx.ok("serve", "--once")
+    apx.ok("resume", "deploy")
+
+    assert deliver(b"one", first) == 202
+    apx.ok("serve", "--once")
+
+    alert, notice = apx.notices()
+    assert ("did not run" in alert, notice) == (True, "Got one")
+    assert apx.outcomes("deploy") == ["missed", "missed", "notified"]

@@ -129,9 +129,9 @@ def test_a_failed_post_fails_the_run_and_the_notice_stands(run, apx):
     assert apx.notices() == ["Got x"]
 
 
-def test_a_child_that_keeps_the_pipe_open_does_not_hang_the_run(run):
-    entry = run(pre="sleep 300 & echo $!")
-    wait_for(lambda: not is_running(entry["output"].split()[1]))
+def test_a_child_that_keeps_the_pipe_open_does_not_hang_the_run(run, project):
+    run(pre="sleep 300 & echo $! > pid")
+    wait_for(lambda: not is_running((project.folder / "pid").read_text()))
 
 
 def test_a_child_that_was_detached_properly_lives_on(run, project):

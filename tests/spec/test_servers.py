@@ -55,7 +55,7 @@ def test_a_file_from_vs_code_loads_with_its_comments_and_inputs():
     assert list(load_servers(text.encode(), "mcps.json")) == ["crm"]
 
 
-@pytest.mark.parametrize(("timeout", "seconds"), [(30, 30), (3600, 3600), (5000, 5), (60_000, 60)])
+@pytest.mark.parametrize(("timeout", "seconds"), [(30, 30), (3600, 3600), (7200, 7200), (5000, 5), (60_000, 60)])
 def test_a_timeout_may_be_in_seconds_or_milliseconds(timeout, seconds):
     assert load({"command": "crm", "timeout": timeout}).seconds == seconds
 

@@ -9,12 +9,14 @@ import signal
 import stat
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from apx.errors import ApxError
+from apx.ledger import handled
 from apx.runs.context import RunContext
+from apx.runs.results import PreResult
 from apx.runs.sources import Item, ItemList, Reading, item_key
 from apx.spec.actions import ACTIONS
 from apx.spec.sources import fixed_folder
@@ -23,6 +25,7 @@ from apx.system.threads import in_thread
 from apx.trust.checkout import require_trusted
 
 SCOPE = "files"
+_REWRITTEN_SCOPE = "rewritten files"
 SETTLE_SECONDS = 1.0
 MAX_FILES = 50_000
 _MAX_STALL_SECONDS = 60.0
@@ -46,7 +49,8 @@ async def read(run: RunContext) -> Reading:
     if wait > 0:
         await asyncio.sleep(wait)
         found = await in_thread(lambda: scan(folder, patterns))
-    paths = await in_thread(lambda: settled(folder, found, earlier))
+    known = set(handled.items(run.workspace.ledger, run.routine.key, SCOPE))
+    paths = await in_thread(lambda: settled(folder, found, earlier, known))
     unsafe = [path for path in paths if not is_one_line(path)]
     problem = None
     if unsafe:
@@ -54,6 +58,30 @@ async def read(run: RunContext) -> Reading:
     items = [Item(found[path].key, _as_argument(path)) for path in paths if is_one_line(path)]
     max_items = _MAX_FILES_FOR_AGENT if ACTIONS[run.spec.action].uses_model else None
     return Reading([ItemList(SCOPE, items)], max_items=max_items, problem=problem)
+
+
+async def record_rewrites(run: RunContext, pre: PreResult) -> None:
+    """Mark as handled a file that has changed during two runs in a row, which is the routine's own doing.
+
+    After one run it is still new, since someone else may have replaced it meanwhile.
+    """
+    ledger, routine_key = run.workspace.ledger, run.routine.key
+    rewritten = set(handled.items(ledger, routine_key, _REWRITTEN_SCOPE))
+    added, forgotten = [], []
+    for (_, key), path in zip(pre.new_items, pre.output.split("\n"), strict=False):
+        if key in rewritten:
+            forgotten.append((_REWRITTEN_SCOPE, key))
+        with contextlib.suppress(OSError):
+            key_now = _key(os.path.normpath(path), os.stat(run.project.folder / path))
+            if key_now != key:
+                added.append((SCOPE if key in rewritten else _REWRITTEN_SCOPE, key_now))
+
+    def record() -> None:
+        handled.add_items(ledger, routine_key, added, time.time())
+        handled.forget_items(ledger, routine_key, forgotten)
+
+    if added or forgotten:
+        await run.record(record)
 
 
 def scan(folder: Path, patterns: Iterable[str]) -> dict[str, File]:
@@ -70,21 +98,32 @@ def scan(folder: Path, patterns: Iterable[str]) -> dict[str, File]:
                 status = os.stat(os.path.join(folder, path))
                 if stat.S_ISREG(status.st_mode) and not _is_temporary(path):
                     path = os.path.normpath(path)
-                    found[path] = File(item_key(f"{path}\0{status.st_size}\0{status.st_mtime_ns}"), status.st_ctime)
+                    found[path] = File(_key(path, status), status.st_ctime)
             if len(found) > MAX_FILES:
                 raise ApxError(f"`{pattern}` matches too many files: the limit is {MAX_FILES:,}.")
     return found
 
 
-def settled(folder: Path, found: Mapping[str, File], earlier: Mapping[str, File]) -> list[str]:
-    """List, oldest first, the files that are as they were earlier, and that nothing is still writing."""
+def settled(
+    folder: Path, found: Mapping[str, File], earlier: Mapping[str, File], known: Container[str] = ()
+) -> list[str]:
+    """List, oldest first, the files that are as they were earlier, and that nothing is still writing.
+
+    One whose key is `known` was whole when it was handled. Left out, it would seem to have gone, and then be new again.
+    """
     unchanged = [path for path, file in found.items() if path in earlier and earlier[path].key == file.key]
-    complete = [path for path in unchanged if not _is_being_written(os.path.join(folder, path))]
+    complete = [
+        path for path in unchanged if found[path].key in known or not _is_being_written(os.path.join(folder, path))
+    ]
     return sorted(complete, key=lambda path: (found[path].changed, path))
 
 
 def is_one_line(path: str) -> bool:
     return as_line(path) == path
+
+
+def _key(path: str, status: os.stat_result) -> str:
+    return item_key(f"{path}\0{status.st_size}\0{status.st_mtime_ns}")
 
 
 def _in_any_case(pattern: str) -> str:
@@ -112,8 +151,8 @@ def _is_being_written(path: str) -> bool:
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except BlockingIOError:
-        # A network share refuses every lease in the same way, so a file that has long been still counts as whole.
+    except (BlockingIOError, PermissionError):
+        # There is no lease on a network share or another user's file, so one that has long been still counts as whole.
         with contextlib.suppress(OSError):
             return time.time() - os.stat(path).st_ctime < _MAX_STALL_SECONDS
     except OSError:

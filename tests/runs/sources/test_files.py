@@ -1,4 +1,5 @@
 import asyncio
+import fcntl
 import os
 import sys
 
@@ -97,6 +98,36 @@ def test_a_routine_that_rewrites_its_own_file_does_not_spin(apx, project, watch,
         apx.ok("serve", "--once")
 
     assert asked == [1, 0]
+
+
+def test_a_file_that_each_run_rewrites_is_let_be_after_the_second_until_it_is_replaced(project, watch):
+    project.file("inbox/a", "x")
+    run = watch(files="inbox/*", action="shell", command="echo more >> inbox/a")
+    outcomes = [run()["outcome"] for _ in range(3)]
+    project.file("inbox/a", "another")
+
+    assert [*outcomes, run()["outcome"]] == ["ran", "ran", "skipped", "ran"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has leases.")
+def test_another_users_file_waits_until_it_has_long_been_still(project, watch, monkeypatch):
+    control = fcntl.fcntl
+
+    def as_another_user(file, command, *arguments):
+        if command == fcntl.F_SETLEASE:
+            raise PermissionError
+        return control(file, command, *arguments)
+
+    monkeypatch.setattr(fcntl, "fcntl", as_another_user)
+    project.file("inbox/scan.pdf", "half")
+    run = watch(files="inbox/*")
+    assert run()["outcome"] == "skipped"
+    monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", 0)
+    assert run()["output"] == "inbox/scan.pdf"
+
+    for seconds in (60, 0):
+        monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", seconds)
+        assert run()["outcome"] == "skipped"
 
 
 def test_files_wait_through_a_pause(apx, project, watch):
