@@ -1,5 +1,6 @@
 """Fixtures for every test: a scratch `APX_HOME`, a project, and the command, in this process or in a real one."""
 
+import gc
 import os
 import subprocess
 from datetime import UTC, datetime
@@ -11,12 +12,20 @@ from hypothesis import HealthCheck, settings
 from apx.workspace import Workspace
 from tests.support.apx import Apx, Clock, ProjectFolder
 from tests.support.channels import TelegramServer
+from tests.support.ledgers import TemplateUpgrade
 from tests.support.models import ModelServer
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=60, **_PATIENT)
 settings.register_profile("long", max_examples=2000, **_PATIENT)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+# As in the real command. The default would spend a good part of the suite's time on scanning the imported modules.
+gc.set_threshold(100_000)
+
+# These test how a ledger is made, so each of their ledgers goes through the migrations.
+_MIGRATING_FOLDERS = {"ledger", "upgrade", "faults"}
+_template_upgrade = TemplateUpgrade()
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +41,12 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("APX_DEBUG", "1")
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _ledger_template(request, monkeypatch):
+    if request.path.parent.name not in _MIGRATING_FOLDERS:
+        monkeypatch.setattr("apx.ledger.migrations.upgrade", _template_upgrade)
 
 
 @pytest.fixture
@@ -68,6 +83,10 @@ def workspace():
     workspace = Workspace.open()
     yield workspace
     workspace.close()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_addoption(parser):
