@@ -3,17 +3,19 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
 from apx.errors import InvalidFileError, Problem
-from apx.ledger import conditions, deliveries, holds, notices, projects, routines, runs
+from apx.ledger import buttons, conditions, deliveries, holds, notices, projects, routines, runs
 from apx.ledger.conditions import Condition, ConditionKind
-from apx.ledger.holds import Hold
+from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
 from apx.ledger.runs import RunRecord
+from apx.notices.buttons import why_lapsed
 from apx.spec.config_summary import ConfigSummary, load_summary
+from apx.system.clock import format_time
 from apx.system.text import pluralize
 from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
@@ -21,6 +23,7 @@ from apx.workspace import Workspace
 
 class RunProblem(StrEnum):
     FAILING = "failing"
+    PROPOSAL = "proposal"
 
 
 NeedKind = RunProblem | ConditionKind
@@ -35,6 +38,15 @@ _READ_FROM_SOURCE = (
     ConditionKind.CHANNEL,
 )
 
+WAITING_KINDS = (ConditionKind.FETCH, ConditionKind.FOREIGN, ConditionKind.SCRIPT)
+_HEADINGS: dict[NeedKind, str] = {
+    RunProblem.FAILING: "Failing",
+    ConditionKind.HELD: "Held",
+    ConditionKind.INVALID: "Invalid",
+    ConditionKind.CONFIG: "Invalid",
+    **dict.fromkeys(WAITING_KINDS, "Waiting"),
+}
+
 
 class Need(NamedTuple):
     """One thing that needs the owner. It concerns the whole machine if it names no project."""
@@ -44,12 +56,18 @@ class Need(NamedTuple):
     project: str | None = None
     routine: str | None = None
 
+    @property
+    def heading(self) -> str:
+        return _HEADINGS.get(self.kind, "Needs you")
+
 
 @dataclass(frozen=True)
 class Status:
     serving: bool
     projects: list[Project]
     paused: list[Project]
+    paused_routines: list[str]
+    """The addresses of those with a pause of their own."""
     routine_counts: dict[int, int]
     """By project key."""
     next_slot: float | None
@@ -64,6 +82,10 @@ class Status:
     config_error: str | None
     needs_you: list[Need]
 
+    @property
+    def paused_names(self) -> list[str]:
+        return [project.name for project in self.paused] + self.paused_routines
+
 
 def gather_status(workspace: Workspace) -> Status:
     ledger = workspace.ledger
@@ -74,6 +96,7 @@ def gather_status(workspace: Workspace) -> Status:
         serving=workspace.is_served,
         projects=all_projects,
         paused=[project for project in all_projects if project.is_paused(now)],
+        paused_routines=[routine.address for routine in routines.paused(ledger, now)],
         routine_counts=routines.counts(ledger),
         next_slot=routines.first_slot_after(ledger, 0),
         running=runs.running(ledger),
@@ -85,6 +108,7 @@ def gather_status(workspace: Workspace) -> Status:
         needs_you=[],
     )
     status.needs_you.extend(_needs_of_projects(workspace, status))
+    status.needs_you.extend(_needs_of_proposals(workspace, now))
     if config_error:
         # The daemon's wording adds that it goes on with the last good config.
         recorded = conditions.text_of(ledger, ConditionKind.CONFIG) if status.serving else None
@@ -93,6 +117,12 @@ def gather_status(workspace: Workspace) -> Status:
     current = [each for each in conditions.active(ledger) if _is_current(each, config, now)]
     status.needs_you.extend(_needs_of_conditions(workspace, current, all_projects))
     return status
+
+
+def describe_next_slot(slot: float, zone: tzinfo) -> str:
+    if slot > time.time():
+        return f"next slot is {format_time(slot, zone)}"
+    return f"next slot has been due since {format_time(slot, zone)}"
 
 
 def _read_config(workspace: Workspace) -> tuple[ConfigSummary | None, str | None]:
@@ -111,9 +141,19 @@ def _needs_of_projects(workspace: Workspace, status: Status) -> Iterator[Need]:
         if refusal:
             yield Need(ConditionKind.FOREIGN, refusal, project.name)
         for hold in status.holds[project.name]:
+            if refusal and hold.kind is HoldKind.GIT:
+                continue
             yield Need(ConditionKind.HELD, f"{project.name}, because {hold.reason}", project.name)
         for problem in status.problems[project.name]:
             yield Need(ConditionKind.INVALID, f"{project.name}/{problem}", project.name)
+
+
+def _needs_of_proposals(workspace: Workspace, now: float) -> Iterator[Need]:
+    for button in buttons.open_proposals(workspace.ledger, now):
+        routine = routines.by_key(workspace.ledger, button.routine_key)
+        if button.call and not why_lapsed(workspace, button, routine, now):
+            text = f"{routine.address} waits for your approval of {button.call.name}, in notice {button.notice_id}."
+            yield Need(RunProblem.PROPOSAL, text, routine.project, routine.id)
 
 
 def _needs_of_channels(workspace: Workspace, status: Status, config: ConfigSummary | None) -> Iterator[Need]:

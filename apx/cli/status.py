@@ -6,20 +6,12 @@ from apx.cli.common import Json, new_app, open_and_recover
 from apx.cli.output import Piece, Styled, echo_json, echo_lines
 from apx.ledger import passes
 from apx.ledger.conditions import ConditionKind
-from apx.status import NeedKind, RunProblem, Status, gather_status
+from apx.status import WAITING_KINDS, RunProblem, Status, describe_next_slot, gather_status
 from apx.system.clock import format_time, iso
 from apx.system.text import pluralize
 from apx.workspace import Workspace
 
-_WAITING = (ConditionKind.FETCH, ConditionKind.FOREIGN, ConditionKind.SCRIPT)
-_HEADINGS: dict[NeedKind, Styled] = {
-    RunProblem.FAILING: Styled("Failing:", "red"),
-    ConditionKind.HELD: Styled("Held:", "yellow"),
-    ConditionKind.INVALID: Styled("Invalid:", "red"),
-    ConditionKind.CONFIG: Styled("Invalid:", "red"),
-    **dict.fromkeys(_WAITING, Styled("Waiting:", "yellow")),
-}
-_OTHER_HEADING = Styled("Needs you:", "yellow")
+_RED_KINDS = (RunProblem.FAILING, ConditionKind.INVALID, ConditionKind.CONFIG)
 
 app = new_app()
 
@@ -52,7 +44,8 @@ def _as_json(workspace: Workspace, current: Status) -> dict[str, Any]:
             for problem in problems
         ],
         "config": current.config_error,
-        "waiting": [need.text for need in current.needs_you if need.kind in _WAITING],
+        "paused": current.paused_names,
+        "waiting": [need.text for need in current.needs_you if need.kind in WAITING_KINDS],
         "needs_you": [need._asdict() for need in current.needs_you],
     }
 
@@ -68,8 +61,7 @@ def _lines(workspace: Workspace, current: Status) -> Iterator[list[Piece]]:
     yield ["`apx serve` is ", serving, f"  ({workspace.home.root})"]
     next_slot = ""
     if current.next_slot:
-        words = "the next slot is" if current.next_slot > now else "a slot has been due since"
-        next_slot = f"; {words} {format_time(current.next_slot, zone)}"
+        next_slot = f"; the {describe_next_slot(current.next_slot, zone)}"
     routine_count = sum(current.routine_counts.values())
     yield [f"{pluralize(routine_count, 'routine')} in {pluralize(len(current.projects), 'project')}{next_slot}."]
     notice_counts = ", ".join(f"{count:,} {state}" for state, count in current.notices.items() if count)
@@ -79,7 +71,7 @@ def _lines(workspace: Workspace, current: Status) -> Iterator[list[Piece]]:
             Styled("Running:", "cyan"),
             f" {run.project}/{run.routine}, run {run.id}, since {format_time(run.started, zone)}",
         ]
-    for project in current.paused:
-        yield [Styled("Paused:", "yellow"), f" {project.name}"]
+    if current.paused_names:
+        yield [Styled("Paused:", "yellow"), f" {', '.join(current.paused_names)}"]
     for need in current.needs_you:
-        yield [_HEADINGS.get(need.kind, _OTHER_HEADING), f" {need.text}"]
+        yield [Styled(f"{need.heading}:", "red" if need.kind in _RED_KINDS else "yellow"), f" {need.text}"]

@@ -43,13 +43,12 @@ def _project_problems(workspace: Workspace, project: Project, offline: bool) -> 
     except GitError as error:
         project_diff = diff_project(workspace, project)
         fetch_error = f"{project.name}: {error}"
-    problems = list(_plan_problems(project_diff))
+    refusal = why_foreign(workspace, project)
+    # What differs on someone else's branch is not the owner's to mend or adopt.
+    problems = [warning(refusal)] if refusal else list(_plan_problems(project_diff))
     waiting = conditions.text_of(workspace.ledger, ConditionKind.UPDATE, project.key)
     if waiting:
         problems.append(warning(waiting))
-    refusal = why_foreign(workspace, project)
-    if refusal:
-        problems.append(warning(refusal))
     if fetch_error:
         problems.append(warning(f"{fetch_error}\n{_FETCH_FIX}"))
     return problems

@@ -75,6 +75,10 @@ def is_proposed(ledger: Ledger, routine_key: int, call: ProposedCall, fingerprin
     return bool(ledger.value(sql, routine_key, json.dumps(call), fingerprint, now))
 
 
+def open_proposals(ledger: Ledger, now: float) -> list[StoredButton]:
+    return _select(ledger, "state = 'open' AND call IS NOT NULL AND expires > ?", now)
+
+
 def close(ledger: Ledger, button_id: int, state: ButtonState) -> None:
     ledger.execute("UPDATE buttons SET state = ? WHERE id = ?", state, button_id)
 

@@ -221,6 +221,11 @@ def end_kept_off(ledger: Ledger, project_key: int, routine_id: str) -> None:
     ledger.execute("UPDATE routines SET digest = '' WHERE project_key = ? AND id = ?", project_key, routine_id)
 
 
+def paused(ledger: Ledger, now: float) -> list[AppliedRoutine]:
+    """Return the routines that are on, and have a pause of their own."""
+    return _select(ledger, "WHERE r.paused_until > ? AND enabled AND NOT r.removed ORDER BY p.name, id", now)
+
+
 def pause(ledger: Ledger, key: int, until: float | None) -> None:
     ledger.execute("UPDATE routines SET paused_until = ?, planned = 9e999 WHERE key = ?", until, key)
 

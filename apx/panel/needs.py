@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from apx.ledger.conditions import ConditionKind
 from apx.panel.templating import mend_url, url
-from apx.status import Need, RunProblem, Status
+from apx.status import Need, NeedKind, RunProblem, Status
 
 
 class Link(NamedTuple):
@@ -21,13 +21,8 @@ class ListedNeed(NamedTuple):
     link: Link | None
 
 
-_HEADINGS = {
-    RunProblem.FAILING: "Failing",
-    ConditionKind.HELD: "Held",
-    ConditionKind.INVALID: "Invalid",
-    ConditionKind.CONFIG: "Invalid",
-}
-_SECTIONS = {
+_SECTIONS: dict[NeedKind, tuple[str, str]] = {
+    RunProblem.PROPOSAL: ("inbox", "Review it"),
     ConditionKind.HELD: ("changes", "Review them"),
     ConditionKind.SCRIPT: ("changes", "Review it"),
     ConditionKind.INVALID: ("changes", "See the changes"),
@@ -54,11 +49,11 @@ def list_needs(status: Status) -> list[ListedNeed]:
 
 def _listed(need: Need, mend_at: str | None) -> ListedNeed:
     section, link = "routines", None
-    if isinstance(need.kind, ConditionKind) and need.kind in _SECTIONS:
+    if need.kind in _SECTIONS:
         section, label = _SECTIONS[need.kind]
         link = Link(label, url(section))
     elif need.routine:
         link = Link("See its runs", url("routines", need.project, need.routine))
     if mend_at:
         link = Link("Mend it", mend_at)
-    return ListedNeed(_HEADINGS.get(need.kind, "Needs you"), need.text, need.project, section, link)
+    return ListedNeed(need.heading, need.text, need.project, section, link)

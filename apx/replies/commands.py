@@ -10,7 +10,7 @@ from apx.notices import reminders
 from apx.notices.channels.receiver import Message
 from apx.replies import actions
 from apx.scheduler.manual import enqueue_run
-from apx.status import gather_status
+from apx.status import describe_next_slot, gather_status
 from apx.system.clock import format_time
 from apx.system.text import did_you_mean, pluralize
 from apx.timetable.pause import pause, resume
@@ -38,10 +38,11 @@ def _status(workspace: Workspace, argument: str, message: Message) -> str:
     status, zone = gather_status(workspace), workspace.config.zone
     lines = [f"{pluralize(sum(status.routine_counts.values()), 'routine')} on {workspace.config.machine}."]
     if status.next_slot:
-        lines.append(f"The next slot is {format_time(status.next_slot, zone)}.")
+        lines.append(f"The {describe_next_slot(status.next_slot, zone)}.")
     lines += [f"Running: {run.project}/{run.routine}" for run in status.running]
-    lines += [f"Paused: {project.name}" for project in status.paused]
-    lines += [f"Needs you: {need.text}" for need in status.needs_you] or ["Nothing needs you."]
+    if status.paused_names:
+        lines.append(f"Paused: {', '.join(status.paused_names)}")
+    lines += [f"{need.heading}: {need.text}" for need in status.needs_you] or ["Nothing needs you."]
     return "\n".join(lines)
 
 
@@ -50,7 +51,7 @@ def _run(workspace: Workspace, address: str, message: Message) -> str:
         raise UsageError("Say which routine, like `/run low-stock`.")
     routine = workspace.routine(address)
     enqueue_run(workspace, routine)
-    return f"Running {routine.address}. You will hear if it has something to say."
+    return f"Running {routine.address}. You will hear if it has something to say, and /status shows if it fails."
 
 
 def _pause(workspace: Workspace, target: str, message: Message) -> str:

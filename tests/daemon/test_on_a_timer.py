@@ -3,6 +3,7 @@
 import pytest
 
 from apx.notices.channels.telegram import TelegramTransport
+from tests.support.models import call
 from tests.support.telegram_bot import TelegramBot
 
 
@@ -79,7 +80,7 @@ def test_apx_says_that_nothing_runs_only_when_the_passes_stop(apx, project, cloc
 
     clock.advance(hours=3)
     assert "nothing runs on schedule" in apx.ok("routines").text
-    assert "a slot has been due since Mon 4 Jan 09:00" in apx.ok("status").out
+    assert "next slot has been due since Mon 4 Jan 09:00" in apx.ok("status").out
     assert [level for level, _ in findings(apx, "serve")] == ["warning", "broken"]
 
 
@@ -102,3 +103,24 @@ def test_a_colleagues_branch_alerts_once_and_your_own_is_no_problem(apx, project
     [alert] = apx.notices()
     assert alert.startswith("Routines are waiting to run")
     assert "broken" not in dict(findings(apx, "serve"))
+    assert [need["kind"] for need in apx.json("status")["needs_you"]] == ["foreign"]
+    assert "--branch" not in apx("doctor", "--offline").out
+
+
+def test_status_on_the_phone_names_what_is_paused_failing_and_waiting_for_approval(apx, project, clock, bot, model):
+    apx.configure(channels={"phone": bot.config()}, models={"default": model.config()})
+    tools = {"commands": {"refund": "true"}, "ask": ["refund"]}
+    project.routine("complaints", schedule="daily at 09:00", prompt="Refund?", tools=tools)
+    project.routine("sync", schedule="daily at 09:00", action="shell", command="false")
+    model.script(call("refund", input="114"), "SKIP")
+    apx.ok("apply")
+    pass_after(apx, clock, minutes=61)
+    bot.write("/pause complaints")
+    bot.write("/status")
+
+    pass_after(apx, clock, minutes=5)
+
+    assert "Paused: acme/complaints\nFailing: acme/sync: " in bot.texts[-1]
+    assert "Needs you: acme/complaints waits for your approval of refund" in bot.texts[-1]
+    clock.advance(days=8)
+    assert "approval" not in apx.ok("status").out
