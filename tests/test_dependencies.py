@@ -2,8 +2,11 @@ import ast
 import re
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,8 +44,28 @@ def test_every_library_that_apx_imports_is_declared():
     assert undeclared == set()
 
 
-def test_every_declared_library_is_pinned():
+def with_all_that_they_need(requirements):
+    """The names of these requirements, and of all that the installed ones pull in on this platform."""
+    seen, waiting = set(), [Requirement(text) for text in requirements]
+    while waiting:
+        requirement = waiting.pop()
+        for extra in ("", *requirement.extras):
+            key = normalize(requirement.name), extra
+            if key in seen:
+                continue
+            seen.add(key)
+            with suppress(PackageNotFoundError):
+                needs = map(Requirement, requires(requirement.name) or [])
+                waiting += [need for need in needs if not need.marker or need.marker.evaluate({"extra": extra})]
+    return {name for name, _ in seen}
+
+
+def test_every_library_that_the_checks_install_is_pinned():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     pinned = {normalize(line) for line in lines if "==" in line and not line.startswith("#")}
+    pyproject = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    requirements = [*pyproject["build-system"]["requires"], *pyproject["project"]["dependencies"]]
+    for extra in pyproject["project"]["optional-dependencies"].values():
+        requirements += extra
 
-    assert declared() - pinned == set()
+    assert with_all_that_they_need(requirements) - pinned == set()
