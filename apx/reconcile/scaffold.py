@@ -14,8 +14,7 @@ SECRETARY_ROUTINES = ("open-the-day", "close-the-day", "watch", "team-updates")
 
 _NEED_A_MODEL = ("open-the-day.yaml", "close-the-day.yaml")
 OFF_WITHOUT_MODEL = (
-    "Opening and closing the day are off until there is a model. Add one with `apx setup`, and then run "
-    "`apx routines on open-the-day` and `apx routines on close-the-day`."
+    "Opening and closing the day are off until there is a model. Add one with `apx setup`, and then turn them on."
 )
 
 _EXAMPLE = """\
