@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from apx.errors import ApxError
-from apx.ledger import deliveries, notices, routines
+from apx.ledger import notices, routines
 from apx.ledger.notices import Kind, Notice, Role, State
 from apx.notices.exact_text import without_locks
 from apx.system.clock import DAY, format_time
@@ -99,6 +99,7 @@ def resend(workspace: Workspace, notice_ids: Iterable[int], shown: str | None = 
 
 def describe_resend(workspace: Workspace, notice_id: int, now: float) -> str:
     """Say what will become of a notice that has just been queued by `resend`."""
+    from apx.ledger import deliveries
     from apx.notices.policy import destination, is_backing_off
 
     channel = destination(workspace.config, find(workspace, notice_id).channel)
