@@ -10,6 +10,8 @@ CREATE OR REPLACE TABLE runs (
         CHECK (outcome IN ('running', 'ran', 'notified', 'skipped', 'failed', 'missed', 'cancelled')),
     tokens INTEGER NOT NULL DEFAULT 0,
     cost REAL,
+    unpriced_tokens INTEGER NOT NULL DEFAULT 0,
+    fallback TEXT, -- the model that answered in place of the run's own
     revision TEXT,
     dirty INTEGER NOT NULL DEFAULT 0,
     owner TEXT, -- the process that claimed it
@@ -18,5 +20,10 @@ CREATE OR REPLACE TABLE runs (
     cancelled INTEGER NOT NULL DEFAULT 0,
     error TEXT,
     output TEXT NOT NULL DEFAULT '',
+    output_id INTEGER, -- of `shared_texts`, in place of a long output
+    not_useful INTEGER NOT NULL DEFAULT 0, -- the owner pressed Not useful on its notice
     CHECK ((outcome = 'running') = (finished IS NULL))
 );
+
+-- Format 1 recorded a cancelled run as a failure.
+UPDATE runs SET outcome = 'cancelled' WHERE outcome = 'failed' AND error = 'cancelled';

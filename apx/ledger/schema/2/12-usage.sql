@@ -10,3 +10,4 @@ CREATE OR REPLACE TABLE usage (
     unpriced_tokens INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (day, routine_key)
 ) WITHOUT ROWID;
+UPDATE usage SET unpriced_tokens = tokens WHERE cost IS NULL;

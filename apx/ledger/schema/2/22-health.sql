@@ -20,6 +20,3 @@ SELECT key, failing, ifnull(alerted, 0), ifnull(alerted, 0),
 FROM routines;
 ALTER TABLE routines DROP COLUMN failing;
 ALTER TABLE routines DROP COLUMN alerted;
-
--- Format 1 recorded a cancelled run as a failure.
-UPDATE runs SET outcome = 'cancelled' WHERE outcome = 'failed' AND error = 'cancelled';

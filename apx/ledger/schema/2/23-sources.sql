@@ -26,18 +26,6 @@ CREATE TABLE fetches (
     PRIMARY KEY (routine_key, request)
 );
 
--- A long text is stored once, however many runs print it. The row that names one has an empty text of its own.
-CREATE TABLE shared_texts (
-    id INTEGER PRIMARY KEY,
-    digest BLOB NOT NULL UNIQUE,
-    content TEXT NOT NULL
-);
-ALTER TABLE steps ADD COLUMN title_id INTEGER;
-ALTER TABLE steps ADD COLUMN text_id INTEGER;
--- In place of `text`, for one that only partly repeats: a JSON list of texts and of the ids of shared ones.
-ALTER TABLE steps ADD COLUMN pieces TEXT;
-ALTER TABLE runs ADD COLUMN output_id INTEGER;
-
 CREATE INDEX watching_files ON routines (key) WHERE json_extract(spec, '$.files') IS NOT NULL;
 CREATE INDEX remote_by_next_slot ON routines (next_slot)
     WHERE coalesce(json_extract(spec, '$.feed'), json_extract(spec, '$.page')) IS NOT NULL;
