@@ -29,13 +29,13 @@ def test_a_broken_config_and_a_waiting_script_are_listed_everywhere(panel, proje
 
 
 def test_every_kind_of_condition_reaches_the_status_the_panel_and_the_metrics(panel, project, apx, workspace):
-    project.routine("backup", action="shell", command="true")
+    project.routine("backup", action="shell", command="true", schedule="0 3 * * *", **{"except": "holidays ES"})
     apx.ok("apply")
     (routine,) = routines.with_id(workspace.ledger, "backup")
     checked_at_source = {"config", "held", "invalid", "channel", "daily_tokens", "foreign", "fallback"}
     kinds = [kind for kind in ConditionKind if kind not in checked_at_source]
     for kind in kinds:
-        subject = routine.key if kind is ConditionKind.SCRIPT else routine.project_key
+        subject = routine.key if kind in (ConditionKind.SCRIPT, ConditionKind.HOLIDAYS) else routine.project_key
         conditions.record(workspace.ledger, kind, subject, text=f"Trouble with {kind}", alert_at=0)
 
     needs = apx.json("status")["needs_you"]
