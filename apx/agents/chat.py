@@ -47,7 +47,8 @@ def load_chat(run: Run, answer: Answer) -> Chat:
             messages += [join_paragraphs(*pending), _clipped(response.text)]
             pending = []
     prompt, *rest = map(run.redact, [*messages, join_paragraphs(*pending, _owner_message(answer))])
-    return Chat(prompt, tuple(map(Turn.of_chat, rest[::2], rest[1::2])))
+    agent_messages, owner_messages = rest[::2], rest[1::2]
+    return Chat(prompt, tuple(map(Turn.of_chat, agent_messages, owner_messages)))
 
 
 def _first_prompt(run: Run, notice: Notice) -> str:

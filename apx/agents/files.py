@@ -8,11 +8,16 @@ from apx.system.files import read_at_most
 from apx.system.home import Home
 
 
+def private_paths(home: Home) -> list[str]:
+    """Return the real paths of the state folder and the config, which no agent may see."""
+    return [str(home.state.resolve()), str(home.config_file.resolve())]
+
+
 class ApxPrivatePaths:
-    """The config and the state folder, which no agent may see, wherever they are."""
+    """Tells whether a real path is among apx's private ones or inside one, in any letter case."""
 
     def __init__(self, home: Home) -> None:
-        self._prefixes = tuple(f"{path.resolve()}/".casefold() for path in (home.state, home.config_file))
+        self._prefixes = tuple(f"{path}/".casefold() for path in private_paths(home))
 
     def __contains__(self, real: str | Path) -> bool:
         return f"{real}/".casefold().startswith(self._prefixes)

@@ -53,10 +53,11 @@ class AgentLoop:
             if has_asked:
                 self.model.fall_back(ApxError(_NO_ANSWER[doubt]))
                 self.turns = [turn for turn in self.turns if turn.reply.calls]
+                has_asked = False
             else:
                 self.run.add_step(StepKind.NOTE, f"Asking once more: {doubt.question}")
                 self.turns.append(Turn(reply, (), follow_up=doubt.question))
-            has_asked = not has_asked
+                has_asked = True
         if doubt is Doubt.SIGN_OFF and endings.leaves_out(text, report):
             text = f"{report_text}\n\n{text}"
         self.run.add_step(StepKind.ANSWER, text)

@@ -73,7 +73,7 @@ def propose_server_tools(run: Run, grants: Sequence[ServerGrant], tools: Sequenc
     result = list(tools)
     for entry in server_entries(spec):
         server = server_of(entry, [grant.definition.name for grant in grants], spec)
-        prefix = f"{server}__"
+        prefix = servers.tool_prefix(server)
         pattern = glob.escape(prefix) + (entry[len(server) + 1 :] or "*")
         matches = [index for index, tool in enumerate(tools) if fnmatchcase(tool.definition.name, pattern)]
         if not matches:

@@ -19,7 +19,7 @@ from apx.system.text import did_you_mean
 MAX_SERVER_TOOL_BYTES = 16_000
 # OpenAI takes 128 tools in a request, and apx's own need room too.
 MAX_SERVER_TOOLS = 100
-_LOAD_TOOLS = "load_tools"
+LOAD_TOOLS = "load_tools"
 _GRANT_FOR_TOOL = {
     "write_file": "tools.write: [FOLDER/]",
     "fetch_url": "tools.fetch: [HOST]",
@@ -42,7 +42,7 @@ class Toolbox:
         if _are_too_many(server_tools):
             self._on_demand = list(self.tools)[len(own_tools) :]
             description = f"Load tools, so that you can call them. Give `names` from: {', '.join(self._on_demand)}"
-            self.tools[_LOAD_TOOLS] = function_tool(_LOAD_TOOLS, description, self._load_tools)
+            self.tools[LOAD_TOOLS] = function_tool(LOAD_TOOLS, description, self._load_tools)
 
     @property
     def total_failure(self) -> str | None:
@@ -80,7 +80,7 @@ class Toolbox:
             self._last_failure = self._redact_and_truncate(message)
             self._run.add_step(StepKind.REFUSED, self._last_failure, call.tool)
             return f"The call failed.\n{wrap_untrusted(self._last_failure)}"
-        if call.tool != _LOAD_TOOLS:
+        if call.tool != LOAD_TOOLS:
             self._successes += 1
         if tool.trusted_result:
             result = self._run.redact(result)

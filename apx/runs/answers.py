@@ -101,7 +101,7 @@ async def _call_server(run: RunContext, button: StoredButton, call: ProposedCall
         async with open_session(connection, run.tag, sandboxes) as session:
             tools, _ = await start_servers(run, session, grants)
             by_name = {tool.definition.name: tool for tool in tools}
-            tool = by_name.get(f"{call.server}__{call.tool}")
+            tool = by_name.get(f"{call.server}{servers.TOOL_SEPARATOR}{call.tool}")
             if tool is None:
                 raise ApxError(f"The server no longer has `{call.name}`.")
             run.add_step(StepKind.CALL, call.arguments, call.name)

@@ -11,9 +11,6 @@ from urllib.parse import parse_qsl
 
 from apx.errors import ApxError
 
-PASTE_HINT = (
-    "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here."
-)
 SIGN_IN_TIMEOUT = 600
 _RESPONSE = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\nYou can close this tab.\n"
 
@@ -49,6 +46,14 @@ class RedirectListener:
                 return address
             if is_pasted:
                 warn("That is not the address that this sign-in ended on. Copy all of it, and paste it again.")
+
+
+def describe_sign_in(url: str) -> str:
+    """Tell the owner how to sign in at an address."""
+    return (
+        f"Open this address in a browser, and sign in:\n\n{url}\n\n"
+        "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here."
+    )
 
 
 def _query_of(address: str) -> dict[str, str]:

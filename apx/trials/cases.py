@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from apx.agents import preflight
+from apx.agents.worker.protocol import CHARS_PER_TOKEN
 from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.reconcile.case_files import case_files, read_cases
@@ -17,7 +18,7 @@ from apx.spec.routine import Call
 from apx.trials import candidates
 from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
-from apx.trials.offline import CHARS_PER_TOKEN, Question, QuestionPool, input_of
+from apx.trials.offline import Question, QuestionPool, input_of
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
 from apx.workspace import Workspace

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import cast
 
+from apx.agents.llm.tokens import daily_tokens_left
 from apx.agents.prompt import data_section, join_paragraphs
-from apx.ledger import usage
 from apx.runs import gate
 from apx.runs.actions import ModelAction, agent, load_action
 from apx.runs.context import RunContext
@@ -22,7 +22,6 @@ from apx.trials.answers import Answer, Verdict, answer_from, new_answer
 from apx.trials.tools import RecordedTools, UnrecordedCallError, server_tools_in
 
 MAX_AT_ONCE = 32
-CHARS_PER_TOKEN = 4
 _EXTENSION_HEADING = "From the extension "
 
 
@@ -59,19 +58,8 @@ class QuestionPool:
     def _has_room(self, run: RunContext, tokens: int) -> bool:
         if not self._under_way:
             return True
-        left = tokens_left(run)
+        left = daily_tokens_left(run)
         return len(self._under_way) < MAX_AT_ONCE and (left is None or sum(self._under_way) + tokens <= left)
-
-
-def tokens_left(run: RunContext) -> int | None:
-    """Return what the routine may still spend today, or None if there is no limit."""
-    ledger, today = run.workspace.ledger, datetime.now(run.config.zone).date()
-    left = []
-    if run.config.daily_tokens is not None:
-        left.append(run.config.daily_tokens - usage.tokens_on(ledger, today))
-    if run.spec.daily_tokens is not None:
-        left.append(run.spec.daily_tokens - usage.routine_tokens_on(ledger, today, run.routine.key))
-    return min(left, default=None)
 
 
 def input_of(case: Case, spec: Routine) -> PreResult:

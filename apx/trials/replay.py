@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from apx.agents import preflight
+from apx.agents.llm.tokens import daily_tokens_left
 from apx.agents.mcp.servers import list_servers
+from apx.agents.worker.protocol import CHARS_PER_TOKEN
 from apx.errors import ApxError
 from apx.ledger import replays
 from apx.runs.context import RunContext
@@ -18,7 +20,7 @@ from apx.system.text import PLACEHOLDER, pluralize
 from apx.trials.answers import Answer, Verdict
 from apx.trials.approved import pre_scripts
 from apx.trials.candidates import Candidate, UnapprovedModelError
-from apx.trials.offline import CHARS_PER_TOKEN, MAX_AT_ONCE, Question, QuestionPool, tokens_left
+from apx.trials.offline import MAX_AT_ONCE, Question, QuestionPool
 from apx.trials.recordings import Recording, read_recording
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
@@ -177,7 +179,7 @@ class _Replayer:
             f"Replaying {pluralize(len(self._to_ask), 'run')} of {run.routine.id} will cost {cost}, "
             f"and a run whose answer changes is asked up to {2 * REPEATS} more times."
         )
-        left = tokens_left(run)
+        left = daily_tokens_left(run)
         if left is not None and left < tokens:
             self._progress(f"Only {max(left, 0):,} are left of today's `daily_tokens`, so it will stop early.")
 

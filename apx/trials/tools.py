@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any
 
 from apx.agents.loop import AgentLoop
+from apx.agents.mcp.servers import TOOL_SEPARATOR
 from apx.agents.proposals import NOT_MADE, PROPOSAL_DESCRIPTION, PROPOSAL_PREFIX
+from apx.agents.toolbox import LOAD_TOOLS
 from apx.agents.tools.tool import Tool, function_tool
 from apx.agents.worker.protocol import ToolDefinition
 from apx.errors import ApxError
@@ -17,10 +19,8 @@ from apx.spec.cases import Case, CaseCall
 
 READING_TOOLS = ("read_file", "list_files", "search_files", "load_skill", "task_list", "fetch_url")
 WRITING_TOOLS = ("write_file", "task_create")
-_LOAD_TOOLS = "load_tools"
 # Neither reaches outside the run: notes are saved with a run's result, which a trial never records.
-_INNER_TOOLS = (_LOAD_TOOLS, "remember")
-_SERVER_SEPARATOR = "__"
+_INNER_TOOLS = (LOAD_TOOLS, "remember")
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 Arguments = Mapping[str, Any]
@@ -80,11 +80,12 @@ class RecordedTools:
     @property
     def unknown_server_call(self) -> str | None:
         """The first call to a server's tool that was not offered, which a real run might have had."""
-        turns = self._loop.turns if self._loop else ()
-        offered = self._loop.toolbox.tools if self._loop else {}
-        for call in (call for turn in turns for call in turn.reply.calls):
-            if _SERVER_SEPARATOR in call.tool and call.tool not in offered:
-                return f"{call.tool} {call.arguments}"
+        if self._loop is None:
+            return None
+        for turn in self._loop.turns:
+            for call in turn.reply.calls:
+                if TOOL_SEPARATOR in call.tool and call.tool not in self._loop.toolbox.tools:
+                    return f"{call.tool} {call.arguments}"
         return None
 
     def adapt(self, loop: AgentLoop) -> None:
@@ -102,8 +103,8 @@ class RecordedTools:
         loop.toolbox.tools["load_skill"] = replace(skills, call=load_skill)
         for definition in self.server_tools:
             loop.toolbox.tools.setdefault(definition.name, self._server_tool(definition))
-        if any(call.tool == _LOAD_TOOLS for call in self.calls):
-            loop.toolbox.tools[_LOAD_TOOLS] = function_tool(_LOAD_TOOLS, "Load tools, by their `names`.", _load_tools)
+        if any(call.tool == LOAD_TOOLS for call in self.calls):
+            loop.toolbox.tools[LOAD_TOOLS] = function_tool(LOAD_TOOLS, "Load tools, by their `names`.", _load_tools)
         loop.instructions = self.instructions or loop.instructions
         loop.prompt = self.prompt or loop.prompt
 
@@ -138,7 +139,7 @@ def server_tools_in(calls: Sequence[CaseCall], grants: Sequence[str] | None) -> 
     """Describe the granted servers' tools from calls that were made to them, since no server is started to ask."""
     properties: dict[str, dict[str, Any]] = {}
     for call in calls:
-        if _SERVER_SEPARATOR in call.tool and _is_granted(call.tool, grants):
+        if TOOL_SEPARATOR in call.tool and _is_granted(call.tool, grants):
             schemas = {name: _schema_of(value) for name, value in (call.arguments or {}).items()}
             properties.setdefault(call.tool, {}).update(schemas)
     return [
@@ -166,8 +167,8 @@ def _is_granted(tool: str, grants: Sequence[str] | None) -> bool:
     if grants is None:
         return True
     for grant in grants:
-        whole_server = f"{grant}{_SERVER_SEPARATOR}*"
-        for pattern in (whole_server, _SERVER_SEPARATOR.join(grant.rsplit(".", 1))):
+        whole_server = f"{grant}{TOOL_SEPARATOR}*"
+        for pattern in (whole_server, TOOL_SEPARATOR.join(grant.rsplit(".", 1))):
             if fnmatchcase(tool, re.sub(r"[^\w*?\[\]-]", "_", pattern, flags=re.ASCII)):
                 return True
     return False

@@ -14,7 +14,15 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition as FunctionTool
 
-from apx.agents.worker.protocol import CONTEXT_FIX, Endpoint, ModelRequest, Reply, ToolCall, TransientError
+from apx.agents.worker.protocol import (
+    CHARS_PER_TOKEN,
+    CONTEXT_FIX,
+    Endpoint,
+    ModelRequest,
+    Reply,
+    ToolCall,
+    TransientError,
+)
 from apx.spec.providers import PROVIDERS
 from apx.worker import ollama
 from apx.worker.model_errors import translate_error
@@ -23,7 +31,6 @@ from apx.worker.tool_schemas import fit_tools, unwrap_call
 _CUT_OFF_BY = {"length": "its limit on length", "content_filter": "a content filter"}
 # Reasons for stopping that pydantic-ai does not map for every provider.
 _FAILED_FINISHES = ("error", "insufficient_system_resource")
-_CHARS_PER_TOKEN = 4
 
 
 async def request(model: Model, request: ModelRequest) -> Reply:
@@ -114,7 +121,7 @@ def _estimate_tokens(request: ModelRequest, text: str, calls: tuple[ToolCall, ..
     parts = [request.instructions, request.prompt, str(request.tools), text, str(calls)]
     for turn in request.turns:
         parts += [turn.reply.text, str(turn.reply.calls), *turn.results, turn.follow_up]
-    return sum(len(part) for part in parts) // _CHARS_PER_TOKEN
+    return sum(len(part) for part in parts) // CHARS_PER_TOKEN
 
 
 def _cost(endpoint: Endpoint, response: ModelResponse) -> float | None:

@@ -5,10 +5,11 @@ import contextlib
 import random
 import time
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 
 from apx.agents.context import Run
 from apx.agents.llm import endpoints
+from apx.agents.llm.tokens import check_daily_tokens, check_max_tokens, record_usage, today_for
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import Endpoint, ModelRequest, Reply, TransientError
 from apx.errors import ApxError, LedgerError
@@ -19,56 +20,6 @@ from apx.spec.interpolation import Interpolator
 
 MAX_ATTEMPTS = 4
 MAX_RETRY_DELAY = 60.0
-
-
-class OutOfTokensError(ApxError):
-    """The daily token limit is reached. The owner is alerted once for all the runs that it stops."""
-
-
-def check_daily_tokens(run: Run) -> None:
-    """Raise an error if today's tokens are spent, the routine's own or those of all routines."""
-    ledger = run.workspace.ledger
-    today = _today(run)
-    if _has_spent_own_daily_tokens(run):
-        raise ApxError(
-            f"Its {run.spec.daily_tokens:,} tokens for today are spent, so it calls no model until midnight. "
-            "To go on, raise `daily_tokens` in its file."
-        )
-    limit = run.config.daily_tokens
-    if limit is None or usage.tokens_on(ledger, today) < limit:
-        return
-    text = f"Today's {limit:,} tokens are spent, so no model is called until midnight. To go on, raise `daily_tokens`."
-    if not conditions.text_of(ledger, ConditionKind.DAILY_TOKENS, today, limit):
-        conditions.clear_all(ledger, ConditionKind.DAILY_TOKENS)
-        conditions.record(ledger, ConditionKind.DAILY_TOKENS, today, limit, text=text, alert_at=time.time())
-    raise OutOfTokensError(text)
-
-
-def has_tokens_left(run: Run) -> bool:
-    """Tell whether the routine's own limits let this run call a model again."""
-    return run.tokens < run.spec.max_tokens and not _has_spent_own_daily_tokens(run)
-
-
-def _has_spent_own_daily_tokens(run: Run) -> bool:
-    limit = run.spec.daily_tokens
-    return limit is not None and usage.routine_tokens_on(run.workspace.ledger, _today(run), run.routine.key) >= limit
-
-
-def _check_max_tokens(run: Run) -> None:
-    limit = run.spec.max_tokens
-    if run.tokens >= limit:
-        raise ApxError(f"The run used {run.tokens:,} tokens, which leaves none of its `max_tokens` of {limit:,}.")
-
-
-def record_usage(run: Run, reply: Reply, fallback: str | None = None) -> None:
-    run.tokens += reply.tokens
-    # A full disk must not cost the answer that has just been paid for.
-    with contextlib.suppress(LedgerError):
-        usage.add_tokens(run.workspace.ledger, _today(run), run.routine.key, run.id, reply.tokens, reply.cost, fallback)
-
-
-def _today(run: Run) -> date:
-    return datetime.fromtimestamp(time.time(), run.config.zone).date()
 
 
 def retry_delay(attempts: int, retry_after: float | None) -> float | None:
@@ -105,7 +56,7 @@ class ModelClient:
         attempts = 0
         while True:
             check_daily_tokens(self._run)
-            _check_max_tokens(self._run)
+            check_max_tokens(self._run)
             self._run.called_model = True
             attempts += 1
             try:
@@ -145,7 +96,7 @@ class ModelClient:
         if self._fallback:
             text = f"The fallback `{self._fallback}` answered in place of `{self._label}`. {self._first_failure}"
             conditions.record(ledger, ConditionKind.FALLBACK, self._label, text=run.redact(text), alert_at=time.time())
-        elif not usage.used_a_fallback_since(ledger, _today(run) - timedelta(1)):
+        elif not usage.used_a_fallback_since(ledger, today_for(run) - timedelta(1)):
             conditions.clear_all(ledger, ConditionKind.FALLBACK)
 
     def _resolve(self, label: str) -> Endpoint:

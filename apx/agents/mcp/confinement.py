@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from apx.agents.files import private_paths
 from apx.agents.permissions import ReadPolicy, WritePolicy, is_script, readable_paths, readable_paths_in
 from apx.agents.permissions.paths import is_within
 from apx.ledger.projects import Project
@@ -64,8 +65,7 @@ class Confinement:
         for path in [*extra_reads, *extra_writes]:
             read.update(self._granted_by_name(path))
 
-        apx_home = self.reading.home
-        private = [str(path.resolve()) for path in (apx_home.state, apx_home.config_file)]
+        private = private_paths(self.reading.home)
         # These may lie inside the system, as a project in /usr/src/app does.
         apart = [str(self.reading.folder), str(Path.home().resolve()), *private]
         return Policy(
@@ -161,7 +161,7 @@ class Confinement:
         # A followed project is itself kept in the state folder.
         if self.reading.folder.is_relative_to(home.state.resolve()) and is_within(path, str(self.reading.folder)):
             return False
-        return _is_within_any(path, (str(home.state.resolve()), str(home.config_file.resolve())))
+        return _is_within_any(path, private_paths(home))
 
 
 def server_home(home: Home, project: Project, name: str, access: ServerAccess) -> Path:

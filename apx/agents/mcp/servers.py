@@ -24,6 +24,8 @@ from apx.system.secrets import MIN_CREDENTIAL_LENGTH
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
 
+TOOL_SEPARATOR = "__"
+
 
 @dataclass(frozen=True)
 class ServerDefinition:
@@ -93,6 +95,12 @@ def server_definitions(
     return definitions
 
 
+def find(workspace: Workspace, project: Project, name: str) -> ServerDefinition:
+    """Return the applied server with this name, even a disabled one, or raise an ApxError."""
+    definitions = server_definitions(workspace, project, resources.for_run(workspace, project))
+    return definitions[server_named_by(name, definitions)]
+
+
 def list_servers(workspace: Workspace, project: Project) -> dict[str, ServerDefinition]:
     """Return a project's servers for listing, not for starting: no extension is verified, so none gets disabled."""
     supplies = []
@@ -105,7 +113,7 @@ def list_servers(workspace: Workspace, project: Project) -> dict[str, ServerDefi
 def resolve_grants(definitions: dict[str, ServerDefinition], grants: Sequence[str] | None) -> list[ServerGrant]:
     """Select the servers named by `grants`, the routine's `tools.servers`. None selects every enabled server."""
     if grants is None:
-        return [ServerGrant(source) for source in definitions.values() if source.enabled]
+        return [ServerGrant(definition) for definition in definitions.values() if definition.enabled]
     patterns: dict[str, list[str]] = {}
     for grant in grants:
         name = server_named_by(grant, definitions)
@@ -118,9 +126,9 @@ def resolve_grants(definitions: dict[str, ServerDefinition], grants: Sequence[st
     return [ServerGrant(definitions[name], tuple(wanted), required=True) for name, wanted in patterns.items()]
 
 
-def resolve_launch(source: ServerDefinition, interpolate: Interpolator) -> Launch:
+def resolve_launch(definition: ServerDefinition, interpolate: Interpolator) -> Launch:
     """Resolve a server's variables and secrets into a command to start or an address to connect to."""
-    server = source.server
+    server = definition.server
     if not isinstance(server, Server):
         return server
     for name, text in (*server.env.items(), *server.headers.items()):
@@ -130,7 +138,7 @@ def resolve_launch(source: ServerDefinition, interpolate: Interpolator) -> Launc
         headers = {name: interpolate(text) for name, text in server.headers.items()}
         transport = None if server.type == "stdio" else server.type
         return RemoteLaunch(interpolate(server.url), headers, transport)
-    scripts.require_approved(interpolate.folder, source.scripts)
+    scripts.require_approved(interpolate.folder, definition.scripts)
     env: dict[str, str] = {}
     if server.env_file:
         env = _read_env_file(_resolve_path(server.env_file, interpolate), interpolate)
@@ -150,6 +158,11 @@ def server_named_by(grant: str, names: Collection[str]) -> str:
     name = grant.partition(".")[0]
     hint = did_you_mean(name, names) or f" Add it to {FILE}, and apply."
     raise ApxError(f"There is no server named `{name}`.{hint}")
+
+
+def tool_prefix(server: str) -> str:
+    """Return what the names of a server's tools start with, as a model is given them."""
+    return f"{server}{TOOL_SEPARATOR}"
 
 
 def _resolve_access(server: Server, interpolate: Interpolator) -> ServerAccess | None:

@@ -49,56 +49,53 @@ class McpSession:
 
     async def connect(self, grant: ServerGrant, launch: Launch, redact: Redactor) -> list[Tool]:
         """Start the server, and return those of its tools that are granted."""
-        source = grant.definition
+        server = grant.definition
         self.started = True
         sandbox = None
         if isinstance(launch, LocalLaunch):
             env = {**allowed_environment(), **launch.env}
             if launch.access:
-                sandboxed = await self.sandboxes.prepare(source.name, launch, launch.access)
-                self._sandboxed[source.name] = sandboxed
+                sandboxed = await self.sandboxes.prepare(server.name, launch, launch.access)
+                self._sandboxed[server.name] = sandboxed
                 sandbox, env = sandboxed.sandbox, sandboxed.confinement.environment()
             launch = replace(launch, env={**env, RUN_TAG: self.run_tag, SESSION_TAG: self.id})
-        request = Connect(self.id, source.name, launch, source.timeout or START_TIMEOUT, redact, sandbox)
+        request = Connect(self.id, server.name, launch, server.timeout or START_TIMEOUT, redact, sandbox)
         try:
             definitions = await self.connection.request(request)
         except WorkerLostError:
             raise
         except ApxError as error:
-            advice = source.missing_sandbox_line or await self._explain(source.name, str(error))
+            advice = server.missing_sandbox_line or await self._explain(server.name, str(error))
             if advice:
                 raise ApxError(f"{error} {advice}") from None
             raise
         granted = [definition for definition in definitions if grant.allows(definition.name)]
         if not granted and grant.patterns != ("*",):
             patterns = "`, `".join(grant.patterns)
-            available = ", ".join(definition.name for definition in definitions if source.exposes(definition.name))
+            available = ", ".join(definition.name for definition in definitions if server.exposes(definition.name))
             raise ApxError(f"None of its tools matches `{patterns}`. It has: {available}.")
-        call_timeout = source.timeout or CALL_TIMEOUT
-        return [self._make_tool(source, definition, call_timeout, redact) for definition in granted]
+        call_timeout = server.timeout or CALL_TIMEOUT
+        return [self._make_tool(server, definition, call_timeout, redact) for definition in granted]
 
-    def _make_tool(
-        self, source: ServerDefinition, definition: ToolDefinition, timeout: float, redact: Redactor
-    ) -> Tool:
-        server = source.name
+    def _make_tool(self, server: ServerDefinition, tool: ToolDefinition, timeout: float, redact: Redactor) -> Tool:
 
         async def use(arguments: Mapping[str, Any]) -> str:
             try:
-                result = await self.connection.request(CallTool(self.id, server, definition.name, arguments, timeout))
+                result = await self.connection.request(CallTool(self.id, server.name, tool.name, arguments, timeout))
             except WorkerLostError:
                 raise
             except ApxError as error:
-                advice = source.missing_sandbox_line or await self._explain(server, str(error), definition.name)
+                advice = server.missing_sandbox_line or await self._explain(server.name, str(error), tool.name)
                 if advice:
                     raise ApxError(f"{error}\n{advice}") from None
                 raise
             # Some servers report a failure as an ordinary result.
-            advice = await self._explain(server, result, definition.name)
+            advice = await self._explain(server.name, result, tool.name)
             if advice:
                 result += f"\n{advice}"
             return await in_thread(lambda: redact(result))
 
-        return Tool(replace(definition, name=f"{server}__{definition.name}"), use)
+        return Tool(replace(tool, name=servers.tool_prefix(server.name) + tool.name), use)
 
     async def _explain(self, server: str, text: str, tool: str = "") -> str | None:
         """Return the grant that would allow what a server says that it was refused."""
@@ -116,9 +113,11 @@ class McpSession:
 
 
 @contextlib.asynccontextmanager
-async def open_session(line: WorkerConnection, mark: str, sandboxes: RunSandboxes) -> AsyncIterator[McpSession]:
+async def open_session(
+    connection: WorkerConnection, run_tag: str, sandboxes: RunSandboxes
+) -> AsyncIterator[McpSession]:
     """Yield a session, and close its servers afterwards even if the run is cancelled."""
-    session = McpSession(line, mark, sandboxes)
+    session = McpSession(connection, run_tag, sandboxes)
     try:
         yield session
     finally:

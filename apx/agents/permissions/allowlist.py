@@ -139,15 +139,21 @@ def _join(folder: str, name: str) -> str:
 
 def _dependency_paths(real: str) -> list[str]:
     """Return a dependency folder whole, unless it is a virtual environment with credentials at its top."""
-    listing = _list_folder(real) if os.path.basename(real) in VIRTUAL_ENVIRONMENTS else None
-    names = listing.files + listing.folders if listing else []
+    if os.path.basename(real) not in VIRTUAL_ENVIRONMENTS:
+        return [real]
+    listing = _list_folder(real)
+    if listing is None:
+        return [real]
+    names = listing.files + listing.folders
     allowed = [_join(real, name) for name in names if not is_credential_path(real, name)]
-    return [real] if len(allowed) == len(names) else allowed
+    if len(allowed) == len(names):
+        return [real]
+    return allowed
 
 
 def _holds_dependencies(real: str) -> bool:
-    """Python's standard library counts too: the keys in it are those of its tests, and it is slow to look through."""
     name = real.rpartition("/")[2]
     if name in DEPENDENCY_FOLDERS:
         return True
+    # Python's standard library counts too: the keys in it are those of its tests, and it is slow to look through.
     return name.startswith("python") and os.path.isfile(f"{real}/os.py")

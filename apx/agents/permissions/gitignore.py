@@ -26,7 +26,7 @@ class IgnoredFiles:
     """What git ignores in a folder. A repository nested in the folder has rules of its own."""
 
     def __init__(self, home: Home, root: str, inside: str = ".") -> None:
-        """Paths are given relative to the folder `inside` of the root."""
+        """Make the set for a root. `inside` is the folder in it that the paths asked about are relative to."""
         self._inside = inside
         self._home = home
         self._root = root
@@ -80,11 +80,12 @@ class IgnoredFiles:
         return _Listing(paths, {path.rpartition("/")[0] for path in paths})
 
     def _empty_repository(self) -> Path:
+        git_dir = self._home.folder("empty.git")
         for name in ("objects", "refs"):
-            place = self._home.folder("empty.git", name).parent
-        if not (place / "HEAD").exists():
-            write_atomically(place / "HEAD", b"ref: refs/heads/main\n")
-        return place
+            (git_dir / name).mkdir(exist_ok=True)
+        if not (git_dir / "HEAD").exists():
+            write_atomically(git_dir / "HEAD", b"ref: refs/heads/main\n")
+        return git_dir
 
 
 def _is_kept_in_git(folder: Path) -> bool:

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 
-from apx.agents.files import ApxPrivatePaths
+from apx.agents.files import ApxPrivatePaths, private_paths
 from apx.agents.permissions.credentials import has_credential_name, is_credential_path
 from apx.agents.permissions.gitignore import IgnoredFiles
 from apx.agents.permissions.paths import casefold_path, covers, is_granted, is_within, leads_to, path_parts
@@ -59,7 +59,7 @@ class ReadPolicy:
         # A followed project and an extension's skills are themselves kept in the state folder.
         self._is_in_state = self._root in self._private_paths and self.folder != home.state.resolve()
         self._env_files = {casefold_path(path) for path in env_files}
-        hidden_by_path = (*env_files, str(home.state.resolve()), str(home.config_file.resolve()))
+        hidden_by_path = (*env_files, *private_paths(home))
         self._parents_of_hidden = {casefold_path(os.path.dirname(path)).rstrip("/") for path in hidden_by_path}
         self._ignored = IgnoredFiles(home, str(self.folder)) if use_gitignore else None
         self._real_folder = cache(_real_path)

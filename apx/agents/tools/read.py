@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 
-from apx.agents.context import ToolContext
+from apx.agents.context import Run, ToolContext
 from apx.agents.permissions import ReadPolicy, read_policy
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool
 from apx.errors import ApxError
@@ -26,24 +26,26 @@ _PARSERS = {".pdf": "pdf", ".xlsx": "xlsx", ".xlsm": "xlsx"}
 def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
-    async def with_policy(use: Callable[[ReadPolicy], str]) -> str:
-        policy = await run.workspace.in_thread(
-            lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
-        )
-        return await in_thread(lambda: use(policy))
-
     async def read_file(path: str, offset: int = 0) -> str:
-        return await with_policy(lambda policy: paginate(_read_any(policy.resolve_readable(path), run.redact), offset))
+        return await with_read_policy(run, lambda policy: _read_page(policy, path, offset, run.redact))
 
     async def list_files(path: str = ".", offset: int = 0) -> str:
-        return await with_policy(lambda policy: _list_folder(policy, path, max(offset, 0)))
+        return await with_read_policy(run, lambda policy: _list_folder(policy, path, max(offset, 0)))
 
     async def search_files(text: str, path: str = ".") -> str:
-        return await with_policy(lambda policy: _search(policy, text, path, run.redact))
+        return await with_read_policy(run, lambda policy: _search(policy, text, path, run.redact))
 
     yield function_tool("read_file", "Read a text, PDF or xlsx file. Paths are relative to the project.", read_file)
     yield function_tool("list_files", "List a folder of the project.", list_files)
     yield function_tool("search_files", "Find lines with this exact text, in any letter case.", search_files)
+
+
+async def with_read_policy(run: Run, use: Callable[[ReadPolicy], str]) -> str:
+    """Make the run's read policy afresh, and use it in a thread."""
+    policy = await run.workspace.in_thread(
+        lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
+    )
+    return await in_thread(lambda: use(policy))
 
 
 def read_redacted(file: str, redact: Redactor) -> str:
@@ -52,6 +54,11 @@ def read_redacted(file: str, redact: Redactor) -> str:
     if b"\0" in content:
         raise ApxError(f"{os.path.basename(file)} is not UTF-8 text.")
     return redact(content.decode("utf-8-sig", errors="replace"))
+
+
+def _read_page(policy: ReadPolicy, path: str, offset: int, redact: Redactor) -> str:
+    text = _read_any(policy.resolve_readable(path), redact)
+    return paginate(text, offset)
 
 
 def _read_any(file: str, redact: Redactor) -> str:

@@ -4,13 +4,12 @@ import itertools
 from collections.abc import Iterator
 
 from apx.agents.context import ToolContext
-from apx.agents.permissions import ReadPolicy, read_policy
+from apx.agents.permissions import ReadPolicy
 from apx.agents.prompt import join_paragraphs, section
-from apx.agents.tools.read import paginate, read_redacted
+from apx.agents.tools.read import paginate, read_redacted, with_read_policy
 from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.text import did_you_mean
-from apx.system.threads import in_thread
 
 MAX_FILES_LISTED = 100
 
@@ -33,9 +32,6 @@ def tools(context: ToolContext) -> Iterator[Tool]:
         return join_paragraphs(skill.body, section("Its files, which load_skill reads when given `file`:", listing))
 
     async def load_skill(name: str, file: str = "", offset: int = 0) -> str:
-        policy = await run.workspace.in_thread(
-            lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
-        )
-        return await in_thread(lambda: load(policy, name, file, offset))
+        return await with_read_policy(run, lambda policy: load(policy, name, file, offset))
 
     yield function_tool("load_skill", "Read a skill, or one of its files.", load_skill, trusted_result=True)

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from apx.agents.worker.protocol import Request, ResponseT, WorkerLostError, receive, send
@@ -143,6 +143,17 @@ class WorkerConnection:
         if code < 0:
             cause = f"killed by signal {-code}"
         return f"The process that calls models stopped ({cause})."
+
+
+@contextlib.asynccontextmanager
+async def open_worker(workspace: Workspace) -> AsyncIterator[WorkerConnection]:
+    """Start a worker for one command, and stop it afterwards."""
+    pool = WorkerPool(workspace)
+    try:
+        with pool.connection() as connection:
+            yield connection
+    finally:
+        await pool.close()
 
 
 def _environment() -> dict[str, str]:

@@ -14,10 +14,13 @@ from apx.system.secrets import Redactor
 from apx.system.sign_ins import SignIn
 
 # The variable that tags a run's local servers. The run's own tag will not do: `pre` may detach a process on purpose.
-SESSION_TAG = "APX_VISIT"
+SESSION_TAG = "APX_MCP_SESSION"
 
 SIGN_IN_FIX = "Sign in with `apx setup --sign-in`."
 CONTEXT_FIX = "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768, or more."
+
+# For an estimate, where no server has counted.
+CHARS_PER_TOKEN = 4
 
 ResponseT = TypeVar("ResponseT")
 

@@ -6,7 +6,8 @@ from apx.agents import preflight, tools
 from apx.agents.chat import CHAT_RULE, Chat
 from apx.agents.endings import parse_answer
 from apx.agents.llm import endpoints
-from apx.agents.llm.client import ModelClient, OutOfTokensError, check_daily_tokens, has_tokens_left
+from apx.agents.llm.client import ModelClient
+from apx.agents.llm.tokens import OutOfTokensError, check_daily_tokens, has_tokens_left
 from apx.agents.loop import AgentLoop
 from apx.agents.mcp.sandboxes import RunSandboxes
 from apx.agents.mcp.session import open_session, start_servers
@@ -105,17 +106,17 @@ async def _run_agent_loop(
     check_daily_tokens(run)
     for problem in prepared.context.skill_set.problems:
         run.add_step(StepKind.NOTE, problem)
-    with run.processes.worker.connection() as line:
-        client = ModelClient(run, line, label)
-        prepared.context.connection = line
-        line.request_nowait(PreloadModel(client.endpoint))
+    with run.processes.worker.connection() as connection:
+        client = ModelClient(run, connection, label)
+        prepared.context.connection = connection
+        connection.request_nowait(PreloadModel(client.endpoint))
         grants = run.spec.tools
         if run.trial:
             # Its servers are started only to list their tools.
             grants = grants.model_copy(update={"write": ()})
         sandboxes = RunSandboxes(run.workspace, run.project, grants, run.id)
-        async with open_session(line, run.tag, sandboxes) as visit:
-            server_tools, failed_servers = await start_servers(run, visit, prepared.server_grants)
+        async with open_session(connection, run.tag, sandboxes) as session:
+            server_tools, failed_servers = await start_servers(run, session, prepared.server_grants)
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
             toolbox = Toolbox(
                 run,
