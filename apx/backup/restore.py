@@ -61,6 +61,7 @@ def repeat_nothing(workspace: Workspace, now: float) -> None:
     restored.mark_reminders_as_repeats(ledger, now)
     restored.lapse_buttons(ledger)
     restored.drop_plugin_events(ledger)
+    restored.forget_when_chats_were_read(ledger)
     _miss_due_slots(workspace, now)
 
 

@@ -31,9 +31,12 @@ def unsent_notices(replaced_ledger: Path, since: float) -> list[UnsentNotice]:
 
 
 def end_runs(ledger: Ledger, now: float) -> None:
-    """End the unfinished runs. Recovery must not see them: their processes may live on in the home that was saved."""
-    sql = """UPDATE runs SET outcome = 'failed', error = 'it was under way when the backup was made', finished = ?
-        WHERE finished IS NULL"""
+    """End the unfinished runs. Recovery must not see them: their processes may live on in the home that was saved.
+
+    They have not failed: one is often the routine that made the backup.
+    """
+    sql = """UPDATE runs SET outcome = 'cancelled', error = 'it was under way when the backup was made',
+        finished = ? WHERE finished IS NULL"""
     ledger.execute(sql, now)
 
 
@@ -62,6 +65,11 @@ def lapse_buttons(ledger: Ledger) -> None:
 
 def mark_reminders_as_repeats(ledger: Ledger, now: float) -> None:
     ledger.execute("UPDATE reminders SET repeated = 1 WHERE at <= ?", now)
+
+
+def forget_when_chats_were_read(ledger: Ledger) -> None:
+    """Keep apx from asking for messages and taps again. They may well have been acted on since the backup."""
+    ledger.execute("DELETE FROM settings WHERE name LIKE 'heard:%'")
 
 
 def forget_alerts(ledger: Ledger) -> None:

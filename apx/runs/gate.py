@@ -100,10 +100,22 @@ def describe_failure(subject: str, finished: CommandResult, redact: Redactor) ->
         return f"{subject} {ending}"
     text = redact(stage.text)
     name = one_line(text, _MAX_STAGE_WIDTH)
+    failure = f"{subject} failed at `{name}`, which {ending.rstrip('.')}."
+    if stage.ends_command:
+        return failure
     excuse = f"{text if name == text else '…'} || true"
     if stage.is_piped:
         excuse = f"{{ {excuse}; }} |"
-    return f"{subject} failed at `{name}`, which {ending.rstrip('.')}. If that is expected, write `{excuse}`."
+    return f"{failure} If that is expected, write `{excuse}`."
+
+
+def describe_command_failure(finished: CommandResult, redact: Redactor) -> str:
+    """Describe a failed `command` or button. Many scripts give their reason on stdout, and nothing on stderr."""
+    description = describe_failure("The command", finished, redact)
+    last_printed = _last_line(finished.stdout.text().strip())
+    if last_printed and finished.stdout.is_utf8 and not complaint_in(finished.stderr.text()):
+        return f"{description} It last printed: {last_printed}"
+    return description
 
 
 def _last_line(stderr: str, program: str = "") -> str:

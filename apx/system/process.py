@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
@@ -71,17 +71,17 @@ async def run_command(
     """
     bash = find_bash()
     stdout, stderr = map(_Pipe, output)
-    listener = None
+    listener, text = None, command
     must_finish_jobs = rule is not Rule.LAST_EXIT_CODE and not _KILLS.search(command)
     has_ended_job = False
     try:
         if rule is not Rule.LAST_EXIT_CODE:
             script = add_checks(command)
-            command = script.text
+            text = script.text
             if script.checks:
                 listener = CheckListener(script, stderr.take_recent, is_question=rule is Rule.QUESTION)
-                command = listener.text
-        process = _spawn(bash, command, folder, env, stdin, stdout, stderr, listener)
+                text = listener.text
+        process = _spawn(bash, text, folder, env, stdin, stdout, stderr, listener)
         exited = _watch_exit(process)
         try:
             started(process.pid)
@@ -102,7 +102,8 @@ async def run_command(
     if not in_time:
         return CommandResult(None, stdout.output, stderr.output)
     if listener and listener.failure:
-        return CommandResult(listener.failure.exit_code, stdout.output, stderr.output, listener.failure)
+        stage = replace(listener.failure, ends_command=command.rstrip().endswith(listener.failure.text))
+        return CommandResult(stage.exit_code, stdout.output, stderr.output, stage)
     code = exited.result()
     if code < 0:
         code = 128 - code

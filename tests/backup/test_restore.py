@@ -209,6 +209,7 @@ def test_restoring_elsewhere_leaves_the_first_homes_run_alone(apx, other, projec
     (project.folder / "go").touch()
     assert running.wait() == 0
     assert "under way when the backup was made" in other.log("slow")[0]["error"]
+    assert other.json("status")["failing"] == []
 
 
 def test_what_a_restore_replaces_is_kept_and_is_not_backed_up_again(apx, project, remote, file):

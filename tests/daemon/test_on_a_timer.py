@@ -124,3 +124,15 @@ def test_status_on_the_phone_names_what_is_paused_failing_and_waiting_for_approv
     assert "Needs you: acme/complaints waits for your approval of refund" in bot.texts[-1]
     clock.advance(days=8)
     assert "approval" not in apx.ok("status").out
+
+
+def test_a_restore_does_not_ask_for_taps_again(apx, clock, bot, tmp_path):
+    pass_after(apx, clock, minutes=5)
+    apx.ok("backup", tmp_path / "apx.tar.gz")
+    clock.advance(days=2)
+    apx.ok("restore", tmp_path / "apx.tar.gz")
+
+    pass_after(apx, clock, minutes=5)
+
+    [alert] = apx.notices()
+    assert alert.startswith("apx was restored")

@@ -4,7 +4,7 @@ from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs.commands import run_command
 from apx.runs.context import RunContext
-from apx.runs.gate import describe_failure
+from apx.runs.gate import describe_command_failure
 from apx.runs.results import PreResult, Result, failed
 
 
@@ -15,7 +15,7 @@ async def perform(run: RunContext, pre: PreResult) -> Result:
     stderr = finished.stderr.text().strip()
     output = "\n".join(part for part in (stdout, stderr) if part)
     if finished.exit_code != 0:
-        return failed(describe_failure("The command", finished, run.redact), output)
+        return failed(describe_command_failure(finished, run.redact), output)
     return Result(Outcome.RAN, output)
 
 

@@ -41,6 +41,8 @@ class FailedStage:
     is_piped: bool
     """Whether another stage follows it."""
     program: str
+    ends_command: bool = False
+    """Whether nothing comes after it, so that any shell would have failed too."""
 
 
 def judge(
