@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from apx.errors import InvalidFileError, Problem
-from apx.ledger import buttons, conditions, deliveries, holds, notices, projects, routines, runs
+from apx.ledger import buttons, conditions, deliveries, holds, next_slots, notices, projects, routines, runs
 from apx.ledger.conditions import Condition, ConditionKind
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
@@ -98,7 +98,7 @@ def gather_status(workspace: Workspace) -> Status:
         paused=[project for project in all_projects if project.is_paused(now)],
         paused_routines=[routine.address for routine in routines.paused(ledger, now)],
         routine_counts=routines.counts(ledger),
-        next_slot=routines.first_slot_after(ledger, 0),
+        next_slot=next_slots.first_slot_after(ledger, 0),
         running=runs.running(ledger),
         failing=runs.failing(ledger),
         notices=notices.counts(ledger),

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from apx.errors import ApxError
-from apx.ledger import projects, routines
+from apx.ledger import next_slots, projects
 from apx.ledger.routines import AppliedRoutine
 from apx.runs.actions import load_action
 from apx.runs.context import SharedProcesses
@@ -35,7 +35,7 @@ class Preloader:
     async def step(self) -> float | None:
         """Preload for the slots that are near, and return when the next one will be."""
         now = time.time()
-        ahead = routines.ungated_agents(self._workspace.ledger, now, now + LEAD + MAX_SLEEP, _MAX_ROUTINES)
+        ahead = next_slots.ungated_agents(self._workspace.ledger, now, now + LEAD + MAX_SLEEP, _MAX_ROUTINES)
         self._preloaded &= {(routine.key, routine.next_slot) for routine in ahead}
         for routine in ahead:
             assert routine.next_slot is not None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from apx.doctor.result import CheckResult, broken, format_names, ok, warning
 from apx.errors import LedgerError
 from apx.extensions.plugins.self_test import sandbox_problem
-from apx.ledger import conditions, extensions, passes, routines, runs
+from apx.ledger import conditions, extensions, next_slots, passes, runs
 from apx.ledger.conditions import ConditionKind
 from apx.service import install
 from apx.service.definition import ServiceState
@@ -76,7 +76,7 @@ def check_daemon(workspace: Workspace) -> Iterator[CheckResult]:
 
 
 def check_overdue_slots(workspace: Workspace) -> Iterator[CheckResult]:
-    slot = routines.first_slot_after(workspace.ledger, 0)
+    slot = next_slots.first_slot_after(workspace.ledger, 0)
     # A slot that a pass has left waits for something else, which has a finding of its own.
     if slot and passes.latest(workspace.ledger) < slot < time.time() - _OVERDUE_AFTER and not workspace.is_served:
         yield broken(f"A slot has been due since {format_time(slot, workspace.zone)}. Start `apx serve` to run it.")

@@ -1,4 +1,4 @@
-"""Applied routines, and where each stands in its schedule."""
+"""Applied routines."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -109,13 +109,13 @@ _DECLARED_COLUMNS = (
     "rules",
     "after_routine",
 )
-_NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
+NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND finished IS NULL)"
 
 
 def list_all(ledger: Ledger, project_key: int | None = None) -> list[AppliedRoutine]:
     if project_key is None:
-        return _select(ledger, "WHERE NOT r.removed ORDER BY p.name, id")
-    return _select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
+        return select(ledger, "WHERE NOT r.removed ORDER BY p.name, id")
+    return select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
 
 
 def specs(ledger: Ledger, project_key: int) -> list[str]:
@@ -126,29 +126,27 @@ def specs(ledger: Ledger, project_key: int) -> list[str]:
 
 
 def by_key(ledger: Ledger, key: int) -> AppliedRoutine:
-    return _select(ledger, "WHERE r.key = ?", key)[0]
+    return select(ledger, "WHERE r.key = ?", key)[0]
 
 
 def by_keys(ledger: Ledger, keys: Iterable[int]) -> list[AppliedRoutine]:
-    return _select(ledger, "WHERE r.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
+    return select(ledger, "WHERE r.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
 def idle(ledger: Ledger, keys: Iterable[int]) -> list[AppliedRoutine]:
     """Return the routines with these keys that are not running."""
-    return _select(
-        ledger, f"WHERE r.key IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}", json.dumps(list(keys))
-    )
+    return select(ledger, f"WHERE r.key IN (SELECT value FROM json_each(?)) AND {NOT_RUNNING}", json.dumps(list(keys)))
 
 
 def with_id(ledger: Ledger, routine_id: str) -> list[AppliedRoutine]:
     """Return the routines with this id in every project, including removed ones."""
-    return _select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
+    return select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
 
 
 def following(ledger: Ledger, routine: AppliedRoutine) -> list[AppliedRoutine]:
     """Return the routines whose `after` names this one."""
     clauses = "WHERE project_key = ? AND after_routine = ? AND NOT r.removed"
-    return sorted(_select(ledger, clauses, routine.project_key, routine.id), key=lambda each: each.id)
+    return sorted(select(ledger, clauses, routine.project_key, routine.id), key=lambda each: each.id)
 
 
 def ids(ledger: Ledger) -> list[str]:
@@ -223,86 +221,17 @@ def end_kept_off(ledger: Ledger, project_key: int, routine_id: str) -> None:
 
 def paused(ledger: Ledger, now: float) -> list[AppliedRoutine]:
     """Return the routines that are on, and have a pause of their own."""
-    return _select(ledger, "WHERE r.paused_until > ? AND enabled AND NOT r.removed ORDER BY p.name, id", now)
+    return select(ledger, "WHERE r.paused_until > ? AND enabled AND NOT r.removed ORDER BY p.name, id", now)
 
 
 def pause(ledger: Ledger, key: int, until: float | None) -> None:
     ledger.execute("UPDATE routines SET paused_until = ?, planned = 9e999 WHERE key = ?", until, key)
 
 
-def mark_for_replanning(ledger: Ledger, *, project_key: int | None = None, due_after: float = 0) -> None:
-    """Mark routines to be planned again, other than those with a slot due by `due_after`."""
-    sql = """UPDATE routines SET planned = 9e999
-        WHERE NOT removed AND project_key = ifnull(?, project_key) AND ifnull(next_slot, 9e999) > ?"""
-    ledger.execute(sql, project_key, due_after)
-
-
-def planned_after(ledger: Ledger, moment: float) -> list[AppliedRoutine]:
-    """Return the routines that are marked to be planned, or were planned by a clock that has since gone back."""
-    return _select(ledger, "WHERE planned > ?", moment)
-
-
-def any_planned_after(ledger: Ledger, moment: float) -> bool:
-    return bool(ledger.value("SELECT 1 FROM routines WHERE planned > ? LIMIT 1", moment))
-
-
-def set_next_slots(ledger: Ledger, slots: Iterable[tuple[float | None, float | None, int]], now: float) -> None:
-    """Store routines' next slots. Each item is a slot, its offset from UTC, and its routine's key."""
-    sql = "UPDATE routines SET next_slot = ?, next_offset = ?, planned = ? WHERE key = ?"
-    ledger.execute_many(sql, ((slot, offset, now, key) for slot, offset, key in slots))
-
-
-def set_last_slot(ledger: Ledger, key: int, slot: float, offset: float) -> None:
-    ledger.execute("UPDATE routines SET last_slot = ?, last_offset = ? WHERE key = ?", slot, offset, key)
-
-
-def overdue(ledger: Ledger, now: float) -> list[AppliedRoutine]:
-    """Return every routine that has a slot due, whether or not it can start."""
-    return _select(ledger, "WHERE next_slot <= ?", now)
-
-
-def due(
-    ledger: Ledger, now: float, actions: Iterable[str], but_not: Iterable[int], limit: int, *, remote: bool = False
-) -> list[AppliedRoutine]:
-    """Return the routines that are due, the most overdue first, less any that is running or awaits an update.
-
-    `remote` chooses between those that have a remote source and all the others.
-    """
-    has_source = f"{_remote_source()} IS {'NOT NULL' if remote else 'NULL'}"
-    return _select(
-        ledger,
-        f"""WHERE next_slot <= ? AND {has_source} AND action IN (SELECT value FROM json_each(?))
-        AND r.key NOT IN (SELECT value FROM json_each(?)) AND {_NOT_RUNNING}
-        AND project_key NOT IN pending_updates ORDER BY next_slot LIMIT ?""",
-        now,
-        json.dumps(list(actions)),
-        json.dumps(list(but_not)),
-        limit,
-    )
-
-
-def ungated_agents(ledger: Ledger, after: float, until: float, limit: int) -> list[AppliedRoutine]:
-    """Return the agent routines whose next slot is in this span and has no gate to pass, the soonest first."""
-    # The action is written into the SQL so that SQLite can use the partial index `agents_by_next_slot`.
-    return _select(
-        ledger,
-        f"""WHERE action = 'agent' AND next_slot > ? AND next_slot <= ? AND {_remote_source()} IS NULL
-        AND ifnull(json_extract(spec, '$.call'), 'always') = 'always' ORDER BY next_slot LIMIT ?""",
-        after,
-        until,
-        limit,
-    )
-
-
 def watching_files(ledger: Ledger) -> list[AppliedRoutine]:
     """Return the routines that are on and have `files`."""
     watching = "SELECT key FROM routines INDEXED BY watching_files WHERE json_extract(spec, '$.files') IS NOT NULL"
-    return _select(ledger, f"WHERE r.key IN ({watching}) AND enabled AND NOT r.removed")
-
-
-def first_slot_after(ledger: Ledger, moment: float) -> float | None:
-    slot: float | None = ledger.value("SELECT min(next_slot) FROM routines WHERE next_slot > ?", moment)
-    return slot
+    return select(ledger, f"WHERE r.key IN ({watching}) AND enabled AND NOT r.removed")
 
 
 def has_upcoming_team_run(ledger: Ledger, now: float) -> bool:
@@ -316,7 +245,7 @@ def teams(ledger: Ledger) -> list[AppliedRoutine]:
 
     # The names are written into the SQL so that SQLite can use the partial index `team_routines`.
     is_team = " OR ".join(f"action = '{name}'" for name, traits in ACTIONS.items() if traits.gathers_parked)
-    return _select(ledger, f"WHERE {is_team}")
+    return select(ledger, f"WHERE {is_team}")
 
 
 def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
@@ -341,18 +270,6 @@ def record_pre_digest(ledger: Ledger, key: int, handled: str) -> None:
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
 
 
-@cache
-def _remote_source() -> str:
-    """Return the SQL for a routine's remote source. The index `remote_by_next_slot` has the same expression."""
-    from apx.spec.sources import REMOTE_SOURCES
-
-    return "coalesce({})".format(", ".join(f"json_extract(spec, '$.{name}')" for name in REMOTE_SOURCES))
-
-
-def _select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:
-    return list(map(AppliedRoutine._make, ledger.rows(f"{_SELECT} {clauses}", *values)))
-
-
 class RecentRun(NamedTuple):
     run_id: int
     outcome: str
@@ -374,3 +291,8 @@ def set_interval_starts(ledger: Ledger, project_key: int, starts: Mapping[str, i
             ledger.execute(
                 "UPDATE routines SET since = ? WHERE project_key = ? AND id = ?", start, project_key, routine_id
             )
+
+
+def select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:
+    """Return the routines that SQL clauses pick. In them, `r` is the routine and `p` its project."""
+    return list(map(AppliedRoutine._make, ledger.rows(f"{_SELECT} {clauses}", *values)))

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from apx.errors import LedgerError
-from apx.ledger import clones, projects, requests, routines
+from apx.ledger import clones, next_slots, projects, requests, routines
 from apx.runs.recovery import recover
 from apx.runs.results import Result
 from apx.runs.runner import Runner
@@ -70,7 +70,7 @@ class Scheduler:
         except LedgerError as error:
             self._runner.writer.note_failure(error)
             return now + RETRY_INTERVAL
-        return routines.first_slot_after(self._workspace.ledger, now)
+        return next_slots.first_slot_after(self._workspace.ledger, now)
 
     def _recheck_and_start(self, now: float) -> None:
         """Start what is due, checking again the routines that were waiting for the owner."""
@@ -111,13 +111,13 @@ class Scheduler:
                 for routine, request in requested
                 if routine.action in actions and routine.key not in self._waiting.routine_keys
             ]
-            due = routines.due(ledger, min(now, self._until), actions, self._waiting.routine_keys, capacity)
+            due = next_slots.due(ledger, min(now, self._until), actions, self._waiting.routine_keys, capacity)
             queue += [Candidate(routine, project(routine.project_key)) for routine in due]
             found += queue[:capacity]
         capacity = MAX_FETCHING - sum(run.is_fetching for run in active)
         if capacity > 0:
             moment = min(now, self._until)
-            due = routines.due(ledger, moment, ACTIONS, self._waiting.routine_keys, capacity, remote=True)
+            due = next_slots.due(ledger, moment, ACTIONS, self._waiting.routine_keys, capacity, remote=True)
             found += [Candidate(routine, project(routine.project_key)) for routine in due]
         return found
 

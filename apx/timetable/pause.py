@@ -1,7 +1,7 @@
 """Pausing on this machine alone. Slots inside a pause neither run nor count as missed."""
 
 from apx.errors import ApxError
-from apx.ledger import projects, routines
+from apx.ledger import next_slots, projects, routines
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.timetable.slots import plan_slots
@@ -43,7 +43,7 @@ def _set_paused_until(
         for target in targets:
             if isinstance(target, Project):
                 projects.pause(ledger, target.key, until)
-                routines.mark_for_replanning(ledger, project_key=target.key)
+                next_slots.mark_for_replanning(ledger, project_key=target.key)
             else:
                 routines.pause(ledger, target.key, until)
         plan_slots(workspace, now)

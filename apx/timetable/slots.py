@@ -10,7 +10,7 @@ from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from apx import schedule
-from apx.ledger import routines, runs, settings
+from apx.ledger import next_slots, routines, runs, settings
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.schedule import Slots
@@ -61,14 +61,14 @@ def plan_slots(workspace: Workspace, now: float) -> None:
     place = {"timezone": getattr(config.zone, "key", None) or "", "machine": config.machine}
     if any(settings.get(ledger, name) != value for name, value in place.items()):
         with ledger.transaction():
-            routines.mark_for_replanning(ledger, due_after=now)
-            moved = [each for each in routines.overdue(ledger, now) if moved_next_slot(each, slots_of(each, config))]
+            next_slots.mark_for_replanning(ledger, due_after=now)
+            moved = [each for each in next_slots.overdue(ledger, now) if moved_next_slot(each, slots_of(each, config))]
             _plan(workspace, moved, now)
             for name, value in place.items():
                 settings.put(ledger, name, value)
-    if routines.any_planned_after(ledger, now + _CLOCK_SLACK):
+    if next_slots.any_planned_after(ledger, now + _CLOCK_SLACK):
         with ledger.transaction():
-            _plan(workspace, routines.planned_after(ledger, now + _CLOCK_SLACK), now)
+            _plan(workspace, next_slots.planned_after(ledger, now + _CLOCK_SLACK), now)
 
 
 def move_past(workspace: Workspace, routine: AppliedRoutine, slot: float, now: float) -> None:
@@ -77,7 +77,7 @@ def move_past(workspace: Workspace, routine: AppliedRoutine, slot: float, now: f
     if slot == routine.next_slot and routine.next_offset is not None:
         # The zone may have changed since the slot was planned.
         offset = routine.next_offset
-    routines.set_last_slot(workspace.ledger, routine.key, slot, offset)
+    next_slots.set_last_slot(workspace.ledger, routine.key, slot, offset)
     routine = routine._replace(last_slot=slot, last_offset=offset)
     _store(workspace, [(routine, next_slot(routine, workspace.config, now))], now)
 
@@ -92,7 +92,7 @@ def _store(workspace: Workspace, planned: Iterable[tuple[AppliedRoutine, float |
     for routine, slot in planned:
         offset = None if slot is None else utc_offset(slot, config.zone_for(routine.timezone))
         rows.append((slot, offset, routine.key))
-    routines.set_next_slots(workspace.ledger, rows, now)
+    next_slots.set_next_slots(workspace.ledger, rows, now)
 
 
 def _slot_to_plan(workspace: Workspace, routine: AppliedRoutine, now: float) -> float | None:

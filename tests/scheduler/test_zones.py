@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from apx.ledger import routines, runs
+from apx.ledger import next_slots, runs
 from apx.ledger.runs import Outcome
 from apx.scheduler.claims import Candidate, claim_all
 from apx.system.clock import HOUR
@@ -72,7 +72,7 @@ def test_however_the_zone_changes_each_local_day_has_one_slot(apx, project, work
             apx.configure(timezone=zone)
             vars(workspace).pop("config", None)
         plan_slots(workspace, now)
-        due = [Candidate(job, workspace.project("acme")) for job in routines.due(ledger, now, ["shell"], [], 1)]
+        due = [Candidate(job, workspace.project("acme")) for job in next_slots.due(ledger, now, ["shell"], [], 1)]
         for claim in claim_all(workspace, due, "me", now, now):
             runs.finish(ledger, claim.run_id, Outcome.RAN, "", None, now)
         for run in reversed(runs.latest(ledger, 5)):
