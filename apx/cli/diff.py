@@ -9,7 +9,7 @@ import typer
 from apx.cli.common import Json, OtherModel, Replay, new_app
 from apx.cli.output import echo
 from apx.errors import UsageError
-from apx.ledger import routines, runs
+from apx.ledger import runs
 from apx.system.home import Home
 from apx.workspace import Workspace
 
@@ -92,6 +92,6 @@ def _token_history(folder: Path) -> Callable[[str], Sequence[int]]:
     def recent_tokens(routine_id: str) -> Sequence[int]:
         if not project:
             return ()
-        return runs.recent_tokens(workspace.ledger, project.key, routine_id, routines.MAX_RECENT_RUNS)
+        return runs.recent_tokens(workspace.ledger, project.key, routine_id, runs.MAX_RECENT_RUNS)
 
     return recent_tokens

@@ -43,7 +43,7 @@ def list_routines(
     workspace = open_and_recover()
     key = workspace.project(project).key if project else None
     found = routines.list_all(workspace.ledger, key)
-    bars = routines.recent_outcomes(workspace.ledger, key)
+    bars = runs.recent_outcomes(workspace.ledger, key)
     zone = workspace.zone
     if as_json:
         echo_json([_as_json(routine, bars[routine.key], zone) for routine in found])
@@ -193,7 +193,7 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
     routine = workspace.routine(address)
     zone = workspace.zone
     redact = workspace.redactor()
-    bars = [bar.outcome for bar in routines.recent_runs(workspace.ledger, routine.key)]
+    bars = [bar.outcome for bar in runs.recent_runs(workspace.ledger, routine.key)]
     spec = json.loads(redact(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:

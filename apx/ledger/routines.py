@@ -10,7 +10,6 @@ from apx.ledger import Ledger
 if TYPE_CHECKING:
     from apx.system.approved_scripts import ApprovedScripts
 
-MAX_RECENT_RUNS = 14
 KEPT_OFF = "kept off"
 """The digest of a routine that was turned off while its file could not be edited, until the file says so too."""
 
@@ -248,19 +247,6 @@ def teams(ledger: Ledger) -> list[AppliedRoutine]:
     return select(ledger, f"WHERE {is_team}")
 
 
-def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
-    """Return the outcomes of each routine's last finished runs, oldest first, by routine key."""
-    # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
-    rows = ledger.rows(
-        f"""SELECT key, (SELECT group_concat(outcome) FROM (
-            SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running'
-            ORDER BY id DESC LIMIT {MAX_RECENT_RUNS}
-        )) FROM routines r WHERE NOT removed AND project_key = ifnull(?, project_key)""",
-        project_key,
-    )
-    return {key: outcomes.split(",")[::-1] if outcomes else [] for key, outcomes in rows}
-
-
 def record_success(ledger: Ledger, key: int, started: float) -> None:
     ledger.execute("UPDATE routines SET last_success = ? WHERE key = ?", started, key)
 
@@ -268,20 +254,6 @@ def record_success(ledger: Ledger, key: int, started: float) -> None:
 def record_pre_digest(ledger: Ledger, key: int, handled: str) -> None:
     """Store the digest of the last `pre` output that the routine's action handled."""
     ledger.execute("UPDATE routines SET handled = ? WHERE key = ?", handled, key)
-
-
-class RecentRun(NamedTuple):
-    run_id: int
-    outcome: str
-    at: float
-
-
-def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
-    """Return a routine's last finished runs, oldest first."""
-    sql = """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
-        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
-    rows = ledger.rows(sql, routine_key, MAX_RECENT_RUNS)
-    return list(map(RecentRun._make, reversed(rows)))
 
 
 def set_interval_starts(ledger: Ledger, project_key: int, starts: Mapping[str, int]) -> None:

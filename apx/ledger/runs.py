@@ -7,6 +7,7 @@ from typing import NamedTuple
 from apx.ledger import Ledger, shared_texts
 from apx.system.clock import WEEK
 
+MAX_RECENT_RUNS = 14
 _MAX_RUNS = 1000
 _MAX_TRANSCRIPTS = 100
 _MIN_RETENTION = WEEK
@@ -64,6 +65,12 @@ class RunRecord(NamedTuple):
     owner: str | None
     process: int | None
     process_started: float | None
+
+
+class RecentRun(NamedTuple):
+    run_id: int
+    outcome: str
+    at: float
 
 
 _SELECT = f"""
@@ -150,6 +157,27 @@ def failing(ledger: Ledger) -> list[RunRecord]:
             FROM routines WHERE enabled AND NOT removed
         )""",
     )
+
+
+def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
+    """Return a routine's last finished runs, oldest first."""
+    sql = """SELECT id, outcome, iif(outcome = 'missed', ifnull(slot, started), started) FROM runs
+        WHERE routine_key = ? AND outcome != 'running' ORDER BY id DESC LIMIT ?"""
+    rows = ledger.rows(sql, routine_key, MAX_RECENT_RUNS)
+    return list(map(RecentRun._make, reversed(rows)))
+
+
+def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
+    """Return the outcomes of each routine's last finished runs, oldest first, by routine key."""
+    # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
+    rows = ledger.rows(
+        f"""SELECT key, (SELECT group_concat(outcome) FROM (
+            SELECT outcome FROM runs WHERE routine_key = r.key AND outcome != 'running'
+            ORDER BY id DESC LIMIT {MAX_RECENT_RUNS}
+        )) FROM routines r WHERE NOT removed AND project_key = ifnull(?, project_key)""",
+        project_key,
+    )
+    return {key: outcomes.split(",")[::-1] if outcomes else [] for key, outcomes in rows}
 
 
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from apx import schedule
 from apx.errors import Problem
-from apx.ledger.routines import MAX_RECENT_RUNS
+from apx.ledger.runs import MAX_RECENT_RUNS
 from apx.panel.advice import PAGE_PATHS, reword_for_browser
 from apx.reconcile.loader import ROUTINES
 from apx.spec.actions import ACTIONS

@@ -10,8 +10,8 @@ from apx.ledger import answers, clones, conditions, projects, requests, routines
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
-from apx.ledger.routines import MAX_RECENT_RUNS, AppliedRoutine
-from apx.ledger.runs import ANSWER_ORIGINS, Origin
+from apx.ledger.routines import AppliedRoutine
+from apx.ledger.runs import ANSWER_ORIGINS, MAX_RECENT_RUNS, Origin
 from apx.notices import inbox
 from apx.runs.context import RunClaim
 from apx.schedule import Slots

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from apx.errors import ApxError
 from apx.ledger import replays
-from apx.ledger.routines import MAX_RECENT_RUNS
+from apx.ledger.runs import MAX_RECENT_RUNS
 from apx.ledger.steps import Step
 from apx.runs import gate, pipeline
 from apx.runs.context import RunContext

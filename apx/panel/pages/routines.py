@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from apx.errors import Problem
 from apx.ledger import holds, requests, routines, runs
 from apx.ledger.projects import Project
-from apx.ledger.routines import AppliedRoutine, RecentRun
+from apx.ledger.routines import AppliedRoutine
+from apx.ledger.runs import RecentRun
 from apx.panel.request import PageRequest, page
 from apx.timetable.format import describe_next_run
 
@@ -73,7 +74,7 @@ def build_rows(request: PageRequest, project: Project, shown: Sequence[AppliedRo
     problems = holds.problems(ledger, project.key)
 
     def row(routine: AppliedRoutine) -> Row:
-        bars = routines.recent_runs(ledger, routine.key)
+        bars = runs.recent_runs(ledger, routine.key)
         failed = None
         if bars and bars[-1].outcome == runs.Outcome.FAILED:
             failed = runs.get(ledger, bars[-1].run_id)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from apx.ledger.routines import MAX_RECENT_RUNS
+from apx.ledger.runs import MAX_RECENT_RUNS
 from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
 from apx.panel import trial_jobs
 from apx.panel.pages.editor import drafted_file

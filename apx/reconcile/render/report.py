@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from apx.errors import Problem
-from apx.ledger import routines, runs
+from apx.ledger import runs
 from apx.ledger.holds import Hold
 from apx.reconcile.diff import ProjectDiff
 from apx.reconcile.plan import Op, ProjectState, ResourceKind
@@ -48,7 +48,7 @@ def with_forecasts(
 def build_report(workspace: Workspace, diff: ProjectDiff, now: float) -> Report:
     project = diff.project
     items = with_forecasts(
-        diff.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, routines.MAX_RECENT_RUNS)
+        diff.items, lambda name: runs.recent_tokens(workspace.ledger, project.key, name, runs.MAX_RECENT_RUNS)
     )
     return Report(
         project.name,
