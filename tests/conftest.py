@@ -4,9 +4,11 @@ import gc
 import os
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 
 import pytest
 import time_machine
+import typer
 from hypothesis import HealthCheck, settings
 
 from apx.workspace import Workspace
@@ -26,6 +28,7 @@ gc.set_threshold(100_000)
 # These test how a ledger is made, so each of their ledgers goes through the migrations.
 _MIGRATING_FOLDERS = {"ledger", "upgrade", "faults"}
 _template_upgrade = TemplateUpgrade()
+_get_command = cache(typer.main.get_command)
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +47,9 @@ def _isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _ledger_template(request, monkeypatch):
+def _built_once(request, monkeypatch):
+    """Tests share the work that a real process does only once: building a command's parser, and a new ledger."""
+    monkeypatch.setattr("typer.main.get_command", _get_command)
     if request.path.parent.name not in _MIGRATING_FOLDERS:
         monkeypatch.setattr("apx.ledger.migrations.upgrade", _template_upgrade)
 
