@@ -62,7 +62,7 @@ def chats(
     """Find your Telegram chat id: list the chats that wrote to your bot in the last day."""
     import asyncio
 
-    from apx.notices.channels.telegram import recent_chats
+    from apx.notices.channels.telegram_chats import recent_chats
     from apx.spec.channels import TELEGRAM_API
 
     token = Workspace.open().secrets.get(secret)

@@ -69,7 +69,7 @@ def _server_warnings(manifest: Manifest) -> list[str]:
 
 @dataclass(frozen=True)
 class Changes:
-    new_rights: list[str]
+    new_permissions: list[str]
     """One line for each server, secret or plugin permission that is new or different."""
     added: list[str]
     changed: list[str]
@@ -81,14 +81,14 @@ class Changes:
         lines = files[:max_files]
         if len(files) > max_files:
             lines.append(f"and {len(files) - max_files:,} more files")
-        lines += [f"new {permission}" for permission in self.new_rights]
+        lines += [f"new {permission}" for permission in self.new_permissions]
         return lines
 
 
 def compare(old_manifest: Manifest | None, old: Files, new_manifest: Manifest, new: Files) -> Changes:
     old_permissions = permissions(old_manifest) if old_manifest else []
     return Changes(
-        new_rights=[permission for permission in permissions(new_manifest) if permission not in old_permissions],
+        new_permissions=[permission for permission in permissions(new_manifest) if permission not in old_permissions],
         added=sorted(new.keys() - old.keys()),
         changed=sorted(path for path in new.keys() & old.keys() if new[path] != old[path]),
         removed=sorted(old.keys() - new.keys()),

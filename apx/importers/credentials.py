@@ -11,20 +11,22 @@ _SHELL_SYNTAX = re.compile(r"\\.|\$\(|['\")]", re.DOTALL)
 
 @dataclass
 class Credentials:
-    values: dict[str, str] = field(default_factory=dict, repr=False)
-    """By a provisional name, which the job's keys refer to until the secrets are stored."""
+    """The credentials of one job. Each `extract` method returns its text with references in their place."""
 
-    def out_of_variable(self, name: str, value: str) -> str:
+    values: dict[str, str] = field(default_factory=dict, repr=False)
+    """The credentials by their provisional names, which the job's keys refer to until the secrets are stored."""
+
+    def extract_from_variable(self, name: str, value: str) -> str:
         if NAMED_AS_CREDENTIAL.fullmatch(name) and is_plausible(name, value):
             return self._reference(name, value)
-        return self.out_of_text(value)
+        return self.extract_from_text(value)
 
-    def out_of_text(self, text: str) -> str:
+    def extract_from_text(self, text: str) -> str:
         for start, end, name in reversed(find_credentials(text, ANYWHERE)):
             text = text[:start] + self._reference(name, text[start:end]) + text[end:]
         return text
 
-    def out_of_command(self, command: str, env: dict[str, str]) -> str:
+    def extract_from_command(self, command: str, env: dict[str, str]) -> str:
         for start, end, name in reversed(find_credentials(command, ANYWHERE + IN_COMMANDS)):
             value, quote = command[start:end], _open_quote(command[:start])
             if quote != "'":
@@ -37,10 +39,10 @@ class Credentials:
             if env.setdefault(variable, reference) != reference:
                 variable += f"_{len(env) + 1}"
                 env[variable] = reference
-            expansion = {"'": f"'\"${variable}\"'", '"': f"${{{variable}}}", "": f'"${variable}"'}[quote]
             if quote == "'" and command[start - 1] == command[end : end + 1] == "'":
-                start, end, expansion = start - 1, end + 1, f'"${variable}"'
-            command = command[:start] + expansion + command[end:]
+                # The quotes hold nothing else, so they go too.
+                start, end, quote = start - 1, end + 1, ""
+            command = command[:start] + _expansion(variable, quote) + command[end:]
         return command
 
     def masked(self, text: str) -> str:
@@ -61,6 +63,15 @@ class Credentials:
             provisional += f"-{len(self.values) + 1}"
             self.values[provisional] = value
         return f"secret://{provisional}"
+
+
+def _expansion(variable: str, open_quote: str) -> str:
+    """Return the shell text that expands a variable, unsplit, at a place where this quote is open."""
+    if open_quote == '"':
+        return f"${{{variable}}}"
+    if open_quote == "'":
+        return f"'\"${variable}\"'"
+    return f'"${variable}"'
 
 
 def _open_quote(shell_text: str) -> str:

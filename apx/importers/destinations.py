@@ -17,7 +17,8 @@ from apx.system.clock import zone_named
 from apx.system.home import Home
 
 
-def set_zone(job: Job, config: Config) -> None:
+def keep_machine_zone(job: Job, config: Config) -> None:
+    """Give a job that ran by the machine's clock that zone, if the config has another."""
     machine = str(zone_named(None))
     by_the_clock = not job.keys["schedule"].startswith(("every", "once", "manual")) or "between" in job.keys
     if not job.uses_machine_zone or not by_the_clock or machine == str(config.zone):

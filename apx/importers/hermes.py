@@ -39,7 +39,7 @@ def read_jobs(path: Path | None) -> Iterator[Job]:
         path = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
         if not path.is_dir():
             return
-    for file in files_in(path, "cron/jobs.json profiles/*/cron/jobs.json", "jobs.json"):
+    for file in files_in(path, ["cron/jobs.json", "profiles/*/cron/jobs.json"], ["jobs.json"]):
         folder = file.absolute().parent
         home = folder.parent if folder.name == "cron" else folder
         zone = _configured_zone(home)
@@ -61,7 +61,7 @@ def read_jobs(path: Path | None) -> Iterator[Job]:
 
 
 def _configured_zone(home: Path) -> str:
-    """Hermes takes its zone from a variable, which its `.env` may set, and then from its config."""
+    """Return Hermes's zone, which it takes from a variable that its `.env` may set, or else from its config."""
     for name, setting in ((".env", r"(?:export +)?HERMES_TIMEZONE *="), ("config.yaml", "timezone *:")):
         with suppress(OSError, ApxError):
             match = re.search(rf"^{setting} *['\"]?([\w/+-]+)", read_text(home / name), re.MULTILINE)
@@ -188,7 +188,7 @@ def _set_agent(job: Job, record: Record, home: Path) -> None:
 def _set_input(job: Job, record: Record, home: Path) -> None:
     url, monitor, script = record.text("monitor_url"), record.text("monitor_script"), record.text("script")
     if url:
-        job.keys["page"] = job.credentials.out_of_text(url)
+        job.keys["page"] = job.credentials.extract_from_text(url)
     elif monitor:
         job.keys |= {"pre": _script_command(job, home, monitor, gated=False), "call": "changed"}
         job.keys["prompt"] += "\n\nWhat changed:\n{{changes}}\n"

@@ -20,7 +20,7 @@ _SILENCE = re.compile(r"\[SILENT\]|\b(?:NO_REPLY|HEARTBEAT_OK)\b")
 
 
 class CannotImportError(Exception):
-    """Its text is the reason."""
+    """A job cannot become a routine. The message says why."""
 
 
 class WantedModel(NamedTuple):
@@ -38,6 +38,8 @@ class WantedChannel(NamedTuple):
 
 @dataclass
 class Job:
+    """A job of another tool's. Its importer fills in `keys`, and the writer turns those into a file."""
+
     name: str
     place: str
     """Where it was read, such as a file and a line."""
@@ -90,7 +92,7 @@ class Job:
         self.note("Its command is a `pre`, which gets two minutes.")
 
     def as_prose(self, text: str) -> str:
-        safe = self.credentials.out_of_text(_within_limit(text))
+        safe = self.credentials.extract_from_text(_within_limit(text))
         if safe != text:
             self.note("A credential in its text is now a secret. Only commands can use one: name it under `env`.")
         return safe.replace("\r\n", "\n")
@@ -99,7 +101,7 @@ class Job:
         """Return shell text in which each credential is a variable, and set that variable from a secret."""
         if len(command) > MAX_COMMAND_SIZE:
             raise CannotImportError(f"Its command is too long: the limit is {MAX_COMMAND_SIZE // 1024} KiB.")
-        return self.credentials.out_of_command(command, self.keys.setdefault("env", {}))
+        return self.credentials.extract_from_command(command, self.keys.setdefault("env", {}))
 
     def set_variables(self, variables: dict[str, str]) -> list[str]:
         """Put variables under `env`, and return the lines that set those which `env` would refuse."""
@@ -110,7 +112,7 @@ class Job:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 self.drop(name, "it cannot name a variable")
                 continue
-            safe = self.credentials.out_of_variable(name, _within_limit(value))
+            safe = self.credentials.extract_from_variable(name, _within_limit(value))
             if unexpanded_variable(name, safe):
                 quoted = value.replace("'", "'\\''")
                 lines.append(self.as_command(f"export {name}='{quoted}'"))

@@ -49,7 +49,7 @@ def _job_files(path: Path | None) -> list[Path]:
         if not path.is_dir():
             return []
     # A database that has jobs has taken over from the file.
-    files = files_in(path, "state/openclaw.sqlite openclaw.sqlite cron/jobs.json jobs.json")
+    files = files_in(path, ["state/openclaw.sqlite", "openclaw.sqlite", "cron/jobs.json", "jobs.json"])
     if len(files) > 1 and is_database(files[0]) and not read_database(files[0]):
         return files[1:2]
     return files[:1]
@@ -114,9 +114,7 @@ def _set_hours(job: Job, hours: Record) -> None:
     if last - first == DAY:
         return
     # OpenClaw leaves the end out, and `between` includes it.
-    job.keys["between"] = "-".join(
-        f"{second // HOUR:02}:{second % HOUR // MINUTE:02}" for second in (first, (last - MINUTE) % DAY)
-    )
+    job.keys["between"] = f"{_time_of_day(first)}-{_time_of_day((last - MINUTE) % DAY)}"
     zone = hours.text("timezone", "tz")
     if zone in ("", "user", "local"):
         job.uses_machine_zone = "timezone" not in job.keys
@@ -124,6 +122,10 @@ def _set_hours(job: Job, hours: Record) -> None:
         schedules.set_zone(job, zone)
     elif zone != job.keys.get("timezone"):
         job.drop("activeHours.timezone", "`between` is in the schedule's zone")
+
+
+def _time_of_day(second: int) -> str:
+    return f"{second // HOUR:02}:{second % HOUR // MINUTE:02}"
 
 
 def _second_of_day(clock: str) -> int:

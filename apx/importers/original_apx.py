@@ -37,7 +37,7 @@ def read_jobs(path: Path | None) -> Iterator[Job]:
         path = Path("~/.apx").expanduser()
         if not path.is_dir():
             return
-    for file in files_in(path, "projects/*/routines.json", "routines.json *.routines.json", "*/routines.json"):
+    for file in files_in(path, ["projects/*/routines.json"], ["routines.json", "*.routines.json"], ["*/routines.json"]):
         for job, record in jobs_of(read_list(file, "routines"), file):
             if not job.refusal:
                 with job.translation():
@@ -130,7 +130,7 @@ def _set_gate(job: Job, record: Record, commands: list[str]) -> None:
         raise CannotImportError(f"apx does not know `skip_prompt_on: {one_line(skip_on)}`.")
     call = record.word("call_model") or _CALLS.get(skip_on, "always")
     if commands and skip_on == "signal":
-        job.keys |= {"pre": script_of("output=$(", *(f"  {line}" for line in commands), ")", _SIGNAL_GATE)}
+        job.keys["pre"] = script_of("output=$(", *(f"  {line}" for line in commands), ")", _SIGNAL_GATE)
         call = "output"
     elif commands:
         job.keys["pre"] = script_of(*commands)

@@ -150,12 +150,15 @@ def jobs_of(records: list[Any], path: Path) -> Iterator[tuple[Job, Record]]:
         yield job, record
 
 
-def files_in(path: Path, *patterns: str) -> list[Path]:
-    """Return the path itself if it is a file, or else the files in it that match the first pattern to match any."""
+def files_in(path: Path, *layouts: list[str]) -> list[Path]:
+    """Return the path itself if it is a file, or else its files in the first layout that finds any.
+
+    A layout is a list of patterns.
+    """
     if not path.is_dir():
         return [path]
-    for alternatives in patterns:
-        files = [file for pattern in alternatives.split() for file in sorted(path.glob(pattern))]
+    for patterns in layouts:
+        files = [file for pattern in patterns for file in sorted(path.glob(pattern))]
         if files:
             return files
     return []

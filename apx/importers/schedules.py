@@ -13,7 +13,7 @@ from apx.spec.fields import canonical_zone_name
 from apx.system.clock import MINUTE, zone_named
 from apx.system.text import one_line
 
-_SIZES = (60, 24, 31, 12, 7)
+_FIELD_SIZES = (60, 24, 31, 12, 7)
 _LONG_NAME = re.compile(r"\b(sun|mon|tue|wed|thu|fri|sat|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]{2,6}\b")
 _WEEKS_OF_MONTH = {"1-7": 1, "8-14": 2, "15-21": 3, "22-28": 4}
 
@@ -43,8 +43,8 @@ def set_schedule(job: Job, text: str) -> None:
 
 def set_vixie_cron(job: Job, expression: str) -> None:
     fields = _LONG_NAME.sub(r"\1", expression.lower()).split()
-    if len(fields) == len(_SIZES):
-        fields = [_without_long_step(job, field, size) for field, size in zip(fields, _SIZES, strict=True)]
+    if len(fields) == len(_FIELD_SIZES):
+        fields = [_without_long_step(job, field, size) for field, size in zip(fields, _FIELD_SIZES, strict=True)]
     set_schedule(job, " ".join(fields))
 
 
@@ -60,8 +60,9 @@ def set_library_cron(job: Job, expression: str, *, seconds_at: int) -> None:
         elif seconds.strip("0"):
             job.note(f"It runs {seconds} seconds earlier: slots fall on the minute.")
     if len(fields) == 5:
-        fields[0], fields[1] = _unwrapped(fields[0], 0), _unwrapped(fields[1], 1)
-        fields[2], fields[4] = _day_fields(fields[2], fields[4])
+        minutes, hours, dates, months, weekdays = fields
+        dates, weekdays = _day_fields(dates, weekdays)
+        fields = [_unwrapped(minutes, last=59), _unwrapped(hours, last=23), dates, months, weekdays]
     set_vixie_cron(job, " ".join(fields))
 
 
@@ -111,7 +112,7 @@ def slots_of(job: Job) -> schedule.Slots:
 
 
 def _without_long_step(job: Job, field: str, size: int) -> str:
-    """A step that is longer than its field never gets past the first value."""
+    """Shorten a step that is longer than its field, since such a step never gets past the first value."""
     match = re.fullmatch(r"\*/([0-9]{1,9})", field)
     if not match or int(match[1]) <= size:
         return field
@@ -119,13 +120,13 @@ def _without_long_step(job: Job, field: str, size: int) -> str:
     return f"*/{size}"
 
 
-def _unwrapped(field: str, index: int) -> str:
+def _unwrapped(field: str, *, last: int) -> str:
     """Write a range that wraps around, like the hours `22-2`, as two."""
 
     def split(match: re.Match[str]) -> str:
         if int(match[1]) <= int(match[2]):
             return match[0]
-        return f"{match[1]}-{_SIZES[index] - 1},0-{match[2]}"
+        return f"{match[1]}-{last},0-{match[2]}"
 
     return re.sub(r"\b([0-9]{1,2})-([0-9]{1,2})(?![0-9/])", split, field)
 

@@ -1,8 +1,10 @@
 """Writing jobs into a project as routines that are off."""
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, Literal
@@ -24,12 +26,15 @@ from apx.spec.documents.editor import Edits, edit
 from apx.spec.models import Model
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
+from apx.system.json_values import map_strings
 from apx.system.secrets import MAX_SECRET_LENGTH, REFERENCE
 from apx.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
+    """What an import did with one job."""
+
     name: str
     place: str
     status: Literal["imported", "already imported", "skipped"]
@@ -45,15 +50,15 @@ class Outcome:
         return asdict(self) | {"id": self.file.stem, "file": str(self.file)}
 
 
-def import_jobs(workspace: Workspace, project: Project, tool: str, jobs: list[Job]) -> list[Outcome]:
+def import_jobs(workspace: Workspace, project: Project, tool: str, jobs: list[Job]) -> list[JobResult]:
     """Write the jobs that no project has yet, and apply those files alone if the project is registered."""
     with reconcile_lock(workspace):
         if project.key:
             require_editable(project)
         batch = _Batch(workspace, project)
-        outcomes = batch.add_all(jobs, marks_for(tool, jobs))
+        results = batch.add_all(jobs, marks_for(tool, jobs))
         batch.save()
-    return outcomes
+    return results
 
 
 def new_jobs(workspace: Workspace, tool: str, jobs: list[Job]) -> list[Job]:
@@ -81,14 +86,14 @@ class _Batch:
         self._interval_starts: dict[str, int] = {}
         self._skills: dict[str, bytes] = {}
 
-    def add_all(self, jobs: list[Job], marks: list[str]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
+    def add_all(self, jobs: list[Job], marks: list[str]) -> list[JobResult]:
+        results: dict[int, JobResult] = {}
         # A job that follows another needs that one's id.
         for job, mark in sorted(zip(jobs, marks, strict=True), key=lambda pair: _depth(pair[0])):
             if job.follows:
-                self._set_after(job, outcomes[id(job.follows)])
-            outcomes[id(job)] = self._add(job, mark)
-        return [outcomes[id(job)] for job in jobs]
+                self._set_after(job, results[id(job.follows)])
+            results[id(job)] = self._add(job, mark)
+        return [results[id(job)] for job in jobs]
 
     def save(self) -> None:
         if not self._routines:
@@ -114,29 +119,22 @@ class _Batch:
         for routine in self._routines.values():
             write_atomically(self._project.folder / routine.path, routine.content)
 
-    def _set_after(self, job: Job, other: Outcome) -> None:
+    def _set_after(self, job: Job, other: JobResult) -> None:
         if other.file and other.file.is_relative_to(self._project.folder / ROUTINES):
             job.keys |= {"after": other.file.stem, "schedule": ""}
         else:
             job.refusal = f"It reads the output of `{other.name}`, which is not in this project."
 
-    def _add(self, job: Job, mark: str) -> Outcome:
+    def _add(self, job: Job, mark: str) -> JobResult:
         mask = job.credentials.masked
         job.name = mask(job.name)
         if mark in self._known:
-            return Outcome(job.name, job.place, "already imported", self._known[mark])
+            return JobResult(job.name, job.place, "already imported", self._known[mark])
         if job.refusal:
-            return Outcome(job.name, job.place, "skipped", notes=[mask(job.refusal)])
+            return JobResult(job.name, job.place, "skipped", notes=[mask(job.refusal)])
         if any("\0" in value or len(value) > MAX_SECRET_LENGTH for value in job.credentials.values.values()):
-            return Outcome(job.name, job.place, "skipped", notes=["A credential of its cannot be kept as a secret."])
-        config = self._workspace.config
-        destinations.set_zone(job, config)
-        destinations.set_agent(job, self._workspace.home, self._project.folder)
-        destinations.set_channel(job, config)
-        models = destinations.set_model(job, self._models)
-        keeps_step = bool(job.interval_start and self._project.key)
-        if job.keys["schedule"].startswith("every ") and not keeps_step:
-            job.note("Its interval is the same, but counts from when it is applied, so it falls at other times.")
+            return JobResult(job.name, job.place, "skipped", notes=["A credential of its cannot be kept as a secret."])
+        models = self._fit_to_this_apx(job)
         skills = dict(skill_files(job, self._project.folder))
         routine_id, job.name = self._free_id_and_name(job.name)
         names = self._secret_names(job, tool=mark.split()[0])
@@ -147,7 +145,7 @@ class _Batch:
         try:
             load_routine(file.content, file.path)
         except InvalidFileError as error:
-            return Outcome(job.name, job.place, "skipped", notes=[mask(each.message) for each in error.problems])
+            return JobResult(job.name, job.place, "skipped", notes=[mask(each.message) for each in error.problems])
         self._taken.add(routine_id.casefold())
         self._routines[routine_id] = file
         if job.interval_start and not job.follows:
@@ -159,7 +157,19 @@ class _Batch:
             self._secrets[name] = self._new_secrets[name] = job.credentials.values[provisional]
         schedule = job.keys["schedule"] or f"after {job.keys['after']}"
         path = self._project.folder / file.path
-        return Outcome(job.name, job.place, "imported", path, schedule, job.notes, sorted(set(names.values())))
+        return JobResult(job.name, job.place, "imported", path, schedule, job.notes, sorted(set(names.values())))
+
+    def _fit_to_this_apx(self, job: Job) -> dict[str, Model]:
+        """Set a job's zone, agent, channel and model. Return the models that config.yaml needs for it."""
+        config = self._workspace.config
+        destinations.keep_machine_zone(job, config)
+        destinations.set_agent(job, self._workspace.home, self._project.folder)
+        destinations.set_channel(job, config)
+        new_models = destinations.set_model(job, self._models)
+        keeps_step = bool(job.interval_start and self._project.key)
+        if job.keys["schedule"].startswith("every ") and not keeps_step:
+            job.note("Its interval is the same, but counts from when it is applied, so it falls at other times.")
+        return new_models
 
     def _free_id_and_name(self, name: str) -> tuple[str, str]:
         """Choose an id that no routine has. If it needs a number, the name gets it too, to tell them apart."""
@@ -187,14 +197,16 @@ def _numbered(name: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def _with_secret_names(value: Any, names: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_secret_names(item, names) for key, item in value.items()}
-    if isinstance(value, str):
-        return REFERENCE.sub(lambda match: f"secret://{names.get(match[1], match[1])}", value)
-    return value
+    """Replace the provisional names of secrets in a text, or in a job's keys."""
+
+    def rename(match: re.Match[str]) -> str:
+        return f"secret://{names.get(match[1], match[1])}"
+
+    return map_strings(partial(REFERENCE.sub, rename), value)
 
 
 def _depth(job: Job) -> int:
+    """Count the jobs that run before this one, in its chain of `after`."""
     depth = 0
     while job.follows:
         job, depth = job.follows, depth + 1

@@ -14,6 +14,7 @@ from apx.notices.delivery import SendClaim
 from apx.notices.format import parts
 from apx.notices.policy import MAX_RETRY_WAIT, destination
 from apx.notices.sender import STOPPED_REASON, Attempt
+from apx.system.backoff import backoff
 from apx.system.clock import DAY, MINUTE
 from apx.workspace import Workspace
 
@@ -87,7 +88,7 @@ def _record_transient(workspace: Workspace, claim: SendClaim, attempt: Attempt, 
     until = None
     if attempt.reason:
         failures = _failures_before(workspace, claim, attempt)
-        wait = min(attempt.retry_after or _backoff(failures, MAX_BACKOFF), MAX_RETRY_AFTER)
+        wait = min(attempt.retry_after or backoff(failures, FIRST_BACKOFF, MAX_BACKOFF), MAX_RETRY_AFTER)
         outage = Outage(claim.channel, failures + 1, now, wait, bool(attempt.retry_after), attempt.reason)
         deliveries.record_outage(workspace.ledger, outage)
         until = now + wait
@@ -106,7 +107,7 @@ def _record_refusal(workspace: Workspace, claim: SendClaim, attempt: Attempt, no
     failures = _failures_before(workspace, claim, attempt)
     if claim.is_retry and not failures:
         retries.mark_suspect(ledger, ids)
-    retries.schedule(ledger, ids, now + _backoff(failures, MAX_REFUSAL_BACKOFF))
+    retries.schedule(ledger, ids, now + backoff(failures, FIRST_BACKOFF, MAX_REFUSAL_BACKOFF))
     deliveries.record_outage(ledger, Outage(claim.channel, failures + 1, now, 0, False, str(attempt.reason)))
     # Alerts go to the default channel, so only `apx status` can report that channel's own failures.
     if claim.channel != workspace.config.default_channel:
@@ -129,7 +130,3 @@ def _failures_before(workspace: Workspace, claim: SendClaim, attempt: Attempt) -
     if earlier and not attempt.parts_sent:
         return earlier.failures
     return 0
-
-
-def _backoff(failures: int, longest: float) -> float:
-    return min(FIRST_BACKOFF * 2.0 ** min(failures, 16), longest)

@@ -18,7 +18,8 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
     """Return what goes with each notice that gets a message of its own, by its id. Call it in a transaction."""
     ledger = workspace.ledger
     source_ids = [notice.source_id for notice in notices]
-    with_buttons, file_names = buttons.of_notices(ledger, source_ids), attachments.names_of(ledger, source_ids)
+    with_buttons = buttons.of_notices(ledger, source_ids)
+    file_names = attachments.names_of(ledger, source_ids)
     apart_ids = with_buttons.keys() | file_names.keys()
     apart = [notice for notice in notices if notice.source_id in apart_ids]
     others = [notice for notice in notices if notice.source_id not in apart_ids]
@@ -33,9 +34,11 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
             for name in file_names.get(notice.source_id, ())
         ]
         if is_heard:
-            extras[notice.id] = Extras(notice not in alone, chat_buttons(workspace, notice.id, shown[notice.id]), files)
+            in_chat = chat_buttons(workspace, notice.id, shown[notice.id])
+            extras[notice.id] = Extras(stands_alone=notice not in alone, buttons=in_chat, files=files)
         else:
-            extras[notice.id] = Extras(True, (), files, _where_to_answer(notice.id, shown[notice.id]))
+            footer = _where_to_answer(notice.id, shown[notice.id])
+            extras[notice.id] = Extras(stands_alone=True, buttons=(), files=files, footer=footer)
     return extras
 
 

@@ -63,24 +63,24 @@ def claim_due(workspace: Workspace, owner: str, now: float, *, gather: bool = Tr
     still going.
     """
     ledger = workspace.ledger
-    result, _ = _load_and_decide(workspace, now, gather)
-    has_sends = bool(result.to_send or result.to_resume or result.to_retry)
-    if not has_sends and not _changed_waits(result):
-        return ClaimResult([], min(result.wake_times, default=None))
+    decision, _ = _load_and_decide(workspace, now, gather)
+    has_sends = bool(decision.to_send or decision.to_resume or decision.to_retry)
+    if not has_sends and not _changed_waits(decision):
+        return ClaimResult([], min(decision.wake_times, default=None))
     with ledger.transaction(durable=has_sends):
-        result, spent = _load_and_decide(workspace, now, gather)
-        deliveries.set_wait_reasons(ledger, _changed_waits(result))
+        decision, spent = _load_and_decide(workspace, now, gather)
+        deliveries.set_wait_reasons(ledger, _changed_waits(decision))
         interruption = spent.in_flight or deliveries.new_interruption(ledger)
         claims = [
             _claim_new(workspace, channel, going, interruption, spent.used, owner, now)
-            for channel, going in result.to_send.items()
+            for channel, going in decision.to_send.items()
         ]
-        for channel, groups in result.to_retry.items():
+        for channel, groups in decision.to_retry.items():
             claims.append(_claim_retry(workspace, channel, groups, owner, now))
-        for channel, message_id in result.to_resume.items():
+        for channel, message_id in decision.to_resume.items():
             rest = deliveries.claim_rest(ledger, message_id, channel, owner)
             claims.append(SendClaim(message_id, channel, rest=rest))
-    return ClaimResult(claims, min(result.wake_times, default=None))
+    return ClaimResult(claims, min(decision.wake_times, default=None))
 
 
 def _load_and_decide(workspace: Workspace, now: float, gather: bool) -> tuple[Decision, BudgetUsage]:
@@ -89,16 +89,17 @@ def _load_and_decide(workspace: Workspace, now: float, gather: bool) -> tuple[De
     to_retry = retries.scheduled(ledger)
     if not waiting and not open_messages and not to_retry:
         return Decision(), BudgetUsage()
-    spent, outages = budget_status.load_usage(workspace, now), deliveries.outages(ledger)
+    spent = budget_status.load_usage(workspace, now)
+    outages = deliveries.outages(ledger)
     running = deliveries.active_runs(ledger) if gather else []
     state = OutboxState(workspace.config, waiting, open_messages, outages, running, spent, to_retry)
     return decide(state, now), spent
 
 
-def _changed_waits(result: Decision) -> list[tuple[State, str, float | None, str]]:
+def _changed_waits(decision: Decision) -> list[tuple[State, str, float | None, str]]:
     """Return the waits that differ from what the ledger has, each with the ids of its notices."""
     changed = []
-    for group, wait in result.waits.items():
+    for group, wait in decision.waits.items():
         if wait != (group.state, group.reason, group.until):
             changed.append((wait.state, wait.reason, wait.until, group.ids))
     return changed

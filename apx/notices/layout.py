@@ -16,8 +16,8 @@ MAX_PARTS = 3
 FILE_NAME = "notices.txt"
 SHORTENED = "shortened: the whole of it is only in the inbox"
 # No service takes this much in three parts, so there is no need to lay it out and see.
-_HOPELESS_LENGTH = 300_000
-_HOPELESS_COUNT = 2_000
+_NEVER_FITS_LENGTH = 300_000
+_NEVER_FITS_COUNT = 2_000
 # How many characters of each notice a digest may show.
 _EXCERPT_LENGTHS = range(40, 30_000, 20)
 
@@ -74,7 +74,8 @@ def _own_message(batch: Batch, transport: Transport, *, is_first: bool) -> list[
 def _fit(batch: Batch, transport: Transport) -> Layout:
     """Return the notices whole if they fit. Otherwise, return their first lines, and a file if one can be sent."""
     groups = group_duplicates(batch.notices)
-    if len(groups) < _HOPELESS_COUNT and sum(len(group[-1].text) for group in groups) < _HOPELESS_LENGTH:
+    length = sum(len(group[-1].text) for group in groups)
+    if len(groups) < _NEVER_FITS_COUNT and length < _NEVER_FITS_LENGTH:
         parts = _first_parts(compose(batch), transport)
         if len(parts) <= MAX_PARTS:
             return Layout(parts)
@@ -94,13 +95,13 @@ def _digest(batch: Batch, transport: Transport, max_parts: int, footer: str) -> 
         return _first_parts(compose_digest(batch, groups[:count], length, footer), transport)
 
     def fits(count: int, length: int) -> bool:
-        return count < _HOPELESS_COUNT and len(parts_with(count, length)) <= max_parts
+        return count < _NEVER_FITS_COUNT and len(parts_with(count, length)) <= max_parts
 
     shortest = _EXCERPT_LENGTHS[0]
     if not fits(len(groups), shortest):
         groups = group_by_routine(batch.notices)
     count = _largest(range(1, len(groups) + 1), lambda count: fits(count, shortest))
-    lengths = [length for length in _EXCERPT_LENGTHS if length * count < _HOPELESS_LENGTH]
+    lengths = [length for length in _EXCERPT_LENGTHS if length * count < _NEVER_FITS_LENGTH]
     length = _largest(lengths, lambda length: fits(count, length))
     return parts_with(count, length)[:max_parts]
 

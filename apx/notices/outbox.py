@@ -27,7 +27,7 @@ class Outbox:
     """Claims the messages that are due, and sends each in a task of its own."""
 
     def __init__(self, workspace: Workspace, owner: str) -> None:
-        """Create the outbox of the process whose presence name is `owner`."""
+        """Create the outbox of the process that is registered under the name `owner`."""
         self._workspace = workspace
         self._owner = owner
         self._senders: dict[str, Sender] = {}
@@ -108,8 +108,8 @@ class Outbox:
 
 async def deliver_now(workspace: Workspace) -> None:
     """Deliver what may go now, for a command that has no outbox of its own."""
-    with liveness.register_process(workspace.home) as present:
-        outbox = Outbox(workspace, present.name)
+    with liveness.register_process(workspace.home) as process:
+        outbox = Outbox(workspace, process.name)
         try:
             await outbox.flush()
         finally:

@@ -72,28 +72,28 @@ def destination(config: Config, channel: str | None) -> str | None:
     return config.default_channel
 
 
-def decide(situation: OutboxState, now: float) -> Decision:
+def decide(state: OutboxState, now: float) -> Decision:
     """Decide what each idle channel sends now, and why the other notices wait."""
-    result = Decision()
-    allowed = _apply_budget(situation, result, now)
-    resumable = _resumable_messages(situation, result, now)
-    retries = _due_retries(situation, result, now)
-    busy = {message.channel for message in situation.open_messages if message.owner}
+    decision = Decision()
+    allowed = _apply_budget(state, decision, now)
+    resumable = _resumable_messages(state, decision, now)
+    retries = _due_retries(state, decision, now)
+    busy = {message.channel for message in state.open_messages if message.owner}
     for channel in sorted((allowed.keys() | resumable.keys() | retries.keys()) - busy):
         notices = allowed.get(channel, [])
-        outage = situation.outages.get(channel)
+        outage = state.outages.get(channel)
         has_new_urgent = any(map(is_new_and_urgent, notices))
         if outage and is_backing_off(outage, now) and (outage.asked or not has_new_urgent):
-            result.defer(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
+            decision.defer(notices, Wait(State.PENDING, outage.reason, outage.at + outage.wait))
         elif channel in resumable and not any(notice.kind in URGENT_KINDS for notice in notices):
-            result.to_resume[channel] = resumable[channel]
+            decision.to_resume[channel] = resumable[channel]
         elif notices:
-            result.to_send[channel] = notices
+            decision.to_send[channel] = notices
         else:
-            result.to_retry[channel] = retries[channel]
+            decision.to_retry[channel] = retries[channel]
     for kind in _MAX_SIBLING_WAIT:
-        _wait_for_siblings(kind, situation.running, result, now)
-    return result
+        _wait_for_siblings(kind, state.running, decision, now)
+    return decision
 
 
 def is_new_and_urgent(notice: WaitingGroup) -> bool:
@@ -107,15 +107,15 @@ def ahead_of_backlog(going: Sequence[WaitingGroup]) -> Sequence[WaitingGroup]:
     return new or urgent or going
 
 
-def _due_retries(situation: OutboxState, result: Decision, now: float) -> dict[str, list[RetryGroup]]:
+def _due_retries(state: OutboxState, decision: Decision, now: float) -> dict[str, list[RetryGroup]]:
     """Return the notices to try again, by channel. The budget has let them go once, so only quiet hours delay them."""
-    config = situation.config
+    config = state.config
     quiet = quiet_hours_delay(config.budget, now, config.zone)
     allowed = defaultdict(list)
-    for group in situation.retries:
+    for group in state.retries:
         channel = destination(config, group.channel)
         if quiet and group.kind not in URGENT_KINDS:
-            result.wake_times.add(quiet.until)
+            decision.wake_times.add(quiet.until)
         elif channel:
             allowed[channel].append(group)
     chosen = {}
@@ -123,7 +123,7 @@ def _due_retries(situation: OutboxState, result: Decision, now: float) -> dict[s
         # A time further off than any wait was set by a clock that has since gone back.
         due = [group for group in groups if not now < group.until <= now + MAX_RETRY_WAIT + MINUTE]
         if not due:
-            result.wake_times.add(min(group.until for group in groups))
+            decision.wake_times.add(min(group.until for group in groups))
         elif all(group.suspect for group in due):
             chosen[channel] = due
         else:
@@ -138,54 +138,54 @@ def is_backing_off(outage: Outage, now: float) -> bool:
     return outage.at - MINUTE <= now < outage.at + outage.wait
 
 
-def _apply_budget(situation: OutboxState, result: Decision, now: float) -> dict[str, list[WaitingGroup]]:
-    """Return the notices that the budget allows, by channel, and record in `result` why the rest wait."""
-    config, zone = situation.config, situation.config.zone
+def _apply_budget(state: OutboxState, decision: Decision, now: float) -> dict[str, list[WaitingGroup]]:
+    """Return the notices that the budget allows, by channel, and record in `decision` why the rest wait."""
+    config, zone = state.config, state.config.zone
 
     @cache
     def delay_for(kind: str, routine_key: int | None) -> Delay | None:
         if kind == Kind.ORDINARY:
-            return budget_delay(config.budget, situation.spent, routine_key, now, zone)
+            return budget_delay(config.budget, state.spent, routine_key, now, zone)
         if kind in URGENT_KINDS:
             return None
         return quiet_hours_delay(config.budget, now, zone)
 
     allowed = defaultdict(list)
-    for notice in situation.waiting:
+    for notice in state.waiting:
         channel = destination(config, notice.channel)
         if not channel:
-            result.defer([notice], Wait(State.HELD, "the config has no channel any more", None))
+            decision.defer([notice], Wait(State.HELD, "the config has no channel any more", None))
             continue
         delay = delay_for(notice.kind, notice.routine_key)
         if delay:
-            result.defer([notice], Wait(State.HELD, delay.reason, delay.until))
+            decision.defer([notice], Wait(State.HELD, delay.reason, delay.until))
         else:
             allowed[channel].append(notice)
     return allowed
 
 
-def _resumable_messages(situation: OutboxState, result: Decision, now: float) -> dict[str, int]:
+def _resumable_messages(state: OutboxState, decision: Decision, now: float) -> dict[str, int]:
     """Return the partly sent message to resume on each channel: the oldest, but an urgent one before the others.
 
     It has already been counted against the budget, so only quiet hours delay it.
     """
-    config = situation.config
+    config = state.config
     oldest: dict[str, int] = {}
-    for message in sorted(situation.open_messages, key=lambda message: (not message.urgent, message.id)):
+    for message in sorted(state.open_messages, key=lambda message: (not message.urgent, message.id)):
         channel = destination(config, message.channel)
         if message.owner or not channel:
             continue
         quiet = quiet_hours_delay(config.budget, now, config.zone)
         if quiet and not message.urgent:
-            result.wake_times.add(quiet.until)
+            decision.wake_times.add(quiet.until)
         else:
             oldest.setdefault(channel, message.id)
     return oldest
 
 
-def _wait_for_siblings(kind: str, running: Sequence[ActiveRun], result: Decision, now: float) -> None:
+def _wait_for_siblings(kind: str, running: Sequence[ActiveRun], decision: Decision, now: float) -> None:
     """Delay the notices of this kind if every one of them has a run to wait for."""
-    gathered = [notice for notices in result.to_send.values() for notice in notices if notice.kind == kind]
+    gathered = [notice for notices in decision.to_send.values() for notice in notices if notice.kind == kind]
     if not gathered:
         return
     max_wait = _MAX_SIBLING_WAIT[kind]
@@ -196,13 +196,13 @@ def _wait_for_siblings(kind: str, running: Sequence[ActiveRun], result: Decision
         if not is_recent or not _has_sibling_run(notice, running):
             return
     until = min(notice.made for notice in gathered) + max_wait
-    result.defer(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
+    decision.defer(gathered, Wait(State.HELD, "to share a message with runs that are still going", until))
     still_going = {}
-    for channel, notices in result.to_send.items():
+    for channel, notices in decision.to_send.items():
         others = [notice for notice in notices if notice.kind != kind]
         if others:
             still_going[channel] = others
-    result.to_send = still_going
+    decision.to_send = still_going
 
 
 def _has_sibling_run(notice: WaitingGroup, running: Sequence[ActiveRun]) -> bool:

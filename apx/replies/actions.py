@@ -9,7 +9,7 @@ from apx.errors import ApxError, UsageError
 from apx.ledger import answers, buttons, notices, requests, routines
 from apx.ledger.answers import NO_THREAD
 from apx.ledger.buttons import ButtonState, StoredButton
-from apx.ledger.notices import Notice
+from apx.ledger.notices import Notice, Role
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.notices import inbox, reminders
@@ -55,7 +55,7 @@ def reply(
     routine = _agent_routine(workspace, notices.get(ledger, thread))
     if routine:
         _require_ready(workspace, routine)
-    if notice and notice.source_id != thread and notice.role == notices.Role.PROPOSAL:
+    if notice and notice.source_id != thread and notice.role == Role.PROPOSAL:
         quoted = f"{notice.text}\n{quoted}"
     with ledger.transaction():
         if routine:
@@ -154,7 +154,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
 def _thread_of(workspace: Workspace, notice: Notice) -> int:
     if notice.run_id:
         return answers.thread_of_run(workspace.ledger, notice.run_id)
-    if notice.role == notices.Role.RESPONSE:
+    if notice.role == Role.RESPONSE:
         return NO_THREAD
     return notice.source_id
 

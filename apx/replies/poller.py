@@ -16,6 +16,7 @@ from apx.notices.channels.receiver import ReceiveError, Receiver, Tap
 from apx.notices.inbox import NewNotice
 from apx.replies.commands import COMMANDS
 from apx.replies.updates import TapResult, handle_update, respond
+from apx.system.backoff import backoff
 from apx.system.clock import HOUR, MINUTE, format_time
 from apx.workspace import Workspace
 
@@ -33,6 +34,8 @@ _MAX_POLLS_IN_A_PASS = 10
 
 
 class Poller:
+    """Reads one receiver and acts on its updates. It backs off after a failure, and records why."""
+
     def __init__(self, workspace: Workspace, receiver: Receiver) -> None:
         self._workspace = workspace
         self._receiver = receiver
@@ -116,7 +119,7 @@ class Poller:
 
     def _note_failure(self, error: Exception, now: float) -> float:
         """Record why the chat cannot be read, and return how long to wait."""
-        wait = min(FIRST_BACKOFF * 2.0 ** min(self._failures, 16), MAX_BACKOFF)
+        wait = backoff(self._failures, FIRST_BACKOFF, MAX_BACKOFF)
         self._failures += 1
         alert_at = now + HOUR
         if isinstance(error, ReceiveError):

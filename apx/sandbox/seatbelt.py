@@ -24,7 +24,7 @@ _READ = "file-read-data file-read-xattr"
 
 def profile(policy: Policy) -> str:
     """Write a policy as a profile. The last rule that matches decides, so longer paths come later."""
-    writable = _subpaths(policy.write)
+    writable = subpaths(policy.write)
     rules = [_BASE, *_by_length(_READ, policy.read, policy.unreadable)]
     rules += _by_length("file-write*", policy.write, policy.unwritable)
     if writable:
@@ -44,5 +44,5 @@ def _by_length(operations: str, allowed: Iterable[str], denied: Iterable[str]) -
     return [f"({verdicts[path]} {operations} (subpath {quoted(path)}))" for path in sorted(verdicts, key=len)]
 
 
-def _subpaths(paths: Iterable[str]) -> str:
+def subpaths(paths: Iterable[str]) -> str:
     return " ".join(f"(subpath {quoted(path)})" for path in paths)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from apx.notices.channel_status import send_test
-from apx.notices.channels.telegram import Chat, recent_chats, recent_writers
+from apx.notices.channels.telegram_chats import Chat, recent_chats, recent_writers
 from apx.notices.channels.transport import SendError
 from apx.setup.config_edits import ConfigEntry, Credential, channel_entry, default_channel_of_type, save
 from apx.setup.prompts import Prompter, check_and_save, confirm_arrival, retry_until_ok

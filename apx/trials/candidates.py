@@ -41,6 +41,10 @@ class Candidate:
     def spec(self) -> Routine:
         return Routine.model_validate_json(self.routine.spec)
 
+    @property
+    def pre_scripts(self) -> set[tuple[str, str]]:
+        return approved.pre_scripts(self.routine, self.spec)
+
     def with_model(self, workspace: Workspace, model: str | None) -> "Candidate":
         if model is None:
             return self
@@ -50,12 +54,13 @@ class Candidate:
         """Return a run with no record. It has no more grants or `daily_tokens` than the applied routine."""
         workspace = runner.workspace
         run = runner.prepare(RunClaim(0, self.routine, self.project, Origin.OWNER), workspace.redactor())
-        applied = applied_version(workspace, self)
-        limits = [version.spec.daily_tokens for version in (self, applied or self) if version.spec.daily_tokens]
+        applied = applied_version(workspace, self) or self
+        limits = [version.spec.daily_tokens for version in (self, applied) if version.spec.daily_tokens]
+        tools, _ = self.approved_tools(workspace)
         changes = {
             "model": self.model or self.spec.model,
             "daily_tokens": min(limits, default=None),
-            "tools": self.approved_tools(workspace)[0],
+            "tools": tools,
         }
         run.spec = run.spec.model_copy(update=changes)
         if ACTIONS[self.spec.action].uses_model:

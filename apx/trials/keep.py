@@ -14,6 +14,7 @@ from apx.reconcile.case_files import case_files
 from apx.spec.cases import FOLDER, Case, load_cases
 from apx.spec.documents import decode, is_json
 from apx.system.files import write_atomically
+from apx.system.json_values import map_strings
 from apx.trials.recordings import read_recording
 from apx.trust.checkout import require_trusted
 from apx.workspace import Workspace
@@ -31,7 +32,8 @@ def keep_run(workspace: Workspace, run: RunRecord) -> tuple[Path, Case]:
     """Add a run to its routine's cases. Return the file and the case."""
     project = workspace.project(run.project)
     case = _case_of(workspace, run)
-    entry = _redacted(case.model_dump(exclude_defaults=True, mode="json"), workspace)
+    # Something in it may have become a secret since the run.
+    entry = map_strings(workspace.redactor(), case.model_dump(exclude_defaults=True, mode="json"))
     if project.remote:
         raise ApxError(
             f"{project.name} follows a git remote, so its files are changed there. "
@@ -82,17 +84,3 @@ def _with_case(content: bytes, file: str, entry: dict[str, Any]) -> bytes:
 def _as_yaml(entry: dict[str, Any]) -> str:
     # After a text that ends in empty lines, PyYAML marks the end of the document, where no case could follow.
     return yaml.dump([entry], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120).removesuffix("...\n")
-
-
-def _redacted(entry: dict[str, Any], workspace: Workspace) -> dict[str, Any]:
-    """Mask what has become a secret since the run."""
-    redact = workspace.redactor()
-
-    def visit(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: visit(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [visit(item) for item in value]
-        return redact(value) if isinstance(value, str) else value
-
-    return {key: visit(value) for key, value in entry.items()}

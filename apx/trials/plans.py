@@ -9,7 +9,8 @@ from apx.reconcile.render.changes import DescribedChange
 from apx.reconcile.render.report import Report
 from apx.spec.actions import ACTIONS
 from apx.trials import candidates
-from apx.trials.replay import Edit, Replay, replay
+from apx.trials.comparisons import Edit, Replay
+from apx.trials.replay import replay
 from apx.trials.summary import summary_lines
 from apx.workspace import Workspace
 

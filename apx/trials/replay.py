@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 
 from apx.agents import preflight
 from apx.agents.llm.tokens import daily_tokens_left
@@ -17,9 +16,8 @@ from apx.spec.actions import ACTIONS
 from apx.spec.cases import Case
 from apx.spec.routine import Routine
 from apx.system.text import PLACEHOLDER, pluralize
-from apx.trials.answers import Answer, Verdict
-from apx.trials.approved import pre_scripts
-from apx.trials.candidates import Candidate, UnapprovedModelError
+from apx.trials.candidates import UnapprovedModelError
+from apx.trials.comparisons import Comparison, Edit, Replay, Status, judge
 from apx.trials.offline import MAX_AT_ONCE, Question, QuestionPool
 from apx.trials.recordings import Recording, read_recording
 from apx.trials.session import open_runner
@@ -28,100 +26,6 @@ from apx.workspace import Workspace
 
 # A model that tosses a coin repeats both of its answers this often once in 64 times.
 REPEATS = 3
-_INPUT_KEYS = ("action", "pre", "call", "env", "feed", "page", "select", "files", "after", "watch")
-
-
-class Status(StrEnum):
-    SAME = "same"
-    QUIET_NOW = "quiet_now"
-    SPEAKS_NOW = "speaks_now"
-    NOISE = "noise"
-    """The answer differs, but so does that of the old version when it is asked again."""
-    UNSTEADY = "unsteady"
-    """The answer differs, but the new version does not give it every time."""
-    PRUNED = "pruned"
-    INPUT_CHANGED = "input_changed"
-    UNRECORDED_CALL = "unrecorded_call"
-    UNAPPROVED_MODEL = "unapproved_model"
-    FAILED = "failed"
-    FAILED_THEN = "failed_then"
-    """The recorded run failed, so there is nothing to compare the answer with."""
-
-
-@dataclass(frozen=True)
-class Edit:
-    before: Candidate | None
-    after: Candidate
-
-    @property
-    def changed_input(self) -> list[str]:
-        """Name what has changed among the keys and scripts that decide a run's input, or whether it has a run."""
-        if self.before is None:
-            return []
-        old, new = self.before.spec.model_dump(), self.after.spec.model_dump()
-        keys = [key for key in _INPUT_KEYS if old.get(key) != new.get(key)]
-        if not (old["pre"] or new["pre"]) and "env" in keys:
-            keys.remove("env")
-        return keys or sorted({path for path, _ in _pre_scripts(self.before) ^ _pre_scripts(self.after)})
-
-
-@dataclass(frozen=True)
-class Comparison:
-    recording: Recording
-    status: Status
-    new: Answer | None = None
-    old_again: tuple[Answer, ...] = ()
-    """The old version's answers when it was asked again, which it is only where the new one differs."""
-    new_again: tuple[Answer, ...] = ()
-
-    @property
-    def is_flip(self) -> bool:
-        return self.status in (Status.QUIET_NOW, Status.SPEAKS_NOW)
-
-    @property
-    def old_differed(self) -> Answer | None:
-        return _first_unlike(self.recording.answer, self.old_again)
-
-    @property
-    def new_differed(self) -> Answer | None:
-        return self.new and _first_unlike(self.new, self.new_again)
-
-
-@dataclass(frozen=True)
-class Replay:
-    edit: Edit
-    comparisons: Sequence[Comparison]
-    uses_servers: bool
-    refusal: str | None = None
-    """Why no model was asked, if the edit names one that is not approved."""
-
-    def having(self, *statuses: Status) -> list[Comparison]:
-        return [comparison for comparison in self.comparisons if comparison.status in statuses]
-
-    @property
-    def compared(self) -> list[Comparison]:
-        """The runs that the counts are made of."""
-        return self.having(Status.SAME, Status.QUIET_NOW, Status.SPEAKS_NOW)
-
-
-def judge(recorded: Answer, new: Answer, old_again: Sequence[Answer] = (), new_again: Sequence[Answer] = ()) -> Status:
-    """Say what an edit did to one run, going by the answers so far."""
-    for answer in (new, *old_again, *new_again):
-        if not answer.is_known:
-            return Status(answer.verdict)
-    if not recorded.is_known:
-        return Status.FAILED_THEN
-    if new.verdict is recorded.verdict:
-        return Status.SAME
-    if _first_unlike(recorded, old_again):
-        return Status.NOISE
-    if _first_unlike(new, new_again):
-        return Status.UNSTEADY
-    return Status.QUIET_NOW if new.verdict is Verdict.QUIET else Status.SPEAKS_NOW
-
-
-def _first_unlike(answer: Answer, others: Sequence[Answer]) -> Answer | None:
-    return next((other for other in others if other.verdict is not answer.verdict), None)
 
 
 async def replay(
@@ -137,13 +41,17 @@ async def replay(
 
 
 class _Replayer:
+    """Replays one edit."""
+
     def __init__(
         self, runner: Runner, pool: QuestionPool, edit: Edit, limit: int, progress: Callable[[str], None]
     ) -> None:
         workspace, after = runner.workspace, edit.after
         if not ACTIONS[after.spec.action].uses_model:
             raise ApxError(f"`{after.routine.id}` calls no model, so there is nothing to replay.")
-        self._pool, self._edit, self._progress = pool, edit, progress
+        self._pool = pool
+        self._edit = edit
+        self._progress = progress
         self._new_run = after.new_run(runner)
         self._refusal = None
         try:
@@ -160,7 +68,7 @@ class _Replayer:
         past = replays.model_runs(workspace.ledger, after.routine.key, limit)
         self._recordings = [read_recording(workspace.ledger, run, zone) for run in past]
         self._known_calls = [call for each in self._recordings if each.case for call in each.case.calls]
-        paths = [path for path, _ in _pre_scripts(after)]
+        paths = [path for path, _ in after.pre_scripts]
         self._gate_changed_at = replays.gate_changed_at(workspace.ledger, after.project.key, after.routine.id, paths)
         self._to_ask = [each for each in self._recordings if not self._obstacle(each)]
         self._done = 0
@@ -188,7 +96,8 @@ class _Replayer:
         flips = sum(each.is_flip for each in comparisons)
         if flips:
             # Many flips that all repeat show a steady model, so they get only the repeats that fit in one batch.
-            comparisons = await self._confirm(comparisons, min(max(MAX_AT_ONCE // (2 * flips), 1), REPEATS))
+            repeats_in_a_batch = max(MAX_AT_ONCE // (2 * flips), 1)
+            comparisons = await self._confirm(comparisons, min(repeats_in_a_batch, REPEATS))
         if any(each.status in (Status.NOISE, Status.UNSTEADY) for each in comparisons):
             comparisons = await self._confirm(comparisons, REPEATS)
         uses_servers = _uses_servers(self._new_run) or _uses_servers(self._old_run)
@@ -226,7 +135,8 @@ class _Replayer:
         run = self._new_run
         if self._edit.changed_input or recording.run.started < self._gate_changed_at:
             return Status.INPUT_CHANGED
-        if recording.input_title != run.redact(run.spec.input_title if run.spec.source else run.spec.pre or ""):
+        input_title = run.spec.input_title if run.spec.source else run.spec.pre
+        if recording.input_title != run.redact(input_title or ""):
             return Status.INPUT_CHANGED
         if _lacks_input(run.spec, recording.case):
             return Status.INPUT_CHANGED
@@ -258,10 +168,6 @@ class _Replayer:
         added = len(self._new_run.spec.prompt or "") - len(self._old_run.spec.prompt or "")
         tokens = recording.run.tokens or len(recording.instructions + recording.prompt) // CHARS_PER_TOKEN
         return tokens + max(added, 0) // CHARS_PER_TOKEN
-
-
-def _pre_scripts(candidate: Candidate) -> set[tuple[str, str]]:
-    return pre_scripts(candidate.routine, candidate.spec)
 
 
 def _lacks_input(spec: Routine, case: Case) -> bool:

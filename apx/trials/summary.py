@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from apx.system.text import pluralize
 from apx.trials.answers import Answer, Verdict
-from apx.trials.replay import Comparison, Replay, Status
+from apx.trials.comparisons import COUNTED, Comparison, Replay, Status
 
 LABELS = {
     Status.SAME: "as before",
@@ -19,7 +19,6 @@ LABELS = {
     Status.FAILED: "the replay failed",
     Status.FAILED_THEN: "the recorded run failed",
 }
-_COUNTED = (Status.SAME, Status.QUIET_NOW, Status.SPEAKS_NOW)
 _MAX_RUNS_NAMED = 5
 
 
@@ -36,16 +35,16 @@ def summary_lines(replay: Replay) -> list[str]:
 
 
 def as_json(replay: Replay) -> dict[str, object]:
-    compared = replay.compared
+    before, after = _totals_before_and_after(replay)
     return {
         "project": replay.edit.after.project.name,
         "id": replay.edit.after.routine.id,
         "model": replay.edit.after.model,
         "summary": summary_lines(replay),
         "changed_input": replay.edit.changed_input,
-        "compared": len(compared),
-        "before": _totals([each.recording.answer for each in compared]),
-        "after": _totals([each.new for each in compared if each.new]),
+        "compared": len(replay.compared),
+        "before": before,
+        "after": after,
         "runs": [
             {
                 "run": each.recording.run.id,
@@ -70,14 +69,13 @@ def _headline(replay: Replay) -> str:
         return f"replayed on {runs}: nothing could be compared"
     if len(compared) < total:
         runs = f"{len(compared)} of {runs}"
-    before = _totals([each.recording.answer for each in compared])
-    after = _totals([each.new for each in compared if each.new])
+    before, after = _totals_before_and_after(replay)
     speech = _contrast(pluralize(after["notices"], "time"), str(after["notices"]), str(before["notices"]))
     # The recorded tokens paid for the servers' own descriptions of their tools, which a replay lacks.
     if replay.uses_servers:
         return f"replayed on {runs}: would speak {speech}"
-    new_tokens = _short(after["tokens"])
-    tokens = _contrast(f"{new_tokens} tokens", new_tokens, _short(before["tokens"]))
+    new_tokens = _format_tokens(after["tokens"])
+    tokens = _contrast(f"{new_tokens} tokens", new_tokens, _format_tokens(before["tokens"]))
     return f"replayed on {runs}: would speak {speech}; {tokens}"
 
 
@@ -89,18 +87,24 @@ def _details(replay: Replay) -> Iterator[str]:
     if marked:
         parts.append(f"on {len(marked)} that you marked not useful")
     if unmarked:
-        parts.append(f"on {_name(unmarked)}, which you did not mark")
+        parts.append(f"on {_name_runs(unmarked)}, which you did not mark")
     if parts:
         yield f"quiet now {', and '.join(parts)}"
     speaks = replay.having(Status.SPEAKS_NOW)
     if speaks:
-        yield f"speaks now on {_name(speaks)}"
+        yield f"speaks now on {_name_runs(speaks)}"
     still = [each for each in replay.having(Status.SAME) if each.recording.not_useful]
     if still:
-        yield f"still speaks on {_name(still)}, which you marked not useful"
+        yield f"still speaks on {_name_runs(still)}, which you marked not useful"
     for status, label in LABELS.items():
-        if status not in _COUNTED and replay.having(status):
-            yield f"not counted, since {label}: {_name(replay.having(status))}"
+        if status not in COUNTED and replay.having(status):
+            yield f"not counted, since {label}: {_name_runs(replay.having(status))}"
+
+
+def _totals_before_and_after(replay: Replay) -> tuple[dict[str, int], dict[str, int]]:
+    before = [each.recording.answer for each in replay.compared]
+    after = [each.new for each in replay.compared if each.new]
+    return _totals(before), _totals(after)
 
 
 def _totals(answers: Sequence[Answer]) -> dict[str, int]:
@@ -112,11 +116,11 @@ def _contrast(phrase: str, new: str, old: str) -> str:
     return f"{phrase}, as before" if new == old else f"{phrase}, not {old}"
 
 
-def _short(tokens: int) -> str:
+def _format_tokens(tokens: int) -> str:
     return f"{tokens:,}" if tokens < 10_000 else f"{round(tokens / 1000):,}k"
 
 
-def _name(comparisons: Sequence[Comparison]) -> str:
+def _name_runs(comparisons: Sequence[Comparison]) -> str:
     ids = [str(each.recording.run.id) for each in comparisons]
     if len(ids) == 1:
         return f"run {ids[0]}"

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _KEYS_THAT_USE_FILES = ("pre", "command", "post", "files", "attach")
 _MAX_AUTHOR_LENGTH = 60
-_MAX_LOOKS = 5
+_MAX_ATTEMPTS = 5
 
 
 class _Verdict(NamedTuple):
@@ -52,7 +52,7 @@ def require_trusted(workspace: Workspace, project: Project) -> None:
 
 def why_foreign(workspace: Workspace, project: Project) -> str | None:
     """Say why a project's checkout may not run, and what to do about it, or return None if it may."""
-    for _ in range(_MAX_LOOKS):
+    for _ in range(_MAX_ATTEMPTS):
         verdict = _judge_checkout(workspace, project)
         # If a ref moved between two of git's answers, they may not fit together, and make a commit seem foreign.
         if verdict.refusal is None or verdict.is_current():

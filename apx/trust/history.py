@@ -30,7 +30,9 @@ class History:
     """One look at a repository. git is asked only what the answer needs, and each thing once."""
 
     def __init__(self, folder: Path, approved_tips: Sequence[str], known_own: Set[str]) -> None:
-        self._folder, self._approved_tips, self._known_own = folder, approved_tips, known_own
+        self._folder = folder
+        self._approved_tips = approved_tips
+        self._known_own = known_own
         self._unapproved: dict[tuple[str, ...], list[Commit]] = {}
 
     def unapproved(self, *tips: str) -> list[Commit]:
@@ -44,7 +46,8 @@ class History:
         return {commit.revision for commit in commits if self._is_own(commit.revision)}
 
     def _is_own(self, revision: str) -> bool:
-        pending, seen, has_source = [revision], {revision}, False
+        pending, seen = [revision], {revision}
+        has_source = False
         while pending:
             current = pending.pop()
             if current in self._known_own or current in self._reflog.written:

@@ -21,9 +21,8 @@ def client(
     """
 
     async def limit_size(response: httpx2.Response) -> None:
-        is_event_stream = response.request.method == "GET" and "event-stream" in response.headers.get(
-            "content-type", ""
-        )
+        content_type = response.headers.get("content-type", "")
+        is_event_stream = response.request.method == "GET" and "event-stream" in content_type
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = SizeLimitedStream(response.stream, is_event_stream, on_overflow)
 

@@ -8,6 +8,7 @@ from pydantic_ai import exceptions
 
 from apx.agents.worker.protocol import SIGN_IN_FIX, Endpoint, TransientError
 from apx.errors import ApxError
+from apx.system.json_values import parse_if_json
 from apx.system.secrets import Redactor
 from apx.worker import http
 
@@ -100,15 +101,11 @@ def _reason(body: object) -> str:
     reason = _reason(inner) if inner else json.dumps(body, default=str)
     metadata = body.get("metadata")
     if isinstance(metadata, dict) and metadata.get("raw"):
-        return f"{reason.rstrip('.')}: {_reason(_parse(metadata['raw']))}"
+        raw = metadata["raw"]
+        if isinstance(raw, str):
+            raw = parse_if_json(raw)
+        return f"{reason.rstrip('.')}: {_reason(raw)}"
     return reason
-
-
-def _parse(raw: object) -> object:
-    try:
-        return json.loads(str(raw))
-    except ValueError:
-        return raw
 
 
 def _format_sentence(text: str) -> str:

@@ -16,8 +16,8 @@ from apx.reconcile.remote.clones import followed_or_same
 from apx.reconcile.render.markdown import as_markdown
 from apx.reconcile.render.report import Report, build_report
 from apx.trials import summary
+from apx.trials.comparisons import Replay, Status
 from apx.trials.plans import replay_plan
-from apx.trials.replay import Replay, Status
 from apx.trials.session import open_workspace
 from apx.workspace import Workspace
 

@@ -11,8 +11,8 @@ from apx.system.clock import format_time
 from apx.system.output import clip
 from apx.system.text import escape_controls, one_line, pluralize
 from apx.trials.cases import CaseResult
+from apx.trials.comparisons import Comparison, Replay, Status
 from apx.trials.live import TryResult
-from apx.trials.replay import Comparison, Replay, Status
 from apx.trials.summary import LABELS
 
 _MAX_WIDTH = 160

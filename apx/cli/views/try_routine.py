@@ -5,8 +5,9 @@ from apx.cli.views.run_now import StepPrinter
 from apx.cli.views.trials import echo_answers, echo_progress, echo_try
 from apx.trials import candidates, summary
 from apx.trials.answers import Verdict
+from apx.trials.comparisons import Edit, Status
 from apx.trials.live import try_routine
-from apx.trials.replay import Edit, Status, replay
+from apx.trials.replay import replay
 from apx.trials.session import open_workspace
 
 

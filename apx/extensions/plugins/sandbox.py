@@ -16,7 +16,7 @@ from typing import NamedTuple, Protocol
 from apx.extensions.plugins.node import INSTALL_HINT, RUNTIME_DIR, UPGRADE_HINT, Node, find_node
 from apx.sandbox import seccomp
 from apx.sandbox.command import SandboxedCommand, SandboxError
-from apx.sandbox.seatbelt import quoted
+from apx.sandbox.seatbelt import quoted, subpaths
 
 MAX_MEMORY_MIB = 512
 MAX_FILE_MIB = 512
@@ -90,7 +90,7 @@ class Seatbelt:
             (deny network*)
             (allow process-exec (literal {quoted(self.node.program)}))
             (allow sysctl-read file-read-metadata)
-            (allow file-read* file-map-executable {" ".join(f"(subpath {quoted(path)})" for path in readable)})
+            (allow file-read* file-map-executable {subpaths(readable)})
             (allow file-read* (regex #"/openssl[.]cnf$"))
             (allow file-write* (subpath {quoted(data)}))"""
 

@@ -44,7 +44,9 @@ def read_update(update: Mapping[str, Any], bot_id: str, sections: Mapping[str, T
 
 def addressee(update: Update) -> str | None:
     """Return the bot that a command names, as `/pause@shop_bot` does, in lower case."""
-    match = _ADDRESSED_COMMAND.match(update.text) if isinstance(update, Message) else None
+    if not isinstance(update, Message):
+        return None
+    match = _ADDRESSED_COMMAND.match(update.text)
     return match[1].lower() if match else None
 
 

@@ -37,7 +37,7 @@ class Batch:
     """The daily cap, if this is the message that reaches it."""
     panel_url: str | None = None
     extras: Mapping[int, Extras] = field(default_factory=dict)
-    """By the id of the notice."""
+    """What goes with each notice besides its text, by the notice's id."""
 
 
 def compose(batch: Batch) -> RichText:

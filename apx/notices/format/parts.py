@@ -38,7 +38,7 @@ def load(dumped: str) -> list[Part]:
     parts: list[Part] = []
     for stored in json.loads(dumped):
         if isinstance(stored, dict):
-            parts.append(File(stored["name"], base64.b64decode(stored["content"]), stored.get("notices", ())))
+            parts.append(File(stored["name"], base64.b64decode(stored["content"]), stored["notices"]))
         else:
             # A ledger of format 1 has parts with no envelope.
             text, spans, subject, *envelope = stored

@@ -13,8 +13,9 @@ from apx.panel.trial_jobs import TrialJob
 from apx.system.text import one_line
 from apx.trials import candidates, summary
 from apx.trials.candidates import Candidate
+from apx.trials.comparisons import Edit
 from apx.trials.live import try_routine
-from apx.trials.replay import Edit, replay
+from apx.trials.replay import replay
 from apx.workspace import Workspace
 
 _STEP_WORDS: dict[str, str] = {

@@ -1,12 +1,13 @@
 """What a server sends: mended before the SDK validates it, and then turned into text for a model."""
 
-import contextlib
 import json
 from collections.abc import Callable
 from typing import Any, Self
 
 from mcp import types
 from mcp.shared.message import SessionMessage
+
+from apx.system.json_values import parse_if_json
 
 
 class IncomingStream:
@@ -81,17 +82,11 @@ def _is_repeat(data: object, texts: list[str]) -> bool:
     """Return whether the texts hold this data. SDKs put a value that is no object under one key, such as `result`."""
     if not texts:
         return False
-    values = [_parse(text) for text in texts]
+    values = [parse_if_json(text) for text in texts]
     forms = [texts, values, *texts, *values]
     if isinstance(data, dict) and len(data) == 1 and next(iter(data.values())) in forms:
         return True
     return data in forms
-
-
-def _parse(text: str) -> object:
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return text
 
 
 def _content_text(block: types.ContentBlock) -> str:
