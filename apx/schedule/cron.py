@@ -6,7 +6,7 @@ hour.
 
 import re
 from bisect import bisect_left, bisect_right
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ _FIELDS = (("minute", 0, 59), ("hour", 0, 23), ("day of the month", 1, 31), ("mo
 _ITEM = re.compile(r"(?:\*|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(/[0-9]{1,2})?")
 _NTH_DATES = {"l": Nth(LAST, EVERY_WEEKDAY), "lw": Nth(LAST, MONDAY_TO_FRIDAY)}
 _NTH_WEEKDAY = re.compile(r"([0-7]|[a-z]{3})(?:l|#([1-5]))")
+_ONE_DAY = timedelta(days=1)
 _LAST_MARK = re.compile(r"(?<!ju)lw?\b")
 
 
@@ -38,11 +39,13 @@ class Cron(NamedTuple):
     """A fixed time runs once on a day when the clocks change; a wildcard keeps its usual interval."""
 
     def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        for day in self.days.forward_from(datetime.fromtimestamp(moment, zone).date()):
+        day = _first_day(self.days, datetime.fromtimestamp(moment, zone).date())
+        while day:
             slots = _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
             index = bisect_right(slots, moment)
             if index < len(slots):
                 return slots[index]
+            day = _first_day(self.days, day + _ONE_DAY)
         return None
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
@@ -144,6 +147,11 @@ def _range_bound(index: int, word: str) -> int:
     if word.isdecimal():
         return int(word)
     return _expand(index, word)[0]
+
+
+@lru_cache(maxsize=1024)
+def _first_day(days: Days, earliest: date) -> date | None:
+    return next(days.forward_from(earliest), None)
 
 
 @lru_cache(maxsize=256)

@@ -46,7 +46,8 @@ def _format_cached(moment: float, zone: tzinfo, this_year: int) -> str:
     """Format a moment. The result is cached, since many routines in a long list share a slot."""
     local = datetime.fromtimestamp(moment, zone)
     year = "" if local.year == this_year else f" {local.year}"
-    return local.strftime(f"%a {local.day} %b{year} %H:%M")
+    weekday, month, day, clock, _ = local.ctime().split()
+    return f"{weekday} {day} {month}{year} {clock[:5]}"
 
 
 def parse_moment(text: str, zone: tzinfo) -> float:
