@@ -1,19 +1,16 @@
 """A routine file."""
 
 import json
-import re
-from collections.abc import Iterator
 from functools import cache
 from itertools import chain
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from apx.errors import InvalidFileError, Problem
 from apx.schedule.rules import format_rules
-from apx.spec.actions import ACTIONS, DEFAULT_ACTION, actions_accepting, forbidden_keys
-from apx.spec.documents import Document, read_document
+from apx.spec.actions import ACTIONS, DEFAULT_ACTION
+from apx.spec.documents import read_document
 from apx.spec.fields import (
     Count,
     Duration,
@@ -29,77 +26,20 @@ from apx.spec.fields import (
     VariableName,
     WebAddress,
     ZoneName,
-    is_off,
-    lower,
     one_of,
 )
-from apx.spec.limits import MAX_COMMAND_SIZE
+from apx.spec.key_conflicts import find_key_conflicts
 from apx.spec.mistakes import find_mistakes
+from apx.spec.routine_fields import Buttons, CatchUp, Command, FilePatterns, Headers, ProjectPaths, WebAddresses
 from apx.spec.sources import SOURCES
-from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText, calendar_problems
+from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText
 from apx.spec.validation import validate
-from apx.system.button_labels import check_labels
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.home import HOME_PROJECT
 from apx.system.secrets import REFERENCE
 from apx.system.text import PLACEHOLDER
 
 Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
-_SOURCE_OPTIONS = {key for traits in SOURCES.values() for key in traits.keys}
-
-
-def _check_inside_project(paths: tuple[str, ...]) -> tuple[str, ...]:
-    for path in paths:
-        if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
-            raise ValueError(f"`{path}` is outside the project: give a path inside it, like `data/`.")
-    return paths
-
-
-def _check_command_length(command: str) -> str:
-    if len(command.encode()) > MAX_COMMAND_SIZE:
-        raise ValueError(f"This command is too long: the limit is {MAX_COMMAND_SIZE // 1024} KiB. Move it to a script.")
-    return command
-
-
-def _check_header_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
-        raise ValueError(f"`{name}` cannot name a header: use letters, digits, `-` and `_`.")
-    return name
-
-
-def _check_file_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    for pattern in patterns:
-        if pattern.endswith("/"):
-            raise ValueError(f"`{pattern}` is a folder: write `{pattern}*` for the files in it.")
-    return patterns
-
-
-def _split_addresses(value: Any) -> Any:
-    """Split at white space alone, since an address may hold commas."""
-    if isinstance(value, str):
-        return [address.removesuffix(",") for address in value.split()]
-    return value
-
-
-WebAddresses = Annotated[
-    tuple[WebAddress, ...],
-    BeforeValidator(_split_addresses),
-    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array"}]}),
-]
-
-
-def _check_buttons(buttons: dict[str, str]) -> dict[str, str]:
-    check_labels(buttons)
-    return buttons
-
-
-Command = Annotated[Text, AfterValidator(_check_command_length)]
-ProjectPaths = Annotated[Names, AfterValidator(_check_inside_project)]
-CatchUp = Annotated[
-    Duration,
-    BeforeValidator(lambda value: "1m" if is_off(value) else value),
-    WithJsonSchema({"anyOf": [{"type": "string"}, {"const": False}]}),
-]
 
 
 class Tools(Section):
@@ -171,11 +111,9 @@ class Routine(Section):
     """In place of `pre`: the address of a page, whose text is the output."""
     select: Text | None = None
     """A CSS selector for the part of `page` that matters."""
-    headers: Annotated[dict[Annotated[str, AfterValidator(_check_header_name)], Value], SortedByKey] = Field(
-        default_factory=dict
-    )
+    headers: Headers = Field(default_factory=dict)
     """HTTP headers for `feed` or `page`: text, which may hold `secret://name`."""
-    files: Annotated[ProjectPaths, AfterValidator(_check_file_patterns)] = ()
+    files: FilePatterns = ()
     """In place of `pre`: files to handle as they arrive, like `inbox/*.pdf`."""
     call: Annotated[Call, Keyword] = "always"
     """What `pre` must do for the action to happen. Default: `new` for `feed` and `files`, `changed` for `page`."""
@@ -189,7 +127,7 @@ class Routine(Section):
     """A command that runs last, with the result in `$APX_LLM_OUTPUT` and `$APX_STATUS`."""
     anchor: Switch = False
     """Its notices always arrive at once, whatever the budget."""
-    buttons: Annotated[dict[str, Command], AfterValidator(_check_buttons)] = Field(default_factory=dict)
+    buttons: Buttons = Field(default_factory=dict)
     """Buttons on its notices: a label, and the command that a press runs, with the notice in `$APX_NOTICE`."""
     attach: ProjectPaths = ()
     """Files to send with its notice if the run wrote them, like `reports/*.csv`."""
@@ -291,40 +229,4 @@ def load_routine(content: bytes, file: str) -> Routine:
     document = read_document(content, file)
     if not document.data:
         raise InvalidFileError([Problem(file, 1, "This file is empty: write a routine in it, or delete it.")])
-    return validate(Routine, document, also=chain(_cross_key_problems(document), find_mistakes(document)))
-
-
-def _cross_key_problems(document: Document) -> Iterator[Problem]:
-    """Find keys that do not fit together. This runs outside the model so that a bad value does not hide them."""
-    if not isinstance(document.data, dict):
-        return
-    data = {key.lower(): value for key, value in document.data.items()}
-    yield from calendar_problems(document, data)
-    action = lower(data.get("action", DEFAULT_ACTION))
-    call = lower(data.get("call", "always"))
-    if not isinstance(action, str) or action not in ACTIONS:
-        return
-    for key in sorted(data.keys() & forbidden_keys(action)):
-        fitting = actions_accepting(key)[0]
-        yield document.problem(
-            (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."
-        )
-    required = ACTIONS[action].required_key
-    if required and required not in data:
-        yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
-    yield from _source_problems(document, data)
-    calls_needing_pre = ["fails", "succeeds"]
-    if data.keys().isdisjoint(("webhook", "after", *SOURCES)):
-        calls_needing_pre += ["output", "changed", "new"]
-    if "pre" not in data and call in calls_needing_pre:
-        yield document.problem(("call",), f"`call: {call}` looks at the result of `pre`: add a `pre` command.")
-
-
-def _source_problems(document: Document, data: dict[str, Any]) -> Iterator[Problem]:
-    inputs = [key for key in data if key == "pre" or key in SOURCES]
-    for key in inputs[1:]:
-        yield document.problem((key,), f"`{key}` does not go with `{inputs[0]}`: a routine reads one or the other.")
-    for key in sorted(data.keys() & _SOURCE_OPTIONS):
-        owners = [name for name, traits in SOURCES.items() if key in traits.keys]
-        if data.keys().isdisjoint(owners):
-            yield document.problem((key,), f"`{key}` needs `{'` or `'.join(owners)}`.")
+    return validate(Routine, document, also=chain(find_key_conflicts(document), find_mistakes(document)))
