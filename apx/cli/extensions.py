@@ -2,26 +2,26 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from apx.cli.common import Json, ProjectName, new_app, read_secret
-from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines, echo_table
+from apx.cli.output import Styled, echo, echo_err, echo_json, echo_lines, echo_table
+from apx.cli.views.extensions import (
+    echo_changes,
+    echo_effects,
+    echo_next_steps,
+    echo_package,
+    package_as_json,
+    styled_state,
+)
 from apx.extensions import catalog
 from apx.extensions.fingerprint import SHOWN_DIGITS
 from apx.ledger import extensions
-from apx.ledger.extensions import InstalledExtension
 from apx.workspace import Workspace
 
-if TYPE_CHECKING:
-    from apx.extensions.approval import Review
-    from apx.extensions.describe import Changes
-    from apx.extensions.package import Package
-
 app = new_app()
-
-_MAX_LISTED = 20
 
 
 def _complete_address(incomplete: str) -> list[str]:
@@ -48,7 +48,7 @@ def list_extensions(context: typer.Context, as_json: Json = False) -> None:
             (
                 entry.address,
                 entry.version,
-                _state(entry.on, entry.unsandboxed),
+                styled_state(entry.on, entry.unsandboxed),
                 entry.fingerprint[:SHOWN_DIGITS],
                 entry.name,
             )
@@ -65,9 +65,9 @@ def inspect_source(source: Source, as_json: Json = False) -> None:
 
     package = inspect(source)
     if as_json:
-        echo_json(_package_json(package))
+        echo_json(package_as_json(package))
     else:
-        _echo_package(package.manifest.id, package, Styled("inspected", "dim"))
+        echo_package(package.manifest.id, package, Styled("inspected", "dim"))
 
 
 @app.command("install")
@@ -83,11 +83,11 @@ def install_extension(
     workspace = Workspace.open()
     previous_sources = {extension.key: extension.source for extension in extensions.list_all(workspace.ledger)}
     extension, package = install(workspace, source, moved=moved)
-    _echo_package(extension.address, package, _state(extension.is_on))
+    echo_package(extension.address, package, styled_state(extension.is_on))
     previous = previous_sources.get(extension.key, extension.source)
     if previous != extension.source:
         echo(Styled(f"note: it replaces the one from {previous}.", "yellow"))
-    _echo_next_steps(workspace, extension)
+    echo_next_steps(workspace, extension)
 
 
 @app.command("reread")
@@ -106,11 +106,11 @@ def reread_extension(
             approval.turn_on(workspace, reviewed, package.fingerprint)
         finally:
             # These files now count as shown, so they are shown even if it stays off.
-            _echo_package(extension.address, package, _state(catalog.find(workspace, extension.address).is_on))
-        _echo_effects(workspace, reviewed)
+            echo_package(extension.address, package, styled_state(catalog.find(workspace, extension.address).is_on))
+        echo_effects(workspace, reviewed)
     else:
-        _echo_package(extension.address, package, _state(extension.is_on))
-        _echo_next_steps(workspace, extension)
+        echo_package(extension.address, package, styled_state(extension.is_on))
+        echo_next_steps(workspace, extension)
 
 
 @app.command()
@@ -127,8 +127,8 @@ def on(
     workspace = Workspace.open()
     reviewed = approval.review(workspace, catalog.find(workspace, address))
     if reviewed.unseen and fingerprint is None:
-        _echo_package(reviewed.extension.address, reviewed.package, _state(reviewed.extension.is_on))
-        _echo_changes(
+        echo_package(reviewed.extension.address, reviewed.package, styled_state(reviewed.extension.is_on))
+        echo_changes(
             "Since you last saw it:" if reviewed.extension.shown else "You have not seen it yet:", reviewed.unseen
         )
         if sys.stdin.isatty():
@@ -138,7 +138,7 @@ def on(
     echo(f"{reviewed.extension.address} is on, as {reviewed.package.fingerprint[:SHOWN_DIGITS]}.")
     if unsandboxed:
         echo(Styled("Its servers have no sandbox: they can do anything that you can.", "yellow"))
-    _echo_effects(workspace, reviewed)
+    echo_effects(workspace, reviewed)
 
 
 @app.command()
@@ -176,14 +176,14 @@ def show(address: Address, as_json: Json = False) -> None:
     if as_json:
         changes = asdict(reviewed.unapproved) if reviewed.unapproved else None
         more = {"approved": reviewed.extension.approved, "changes": changes, "folder": str(reviewed.package.folder)}
-        echo_json(asdict(entry) | _package_json(reviewed.package) | more)
+        echo_json(asdict(entry) | package_as_json(reviewed.package) | more)
         return
-    _echo_package(entry.address, reviewed.package, _state(entry.on, entry.unsandboxed))
+    echo_package(entry.address, reviewed.package, styled_state(entry.on, entry.unsandboxed))
     echo(f"source: {entry.source}\ncopy: {reviewed.package.folder}")
     echo_lines([Styled(problem, "yellow")] for problem in entry.troubles)
     if reviewed.unapproved:
-        _echo_changes("Since you approved it:", reviewed.unapproved)
-    _echo_next_steps(workspace, reviewed.extension)
+        echo_changes("Since you approved it:", reviewed.unapproved)
+    echo_next_steps(workspace, reviewed.extension)
 
 
 @app.command()
@@ -249,57 +249,3 @@ def add_routine(
     echo(f"Wrote {target.folder / routine.file}, off.\nTurn it on with: apx routines on {routine.address}")
     if not extension.is_on:
         echo_err(f"It needs the extension, which is off: apx extensions on {extension.address}")
-
-
-def _state(is_on: bool, unsandboxed: bool = False) -> Piece:
-    if unsandboxed:
-        return Styled("on, unsandboxed", "yellow")
-    return Styled("on", "green") if is_on else "off"
-
-
-def _echo_package(address: str, package: "Package", state: Piece) -> None:
-    from apx.extensions.describe import describe_package
-
-    manifest = package.manifest
-    title = f"  {manifest.name} v{manifest.version.removeprefix('v')}  · "
-    echo(Styled(address, "bold"), title, state, f"  · {package.fingerprint[:SHOWN_DIGITS]}")
-    description = " ".join(manifest.description.split())
-    echo_lines([line] for line in (description, *describe_package(package)) if line)
-
-
-def _package_json(package: "Package") -> dict[str, object]:
-    from apx.extensions.describe import describe_package
-
-    more = {"fingerprint": package.fingerprint, "skills": package.skills, "files": len(package.files)}
-    return package.manifest.model_dump(mode="json") | more | {"details": describe_package(package)}
-
-
-def _echo_changes(heading: str, changes: "Changes") -> None:
-    echo(f"\n{heading}")
-    echo_lines([f"  {line}"] for line in changes.lines())
-
-
-def _echo_next_steps(workspace: Workspace, extension: InstalledExtension) -> None:
-    if extension.is_on:
-        return
-    unset = catalog.status_of(workspace, extension).unset_secrets
-    echo()
-    for name in unset:
-        echo(f"Set its secret with: apx extensions secret {extension.address} {name}")
-    echo(f"Turn it on with: apx extensions on {extension.address}")
-
-
-def _echo_effects(workspace: Workspace, reviewed: "Review") -> None:
-    from apx.extensions import approval
-
-    manifest = reviewed.package.manifest
-    addresses = approval.routines_gaining_servers(workspace, reviewed.extension, manifest)
-    if addresses:
-        listed = ", ".join(addresses[:_MAX_LISTED])
-        if len(addresses) > _MAX_LISTED:
-            listed += f" and {len(addresses) - _MAX_LISTED:,} more"
-        echo(f"These routines gain its servers: {listed}")
-    elif manifest.mcp:
-        echo("No routine gains its servers yet.")
-    if manifest.plugin and manifest.plugin.observe and not workspace.is_served:
-        echo_err("Its plugin gets events while `apx serve` runs, and none is running.")
