@@ -1,7 +1,7 @@
 import json
 import re
 import time
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -18,14 +18,12 @@ from apx.cli.common import (
     open_and_recover,
     warn_if_not_served,
 )
-from apx.cli.output import Cell, Piece, Styled, echo, echo_err, echo_json, echo_table
+from apx.cli.output import Styled, echo, echo_err, echo_json
+from apx.cli.views.routines import echo_next_run, echo_routines, routine_as_json
 from apx.cli.views.runs import OUTCOME_BARS, echo_runs
 from apx.errors import InvalidFileError, UsageError
 from apx.ledger import holds, routines, runs
-from apx.ledger.routines import AppliedRoutine
-from apx.system.clock import iso
 from apx.system.text import pluralize
-from apx.timetable.format import describe_next_run, timing_of
 from apx.workspace import Workspace
 
 app = new_app()
@@ -46,14 +44,9 @@ def list_routines(
     bars = runs.recent_outcomes(workspace.ledger, key)
     zone = workspace.zone
     if as_json:
-        echo_json([_as_json(routine, bars[routine.key], zone) for routine in found])
+        echo_json([routine_as_json(routine, bars[routine.key], zone) for routine in found])
     elif found:
-        rows = [_row(routine, bars[routine.key], zone) for routine in found]
-        echo_table(("routine", "action", "schedule", "next", "last runs"), rows)
-        legend: list[Piece] = []
-        for outcome, bar in OUTCOME_BARS.items():
-            legend += [bar, f" {outcome}  "]
-        echo(*legend)
+        echo_routines(found, bars, zone)
     else:
         echo("No routines yet. Run `apx init` and `apx apply` in a project, or `apx routines add`.")
     invalid = holds.count_invalid_files(workspace.ledger)
@@ -124,7 +117,7 @@ def add(
             raise
         raise UsageError("\n".join(problem.message for problem in error.problems)) from None
     echo(f"Wrote {workspace.project(routine.project).folder / routine.file}")
-    _echo_status(workspace, routine)
+    echo_next_run(workspace, routine)
 
 
 @app.command()
@@ -197,7 +190,9 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
     spec = json.loads(redact(routine.spec))
     path = workspace.project(routine.project).folder / routine.file
     if as_json:
-        echo_json(spec | _as_json(routine, bars, zone) | {"file": str(path), "scripts": dict(routine.scripts.hashes)})
+        echo_json(
+            spec | routine_as_json(routine, bars, zone) | {"file": str(path), "scripts": dict(routine.scripts.hashes)}
+        )
         return
     echo(Styled(routine.address, "bold"), f"  {path}\n")
     echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))
@@ -205,7 +200,7 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
         echo("Last runs: ", *(OUTCOME_BARS[outcome] for outcome in bars))
     else:
         echo("Last runs: none")
-    _echo_status(workspace, routine)
+    echo_next_run(workspace, routine)
 
 
 @app.command()
@@ -261,40 +256,6 @@ def _set_enabled(address: str, *, on: bool) -> None:
         workspace.tolerate_broken_config()
     edit_routines.set_enabled(workspace, routine, on, via=Via.COMMAND)
     if on:
-        _echo_status(workspace, routines.by_key(workspace.ledger, routine.key))
+        echo_next_run(workspace, routines.by_key(workspace.ledger, routine.key))
     else:
         echo(f"{routine.address} is off.")
-
-
-def _echo_status(workspace: Workspace, routine: AppliedRoutine) -> None:
-    from apx import schedule
-    from apx.reconcile.lint import RoutineLinter
-    from apx.spec.routine import Routine
-
-    now = time.time()
-    next_run = describe_next_run(routine, workspace.zone, now)
-    timing = timing_of(routine, schedule.describe_schedule(routine.schedule))
-    echo(f"{routine.address}: {timing}. Next: {next_run}.")
-    linter = RoutineLinter(workspace, workspace.project(routine.project), now)
-    for note in linter.lint(Routine.model_validate_json(routine.spec)):
-        echo(Styled("note:", "cyan"), f" {note}")
-    warn_if_not_served(workspace)
-
-
-def _row(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> list[Cell]:
-    next_run = describe_next_run(routine, zone, time.time())
-    timing = timing_of(routine, routine.schedule)
-    return [routine.address, routine.action, timing, next_run, [OUTCOME_BARS[outcome] for outcome in bars]]
-
-
-def _as_json(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> dict[str, object]:
-    return {
-        "id": routine.id,
-        "project": routine.project,
-        "action": routine.action,
-        "enabled": bool(routine.enabled),
-        "paused": routine.paused_until > time.time(),
-        "schedule": routine.schedule,
-        "next": iso(routine.next_slot, zone),
-        "history": bars,
-    }
