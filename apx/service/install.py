@@ -2,16 +2,13 @@
 
 import contextlib
 import os
-import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from apx.agents.llm.endpoints import resolve_endpoint
 from apx.errors import ApxError
-from apx.ledger import projects, servers
 from apx.ledger.migrations import LedgerInUseError
 from apx.panel.address import DEFAULT_HOST
 from apx.service.definition import (
@@ -22,11 +19,9 @@ from apx.service.definition import (
     definition_from_environment,
     free_port,
 )
+from apx.service.environment import missing_env_warnings
 from apx.service.launchd import Launchd
 from apx.service.systemd import Systemd
-from apx.spec.interpolation import Interpolator
-from apx.spec.providers import API_KEY_VARIABLES
-from apx.spec.servers import Server
 from apx.system.files import write_atomically
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -37,9 +32,6 @@ _SETTLE_DELAY = 0.3
 _ALREADY_SERVING_WARNING = (
     "Another `apx serve` is running for this home. Stop it, and the service takes over within seconds."
 )
-
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
-_SSH_REMOTE = re.compile(r"ssh://|[^/:]+:(?!//)")
 
 
 @dataclass(frozen=True)
@@ -195,52 +187,3 @@ def _stays_up(workspace: Workspace) -> bool:
     was_served = workspace.is_served
     time.sleep(_SETTLE_DELAY)
     return was_served and workspace.is_served
-
-
-def missing_env_warnings(workspace: Workspace, env: Mapping[str, str]) -> Iterator[str]:
-    """Yield a warning for each setting that needs a variable missing from `env`, the service's environment."""
-    missing = sorted(name for name, value in os.environ.items() if value and name not in env)
-    for label, model in workspace.config.models.items():
-        provider = _provider_with_key_in_environment(workspace, label)
-        variable = API_KEY_VARIABLES.get(provider or "")
-        if variable in missing:
-            yield (
-                f"The key of the model `{label}` comes from {variable}, which the service does not have. "
-                f"Run `printenv {variable} | apx secrets set {provider}`, "
-                f"and give the model `api_key: secret://{provider}` in config.yaml."
-            )
-        yield from _reference_warnings(f"The model `{label}`", model.model_dump_json(), missing)
-    for project in projects.list_all(workspace.ledger):
-        for server in servers.of_project(workspace.ledger, project.key).values():
-            if Server.model_validate_json(server.spec).enabled:
-                yield from _reference_warnings(f"The server `{server.name}` of {project.name}", server.spec, missing)
-        if _SSH_REMOTE.match(project.remote or "") and "SSH_AUTH_SOCK" in missing:
-            yield (
-                f"{project.name} is fetched over ssh, and the service may not reach this shell's ssh agent. "
-                "If its fetches fail, name a deploy key for that host in ~/.ssh/config."
-            )
-    for name in missing:
-        if name.upper() in _PROXY_VARIABLES and "@" in os.environ[name]:
-            yield f"{name} holds a password, so the service is not given it. Set it in the service's own environment."
-
-
-def _reference_warnings(subject: str, settings: str, missing: list[str]) -> Iterator[str]:
-    for name in missing:
-        if re.search(rf"\$\{{(env:)?{re.escape(name)}[:}}]", settings):
-            yield (
-                f"{subject} reads {name}, which the service does not have. "
-                f"Run `printenv {name} | apx secrets set {name}`, and write secret://{name} in its place."
-            )
-
-
-def _provider_with_key_in_environment(workspace: Workspace, label: str) -> str | None:
-    """Return a model's provider if the model gets its key from that provider's variable, having none of its own."""
-    config = workspace.config
-    if config.models[label].api_key:
-        return None
-    interpolator = Interpolator(workspace.secrets, workspace.home.project)
-    try:
-        endpoint = resolve_endpoint(config, label, interpolator)
-    except ApxError:
-        return None
-    return endpoint.provider if endpoint.key else None
