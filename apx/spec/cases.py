@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, RootModel, WithJsonSchema
+from pydantic import AfterValidator, ConfigDict, Field, RootModel, WithJsonSchema
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, read_document
-from apx.spec.fields import Count, Keyword, Section, Switch, Text, Value
+from apx.spec.fields import Count, Keyword, OneOrMany, Section, Switch, Text, Value
 from apx.spec.validation import validate
 
 FOLDER = ".apc/tests"
@@ -22,14 +22,8 @@ def _check_moment(text: str) -> str:
     return text
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 Moment = Annotated[str, AfterValidator(_check_moment)]
-Mentions = Annotated[
-    tuple[Text, ...], BeforeValidator(_as_list), WithJsonSchema({"type": ["array", "string", "number"]})
-]
+Mentions = Annotated[tuple[Text, ...], OneOrMany, WithJsonSchema({"type": ["array", "string", "number"]})]
 
 
 class CaseCall(Section):

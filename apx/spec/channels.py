@@ -9,7 +9,7 @@ from apx.spec.fields import Section, Switch, Text, WebAddress, lower
 TELEGRAM_API = "https://api.telegram.org"
 
 
-def _as_list(value: Any) -> Any:
+def _split_ids(value: Any) -> Any:
     if isinstance(value, str | int):
         return str(value).replace(",", " ").split()
     return value
@@ -25,7 +25,7 @@ class Telegram(Section):
     """A topic in that chat."""
     replies: Switch = False
     """Hear your replies and taps. This takes the bot's updates from any other program that uses it."""
-    owners: Annotated[tuple[int, ...], BeforeValidator(_as_list)] = ()
+    owners: Annotated[tuple[int, ...], BeforeValidator(_split_ids)] = ()
     """The user ids that are heard, when the chat is a group."""
     api_url: WebAddress = TELEGRAM_API
 

@@ -61,6 +61,10 @@ def _off_is_none(value: Any) -> Any:
     return None if is_off(value) else value
 
 
+def _text_as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
@@ -164,6 +168,7 @@ _SCHEDULE_MAP = {
 _SCHEDULE_LIST = {"type": "array", "items": {"anyOf": [{"type": "string"}, _SCHEDULE_MAP]}}
 
 Keyword = BeforeValidator(lower)
+OneOrMany = BeforeValidator(_text_as_list)
 # The order of a map means nothing, so it must not show as a change.
 SortedByKey = AfterValidator(lambda mapping: dict(sorted(mapping.items())))
 Text = Annotated[

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, read_document
-from apx.spec.fields import Names, Section, SortedByKey, Switch, Text, Value, is_off, lower
+from apx.spec.fields import Names, OneOrMany, Section, SortedByKey, Switch, Text, Value, is_off, lower
 from apx.spec.interpolation import expand_folder_variables, has_reference, is_literal_credential
 from apx.spec.validation import validate
 from apx.system.clock import HOUR
@@ -56,20 +56,16 @@ def _check_writable(path: str) -> str:
     return path
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class ServerSandbox(Section):
     """What a local server may use besides what every server may. A path starts from the project's folder."""
 
     enabled: bool = True
-    read: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
-    write: Annotated[tuple[Annotated[Text, AfterValidator(_check_writable)], ...], BeforeValidator(_as_list)] = ()
+    read: Annotated[tuple[Text, ...], OneOrMany] = ()
+    write: Annotated[tuple[Annotated[Text, AfterValidator(_check_writable)], ...], OneOrMany] = ()
 
 
 class Server(BaseModel):
-    """A command to start, or an address to call. Its text may hold the references of `spec.variables`."""
+    """A command to start, or an address to call. Its text may hold the references of `spec.interpolation`."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -95,11 +91,15 @@ class Server(BaseModel):
         return data
 
     @model_validator(mode="after")
-    def _is_one_kind(self) -> Self:
+    def _check_kind(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("A server needs either a `command` or a `url`: give it one of the two.")
         if self.type and (self.type == "stdio") != bool(self.command):
             raise ValueError(f"A server of type `{self.type}` needs a `{'url' if self.command else 'command'}`.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
         if self.url and not re.match(r"https?://[^\s/]", self.url, re.IGNORECASE) and not has_reference(self.url):
             raise ValueError("This `url` is not a web address: it should start with http:// or https://.")
         paths = (self.cwd or "", *self.sandbox.read, *self.sandbox.write)
