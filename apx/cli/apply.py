@@ -45,7 +45,7 @@ def apply_projects(
     """Make the ledger match the files. The first apply registers the project."""
     from apx.cli.views.plans import echo_plans
     from apx.reconcile.apply import apply
-    from apx.reconcile.projects import assign_name, on_branch, resolve
+    from apx.reconcile.projects import resolve
     from apx.reconcile.record import Via
     from apx.reconcile.render.report import build_report
 
@@ -63,13 +63,9 @@ def apply_projects(
     reports, errors = [], []
     for project in projects:
         try:
-            project = assign_name(workspace, project, name)
-            if branch:
-                project = on_branch(project, branch)
-            if manual is not None:
-                project = replace(project, manual=manual)
-            is_meant = bool(target) or Path.cwd().is_relative_to(project.folder.resolve())
-            applied = apply(workspace, project, Via.APPLY, force=force, release=is_meant)
+            project = _with_options(workspace, project, name, branch, manual)
+            is_singled_out = bool(target) or Path.cwd().is_relative_to(project.folder.resolve())
+            applied = apply(workspace, project, Via.APPLY, force=force, release=is_singled_out)
             reports.append(build_report(workspace, applied, time.time()))
         except LedgerError:
             raise
@@ -82,6 +78,19 @@ def apply_projects(
         echo_err(message)
     if errors or any(each.problems for each in reports):
         raise typer.Exit(1)
+
+
+def _with_options(
+    workspace: Workspace, project: Project, name: str | None, branch: str | None, manual: bool | None
+) -> Project:
+    from apx.reconcile.projects import assign_name, on_branch
+
+    project = assign_name(workspace, project, name)
+    if branch:
+        project = on_branch(project, branch)
+    if manual is not None:
+        project = replace(project, manual=manual)
+    return project
 
 
 def _trust(workspace: Workspace, project: Project, as_json: bool) -> None:

@@ -50,9 +50,11 @@ def import_jobs(
 
 def _target(workspace: Workspace, name: str | None) -> Project:
     """Return the project to write to. The one around this folder need not be registered."""
+    from apx.reconcile.projects import project_folder
+
     here = Path.cwd()
     if name is None and not workspace.project_around(here):
-        for folder in (here, *here.parents):
-            if (folder / ".apc").is_dir():
-                return Project(0, folder.name, folder, str(folder))
+        folder = project_folder(here)
+        if folder:
+            return Project(0, folder.name, folder, str(folder))
     return workspace.project(name)

@@ -43,20 +43,20 @@ def setup(
     from apx.setup.wizard import SetupOptions, run_interactive, run_noninteractive
 
     options = SetupOptions(
-        model,
-        provider,
-        base_url,
-        key_secret,
-        telegram,
-        chat_id,
-        thread_id,
-        apprise,
-        timezone,
-        secretary,
-        service,
-        sign_in,
-        replies,
-        owners,
+        model=model,
+        provider=provider,
+        base_url=base_url,
+        key_secret=key_secret,
+        telegram=telegram,
+        chat_id=chat_id,
+        thread_id=thread_id,
+        apprise=apprise,
+        timezone=timezone,
+        secretary=secretary,
+        service=service,
+        sign_in=sign_in,
+        replies=replies,
+        owners=owners,
     )
     if options != SetupOptions():
         run_noninteractive(Workspace.open(), options, _TerminalPrompter(), api_url)
