@@ -12,7 +12,10 @@ from apx.ledger.steps import StepKind
 from apx.system.clock import DAY
 from apx.system.output import clip
 
-CHAT_RULE = "This time the owner is here, and has written to you. Answer their last message, and never with SKIP."
+CHAT_RULE = (
+    "This time the owner is here, and has written to you. Answer their last message, and never with SKIP. "
+    "You cannot set a reminder: if they ask for one, tell them to send `/remind WHEN TEXT`."
+)
 
 MAX_EARLIER_ANSWERS = 10
 _MAX_MESSAGE_BYTES = 16 * 1024

@@ -18,7 +18,7 @@ from apx.notices.inbox import NewNotice
 from apx.runs.attachments import take_snapshot, with_attachments
 from apx.runs.commands import MAX_VARIABLE_BYTES, run_command
 from apx.runs.context import RunContext
-from apx.runs.gate import describe_failure
+from apx.runs.gate import describe_command_failure
 from apx.runs.results import PreResult, Result, failed
 from apx.runs.run_notices import record_proposals
 from apx.schedule.durations import format_duration
@@ -82,7 +82,7 @@ async def _press(run: RunContext, button: StoredButton) -> Result:
     finished = await run_command(run, command, run.spec.timeout, variables, step=StepKind.COMMAND)
     output = finished.stdout.text().strip()
     if finished.exit_code != 0:
-        return failed(describe_failure("The command", finished, run.redact), output)
+        return failed(describe_command_failure(finished, run.redact), output)
     return _done(output)
 
 

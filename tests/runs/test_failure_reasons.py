@@ -19,3 +19,11 @@ def test_it_gives_the_commands_own_reason_and_no_advice_to_hide_its_result(apx, 
     apx("routines", "run", "backup")
 
     assert apx.notices()[0].endswith(ending)
+
+
+def test_a_button_that_fails_gives_its_reason_too(apx, project):
+    project.routine("stock", action="message", text="Flour?", buttons={"Order": "echo 'Sold out'; exit 1"})
+    apx.ok("apply")
+    apx.ok("routines", "run", "stock")
+
+    assert "It last printed: Sold out" in apx("inbox", "press", 1, "Order").text
