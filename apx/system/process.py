@@ -73,7 +73,6 @@ async def run_command(
     stdout, stderr = map(_Pipe, output)
     listener, text = None, command
     must_finish_jobs = rule is not Rule.LAST_EXIT_CODE and not _KILLS.search(command)
-    has_ended_job = False
     try:
         if rule is not Rule.LAST_EXIT_CODE:
             script = add_checks(command)
@@ -82,29 +81,17 @@ async def run_command(
                 listener = CheckListener(script, stderr.take_recent, is_question=rule is Rule.QUESTION)
                 text = listener.text
         process = _spawn(bash, text, folder, env, stdin, stdout, stderr, listener)
-        exited = _watch_exit(process)
-        try:
-            started(process.pid)
-            await asyncio.wait([exited], timeout=timeout)
-            in_time = exited.done()
-            if in_time and not (stdout.drained.done() and stderr.drained.done()):
-                await asyncio.wait([stdout.drained, stderr.drained], timeout=_DRAIN_TIMEOUT)
-        finally:
-            if not (exited.done() and stdout.drained.done() and stderr.drained.done()):
-                await _terminate_group(process.pid, [exited, stdout.drained, stderr.drained])
-                # Output that is still open is held by a daemon outside the group, which lives on.
-                has_ended_job = stdout.drained.done() and stderr.drained.done()
+        code, has_ended_job = await _wait_for_end(process, stdout, stderr, timeout, started)
     finally:
         stdout.close()
         stderr.close()
         if listener:
             listener.close()
-    if not in_time:
+    if code is None:
         return CommandResult(None, stdout.output, stderr.output)
     if listener and listener.failure:
         stage = replace(listener.failure, ends_command=command.rstrip().endswith(listener.failure.text))
         return CommandResult(stage.exit_code, stdout.output, stderr.output, stage)
-    code = exited.result()
     if code < 0:
         code = 128 - code
     if code == 0 and has_ended_job and must_finish_jobs:
@@ -205,6 +192,28 @@ def _spawn(
             stderr=stderr.write_end,
             start_new_session=True,
         )
+
+
+async def _wait_for_end(
+    process: subprocess.Popen[bytes], stdout: _Pipe, stderr: _Pipe, timeout: float, started: Callable[[int], None]
+) -> tuple[int | None, bool]:
+    """Return a process's exit code, or None after a timeout, and whether a job in its group had to be ended."""
+    has_ended_job = False
+    exited = _watch_exit(process)
+    try:
+        started(process.pid)
+        await asyncio.wait([exited], timeout=timeout)
+        in_time = exited.done()
+        if in_time and not (stdout.drained.done() and stderr.drained.done()):
+            await asyncio.wait([stdout.drained, stderr.drained], timeout=_DRAIN_TIMEOUT)
+    finally:
+        if not (exited.done() and stdout.drained.done() and stderr.drained.done()):
+            await _terminate_group(process.pid, [exited, stdout.drained, stderr.drained])
+            # Output that is still open is held by a daemon outside the group, which lives on.
+            has_ended_job = stdout.drained.done() and stderr.drained.done()
+    if not in_time:
+        return None, has_ended_job
+    return exited.result(), has_ended_job
 
 
 def _watch_exit(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
