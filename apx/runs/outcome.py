@@ -68,6 +68,21 @@ def record_end(
     request_followers(workspace, routine, result, acted=acted, now=now)
     if result.outcome is Outcome.CANCELLED:
         return False
+    return _record_health(workspace, routine, spec, result, acted=acted, started=started, now=now)
+
+
+def _record_health(
+    workspace: Workspace,
+    routine: AppliedRoutine,
+    spec: Routine,
+    result: Result,
+    *,
+    acted: bool,
+    started: float,
+    now: float,
+) -> bool:
+    """Update a routine's health after a run, with any alert that is due. Return True if it has changed."""
+    ledger = workspace.ledger
     before = health.get(ledger, routine.key)
     alert = None
     if not spec.alert or (result.error and not result.alerts):
