@@ -108,7 +108,7 @@ def _record_held(workspace: Workspace, diff: ProjectDiff, new_holds: list[Hold])
         # Files that are missing or broken on another branch are not worth reporting.
         new_holds = git_holds
         problems = old_problems
-    # An agent's hold is recorded when its run ends, and is cleared only by `apply`.
+    # An agent's hold comes from the upgrade of a ledger, and is cleared only by `apply`.
     new_holds = [hold for hold in new_holds if hold.kind is not HoldKind.AGENT]
     new_holds += [hold for hold in old_holds if hold.kind is HoldKind.AGENT]
     if sorted(new_holds) == old_holds and problems == old_problems:
@@ -129,8 +129,8 @@ def _is_up_to_date(workspace: Workspace, project: Project) -> bool:
     if not project.branch and git.is_in_repository(project.folder):
         return False
     applied = applied_state(workspace, project)
-    reading = read_files(workspace, project, applied)
-    return reading.state == applied and reading.problems == holds.problems(workspace.ledger, project.key)
+    loaded = read_files(workspace, project, applied)
+    return loaded.state == applied and loaded.problems == holds.problems(workspace.ledger, project.key)
 
 
 def _may_be_transient(diff: ProjectDiff) -> bool:

@@ -35,8 +35,8 @@ class ProjectDiff(NamedTuple):
     @classmethod
     def between(cls, project: Project, before: ProjectState, after: ProjectState) -> Self:
         """Build the diff for a change that apx itself makes, and so does not find by reading the folder."""
-        reading = LoadedProject(after, [])
-        return cls(project, None, before, reading, describe_changes(plan(before, after), reading), [])
+        loaded = LoadedProject(after, [])
+        return cls(project, None, before, loaded, describe_changes(plan(before, after), loaded), [])
 
     @property
     def plan_hash(self) -> str:
@@ -67,32 +67,32 @@ def applied_state(workspace: Workspace, project: Project) -> ProjectState:
 
 def read_files(workspace: Workspace, project: Project, applied: ProjectState) -> LoadedProject:
     """Load a project's files. Problems are redacted, since one may quote a wrong value that is a secret."""
-    reading = load_project(project.folder, applied)
-    if not reading.problems:
-        return reading
+    loaded = load_project(project.folder, applied)
+    if not loaded.problems:
+        return loaded
     redact = Redactor(workspace.secrets.values())
-    redacted = {problem._replace(message=redact(problem.message)) for problem in reading.problems}
-    return replace(reading, problems=sorted(redacted))
+    redacted = {problem._replace(message=redact(problem.message)) for problem in loaded.problems}
+    return replace(loaded, problems=sorted(redacted))
 
 
 def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
     """Compare a project's files with the ledger, changing nothing."""
     applied = applied_state(workspace, project)
     before = git.inspect_checkout(project.folder)
-    reading = read_files(workspace, project, applied)
+    loaded = read_files(workspace, project, applied)
     after = git.inspect_checkout(project.folder)
-    changes = plan(applied, reading.state)
+    changes = plan(applied, loaded.state)
     folder_is_gone = not project.remote and not (project.folder / ".apc").is_dir()
-    holds = [removal_hold(applied, changes, folder_is_gone)]
+    found = [removal_hold(applied, changes, folder_is_gone)]
     if not project.remote:
-        holds.append(git_hold(project, before, after))
-        holds.append(_agent_hold(workspace, project))
+        found.append(git_hold(project, before, after))
+        found.append(_agent_hold(workspace, project))
     if project.manual and changes:
-        holds.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
+        found.append(Hold(HoldKind.MANUAL, "the project changes only on `apx apply`"))
     redactor = cache(workspace.redactor)
     scripts = ScriptLines(project.folder, partial(script_texts.get, workspace.ledger), lambda text: redactor()(text))
-    items = scripts.add_to(describe_changes(changes, reading), applied, reading.state)
-    return ProjectDiff(project, after, applied, reading, items, [hold for hold in holds if hold])
+    items = scripts.add_to(describe_changes(changes, loaded), applied, loaded.state)
+    return ProjectDiff(project, after, applied, loaded, items, [hold for hold in found if hold])
 
 
 def diff_latest(workspace: Workspace, project: Project) -> ProjectDiff:

@@ -31,12 +31,12 @@ def compare(folder: Path, base: str, recent_tokens: Callable[[str], Sequence[int
     before, old_texts = _state_at(folder, revision)
     if before == ProjectState():
         require_project_folder(str(folder))
-    reading = load_project(folder, before)
-    items = describe_changes(plan(before, reading.state), reading)
-    items = ScriptLines(folder, old_texts.get, Redactor([])).add_to(items, before, reading.state)
-    items = with_forecasts(with_grant_notes(items, folder, reading.state), recent_tokens)
+    loaded = load_project(folder, before)
+    items = describe_changes(plan(before, loaded.state), loaded)
+    items = ScriptLines(folder, old_texts.get, Redactor([])).add_to(items, before, loaded.state)
+    items = with_forecasts(with_grant_notes(items, folder, loaded.state), recent_tokens)
     where = f"against {base} at {revision[:7]}"
-    return without_credentials(Report(folder.name, where, items, reading.problems, [], before, reading.state))
+    return without_credentials(Report(folder.name, where, items, loaded.problems, [], before, loaded.state))
 
 
 def _state_at(folder: Path, revision: str) -> tuple[ProjectState, dict[str, str | None]]:

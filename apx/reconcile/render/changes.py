@@ -54,12 +54,12 @@ class DescribedChange(NamedTuple):
     """What a replay found, if one was asked for."""
 
 
-def describe_changes(changes: Iterable[Change], reading: LoadedProject) -> list[DescribedChange]:
+def describe_changes(changes: Iterable[Change], loaded: LoadedProject) -> list[DescribedChange]:
     """Describe changes as far as is possible without this machine's ledger and config."""
-    return [_describe_change(change, reading) for change in changes]
+    return [_describe_change(change, loaded) for change in changes]
 
 
-def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
+def _describe_change(change: Change, loaded: LoadedProject) -> DescribedChange:
     if change.after is None:
         return DescribedChange(change, "", ())
     if change.kind in (ResourceKind.ROUTINE, ResourceKind.SERVER):
@@ -72,7 +72,7 @@ def _describe_change(change: Change, reading: LoadedProject) -> DescribedChange:
         return DescribedChange(change, hashes, ())
     from apx.extensions import in_project
 
-    return DescribedChange(change, hashes, in_project.describe_package(reading.packages[change.id]))
+    return DescribedChange(change, hashes, in_project.describe_package(loaded.packages[change.id]))
 
 
 def _sandbox_notes(change: Change) -> list[str]:
