@@ -113,13 +113,21 @@ def change_routine(
 def set_enabled(workspace: Workspace, routine: AppliedRoutine, on: bool, *, via: Via) -> None:
     """Turn a routine on or off. Turning off works whatever state the file is in, and applies nothing else."""
     if on:
-        with reconcile_lock(workspace):
-            write_kept_off(workspace, workspace.project(routine.project))
-        # A line that apx added comes out again, and one that the owner wrote stays.
-        file = read_routine_file(workspace, routine)
-        is_added = has_added_line(workspace, workspace.project(routine.project), file.path, file.content)
-        change_routine(workspace, routine, {("enabled",): None if is_added else True}, via=via)
-        return
+        _turn_on(workspace, routine, via)
+    else:
+        _turn_off(workspace, routine, via)
+
+
+def _turn_on(workspace: Workspace, routine: AppliedRoutine, via: Via) -> None:
+    with reconcile_lock(workspace):
+        write_kept_off(workspace, workspace.project(routine.project))
+    # A line that apx added comes out again, and one that the owner wrote stays.
+    file = read_routine_file(workspace, routine)
+    is_added = has_added_line(workspace, workspace.project(routine.project), file.path, file.content)
+    change_routine(workspace, routine, {("enabled",): None if is_added else True}, via=via)
+
+
+def _turn_off(workspace: Workspace, routine: AppliedRoutine, via: Via) -> None:
     with reconcile_lock(workspace):
         project = workspace.project(routine.project)
         require_editable(project, to_stop=True)
