@@ -53,6 +53,7 @@ class RoutineLinter:
             return [f"It does not run on this machine, which is `{self._config.machine}`."]
         return [
             *self._timing_warnings(spec, applied),
+            *self._quiet_hours_warnings(spec),
             *self._team_warnings(spec),
             *self.missing_requirements(spec),
             *likely_mistakes(spec, self._project.folder),
@@ -88,9 +89,11 @@ class RoutineLinter:
             yield from _short_month_warnings(spec.schedule)
         if spec.except_ and spec.enabled and all(map(has_fixed_time, parts_of(kind))):
             yield from self._left_out_warnings(spec)
+
+    def _quiet_hours_warnings(self, spec: Routine) -> Iterator[str]:
         if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
-        if not all(map(has_fixed_time, parts_of(kind))):
+        if not all(map(has_fixed_time, parts_of(schedule.parse(spec.schedule)))):
             return
         slot = self.first_slot(spec)
         if not slot:
