@@ -33,10 +33,10 @@ _COLUMNS = ", ".join(Health._fields)
 
 
 def get(ledger: Ledger, routine_key: int) -> Health:
-    rows = ledger.rows(f"SELECT {_COLUMNS} FROM health WHERE routine_key = ?", routine_key)
-    if not rows:
+    row = ledger.row(f"SELECT {_COLUMNS} FROM health WHERE routine_key = ?", routine_key)
+    if row is None:
         return Health()
-    return Health._make(rows[0])
+    return Health._make(row)
 
 
 def put(ledger: Ledger, routine_key: int, health: Health) -> None:

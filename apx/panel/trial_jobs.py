@@ -65,7 +65,10 @@ class TrialJob:
         return {"failure": "It was stopped."}
 
     def _report(self, line: str) -> None:
-        (self._last_lines if self._first_line else self._first_line).append(line)
+        if self._first_line:
+            self._last_lines.append(line)
+        else:
+            self._first_line.append(line)
 
 
 _jobs: dict[str, TrialJob] = {}

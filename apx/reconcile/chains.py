@@ -22,7 +22,9 @@ def broken_links(routines: Mapping[str, DeclaredRoutine], ids: Collection[str]) 
             hint = did_you_mean(other, ids) if len(ids) <= _MAX_IDS_COMPARED else ""
             broken[name] = f"`after` names `{other}`, which is not a routine of this project.{hint}"
     for circle in _circles(follows):
-        shown = circle[:_MAX_SHOWN] + ["…"] * (len(circle) > _MAX_SHOWN)
+        shown = circle[:_MAX_SHOWN]
+        if len(circle) > _MAX_SHOWN:
+            shown.append("…")
         path = " after ".join([*shown, circle[0]])
         broken |= dict.fromkeys(circle, f"`after` makes a circle: {path}. Take it out of one of them.")
     return broken

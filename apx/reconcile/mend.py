@@ -1,5 +1,7 @@
 """Replacing the text of an invalid routine file, which no edit of its keys can mend."""
 
+import codecs
+
 from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.reconcile.apply import auto_apply
@@ -11,8 +13,6 @@ from apx.spec.documents import decode
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
 from apx.workspace import Workspace
-
-_BOM = "\ufeff".encode()
 
 
 def open_file(project: Project, name: str) -> RoutineFile:
@@ -40,6 +40,6 @@ def _encode_like(file: RoutineFile, text: str) -> bytes:
     """Encode a text with the line ends and the byte order mark that the file has."""
     if "\r\n" in decode(file.content, file.path):
         text = text.replace("\n", "\r\n")
-    if file.content.startswith(_BOM):
-        return _BOM + text.encode()
+    if file.content.startswith(codecs.BOM_UTF8):
+        return codecs.BOM_UTF8 + text.encode()
     return text.encode()

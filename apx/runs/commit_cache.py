@@ -1,4 +1,4 @@
-"""Which commit a run ran at. git is asked beside the run, not before it, and once for runs that start together."""
+"""Finding the commit that a run ran at."""
 
 import asyncio
 import time

@@ -16,7 +16,7 @@ from apx.runs.sources import files
 from apx.spec.sources import fixed_folder
 from apx.system.clock import HOUR, MINUTE
 from apx.system.fswatch import SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
-from apx.timetable.slots import runs_here
+from apx.timetable.slots import is_for_this_machine
 from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
 
@@ -74,8 +74,7 @@ class Arrivals:
         return [
             routine
             for routine in routines.watching_files(self._workspace.ledger)
-            if routine.paused_until <= now
-            and runs_here(json.loads(routine.spec).get("runs_on", ()), self._workspace.config.machine)
+            if routine.paused_until <= now and is_for_this_machine(routine, self._workspace.config)
         ]
 
     def _scan_all(self, due: list[AppliedRoutine], workspace: Workspace) -> None:

@@ -4,6 +4,7 @@ A round trip through a YAML library would also re-indent, re-quote and re-wrap, 
 an edit is broken into the smallest steps, each of one entry, and each is kept only if the file then reads as it should.
 """
 
+import codecs
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -21,8 +22,6 @@ from apx.spec.documents.splices import Splicer
 Edits = Mapping[tuple[str, ...], Any]
 """A map from each key's path to its new value. None removes the key."""
 
-_BOM = "\ufeff".encode()
-
 
 class _CannotEditError(Exception):
     pass
@@ -39,7 +38,7 @@ def edit(content: bytes, file: str, edits: Edits) -> bytes:
             raise ApxError(
                 f"{file} is laid out in a way that apx cannot edit safely. Set `{'.'.join(path)}` by hand."
             ) from None
-    bom = _BOM if content.startswith(_BOM) else b""
+    bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     edited = bom + _with_line_ends_of(original, draft.text).encode(errors="replace")
     decode(edited, file)  # It may have grown past the limit.
     return edited

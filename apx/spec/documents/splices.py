@@ -130,7 +130,8 @@ class Splicer:
             return self._put(place, place, f"\n{indent}{new},")
         rest = _REST_OF_LINE.match(self.text, sibling.end)
         if rest and (indent is not None or rest[2].strip()):
-            indent = indent or indent_at(self.text, sibling.start) + self.step * (indent is None)
+            if indent is None:
+                indent = indent_at(self.text, sibling.start) + self.step
             comma = "," if rest[1] else ""
             return self._put(sibling.end, rest.end(), f"{rest[1] or ','}{rest[2]}\n{indent}{new}{comma}")
         return self._put(sibling.end, sibling.end, f", {new}")
