@@ -76,14 +76,14 @@ class Ledger:
         return rows
 
     def row(self, sql: str, *values: object) -> Row | None:
-        """The first row, or None."""
+        """Return the first row, or None."""
         rows = self.rows(sql, *values)
         if not rows:
             return None
         return rows[0]
 
     def value(self, sql: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         row = self.row(sql, *values)
         if row is None:
             return None
@@ -91,7 +91,7 @@ class Ledger:
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
-        """Holds the write lock throughout, so never await inside one. An inner transaction joins the outer.
+        """Hold the write lock throughout, so never await inside one. An inner transaction joins the outer.
 
         A durable one is on the disk when it ends. Any other write survives a crash of apx, but perhaps not a power cut.
         """
@@ -123,7 +123,7 @@ class Ledger:
             self._is_bookkeeping = was_bookkeeping
 
     def change_count(self) -> int:
-        """A number that differs once another connection has written."""
+        """Return a number that differs once another connection has written."""
         return int(self.value("PRAGMA data_version"))
 
     def integrity_problems(self) -> list[str]:
@@ -140,7 +140,7 @@ class Ledger:
             raise self._explain(error) from error
 
     def version(self) -> int:
-        """The format of the file, which is 0 while it is empty. A file that this apx must not write is refused."""
+        """Return the file's format, which is 0 while it is empty. A file that this apx must not write is refused."""
         ((version, application, tables),) = self.rows(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         )
@@ -171,7 +171,7 @@ class Ledger:
         self.execute("PRAGMA synchronous = NORMAL")
 
     def _open_if_current(self, busy_timeout: float) -> bool:
-        """Any other ledger is left closed, because an open connection would hold up another process's upgrade."""
+        """Open a ledger of today's format. Any other is left closed, so as not to hold up another's upgrade."""
         is_current = False
         try:
             self._connect(busy_timeout)

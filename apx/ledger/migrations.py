@@ -78,7 +78,7 @@ def _exclusive_access(ledger: Ledger) -> Iterator[None]:
 
 
 def _back_up(ledger: Ledger, version: int) -> None:
-    """The copy gets its name only once it is whole."""
+    """Copy the ledger before an upgrade. The copy gets its name only once it is whole."""
     backup = ledger.path.with_name(f"{ledger.path.stem}-format-{version}.db")
     partial = backup.with_suffix(".partial")
     try:
@@ -117,7 +117,7 @@ def _compact(ledger: Ledger) -> None:
 
 
 def _orphaned_rows(ledger: Ledger) -> Counter[str]:
-    """How many rows of each table refer to a row that does not exist."""
+    """Count, by table, the rows that refer to a row that does not exist."""
     return Counter(table for table, *_ in ledger.rows("PRAGMA foreign_key_check"))
 
 
@@ -159,7 +159,7 @@ def _statements(file: Path) -> Iterator[str]:
 
 
 def _rebuild_table(ledger: Ledger, table: str, definition: str) -> None:
-    """The new table is renamed, never the old one, whose children's references would follow it."""
+    """Give a table a new definition. The old table is never renamed, since its children's references would follow."""
     indexes = ledger.rows("SELECT sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql NOT NULL", table)
     columns = ", ".join(f'"{name}"' for (name,) in ledger.rows("SELECT name FROM pragma_table_info(?)", table))
     ledger.execute(f"CREATE TABLE rebuilt {definition}")
