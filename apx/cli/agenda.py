@@ -23,7 +23,7 @@ def list_slots(
     as_json: Json = False,
 ) -> None:
     """List the slots to come."""
-    from apx.timetable.slots import agenda
+    from apx.timetable.agenda import agenda
 
     workspace = Workspace.open()
     zone = workspace.config_summary.zone

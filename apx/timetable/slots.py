@@ -1,20 +1,15 @@
-"""Working out each routine's next slot, and the slots to come."""
+"""Working out each routine's next slot."""
 
-import heapq
 import json
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import groupby, repeat
-from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from apx import schedule
-from apx.ledger import next_slots, routines, runs, settings
+from apx.ledger import next_slots, runs, settings
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.schedule import Slots
-from apx.schedule.kinds import parts_of
 from apx.schedule.rules import parse_rules
 from apx.system.clock import utc_offset
 from apx.timetable.zones import handled_until, moved_next_slot
@@ -49,7 +44,7 @@ def is_for_this_machine(routine: AppliedRoutine, config: "Config | ConfigSummary
 
 def next_slot(routine: AppliedRoutine, config: "Config", now: float) -> float | None:
     slots = slots_of(routine, config)
-    start = _slots_start(routine, slots, config, now)
+    start = slots_start(routine, slots, config, now)
     if start is None:
         return None
     return slots.after(start)
@@ -99,7 +94,7 @@ def _slot_to_plan(workspace: Workspace, routine: AppliedRoutine, now: float) -> 
     """Return the next slot to store. A `once` applied in good time never vanishes: it runs late or is marked missed."""
     config, ledger = workspace.config, workspace.ledger
     slots = slots_of(routine, config)
-    start = _slots_start(routine, slots, config, now)
+    start = slots_start(routine, slots, config, now)
     slot = None if start is None else slots.after(start)
     moved = moved_next_slot(routine, slots)
     if slot and moved and moved <= now and routine.paused_until <= now:
@@ -121,41 +116,7 @@ def _slot_to_plan(workspace: Workspace, routine: AppliedRoutine, now: float) -> 
     return None
 
 
-class Timetable(NamedTuple):
-    """Routines that have the same slots, which are then worked out once for them all."""
-
-    slots: Slots
-    start: float
-    routines: list[AppliedRoutine]
-
-    def until(self, end: float) -> Iterator[float]:
-        return self.slots.between(self.start, end)
-
-
-def timetables(workspace: Workspace, start: float) -> list[Timetable]:
-    """Group the routines that have slots on this machine from `start` on, by their slots."""
-    config, groups = workspace.config_summary, defaultdict(list)
-    for routine in routines.list_all(workspace.ledger):
-        slots = slots_of(routine, config)
-        first = _slots_start(routine, slots, config, start)
-        if first is None:
-            continue
-        # Only an interval's slots depend on when the routine was applied.
-        has_interval = any(isinstance(part, schedule.Interval) for part in parts_of(slots.schedule))
-        since = routine.since if has_interval else 0
-        groups[max(first, since + 1), since, routine.schedule, routine.rules, routine.timezone].append(routine)
-    return [Timetable(slots_of(group[0], config), first, group) for (first, *_), group in groups.items()]
-
-
-def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, AppliedRoutine]]:
-    """Yield each slot and its routine in order. It is lazy, since a week of many routines is a great many slots."""
-    streams = (zip(table.until(end), repeat(table.routines)) for table in timetables(workspace, start))
-    for slot, due in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
-        together = sorted((routine for _, group in due for routine in group), key=attrgetter("project", "id"))
-        yield from zip(repeat(slot), together)
-
-
-def _slots_start(routine: AppliedRoutine, slots: Slots, config: "Config | ConfigSummary", now: float) -> float | None:
+def slots_start(routine: AppliedRoutine, slots: Slots, config: "Config | ConfigSummary", now: float) -> float | None:
     """Return the moment from which a routine's slots count, or None if it has none on this machine."""
     if routine.removed or not routine.enabled or math.isinf(routine.paused_until):
         return None

@@ -10,7 +10,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.panel.request import PageRequest, page
 from apx.schedule.pace import max_runs_per_day
 from apx.system.clock import next_midnight
-from apx.timetable.slots import timetables
+from apx.timetable.agenda import timetables
 
 _DAYS = 7
 _MAX_LISTED = 25
