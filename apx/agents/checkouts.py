@@ -7,8 +7,10 @@ from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.spec.actions import ACTIONS
+from apx.system import scripts
 from apx.system.home import HOME_PROJECT
 from apx.trust.checkout import uses_project_files, why_foreign
+from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
 
@@ -38,6 +40,14 @@ def require_trusted_checkouts(workspace: Workspace, project: Project, routine: A
     foreign = find_foreign(workspace, project, routine)
     if foreign:
         raise ApxError(foreign.refusal)
+
+
+def require_runnable(workspace: Workspace, project: Project, routine: AppliedRoutine) -> None:
+    """Refuse a routine that the scheduler would leave waiting, for a foreign checkout or a changed script."""
+    require_trusted_checkouts(workspace, project, routine)
+    changed = scripts.changed_scripts(project.folder, routine.scripts)
+    if changed:
+        raise ApxError(describe_changed(project, changed))
 
 
 def _has_own_agent(project: Project, routine: AppliedRoutine) -> bool:

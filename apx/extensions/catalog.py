@@ -27,7 +27,7 @@ class ExtensionStatus:
     source: str
     unset_secrets: list[str]
     troubles: list[str]
-    """Its problems. `--json` has had this name since the first release."""
+    """The extension's problems. This name is a key of `--json`, so it stays."""
 
 
 def list_extensions(workspace: Workspace) -> list[ExtensionStatus]:

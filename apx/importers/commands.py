@@ -21,14 +21,14 @@ def as_under_sh(job: Job, command: str, *, shell: str = "sh", stdin: str | None 
     if name == "sh" and "&>" in command:
         shell = "bash"
     if stdin is not None:
-        return f"{piped(job, stdin)} | {shlex.quote(shell)} -c {shlex.quote(command)}"
+        return f"{print_command(job, stdin)} | {shlex.quote(shell)} -c {shlex.quote(command)}"
     if name in ("sh", "bash", "dash") and not _DIFFERS_UNDER_APX.search(command):
         return command
     job.note("Its command is kept inside `-c '…'`, so that it goes on past a failure, as it did. Only its end counts.")
     return f"{shlex.quote(shell)} -c {shlex.quote(command)}"
 
 
-def piped(job: Job, text: str) -> str:
+def print_command(job: Job, text: str) -> str:
     """Return a command that prints this text."""
     if text.endswith("\n"):
         return job.as_command(shlex.join(["printf", "%s\\n", *text[:-1].split("\n")]))
@@ -45,4 +45,7 @@ def change_folder(folder: str) -> str:
 def script_of(*lines: str) -> str:
     """Join lines into one command, leaving out the empty ones."""
     kept = [line for line in lines if line]
-    return "\n".join(kept) + ("\n" if len(kept) > 1 else "")
+    script = "\n".join(kept)
+    if len(kept) > 1:
+        script += "\n"
+    return script

@@ -72,7 +72,8 @@ def _own_crontab() -> str:
 
 def _names_users(text: str) -> bool:
     """Tell a copy of a system crontab by its sixth fields, which all name users and not programs."""
-    commands = [match[2].split() for match in map(_JOB.fullmatch, map(str.strip, text.splitlines())) if match]
+    jobs = [_JOB.fullmatch(line.strip()) for line in text.splitlines()]
+    commands = [job[2].split() for job in jobs if job]
     users = {"root", "www-data", *(user.pw_name for user in pwd.getpwall() if not shutil.which(user.pw_name))}
     return all(len(words) > 1 and words[0] in users for words in commands)
 
@@ -174,8 +175,8 @@ def _set_name(job: Job, comments: list[str], command: str) -> None:
     """Name a job after the comment above it, or else after its program."""
     while comments and not re.search(r"[^\W_]", comments[-1]):
         comments = comments[:-1]
-    own = list(takewhile(_is_prose, reversed(comments)))[::-1]
-    own = [job.credentials.masked(line.strip("-= ")) for line in own]
+    nearest_first = list(takewhile(_is_prose, reversed(comments)))
+    own = [job.credentials.masked(line.strip("-= ")) for line in reversed(nearest_first)]
     if own and len(own[0]) <= _MAX_NAME_LENGTH:
         job.name = own.pop(0)
     else:

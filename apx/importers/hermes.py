@@ -169,9 +169,8 @@ def _set_agent(job: Job, record: Record, home: Path) -> None:
     for name in dict.fromkeys([*record.texts("skills"), *record.texts("skill")]):
         short_name = name.rstrip("/").rpartition("/")[2]
         lines.append(f"Load the skill `{short_name}`, and follow it.")
-        folders = [
-            file.parent for file in sorted((home / "skills").rglob("SKILL.md")) if file.parent.name == short_name
-        ]
+        files = sorted((home / "skills").rglob("SKILL.md"))
+        folders = [file.parent for file in files if file.parent.name == short_name]
         if folders:
             job.skills[short_name] = folders[0]
         else:
@@ -201,7 +200,7 @@ def _set_input(job: Job, record: Record, home: Path) -> None:
 
 
 def _script_command(job: Job, home: Path, script: str, *, gated: bool) -> str:
-    """Run the script where it is: it may keep state or credentials beside itself, or import its neighbours."""
+    """Return a command that runs a script where it is, since it may need the files beside it."""
     if "\0" in script:
         raise CannotImportError("Its script's name has a NUL character in it.")
     file = home / "scripts" / os.path.expanduser(script)

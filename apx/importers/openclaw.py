@@ -8,7 +8,7 @@ from datetime import UTC
 from pathlib import Path
 
 from apx.importers import schedules
-from apx.importers.commands import as_under_sh, change_folder, piped, script_of
+from apx.importers.commands import as_under_sh, change_folder, print_command, script_of
 from apx.importers.job import NO_TIME_LIMIT, CannotImportError, Job, WantedChannel, WantedModel
 from apx.importers.openclaw_database import is_database, read_database
 from apx.importers.records import Record, files_in, jobs_of, read_list
@@ -180,7 +180,7 @@ def _set_command(job: Job, payload: Record, *, is_sent: bool) -> None:
     else:
         command = job.as_command(shlex.join(argv))
         if stdin:
-            command = f"{piped(job, stdin)} | {command}"
+            command = f"{print_command(job, stdin)} | {command}"
     script = script_of(change_folder(folder) if folder else "", *exports, command)
     if is_sent:
         job.send_output_of(script)

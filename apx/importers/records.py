@@ -10,7 +10,7 @@ from apx.errors import ApxError
 from apx.importers.job import CannotImportError, Job
 from apx.spec.documents.json_reader import strict_json
 from apx.spec.limits import MAX_FILE_SIZE
-from apx.system.text import one_line
+from apx.system.text import one_line, replace_surrogates
 
 MAX_SOURCE_SIZE = 16 * 1024 * 1024
 
@@ -101,7 +101,7 @@ class Record:
             raise CannotImportError(f"`{self._prefix}{key}` is too long: the limit is {MAX_FILE_SIZE // 1024} KiB.")
         if not isinstance(value, str):
             return json.dumps(value)
-        return value.encode(errors="replace").decode()
+        return replace_surrogates(value)
 
 
 def read_text(path: Path) -> str:

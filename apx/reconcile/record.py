@@ -19,6 +19,7 @@ from apx.system import git
 from apx.system.clock import DAY, MINUTE
 from apx.system.scripts import text_of
 from apx.system.secrets import Redactor
+from apx.system.text import replace_surrogates
 from apx.timetable.slots import plan_slots
 from apx.workspace import Workspace
 
@@ -54,7 +55,7 @@ def change_origin(project: Project, via: Via) -> ChangeOrigin:
     if not revision or dirty:
         return ChangeOrigin(via, revision, dirty, None)
     author = git.git(project.folder, "log", "-1", "--format=%an", revision)
-    return ChangeOrigin(via, revision, dirty, author.encode(errors="replace").decode())
+    return ChangeOrigin(via, revision, dirty, replace_surrogates(author))
 
 
 def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, now: float) -> Project:

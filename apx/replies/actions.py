@@ -4,7 +4,7 @@ import json
 import math
 from typing import NamedTuple
 
-from apx.agents.checkouts import require_trusted_checkouts
+from apx.agents.checkouts import require_runnable
 from apx.errors import ApxError, UsageError
 from apx.ledger import answers, buttons, notices, requests, routines
 from apx.ledger.answers import NO_THREAD
@@ -16,13 +16,11 @@ from apx.notices import inbox, reminders
 from apx.notices.buttons import available, why_closed
 from apx.notices.proposals import holds_secret
 from apx.spec.actions import ACTIONS
-from apx.system import scripts
 from apx.system.button_labels import DECLINE, LATER, NOT_USEFUL, PAUSE, normalize_label
 from apx.system.clock import format_time
 from apx.system.home import HOME_PROJECT
 from apx.timetable.pause import pause
 from apx.trust.checkout import require_trusted
-from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
 MAX_REPLY_LENGTH = 16_000
@@ -145,10 +143,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     """Refuse now what the scheduler would leave waiting, since the owner expects an answer."""
     project = workspace.project(routine.project)
     require_trusted(workspace, project)
-    require_trusted_checkouts(workspace, project, routine)
-    changed = scripts.changed_scripts(project.folder, routine.scripts)
-    if changed:
-        raise ApxError(describe_changed(project, changed))
+    require_runnable(workspace, project, routine)
 
 
 def _thread_of(workspace: Workspace, notice: Notice) -> int:

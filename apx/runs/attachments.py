@@ -12,7 +12,7 @@ from apx.runs.context import RunContext
 from apx.runs.results import Result
 from apx.spec.actions import ACTIONS
 from apx.system.files import read_at_most
-from apx.system.text import as_line
+from apx.system.text import as_line, replace_surrogates
 from apx.system.threads import in_thread
 from apx.workspace import Workspace
 
@@ -82,7 +82,7 @@ def _collect(workspace: Workspace, run: RunContext, before: Snapshot) -> tuple[l
 
 
 def _file_name(run: RunContext, path: str, taken: dict[str, File]) -> str:
-    name = as_line(run.redact(os.path.basename(path)).encode(errors="replace").decode())
+    name = as_line(replace_surrogates(run.redact(os.path.basename(path))))
     if name in taken:
         return f"{len(taken) + 1}-{name}"
     return name

@@ -20,6 +20,7 @@ from apx.runs.sources import files
 from apx.runs.writer import RetryingWriter
 from apx.spec.actions import ACTIONS
 from apx.system.orphans import kill_tagged
+from apx.system.text import replace_surrogates
 from apx.system.threads import in_thread
 
 log = logging.getLogger(__name__)
@@ -114,7 +115,7 @@ class RunTask:
         """Redact secrets, and replace the lone surrogates that JSON can carry and SQLite cannot."""
 
         def clean(text: str) -> str:
-            return self.run.redact(text).encode(errors="replace").decode()
+            return replace_surrogates(self.run.redact(text))
 
         return replace(result, output=clean(result.output), error=result.error and clean(result.error))
 

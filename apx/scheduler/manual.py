@@ -7,7 +7,7 @@ import signal
 import time
 from collections.abc import Callable
 
-from apx.agents.checkouts import require_trusted_checkouts
+from apx.agents.checkouts import require_runnable
 from apx.errors import ApxError
 from apx.ledger import clones, projects, requests, routines, runs
 from apx.ledger.routines import AppliedRoutine
@@ -19,10 +19,9 @@ from apx.runs.context import RunClaim
 from apx.runs.outcome import CANCELLED, INTERRUPTED
 from apx.runs.recovery import recover
 from apx.runs.runner import Runner
-from apx.system import liveness, scripts
+from apx.system import liveness
 from apx.system.orphans import RUN_TAG
 from apx.system.secrets import Redactor
-from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -130,10 +129,7 @@ def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:
     folder = project.folder
     if not folder.is_dir():
         raise ApxError(f"{routine.project}'s folder, {folder}, is gone. If it has moved, run `apx apply` there.")
-    require_trusted_checkouts(workspace, project, routine)
-    changed = scripts.changed_scripts(folder, routine.scripts)
-    if changed:
-        raise ApxError(describe_changed(project, changed))
+    require_runnable(workspace, project, routine)
 
 
 def _already_running(routine: AppliedRoutine) -> ApxError:

@@ -19,6 +19,11 @@ def escape_controls(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def replace_surrogates(text: str) -> str:
+    """Put `?` for each lone surrogate, which JSON and file names can carry, and UTF-8 and SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def as_line(text: str) -> str:
     """Escape a text and its newlines, so that untrusted text cannot pass for a further line of ours."""
     return escape_controls(text).replace("\n", "\\n")

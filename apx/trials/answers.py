@@ -7,6 +7,7 @@ from enum import StrEnum
 from apx.ledger.runs import Outcome
 from apx.runs.context import RunContext
 from apx.runs.results import Result
+from apx.system.text import replace_surrogates
 
 
 class Verdict(StrEnum):
@@ -56,4 +57,4 @@ def notice_text(outcome: str, output: str, proposals: Sequence[str]) -> str:
 
 
 def new_answer(run: RunContext, verdict: Verdict, text: str) -> Answer:
-    return Answer(verdict, run.redact(text).encode(errors="replace").decode(), run.tokens)
+    return Answer(verdict, replace_surrogates(run.redact(text)), run.tokens)

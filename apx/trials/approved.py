@@ -41,7 +41,7 @@ def require_approved_input(
 ) -> None:
     """Refuse a `pre` or a source that is not applied, unless the owner has named its file and it gets no secret."""
     spec = Routine.model_validate_json(edited.spec)
-    if not spec.input_title or (applied and _input_of(applied) == _input_of(edited)):
+    if not spec.input_title or (applied and _input_settings(applied) == _input_settings(edited)):
         return
     secrets = spec.model_copy(update={"webhook": None, "env": spec.env if spec.pre else {}}).secrets
     if secrets:
@@ -102,7 +102,7 @@ def require_approved_instructions(workspace: Workspace, project: Project, spec: 
             ) from None
 
 
-def _input_of(routine: AppliedRoutine) -> object:
+def _input_settings(routine: AppliedRoutine) -> object:
     spec = Routine.model_validate_json(routine.spec)
     return spec.model_dump(include=_INPUT_KEYS), pre_scripts(routine, spec)
 

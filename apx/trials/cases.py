@@ -28,6 +28,8 @@ _BASE_TOKENS = 1000
 # A case's input is always new, and always a change.
 _CALL_WITHOUT_HISTORY: dict[Call, Call] = {"new": "output", "changed": "always"}
 
+Suite = tuple[Candidate, Sequence[Case]]
+
 
 @dataclass(frozen=True)
 class CaseResult:
@@ -56,17 +58,16 @@ def why_failed(case: Case, answer: Answer) -> str | None:
     return None
 
 
-def load_suites(
-    workspace: Workspace, project: Project, routine_id: str | None, model: str | None
-) -> list[tuple[Candidate, Sequence[Case]]]:
+def load_suites(workspace: Workspace, project: Project, routine_id: str | None, model: str | None) -> list[Suite]:
     """Read one routine's cases, or those of all routines, each with the routine as it is on disk."""
     files = case_files(project.folder)
     if routine_id and routine_id not in files:
         raise ApxError(
             f"`{routine_id}` has no cases. Write them in {FOLDER}/{routine_id}.yaml, or use `apx runs keep RUN`."
         )
-    suites: list[tuple[Candidate, Sequence[Case]]] = []
-    for each_id in [routine_id] if routine_id else sorted(files):
+    routine_ids = [routine_id] if routine_id else sorted(files)
+    suites: list[Suite] = []
+    for each_id in routine_ids:
         cases = read_cases(project.folder, files[each_id])
         candidate = candidates.from_project(workspace, project, each_id).with_model(workspace, model)
         if not ACTIONS[candidate.spec.action].uses_model:
@@ -77,7 +78,7 @@ def load_suites(
 
 async def run_cases(
     workspace: Workspace,
-    suites: Sequence[tuple[Candidate, Sequence[Case]]],
+    suites: Sequence[Suite],
     repeat: int,
     progress: Callable[[str], None],
 ) -> list[CaseResult]:

@@ -70,7 +70,9 @@ def _with_case(content: bytes, file: str, entry: dict[str, Any]) -> bytes:
     if is_json(file):
         text = json.dumps([*json.loads(text or "[]"), entry], indent=2, ensure_ascii=False) + "\n"
     else:
-        indent = lines[0][: -len(lines[0].lstrip())] if lines else ""
+        indent = ""
+        if lines:
+            indent = lines[0].removesuffix(lines[0].lstrip())
         if text and not text.endswith("\n"):
             text += "\n"
         text += "".join(f"{indent}{line}\n" for line in _as_yaml(entry).removesuffix("\n").split("\n"))

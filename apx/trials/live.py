@@ -81,7 +81,8 @@ async def _try(run: RunContext) -> TryResult:
         return TryResult(new_answer(run, Verdict.FAILED, pre.problem))
     closed = gate.why_closed(spec.call, pre, run.routine.handled, spec.source or "pre")
     # Output that a real run has already handled is just what an edit of the prompt needs to be tried on.
-    if closed and not (spec.call == "changed" and pre.output and not spec.uses_changes):
+    is_already_handled = spec.call == "changed" and pre.output and not spec.uses_changes
+    if closed and not is_already_handled:
         return TryResult(Answer(Verdict.QUIET, "(no model was asked)"), closed)
     result = await pipeline.run_action(run, pre)
     return TryResult(answer_from(run, result, tools.proposals), closed, tuple(map(run.redact, tools.not_made)))

@@ -17,7 +17,7 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import DAY
 from apx.system.git_files import FileVersion, Head, file_version, read_head
-from apx.system.text import escape_controls, pluralize
+from apx.system.text import escape_controls, pluralize, replace_surrogates
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -185,7 +185,7 @@ def _branch_refs(project: Project) -> list[str]:
 
 def _describe(project: Project, foreign: "list[Commit]") -> str:
     newest = foreign[0]
-    author = escape_controls(newest.author[:_MAX_AUTHOR_LENGTH].encode(errors="replace").decode())
+    author = escape_controls(replace_surrogates(newest.author[:_MAX_AUTHOR_LENGTH]))
     which = f"{newest.revision[:7]}, by {author}"
     if len(foreign) > 1:
         which += f", and {pluralize(len(foreign) - 1, 'other')}"

@@ -13,6 +13,7 @@ from apx.errors import ApxError
 from apx.parsers.client import parse
 from apx.system.files import read_at_most
 from apx.system.secrets import Redactor
+from apx.system.text import replace_surrogates
 from apx.system.threads import in_thread
 
 MAX_READ_BYTES = 16 * 1024 * 1024
@@ -67,7 +68,7 @@ def _read_any(file: str, redact: Redactor) -> str:
         return read_redacted(file, redact)
     content = _read_bytes(file)
     try:
-        return redact(parse(parser, content).encode(errors="replace").decode())
+        return redact(replace_surrogates(parse(parser, content)))
     except ApxError as error:
         raise ApxError(f"{os.path.basename(file)} cannot be read. {error}") from None
 

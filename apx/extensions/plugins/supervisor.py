@@ -19,6 +19,7 @@ from apx.ledger.extensions import InstalledExtension
 from apx.spec.manifest import Manifest
 from apx.system.clock import iso
 from apx.system.secrets import Redactor
+from apx.system.text import replace_surrogates
 from apx.workspace import Workspace
 
 _EVENT_BATCH_SIZE = 200
@@ -111,7 +112,7 @@ class PluginSupervisor:
         if len(text) > MAX_CONTEXT_CHARS:
             self._log.write_apx_line(f"Its context was left out: it is longer than {MAX_CONTEXT_CHARS:,} characters.")
             return ""
-        return text.encode(errors="replace").decode().strip()
+        return replace_surrogates(text).strip()
 
     async def _supervise(self) -> None:
         failures: list[float] = []

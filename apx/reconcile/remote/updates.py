@@ -18,6 +18,7 @@ from apx.system.clock import HOUR
 from apx.system.clone_paths import ClonePaths
 from apx.system.files import file_lock
 from apx.system.git import GitError
+from apx.system.text import replace_surrogates
 from apx.workspace import Workspace
 
 _MAX_FILES_NAMED = 10
@@ -154,7 +155,7 @@ def _report_set_aside(workspace: Workspace, project: Project, clone: ClonePaths)
 
 
 def _describe_set_aside(project: Project, folder: Path, files: list[str]) -> str:
-    names = ", ".join(files[:_MAX_FILES_NAMED]).encode(errors="replace").decode()
+    names = replace_surrogates(", ".join(files[:_MAX_FILES_NAMED]))
     if len(files) > _MAX_FILES_NAMED:
         names += f" and {len(files) - _MAX_FILES_NAMED:,} more"
     return (

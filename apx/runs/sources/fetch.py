@@ -19,6 +19,7 @@ from apx.runs.context import RunContext
 from apx.runs.sources import item_key
 from apx.runs.sources.download import TIMEOUT, TOO_SLOW, Download, StatusError, download
 from apx.system.clock import DAY, WEEK, format_time
+from apx.system.text import replace_surrogates
 from apx.system.threads import in_thread
 
 RETRY_DELAY = 2.0
@@ -159,7 +160,7 @@ def _parse(run: RunContext, request: _Request, answer: Download) -> bytes:
     )
 
     def clean(text: str) -> str:
-        return run.redact(text).replace("\0", "").encode(errors="replace").decode()
+        return replace_surrogates(run.redact(text).replace("\0", ""))
 
     if isinstance(result, str):
         result = clean(result)
