@@ -86,16 +86,14 @@ class RunTask:
             # It is the source that fails, so a run that only reads it well is a recovery.
             self._acted = False
         try:
-            await self._clean_up()
-        except LedgerError:
-            raise
+            await self._kill_processes_if_stopped()
         except Exception as error:
             return failed(self._report_crash(error))
         return result or self._stopped_result("")
 
     async def _run_answer(self) -> Result:
         result = await self._run_stage(answers.perform(self.run))
-        await self._clean_up()
+        await self._kill_processes_if_stopped()
         return result or self._stopped_result("")
 
     async def _run_stage(self, work: Coroutine[Any, Any, T]) -> T | None:
@@ -135,10 +133,9 @@ class RunTask:
             return str(error)
         return f"This is a bug in apx: {error!r}"
 
-    async def _clean_up(self) -> None:
-        run = self.run
+    async def _kill_processes_if_stopped(self) -> None:
         if self._stop_reason:
-            await in_thread(lambda: kill_tagged({run.tag}))
+            await in_thread(lambda: kill_tagged({self.run.tag}))
 
     async def _record_action(self) -> None:
         """Record the action's result before `post`, which may be slow, so that a crash during it loses no notice."""
