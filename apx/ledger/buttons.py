@@ -84,12 +84,9 @@ def close(ledger: Ledger, button_id: int, state: ButtonState) -> None:
 
 
 def _select(ledger: Ledger, condition: str, *values: object) -> list[StoredButton]:
+    sql = f"SELECT {', '.join(StoredButton._fields)} FROM buttons WHERE {condition} ORDER BY id"
     found = []
-    for row in ledger.rows(
-        f"SELECT {', '.join(StoredButton._fields)} FROM buttons WHERE {condition} ORDER BY id", *values
-    ):
-        button = StoredButton._make(row)
-        if row[4]:
-            button = button._replace(call=ProposedCall._make(json.loads(row[4])))
-        found.append(button)
+    for button_id, notice_id, routine_key, label, encoded_call, *rest in ledger.rows(sql, *values):
+        call = ProposedCall._make(json.loads(encoded_call)) if encoded_call else None
+        found.append(StoredButton(button_id, notice_id, routine_key, label, call, *rest))
     return found

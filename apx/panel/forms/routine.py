@@ -34,6 +34,7 @@ def _field_names() -> Iterator[str]:
 
 FIELDS = list(_field_names())
 _MULTILINE_FIELDS = {"feed", "description", "pre", "prompt", "text", "command", "post"}
+_MAP_FIELDS = {"env", "headers", "buttons", "tools.commands"}
 _LIST_FIELDS = {
     "except",
     "attach",
@@ -153,7 +154,7 @@ def _as_text(value: Any, redactor: Redactor) -> str:
 
 
 def _normalize(name: str, text: str) -> str:
-    if name in (*_MULTILINE_FIELDS, "env", "headers", "buttons", "tools.commands"):
+    if name in _MULTILINE_FIELDS or name in _MAP_FIELDS:
         return text.rstrip()
     return text.replace("\n", " ").strip()
 
