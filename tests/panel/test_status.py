@@ -47,7 +47,7 @@ def test_every_kind_of_condition_reaches_the_status_the_panel_and_the_metrics(pa
         assert f'apx_needs_you{{kind="{need["kind"]}"}} 1\n' in metrics
 
 
-def test_spent_tokens_and_a_refusing_channel_are_listed_only_while_they_apply(apx, workspace):
+def test_spent_tokens_and_a_refusing_channel_are_listed_only_while_they_apply(apx, clock, workspace):
     today = datetime.now(workspace.zone).date()
     workspace.home.config_file.write_text(f"timezone: {workspace.zone}\ndaily_tokens: 100\n")
     for day, limit in [(today, 100), (today, 50), (today - timedelta(days=1), 100)]:

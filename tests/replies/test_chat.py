@@ -115,9 +115,9 @@ def test_a_reply_to_a_pruned_run_still_reaches_its_agent_with_the_notice(shop, w
 
 def test_a_reply_to_a_bundle_asks_which_notice_unless_a_quotation_tells(shop, clock):
     for name in ("bread", "milk"):
-        shop.project.routine(name, action="message", text=f"Buy {name}.", schedule=soon())
+        shop.project.routine(name, action="message", text=f"Buy {name}.", schedule=soon(60))
     shop.apx.ok("apply")
-    clock.advance(seconds=5)
+    clock.advance(seconds=65)
     shop.work()
     (bundle,) = shop.bot.messages
     shop.model.script("Two.")

@@ -162,7 +162,8 @@ def test_bytes_that_are_not_text_spoil_neither_the_run_nor_its_post(run, apx):
     assert "\x1b" not in apx("routines", "log", "job").text + apx("runs", "show", 1).text + apx("inbox").text
 
 
-def test_a_timeout_ends_the_whole_group_even_if_it_ignores_being_asked(run, project):
+def test_a_timeout_ends_the_whole_group_even_if_it_ignores_being_asked(run, project, monkeypatch):
+    monkeypatch.setattr("apx.system.process._TERM_GRACE", 0.2)
     entry = run(action="shell", command="trap '' TERM; sleep 300 & echo $! > pid; wait", timeout="1s")
 
     assert "ran out of time" in entry["error"]

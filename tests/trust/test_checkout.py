@@ -2,6 +2,7 @@ import shlex
 import time
 
 import pytest
+import time_machine
 
 from apx.errors import ApxError
 from apx.ledger import requests
@@ -324,7 +325,8 @@ def test_a_serving_apx_starts_the_waiting_slot_on_switching_back(apx, project, t
     schedule = soon()
     project.routine("which", schedule=schedule, action="shell", command="git branch --show-current")
     project.routine("fixed", schedule=schedule, action="message", text="Due")
-    apx.ok("apply")
+    with time_machine.travel(time.time() - 60):  # However slow the machine, the slot is still ahead.
+        apx.ok("apply")
     project.git("switch", "pr")
     apx.serve()
     wait_for(lambda: apx.notices() == ["Due"])
