@@ -240,8 +240,9 @@ def test_a_config_that_is_a_link_is_saved_as_the_file_it_leads_to(apx, other, fi
     assert (other.home / "config.yaml").read_text() == "machine: till\n"
 
 
-def flipped(content, position):
-    return content[:position] + bytes([content[position] ^ 1]) + content[position + 1 :]
+def flipped(content, position, count=1):
+    """In the middle of a stream, one bit is not enough: it may only point to another run of the same zeros."""
+    return content[:position] + bytes(byte ^ 1 for byte in content[position:][:count]) + content[position + count :]
 
 
 FOLDERS = [("home", tarfile.DIRTYPE, ""), ("state", tarfile.DIRTYPE, "")]
@@ -252,7 +253,7 @@ FOLDERS = [("home", tarfile.DIRTYPE, ""), ("state", tarfile.DIRTYPE, "")]
     [
         (lambda good: good[: len(good) // 2], "truncated"),
         (lambda good: good[:-1], "truncated"),
-        (lambda good: flipped(good, len(good) // 2), "damaged"),
+        (lambda good: flipped(good, len(good) // 2, 64), "damaged"),
         (lambda good: flipped(good, len(good) - 6), "damaged"),
         (lambda good: b"", "not a backup"),
         (lambda good: gzip.compress(bytes(10240)), "not a backup"),
