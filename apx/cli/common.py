@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from apx.cli.output import Styled, echo_err
 from apx.errors import InvalidFileError, UsageError
-from apx.ledger import passes, projects, routines
+from apx.ledger import projects, routines
 from apx.system.secrets import MAX_SECRET_LENGTH
 from apx.workspace import Workspace
 
@@ -115,6 +115,8 @@ def open_and_recover() -> Workspace:
 
 
 def warn_if_not_served(workspace: Workspace) -> None:
+    from apx.ledger import passes
+
     if not workspace.is_served and not passes.is_on_timer(workspace.ledger, time.time()):
         echo_err(
             Styled(

@@ -7,7 +7,6 @@ from datetime import tzinfo
 from apx.errors import ApxError
 from apx.ledger import notices, routines
 from apx.ledger.notices import Kind, Notice, Role, State
-from apx.notices.exact_text import without_locks
 from apx.system.clock import DAY, format_time
 from apx.system.output import clip
 from apx.workspace import Workspace
@@ -47,6 +46,8 @@ class NewNotice:
 
 def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     """Record a notice in the caller's transaction, and return its id. Wake the daemon afterwards to deliver it."""
+    from apx.notices.exact_text import without_locks
+
     ledger = workspace.ledger
     may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _MAX_PARKED_LENGTH
     should_park = may_park and routines.has_upcoming_team_run(ledger, now)

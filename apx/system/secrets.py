@@ -16,7 +16,6 @@ recognise part of a secret. And a value that the boundary cannot know, such as o
 redacted before it is handed over.
 """
 
-import binascii
 import contextlib
 import json
 import re
@@ -176,6 +175,8 @@ def _reflowed(value: str) -> list[str]:
 
 def _in_base64(value: str) -> list[str]:
     """Return a value's base64: alone, on the lines that `base64` prints, and inside more, as in Basic auth."""
+    import binascii
+
     content = value.encode(errors="replace")
     alone = binascii.b2a_base64(content, newline=False).decode()
     spellings = [alone]
