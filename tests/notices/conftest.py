@@ -20,6 +20,12 @@ from tests.support.channels import TelegramServer
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 
 
+@pytest.fixture(autouse=True)
+def _no_name_lookup(monkeypatch):
+    """smtplib would look up this machine's name, which may mean asking a name server."""
+    monkeypatch.setattr("socket.getfqdn", lambda name="": "apx.test")
+
+
 class Notifier:
     """Makes notices as runs do, and delivers them as a newly started apx does."""
 
