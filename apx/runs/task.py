@@ -52,9 +52,14 @@ class RunTask:
     async def _run(self) -> Result:
         try:
             if self.run.origin in ANSWER_ORIGINS:
-                result = self._redacted(await self._run_answer())
+                result = await self._run_answer()
             else:
-                result = self._redacted(await self._run_stages())
+                result = await self._run_stages()
+            try:
+                await self._kill_processes_if_stopped()
+            except Exception as error:
+                result = failed(self._report_crash(error))
+            result = self._redacted(result)
             await self._record_end(result)
         except LedgerError:
             if self._unwritten and self._unwritten.outcome is Outcome.NOTIFIED:
@@ -85,15 +90,10 @@ class RunTask:
             result = failed(self._pre.problem, result.output)
             # It is the source that fails, so a run that only reads it well is a recovery.
             self._acted = False
-        try:
-            await self._kill_processes_if_stopped()
-        except Exception as error:
-            return failed(self._report_crash(error))
         return result or self._stopped_result("")
 
     async def _run_answer(self) -> Result:
         result = await self._run_stage(answers.perform(self.run))
-        await self._kill_processes_if_stopped()
         return result or self._stopped_result("")
 
     async def _run_stage(self, work: Coroutine[Any, Any, T]) -> T | None:
