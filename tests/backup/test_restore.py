@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 import time
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -240,9 +241,19 @@ def test_a_config_that_is_a_link_is_saved_as_the_file_it_leads_to(apx, other, fi
     assert (other.home / "config.yaml").read_text() == "machine: till\n"
 
 
-def flipped(content, position, count=1):
-    """In the middle of a stream, one bit is not enough: it may only point to another run of the same zeros."""
-    return content[:position] + bytes(byte ^ 1 for byte in content[position:][:count]) + content[position + count :]
+def flipped(content, position):
+    return content[:position] + bytes([content[position] ^ 1]) + content[position + 1 :]
+
+
+def with_a_changed_byte(good):
+    """It is stored without compression, since changed compressed bytes may only point to another run of zeros."""
+    stored = gzip.compress(gzip.decompress(good), 0)
+    return flipped(stored, len(stored) // 2)
+
+
+def with_a_block_that_cannot_be_unpacked(good):
+    content, packer = gzip.decompress(good), zlib.compressobj(wbits=31)
+    return packer.compress(content[: len(content) // 2]) + packer.flush(zlib.Z_FULL_FLUSH) + b"\xff" * 64
 
 
 FOLDERS = [("home", tarfile.DIRTYPE, ""), ("state", tarfile.DIRTYPE, "")]
@@ -253,7 +264,8 @@ FOLDERS = [("home", tarfile.DIRTYPE, ""), ("state", tarfile.DIRTYPE, "")]
     [
         (lambda good: good[: len(good) // 2], "truncated"),
         (lambda good: good[:-1], "truncated"),
-        (lambda good: flipped(good, len(good) // 2, 64), "damaged"),
+        (with_a_changed_byte, "damaged"),
+        (with_a_block_that_cannot_be_unpacked, "damaged"),
         (lambda good: flipped(good, len(good) - 6), "damaged"),
         (lambda good: b"", "not a backup"),
         (lambda good: gzip.compress(bytes(10240)), "not a backup"),
