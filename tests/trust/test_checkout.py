@@ -5,7 +5,7 @@ import pytest
 import time_machine
 
 from apx.errors import ApxError
-from apx.ledger import requests
+from apx.ledger import requests, trusted_commits
 from apx.ledger.runs import Origin
 from apx.scheduler.manual import enqueue_run
 from apx.system import git
@@ -236,6 +236,41 @@ def test_own_commits_are_remembered_after_the_reflog_expires(apx, leak, work, ti
 
     work("switch pr")
     assert REFUSAL in apx("routines", "run", "report").err
+
+
+def test_once_own_commits_are_many_those_that_are_merged_or_gone_are_forgotten(
+    apx, project, workspace, leak, work, tick
+):
+    key = workspace.project("acme").key
+    work("switch -c old; add one; switch -c merged main; add two; switch -c gone main; add three; switch main")
+    tick(seconds=1)
+    work("merge merged; branch -D gone; reflog expire --expire=now --all; gc --prune=now")
+    tick(days=1)
+    assert len(trusted_commits.own(workspace.ledger, key)) == 3
+
+    trusted_commits.add_own(workspace.ledger, key, [f"{number:040x}" for number in range(1000)])
+    tick(days=1)
+
+    assert trusted_commits.own(workspace.ledger, key) == {git.git(project.folder, "rev-parse", "old")}
+    work("switch old; rebase main")
+    apx.ok("routines", "run", "report")
+    work("switch pr")
+    assert REFUSAL in apx("routines", "run", "report").err
+
+
+def test_a_merged_copy_can_be_picked_again_after_pruning_though_its_original_is_gone(
+    apx, project, workspace, leak, work, tick
+):
+    work("branch release; switch -c fix; add one; switch main; add two; switch fix; rebase main; switch main")
+    tick(seconds=1)
+    work("merge fix; reflog expire --expire-unreachable=now --all")
+    key = workspace.project("acme").key
+    trusted_commits.add_own(workspace.ledger, key, [f"{number:040x}" for number in range(1000)])
+    tick(days=1)
+
+    assert git.git(project.folder, "rev-parse", "fix") in trusted_commits.own(workspace.ledger, key)
+    work("switch release; cherry-pick fix")
+    apx.ok("routines", "run", "report")
 
 
 def test_a_repository_made_after_the_first_apply_does_not_adopt_a_foreign_branch(apx, project, tmp_path, tick):
