@@ -312,6 +312,15 @@ def test_the_plan_and_the_doctor_name_the_servers_that_need_a_line_or_have_no_sa
     assert "NO SANDBOX" in shown
 
 
+def test_the_plan_shows_a_sandbox_that_is_off_as_the_file_says_it(apx, project):
+    project.file(".apc/mcps.json", '{"mcpServers": {"shell": {"command": "sh", "sandbox": false}}}')
+    assert "sandbox: false" in apx("diff").out
+
+    apx.ok("apply")
+    project.file(".apc/mcps.json", '{"mcpServers": {"shell": {"command": "sh"}}}')
+    assert "sandbox: false → (not set)" in apx("diff").out
+
+
 @pytest.mark.parametrize(
     ("value", "problem"),
     [("off", "`sandbox` is `false`, or"), ({"raed": []}, "Did you mean `read`"), ({"write": [".git"]}, "No sandbox")],

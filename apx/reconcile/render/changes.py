@@ -168,7 +168,11 @@ def _format_value(key: str, value: Any) -> str:
 def _flat_keys(spec: str | None) -> dict[str, Any]:
     if not spec:
         return {}
-    return dict(_flatten("", json.loads(spec)))
+    keys = json.loads(spec)
+    # A server's file says `"sandbox": false`, which is stored as a section.
+    if keys.get("sandbox") == {"enabled": False}:
+        keys["sandbox"] = False
+    return dict(_flatten("", keys))
 
 
 def _flatten(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
