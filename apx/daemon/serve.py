@@ -135,7 +135,7 @@ class _Daemon:
             ConfigReloader(workspace, observer).step,
             Heartbeat(workspace, self.is_healthy).step,
             partial(prune_daily, workspace),
-            HeapTrimmer().step,
+            HeapTrimmer(workspace.ledger).step,
         )
         self._loops: list[Loop] = []
 

@@ -3,6 +3,7 @@
 import ctypes
 import time
 
+from apx.ledger import Ledger
 from apx.system.clock import MINUTE
 
 _M_ARENA_MAX = -8
@@ -17,10 +18,12 @@ def use_one_heap() -> None:
 
 
 class HeapTrimmer:
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._last_trim = time.monotonic()
 
     async def step(self) -> None:
         if _IS_GLIBC and time.monotonic() - self._last_trim >= MINUTE:
             self._last_trim = time.monotonic()
+            self._ledger.release_cache()
             _LIBC.malloc_trim(0)

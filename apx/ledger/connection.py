@@ -126,6 +126,10 @@ class Ledger:
         """Return a number that differs once another connection has written."""
         return int(self.value("PRAGMA data_version"))
 
+    def release_cache(self) -> None:
+        """Free the pages that SQLite has cached. The system's own cache still has them."""
+        self.execute("PRAGMA shrink_memory")
+
     def integrity_problems(self) -> list[str]:
         return [message for (message,) in self.rows("PRAGMA quick_check(5)") if message != "ok"]
 

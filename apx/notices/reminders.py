@@ -10,7 +10,6 @@ from apx.notices import inbox
 from apx.notices.inbox import NewNotice
 from apx.system.clock import format_time
 from apx.system.text import one_line
-from apx.tasks.due import parse_due
 from apx.workspace import Workspace
 
 MAX_TEXT_LENGTH = 4096
@@ -20,6 +19,8 @@ _MAX_WORDS_IN_A_TIME = 7
 
 def parse_when(written: str, now: float, zone: tzinfo) -> float:
     """Read a time to come. A day with no time means its morning."""
+    from apx.tasks.due import parse_due
+
     try:
         due = parse_due(written, now, zone)
     except ValueError as error:
@@ -34,6 +35,8 @@ def parse_when(written: str, now: float, zone: tzinfo) -> float:
 
 def split_when(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
     """Split `tomorrow 9:00 call Ana` into its time and its text. The time is the longest start that reads as one."""
+    from apx.tasks.due import parse_due
+
     ends = [word.end() for word in re.finditer(r"\S+", sentence)][:_MAX_WORDS_IN_A_TIME]
     for end in reversed(ends):
         when, text = sentence[:end], sentence[end:].strip()

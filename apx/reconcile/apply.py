@@ -14,7 +14,7 @@ from apx.reconcile.holds import how_to_clear
 from apx.reconcile.kept_off import write_kept_off
 from apx.reconcile.plan import Op
 from apx.reconcile.record import Via, change_origin, record_holds, record_problems, record_state
-from apx.reconcile.remote import checkouts, updates
+from apx.reconcile.remote import updates
 from apx.system import git
 from apx.trust.checkout import remember_own_commits, why_foreign
 from apx.workspace import Workspace
@@ -36,6 +36,8 @@ def apply(
 
     Without `release`, any hold refuses it: an owner who applies all projects at once has not approved that one.
     """
+    from apx.reconcile.remote import checkouts
+
     with checkouts.at_tip(workspace, project) as tip, reconcile_lock(workspace):
         write_kept_off(workspace, tip)
         diff = diff_project(workspace, tip)

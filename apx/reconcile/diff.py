@@ -4,7 +4,7 @@ import hashlib
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from apx.ledger import extensions, holds, routines, script_texts, servers
 from apx.ledger.holds import Hold, HoldKind
@@ -12,14 +12,14 @@ from apx.ledger.projects import Project
 from apx.reconcile.holds import git_hold, removal_hold
 from apx.reconcile.loader import LoadedProject, load_project
 from apx.reconcile.plan import Change, ProjectState, plan
-from apx.reconcile.remote import checkouts
-from apx.reconcile.render.changes import DescribedChange, describe_changes
-from apx.reconcile.render.scripts import ScriptLines
 from apx.system import git
 from apx.system.files import file_lock
 from apx.system.git import Checkout
 from apx.system.secrets import Redactor
 from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.reconcile.render.changes import DescribedChange
 
 
 class ProjectDiff(NamedTuple):
@@ -29,12 +29,14 @@ class ProjectDiff(NamedTuple):
     checkout: Checkout | None
     applied: ProjectState
     loaded: LoadedProject
-    items: list[DescribedChange]
+    items: list["DescribedChange"]
     holds: list[Hold]
 
     @classmethod
     def between(cls, project: Project, before: ProjectState, after: ProjectState) -> Self:
         """Build the diff for a change that apx itself makes, and so does not find by reading the folder."""
+        from apx.reconcile.render.changes import describe_changes
+
         loaded = LoadedProject(after, [])
         return cls(project, None, before, loaded, describe_changes(plan(before, after), loaded), [])
 
@@ -77,6 +79,9 @@ def read_files(workspace: Workspace, project: Project, applied: ProjectState) ->
 
 def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
     """Compare a project's files with the ledger, changing nothing."""
+    from apx.reconcile.render.changes import describe_changes
+    from apx.reconcile.render.scripts import ScriptLines
+
     applied = applied_state(workspace, project)
     before = git.inspect_checkout(project.folder)
     loaded = read_files(workspace, project, applied)
@@ -97,6 +102,8 @@ def diff_project(workspace: Workspace, project: Project) -> ProjectDiff:
 
 def diff_latest(workspace: Workspace, project: Project) -> ProjectDiff:
     """Compare a project's files with the ledger, fetching them first if it follows a remote."""
+    from apx.reconcile.remote import checkouts
+
     with checkouts.at_tip(workspace, project) as tip:
         return diff_project(workspace, tip)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from apx.errors import Problem
 from apx.ledger import Ledger, conditions, history, projects, routines, script_texts, servers
@@ -14,7 +14,6 @@ from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff
 from apx.reconcile.holds import how_to_clear
 from apx.reconcile.plan import ResourceKind
-from apx.reconcile.render.changes import DescribedChange
 from apx.system import git
 from apx.system.clock import DAY, MINUTE
 from apx.system.scripts import text_of
@@ -22,6 +21,9 @@ from apx.system.secrets import Redactor
 from apx.system.text import replace_surrogates
 from apx.timetable.slots import plan_slots
 from apx.workspace import Workspace
+
+if TYPE_CHECKING:
+    from apx.reconcile.render.changes import DescribedChange
 
 _INVALID_ALERT_DELAY = 10 * MINUTE
 _STILL_IN_FORCE = "Its last good version, if it had one, stays in force."
@@ -81,7 +83,7 @@ def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, 
 
 
 def _history_entry(
-    item: DescribedChange, project: Project, source: ChangeOrigin, redact: Redactor, now: float
+    item: "DescribedChange", project: Project, source: ChangeOrigin, redact: Redactor, now: float
 ) -> history.HistoryEntry:
     change = item.change
     lines = [line for line in (item.headline, *item.details) if line]

@@ -10,7 +10,6 @@ from apx.notices import reminders
 from apx.notices.channels.receiver import Message
 from apx.replies import actions
 from apx.scheduler.manual import enqueue_run
-from apx.status import describe_next_slot, gather_status
 from apx.system.clock import format_time
 from apx.system.text import did_you_mean, pluralize
 from apx.timetable.pause import pause, resume
@@ -35,6 +34,8 @@ def run_chat_command(workspace: Workspace, message: Message) -> str | None:
 
 
 def _status(workspace: Workspace, argument: str, message: Message) -> str:
+    from apx.status import describe_next_slot, gather_status
+
     status, zone = gather_status(workspace), workspace.config.zone
     lines = [f"{pluralize(sum(status.routine_counts.values()), 'routine')} on {workspace.config.machine}."]
     if status.next_slot:

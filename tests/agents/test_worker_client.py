@@ -72,4 +72,6 @@ def test_runs_overlap_in_one_worker_and_apx_itself_loads_no_model_library(agent,
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
 
     assert sorted(apx.log(f"job-{number}")[0]["output"] for number in range(8)) == list("01234567")
-    assert not {"pydantic_ai", "openai", "anthropic", "mcp", "httpx2"} & set(json.loads(done.stdout.splitlines()[-1]))
+    loaded = set(json.loads(done.stdout.splitlines()[-1]))
+    assert not {"pydantic_ai", "openai", "anthropic", "mcp", "httpx2"} & loaded
+    assert not {"apx.sandbox", "apx.agents.permissions", "apx.agents.mcp.session"} & loaded

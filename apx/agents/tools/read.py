@@ -5,9 +5,9 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from apx.agents.context import Run, ToolContext
-from apx.agents.permissions import ReadPolicy, read_policy
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool
 from apx.errors import ApxError
 from apx.parsers.client import parse
@@ -15,6 +15,9 @@ from apx.system.files import read_at_most
 from apx.system.secrets import Redactor
 from apx.system.text import replace_surrogates
 from apx.system.threads import in_thread
+
+if TYPE_CHECKING:
+    from apx.agents.permissions import ReadPolicy
 
 MAX_READ_BYTES = 16 * 1024 * 1024
 MAX_ENTRIES = 500
@@ -41,8 +44,10 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     yield function_tool("search_files", "Find lines with this exact text, in any letter case.", search_files)
 
 
-async def with_read_policy(run: Run, use: Callable[[ReadPolicy], str]) -> str:
+async def with_read_policy(run: Run, use: Callable[["ReadPolicy"], str]) -> str:
     """Make the run's read policy afresh, and use it in a thread."""
+    from apx.agents.permissions import read_policy
+
     policy = await run.workspace.in_thread(
         lambda workspace: read_policy(workspace, run.project.folder, run.spec.tools.read)
     )
@@ -57,7 +62,7 @@ def read_redacted(file: str, redact: Redactor) -> str:
     return redact(content.decode("utf-8-sig", errors="replace"))
 
 
-def _read_page(policy: ReadPolicy, path: str, offset: int, redact: Redactor) -> str:
+def _read_page(policy: "ReadPolicy", path: str, offset: int, redact: Redactor) -> str:
     text = _read_any(policy.resolve_readable(path), redact)
     return paginate(text, offset)
 
@@ -94,7 +99,7 @@ def paginate(text: str, offset: int) -> str:
     return f"{shown}\n[… {len(text) - end:,} more characters: continue with offset={end}]"
 
 
-def _list_folder(policy: ReadPolicy, folder: str, offset: int) -> str:
+def _list_folder(policy: "ReadPolicy", folder: str, offset: int) -> str:
     entries = list(itertools.islice(policy.entries(folder), offset, offset + MAX_ENTRIES + 1))
     lines = [f"{path}/" if os.path.isdir(real) else path for path, real in entries[:MAX_ENTRIES]]
     if len(entries) > MAX_ENTRIES:
@@ -102,7 +107,7 @@ def _list_folder(policy: ReadPolicy, folder: str, offset: int) -> str:
     return "\n".join(lines)
 
 
-def _search(policy: ReadPolicy, query: str, start: str, redact: Redactor) -> str:
+def _search(policy: "ReadPolicy", query: str, start: str, redact: Redactor) -> str:
     if not query:
         raise ApxError("Give the text to search for.")
     os.stat(policy.resolve_readable(start))

@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from apx.agents.context import ToolContext
-from apx.agents.permissions import ReadPolicy
 from apx.agents.prompt import join_paragraphs, section
 from apx.agents.tools.read import paginate, read_redacted, with_read_policy
 from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.text import did_you_mean
+
+if TYPE_CHECKING:
+    from apx.agents.permissions import ReadPolicy
 
 MAX_FILES_LISTED = 100
 
@@ -17,7 +20,7 @@ MAX_FILES_LISTED = 100
 def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
-    def load(project_policy: ReadPolicy, name: str, file: str, offset: int) -> str:
+    def load(project_policy: "ReadPolicy", name: str, file: str, offset: int) -> str:
         skill = context.skill_set.find(name)
         if skill is None:
             hint = did_you_mean(name, [known.name for known in context.skill_set.skills])

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from apx.agents.context import ToolContext
 from apx.agents.tools.tool import Tool, function_tool
-from apx.tasks import store
-from apx.tasks.format import describe_task
 from apx.workspace import Workspace
 
 
@@ -14,6 +12,9 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
     async def task_list(commitments: bool = False) -> str:
+        from apx.tasks import store
+        from apx.tasks.format import describe_task
+
         def listing(workspace: Workspace) -> str:
             tasks = store.list_tasks(workspace, run.project, commitments=commitments or None)
             now = time.time()
@@ -24,6 +25,9 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     async def task_create(
         title: str, due: str = "", notes: str = "", person: str = "", owed_by: str = "", waiting: bool = False
     ) -> str:
+        from apx.tasks import store
+        from apx.tasks.format import describe_task
+
         now = time.time()
         task = store.add(
             run.workspace,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from apx.agents.context import ToolContext
-from apx.agents.permissions import write_policy
 from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.files import write_atomically
@@ -17,6 +16,8 @@ def tools(context: ToolContext) -> Iterator[Tool]:
     run = context.run
 
     async def write_file(path: str, content: str, append: bool = False) -> str:
+        from apx.agents.permissions import write_policy
+
         policy = await run.workspace.in_thread(
             lambda workspace: write_policy(workspace, run.project.folder, run.spec.tools.write)
         )

@@ -4,14 +4,16 @@ import asyncio
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from apx.errors import ApxError
-from apx.sandbox.backends import Sandbox
 from apx.spec.launch import Launch, RemoteLaunch
 from apx.spec.providers import Effort
 from apx.system.secrets import Redactor
 from apx.system.sign_ins import SignIn
+
+if TYPE_CHECKING:
+    from apx.sandbox.backends import Sandbox
 
 # The variable that tags a run's local servers. The run's own tag will not do: `pre` may detach a process on purpose.
 SESSION_TAG = "APX_MCP_SESSION"
@@ -182,7 +184,7 @@ class Connect(Request[list[ToolDefinition]]):
     timeout: float
     redactor: Redactor = field(repr=False)
     """Redacts what the server writes on stderr."""
-    sandbox: Sandbox | None = field(default=None, repr=False)
+    sandbox: "Sandbox | None" = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
 from apx.notices.all_clear import clear_and_tell
 from apx.reconcile.apply import auto_apply
-from apx.reconcile.remote import checkouts, updates
+from apx.reconcile.remote import updates
 from apx.system.clock import HOUR
 from apx.system.git import GitError
 from apx.workspace import Workspace
@@ -32,6 +32,8 @@ def sync(workspace: Workspace, key: int) -> None:
 
 def _fetch_and_apply(workspace: Workspace, project: Project) -> None:
     """Fetch, and apply a new commit. A failed fetch changes nothing, and alerts once it has lasted an hour."""
+    from apx.reconcile.remote import checkouts
+
     ledger, key = workspace.ledger, project.key
     try:
         with checkouts.at_tip(workspace, project) as tip:

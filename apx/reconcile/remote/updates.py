@@ -13,7 +13,6 @@ from pathlib import Path
 from apx.ledger import clones, conditions, projects
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.projects import Project
-from apx.reconcile.remote.working_folder import WorkingFolder
 from apx.system.clock import HOUR
 from apx.system.clone_paths import ClonePaths
 from apx.system.files import file_lock
@@ -93,6 +92,8 @@ def describe_wait(project: Project, run_ids: list[int]) -> str:
 
 
 def _update(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
+    from apx.reconcile.remote.working_folder import WorkingFolder
+
     assert project.revision
     ledger = workspace.ledger
     folder = WorkingFolder(clone, project.remote_path, _code_test(workspace, clone.work))

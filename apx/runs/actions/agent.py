@@ -1,5 +1,7 @@
 """`action: agent`: the agent answers the prompt. `watch` and `team` run their agent through here too."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from functools import partial
 
 from apx.agents import preflight, tools
@@ -9,13 +11,13 @@ from apx.agents.llm import endpoints
 from apx.agents.llm.client import ModelClient
 from apx.agents.llm.tokens import OutOfTokensError, check_daily_tokens, has_tokens_left
 from apx.agents.loop import AgentLoop
-from apx.agents.mcp.sandboxes import RunSandboxes
-from apx.agents.mcp.session import open_session, start_servers
+from apx.agents.mcp.servers import ServerGrant
 from apx.agents.prepare import PreparedAgent, memory_section, prepare
 from apx.agents.prompt import DATA_HEADING, data_section, join_paragraphs, render_prompt, section
 from apx.agents.proposals import propose_commands, propose_server_tools
 from apx.agents.toolbox import Toolbox
-from apx.agents.tools.tool import index_by_name
+from apx.agents.tools.tool import Tool, index_by_name
+from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import PreloadModel
 from apx.errors import ApxError
 from apx.ledger import memory
@@ -110,13 +112,7 @@ async def _run_agent_loop(
         client = ModelClient(run, connection, label)
         prepared.context.connection = connection
         connection.request_nowait(PreloadModel(client.endpoint))
-        grants = run.spec.tools
-        if run.trial:
-            # Its servers are started only to list their tools.
-            grants = grants.model_copy(update={"write": ()})
-        sandboxes = RunSandboxes(run.workspace, run.project, grants, run.id)
-        async with open_session(connection, run.tag, sandboxes) as session:
-            server_tools, failed_servers = await start_servers(run, session, prepared.server_grants)
+        async with _running_servers(run, connection, prepared.server_grants) as (server_tools, failed_servers):
             absent = section("These tool servers did not start, so you lack their tools:", ", ".join(failed_servers))
             toolbox = Toolbox(
                 run,
@@ -137,6 +133,26 @@ async def _run_agent_loop(
     if toolbox.total_failure:
         return answer, f"every tool call was refused or failed. {one_line(toolbox.total_failure, 300)}"
     return answer, None
+
+
+@contextlib.asynccontextmanager
+async def _running_servers(
+    run: RunContext, connection: WorkerConnection, server_grants: list[ServerGrant]
+) -> AsyncIterator[tuple[list[Tool], list[str]]]:
+    """Yield the granted servers' tools, and the names of those that failed. With none, no sandbox code is loaded."""
+    if not server_grants:
+        yield [], []
+        return
+    from apx.agents.mcp.sandboxes import RunSandboxes
+    from apx.agents.mcp.session import open_session, start_servers
+
+    grants = run.spec.tools
+    if run.trial:
+        # Its servers are started only to list their tools.
+        grants = grants.model_copy(update={"write": ()})
+    sandboxes = RunSandboxes(run.workspace, run.project, grants, run.id)
+    async with open_session(connection, run.tag, sandboxes) as session:
+        yield await start_servers(run, session, server_grants)
 
 
 def _model_for(run: RunContext, prepared: PreparedAgent) -> str:
