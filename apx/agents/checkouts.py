@@ -1,6 +1,7 @@
 """Finding a foreign checkout among those that a routine uses: its project's, and Home's if its agent is from there."""
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 from apx.errors import ApxError
@@ -13,23 +14,30 @@ from apx.trust.checkout import uses_project_files, why_foreign
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
+Judge = Callable[[Workspace, Project], str | None]
+
 
 class ForeignCheckout(NamedTuple):
     project: Project
     refusal: str
 
 
-def find_foreign(workspace: Workspace, project: Project, routine: AppliedRoutine) -> ForeignCheckout | None:
-    """Return the checkout that keeps a routine from running, if there is one."""
+def find_foreign(
+    workspace: Workspace, project: Project, routine: AppliedRoutine, judge: Judge = why_foreign
+) -> ForeignCheckout | None:
+    """Return the checkout that keeps a routine from running, if there is one.
+
+    To read each checkout once for many routines, pass them all one `cache(why_foreign)` as `judge`.
+    """
     if not uses_project_files(routine):
         return None
-    refusal = why_foreign(workspace, project)
+    refusal = judge(workspace, project)
     if refusal:
         return ForeignCheckout(project, refusal)
     if project.is_home or not ACTIONS[routine.action].uses_model:
         return None
     home = workspace.project(HOME_PROJECT)
-    refusal = why_foreign(workspace, home)
+    refusal = judge(workspace, home)
     if refusal and not _has_own_agent(project, routine):
         return ForeignCheckout(home, f"{refusal} That includes other projects' routines that use its agents.")
     return None

@@ -85,7 +85,7 @@ class Scheduler:
             candidates = self._candidates(now)
             if not candidates:
                 return
-            ready = [candidate for candidate in candidates if self._waiting.may_start(candidate)]
+            ready = self._waiting.startable(candidates)
             if not ready:
                 continue
             redact = self._workspace.redactor()

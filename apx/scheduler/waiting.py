@@ -1,11 +1,14 @@
 """Routines that are due but wait for the owner, because of a foreign checkout or a script that is not applied."""
 
-from apx.agents.checkouts import find_foreign
+from functools import cache
+
+from apx.agents.checkouts import Judge, find_foreign
 from apx.ledger import conditions, routines
 from apx.ledger.conditions import ConditionKind
 from apx.scheduler.claims import Candidate
 from apx.system import scripts
 from apx.system.clock import HOUR
+from apx.trust.checkout import why_foreign
 from apx.trust.scripts import describe_changed
 from apx.workspace import Workspace
 
@@ -19,14 +22,10 @@ class Waiting:
         self._project_keys: set[int] = set()
         self._alerts: dict[ConditionKind, dict[int, str]] = {ConditionKind.FOREIGN: {}, ConditionKind.SCRIPT: {}}
 
-    def may_start(self, candidate: Candidate) -> bool:
-        """Say whether a routine may start. If not, it is among `routine_keys` from now on."""
-        routine = candidate.routine
-        if routine.removed:
-            return True
-        if routine.key in self.routine_keys:
-            return False
-        return self._has_trusted_checkout(candidate) and self._has_approved_scripts(candidate)
+    def startable(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Return the candidates that may start. The others are among `routine_keys` from now on."""
+        judge = cache(why_foreign)
+        return [candidate for candidate in candidates if self._may_start(candidate, judge)]
 
     def record(self, now: float) -> set[int]:
         """Record the waits, each to alert after an hour. If they have changed, return the keys of their projects."""
@@ -40,14 +39,22 @@ class Waiting:
                 changed = self._project_keys
         return changed
 
-    def _has_trusted_checkout(self, candidate: Candidate) -> bool:
-        foreign = find_foreign(self._workspace, candidate.project, candidate.routine)
+    def _may_start(self, candidate: Candidate, judge: Judge) -> bool:
+        routine = candidate.routine
+        if routine.removed:
+            return True
+        if routine.key in self.routine_keys:
+            return False
+        return self._has_trusted_checkout(candidate, judge) and self._has_approved_scripts(candidate)
+
+    def _has_trusted_checkout(self, candidate: Candidate, judge: Judge) -> bool:
+        foreign = find_foreign(self._workspace, candidate.project, candidate.routine, judge)
         if not foreign:
             return True
         # All of the project's routines are judged together, so that a burst is not gone through one by one.
         self.routine_keys.add(candidate.routine.key)
         for routine in routines.list_all(self._workspace.ledger, candidate.project.key):
-            if find_foreign(self._workspace, candidate.project, routine):
+            if find_foreign(self._workspace, candidate.project, routine, judge):
                 self.routine_keys.add(routine.key)
         self._project_keys.add(foreign.project.key)
         self._alerts[ConditionKind.FOREIGN][foreign.project.key] = f"Routines are waiting to run: {foreign.refusal}"
