@@ -1,14 +1,13 @@
 """Five-field cron, with Vixie cron's meaning, and `L`, `LW`, `5L` and `1#1` besides.
 
-croniter expands the fields. The stepping is ours, a local day at a time, because croniter fires twice in a repeated
-hour.
+cronsim expands the fields. The stepping is ours, a local day at a time, since schedules in words share it.
 """
 
 import re
 from bisect import bisect_left, bisect_right
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from apx.schedule.days import EVERY_WEEKDAY, LAST, MONDAY_TO_FRIDAY, Days, Nth
 from apx.system.clock import DAY, HOUR, MINUTE
@@ -101,38 +100,35 @@ def _parse_days(date_field: str, month_field: str, weekday_field: str) -> Days:
 
 @lru_cache(maxsize=4096)
 def _expand(index: int, field: str) -> tuple[int, ...]:
-    from croniter import CroniterError, croniter
+    from cronsim.cronsim import CronSimError, Field
 
     name, low, high = _FIELDS[index]
     invalid = ValueError(
         f"`{field}` is not a cron {name}: use {low} to {max(high, 7)}, `*`, a list, a range or a step."
     )
-    items = []
+    values: set[int] = set()
     for item in field.split(","):
         match = _ITEM.fullmatch(item)
         if not match:
             raise invalid
         start, end, step = match.groups(default="")
+        if name == "weekday" and start and step and not end:
+            # `1/2` stops at Saturday, where cronsim would go on to Sunday as 7.
+            start, end = str(_expand(index, start)[0]), "6"
         if end:
-            items.append(_normalize_range(index, start, end, step))
-        else:
-            items.append(item)
-    fields = ["*"] * len(_FIELDS)
-    fields[index] = ",".join(items)
-    try:
-        values = croniter.expand(" ".join(fields))[0][index]
-    except CroniterError:
-        raise invalid from None
-    if values == ["*"]:
-        return tuple(range(low, high + 1))
-    return tuple(sorted(map(int, values)))
+            item = _normalize_range(index, start, end, step)
+        try:
+            # cronsim's first field is the second.
+            values |= cast(set[int], Field(index + 1).parse(item.upper()))
+        except CronSimError:
+            raise invalid from None
+    if name == "weekday":
+        values = {value % 7 for value in values}
+    return tuple(sorted(values))
 
 
 def _normalize_range(index: int, start: str, end: str, step: str) -> str:
-    """Normalize a range for croniter.
-
-    croniter reads `5-5` as the whole range, and wraps `22-2` around, where Vixie cron does neither.
-    """
+    """Write a range in numbers, with Sunday as 7 where it ends one."""
     first, last = _range_bound(index, start), _range_bound(index, end)
     if _FIELDS[index][0] == "weekday" and first > 0 and last == 0:
         last = 7
