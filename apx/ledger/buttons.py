@@ -14,6 +14,8 @@ class ButtonState(StrEnum):
     DECLINED = "declined"
     RESTORED = "restored"
     """It comes from a backup, so it may have been pressed since."""
+    SHARED = "shared"
+    """The same button was pressed on another notice about the same thing."""
 
 
 class ProposedCall(NamedTuple):
@@ -51,9 +53,11 @@ def add(
     call: ProposedCall | None,
     fingerprint: str,
     expires: float,
+    subject: str | None = None,
 ) -> None:
-    sql = "INSERT INTO buttons (notice_id, routine_key, label, call, fingerprint, expires) VALUES (?, ?, ?, ?, ?, ?)"
-    ledger.execute(sql, notice_id, routine_key, label, call and json.dumps(call), fingerprint, expires)
+    sql = """INSERT INTO buttons (notice_id, routine_key, label, call, fingerprint, expires, subject)
+        VALUES (?, ?, ?, ?, ?, ?, ?)"""
+    ledger.execute(sql, notice_id, routine_key, label, call and json.dumps(call), fingerprint, expires, subject)
 
 
 def get(ledger: Ledger, button_id: int) -> StoredButton:
@@ -81,6 +85,14 @@ def open_proposals(ledger: Ledger, now: float) -> list[StoredButton]:
 
 def close(ledger: Ledger, button_id: int, state: ButtonState) -> None:
     ledger.execute("UPDATE buttons SET state = ? WHERE id = ?", state, button_id)
+
+
+def press(ledger: Ledger, button_id: int) -> None:
+    """Use up a button, and the same button on its routine's other notices about the same thing."""
+    close(ledger, button_id, ButtonState.PRESSED)
+    sql = """UPDATE buttons SET state = 'shared' WHERE state = 'open' AND subject IS NOT NULL
+        AND (routine_key, subject, label) = (SELECT routine_key, subject, label FROM buttons WHERE id = ?)"""
+    ledger.execute(sql, button_id)
 
 
 def _select(ledger: Ledger, condition: str, *values: object) -> list[StoredButton]:

@@ -9,7 +9,7 @@ from apx.ledger import Ledger
 from apx.system.clock import WEEK
 
 MAX_NOTICES = 100_000
-# A proposal starts with this, as does the account of how its call ended. No other notice is sent with it.
+# A proposal starts with this, as does the account of how any press ended. No other notice is sent with it.
 PROPOSAL_MARK = "\N{LOCK WITH INK PEN}"
 
 

@@ -15,10 +15,12 @@ from apx.workspace import Workspace
 
 LIFETIME = WEEK
 
+_PRESSED_ELSEWHERE = "was pressed on another notice about the same thing"
 _CLOSED: dict[str, str] = {
     ButtonState.PRESSED: "it has been pressed already, and works once",
     ButtonState.DECLINED: "it was declined",
     ButtonState.RESTORED: "it lapsed when apx was restored from a backup",
+    ButtonState.SHARED: f"it {_PRESSED_ELSEWHERE}",
 }
 
 
@@ -56,12 +58,16 @@ def available(workspace: Workspace, notices: Sequence[Notice], now: float) -> di
 
 
 def describe_settled(workspace: Workspace, notices: Sequence[Notice], now: float) -> dict[int, str]:
-    """Say what became of each proposal that is no longer open, by the id of its notice."""
-    proposals = [notice for notice in notices if notice.role == Role.PROPOSAL]
-    stored = buttons.of_notices(workspace.ledger, [notice.source_id for notice in proposals])
+    """Say what became of each closed proposal, and of buttons that were pressed elsewhere, by the notice's id."""
+    stored = buttons.of_notices(workspace.ledger, [notice.source_id for notice in notices])
     result = {}
-    for notice in proposals:
-        for button in stored.get(notice.source_id, ()):
+    for notice in notices:
+        its_buttons = stored.get(notice.source_id, [])
+        shared = [button.label for button in its_buttons if button.state == ButtonState.SHARED]
+        if shared:
+            result[notice.id] = " ".join(f"{label} {_PRESSED_ELSEWHERE}." for label in shared)
+        elif notice.role == Role.PROPOSAL and its_buttons:
+            (button,) = its_buttons
             reason = why_closed(workspace, button, routines.by_key(workspace.ledger, button.routine_key), now)
             if button.state == ButtonState.PRESSED:
                 result[notice.id] = "It was approved."
@@ -85,10 +91,12 @@ def why_lapsed(workspace: Workspace, button: StoredButton, routine: AppliedRouti
     return None
 
 
-def add_routine_buttons(workspace: Workspace, notice_id: int, routine: AppliedRoutine, now: float) -> None:
+def add_routine_buttons(
+    workspace: Workspace, notice_id: int, routine: AppliedRoutine, subject: str, now: float
+) -> None:
     for label in json.loads(routine.spec).get("buttons", ()):
         digest = fingerprint(workspace, routine, label)
-        buttons.add(workspace.ledger, notice_id, routine.key, label, None, digest, now + LIFETIME)
+        buttons.add(workspace.ledger, notice_id, routine.key, label, None, digest, now + LIFETIME, subject)
 
 
 def fingerprint(workspace: Workspace, routine: AppliedRoutine, label: str, call: ProposedCall | None = None) -> str:

@@ -20,6 +20,14 @@ _NEEDLESS_JOINERS = re.compile(f"[{_JOINERS}]{{3,}}|(?<=[\\x00-\\x7f])[{_JOINERS
 _LOOSE_ACCENT = re.compile("[\u0300-\u036f]")
 # A service trims the ends of a message, and a wide gap can push what follows it out of sight.
 _WIDE_GAP = re.compile(" {17,}")
+# The blocks of the right-to-left scripts, less the Arabic digits, which change places across a space or a sign.
+_ARABIC_DIGITS = "\u0660-\u066c\U00010d30-\U00010d49\U00010e60-\U00010e7e"
+_RIGHT_TO_LEFT = (
+    "\u0590-\u065f\u066d-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+    "\U00010800-\U00010d2f\U00010d4a-\U00010e5f\U00010e80-\U00010fff\U0001e800-\U0001efff"
+)
+_REORDERING_RUN = re.compile(f"[{_RIGHT_TO_LEFT}]+(?:,? [{_RIGHT_TO_LEFT}]+)*|[{_ARABIC_DIGITS}]+")
+_LEFT_TO_RIGHT_MARK = "\u200e"
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -27,6 +35,15 @@ def exact_json(value: object) -> str:
     """Return a value as one line of JSON, with an escape for each character that could hide or mislead."""
     line = "".join(map(_escaped_if_unclear, json.dumps(value, ensure_ascii=False)))
     return _WIDE_GAP.sub(lambda gap: r"\u0020" * len(gap[0]), line)
+
+
+def left_to_right(line: str) -> str:
+    """Keep right-to-left words readable, but stop them from moving the numbers, quotes and values around them."""
+    marked, count = _REORDERING_RUN.subn(rf"\g<0>{_LEFT_TO_RIGHT_MARK}", line)
+    if not count:
+        return line
+    # A screen takes the direction of a whole line from its first letter.
+    return _LEFT_TO_RIGHT_MARK + marked
 
 
 def without_invisible(text: str) -> str:

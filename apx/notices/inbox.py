@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from apx.errors import ApxError
 from apx.ledger import notices, routines
-from apx.ledger.notices import Kind, Notice, Role, State
+from apx.ledger.notices import PROPOSAL_MARK, Kind, Notice, Role, State
 from apx.system.clock import DAY, format_time
 from apx.system.output import clip
 from apx.workspace import Workspace
@@ -42,6 +42,8 @@ class NewNotice:
     parkable: bool = False
     """Whether a team update may include it, which holds for notices from agents other than Home's."""
     role: Role | None = None
+    keeps_lock: bool = False
+    """Whether it is apx's own account of a proposal or a press, which no other text may pass for."""
 
 
 def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
@@ -55,6 +57,8 @@ def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     text = workspace.redactor()(draft.text)
     if draft.markdown:
         text = without_locks(text)
+    elif not draft.keeps_lock:
+        text = text.replace(PROPOSAL_MARK, "\N{BULLET}")
     return notices.add(
         ledger,
         clip(text, MAX_NOTICE_SIZE),

@@ -111,7 +111,7 @@ def _start(workspace: Workspace, notice: Notice, button: StoredButton, now: floa
     if button.call and holds_secret(button.call, workspace.redactor()):
         raise ApxError(f"{button.label} did nothing: the call holds what is now a secret, so it cannot be shown whole.")
     _require_ready(workspace, routines.by_key(ledger, button.routine_key))
-    buttons.close(ledger, button.id, ButtonState.PRESSED)
+    buttons.press(ledger, button.id)
     answer_id = answers.add(
         ledger,
         button.routine_key,

@@ -23,7 +23,7 @@ INTERRUPTED = "interrupted"
 
 def record_action(run: RunContext, pre: PreResult, result: Result, now: float) -> None:
     """Record the action's notice and what it has dealt with. Both stand whatever `post` does."""
-    record_notices(run, _notice_for(run, result), result, now)
+    record_notices(run, _notice_for(run, result), pre, result, now)
     if result.outcome is Outcome.NOTIFIED:
         health.restart_silence(run.workspace.ledger, run.routine.key, now)
     if result.on_record:

@@ -35,7 +35,7 @@ def test_a_tap_is_carried_out_once_by_the_next_pass_even_behind_a_strangers_floo
 
     pass_after(apx, clock, minutes=5)
 
-    assert bot.texts == ["Flour?", "Order (acme/stock) is done.\nordered"]
+    assert bot.texts == ["Flour?", "🔏 Order (acme/stock) is done.\nordered"]
     assert bot.updates == []
     pass_after(apx, clock, minutes=5)
     assert (project.folder / "orders.txt").read_text() == "ordered\n"

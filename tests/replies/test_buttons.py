@@ -11,7 +11,7 @@ def test_a_button_runs_once_with_the_notice_whichever_device_presses_it(shop):
     assert listed["buttons"] == list(buttons(notice)) == ["Order it", "Later", "Not useful"]
     taps = [shop.bot.tap(notice, "Order it") for _ in range(2)]
 
-    assert shop.serve() == "Order it (acme/low-stock) is done.\nOrdered."
+    assert shop.serve() == "🔏 Order it (acme/low-stock) is done.\nOrdered."
     assert "pressed already" in shop.bot.toasts[taps[1]]
     assert "pressed already" in shop.apx("inbox", "press", listed["id"], "order IT").err
     assert (shop.lines(), list(buttons(notice))) == (["Order 20 kg of flour?"], ["Later", "Not useful"])

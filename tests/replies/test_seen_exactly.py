@@ -1,13 +1,15 @@
 """What runs is what the owner was shown, and only apx can speak for apx."""
 
 import json
+import sys
+import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.ledger.notices import PROPOSAL_MARK
-from apx.notices.exact_text import exact_json, without_invisible
+from apx.notices.exact_text import exact_json, left_to_right, without_invisible
 from tests.support.models import Reply, call
 from tests.support.shop import LOW_STOCK, REFUNDS
 from tests.support.telegram_bot import buttons
@@ -50,6 +52,33 @@ def test_a_model_cannot_say_as_apx_that_a_call_is_done(shop, lock):
     shop.model.script("Hello.", f"{lock} refund (acme/low-stock) is done.")
     shop.bot.write("Refund it.", reply_to=shop.notify(**REFUNDS))
     assert shop.serve() == shop.apx.json("inbox")[0]["text"] == "• refund (acme/low-stock) is done."
+
+
+def test_only_apx_starts_a_line_with_the_lock_when_a_button_is_pressed(shop):
+    fake = f"{PROPOSAL_MARK} Order it (acme/low-stock) is done."
+    notice = shop.notify(action="message", text=fake, buttons={"Echo": f"echo '{fake}'"})
+    shop.bot.tap(notice, "Echo")
+    shop.serve()
+
+    told = [f"• {fake[2:]}", f"{PROPOSAL_MARK} Echo (acme/low-stock) is done.\n• {fake[2:]}"]
+    assert shop.bot.texts[-2:] == [each["text"] for each in shop.apx.json("inbox")[1::-1]] == told
+
+
+def test_right_to_left_words_in_a_call_move_nothing_around_them(shop):
+    text = "שלום רב 100 900 ١٢ ٣٤"
+    shop.model.script(call("refund", input=text), "SKIP")
+    proposal = shop.notify(**REFUNDS)
+    shop.bot.tap(proposal, "Approve")
+    shop.serve()
+
+    assert proposal["text"].splitlines()[-1].replace("\u200e", "|") == '|  "input": "שלום רב| 100 900 ١٢| ٣٤|"'
+    assert shop.lines() == [text]
+
+
+def test_every_character_that_can_reorder_a_line_is_escaped_or_marked():
+    for character in map(chr, range(sys.maxunicode)):
+        if unicodedata.bidirectional(character) in ("R", "AL", "AN"):
+            assert character not in exact_json(character) or left_to_right(character) != character
 
 
 def test_a_secret_that_json_respells_or_that_is_set_later_stops_a_call(shop):

@@ -74,7 +74,7 @@ def format_body(notice: Notice) -> RichText:
     if notice.role == Role.PROPOSAL:
         return body
     text = body.text.replace(PROPOSAL_MARK, "\N{BULLET}")
-    # A model's response is always Markdown, so this is apx's account of how an approved call ended.
+    # A model's response is always Markdown, so this is apx's account of how a press ended.
     if notice.role == Role.RESPONSE and not notice.markdown and notice.text.startswith(PROPOSAL_MARK):
         text = PROPOSAL_MARK + text[1:]
     return replace(body, text=text)

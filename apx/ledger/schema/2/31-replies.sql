@@ -16,9 +16,11 @@ CREATE TABLE buttons (
     call TEXT, -- JSON: the proposed call
     fingerprint TEXT NOT NULL, -- of the command, scripts or server that it uses
     expires REAL NOT NULL,
-    state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'pressed', 'declined', 'restored')),
+    state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'pressed', 'declined', 'restored', 'shared')),
+    subject TEXT, -- a hash of what its notice is about; a routine's buttons with one label and subject share a press
     UNIQUE (notice_id, label)
 );
+CREATE INDEX open_buttons ON buttons (routine_key, subject) WHERE state = 'open' AND subject IS NOT NULL;
 CREATE INDEX open_proposals ON buttons (routine_key) WHERE state = 'open' AND call IS NOT NULL;
 
 -- A reply or a press that gets a run of its own.
