@@ -3,14 +3,14 @@
 import statistics
 import time
 
-import httpx2
 import psutil
 
 from apx.daemon.preload import LEAD
 from benchmarks import peer
-from benchmarks.harness import Line, in_turns, memory_of, once_at, python, untimed, write_routines
+from benchmarks.harness import Browser, Line, in_turns, memory_of, once_at, python, untimed, write_routines
 from tests.support.apx import wait_for
 from tests.support.models import ModelServer
+from tests.support.panel import get_signed_in
 from tests.support.telegram_bot import TelegramBot
 from tests.support.web import WebSite, rss
 
@@ -64,9 +64,9 @@ def idle(site):
         bot.write("/run hi")
         bot.write("Thanks", reply_to=bot.wait_for_message("Hi"))
         bot.wait_for_message("You are welcome")
-        with httpx2.Client(base_url=serve.url.partition("?")[0], follow_redirects=True, trust_env=False) as browser:
-            for page in (serve.url, *PAGES):
-                browser.get(page, timeout=60).raise_for_status()
+        with Browser(serve) as browser:
+            for page in PAGES:
+                browser.get(page).raise_for_status()
         process = psutil.Process(serve.pid)
         # The children's time is left out: it is counted when they exit, and was spent on the work above.
         before = sum(process.cpu_times()[:2])
@@ -80,10 +80,9 @@ def idle(site):
 def first_page(site):
     """The panel's first page, which waits for its process to start."""
     serve = site.serve()
-    with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
-        start = time.perf_counter()
-        browser.get(serve.url).raise_for_status()
-        yield Line("The panel's first page, after idling", (time.perf_counter() - start) * 1000)
+    start = time.perf_counter()
+    get_signed_in(serve.url).raise_for_status()
+    yield Line("The panel's first page, after idling", (time.perf_counter() - start) * 1000)
 
 
 @untimed

@@ -18,6 +18,7 @@ import psutil
 from apx.system.home import Home
 from apx.workspace import Workspace
 from tests.support.apx import Apx, ProjectFolder, wait_for
+from tests.support.panel import key_header
 
 APX = Path(sys.executable).with_name("apx")
 UNTIMED = set()
@@ -75,16 +76,11 @@ class Browser(httpx2.Client):
 
     def __init__(self, serve):
         origin = serve.url.partition("/?")[0]
-        super().__init__(base_url=origin, trust_env=False, timeout=60)
-        self._sign_in_url, self._form_headers = serve.url, {"Origin": origin}
-
-    def __enter__(self):
-        super().__enter__()
-        self._form_headers["X-Apx-Key"] = self.get(self._sign_in_url).headers["location"].removeprefix("/#key=")
-        return self
+        headers = {"Origin": origin, **key_header(serve.url)}
+        super().__init__(base_url=origin, headers=headers, trust_env=False, timeout=60)
 
     def act(self, path, **form):
-        return self.post(path, data=form, headers=self._form_headers).raise_for_status()
+        return self.post(path, data=form).raise_for_status()
 
     def timed(self, page):
         return statistics.median(timed(lambda: self.get(page).raise_for_status()) for _ in range(7))

@@ -1,4 +1,6 @@
+import sys
 import time
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -29,10 +31,7 @@ def start_serving(
     if not once:
         from apx.daemon.serve import serve
 
-        def announce(address: str) -> None:
-            echo_link(f"Serving {home.root}. The panel is at ", address)
-
-        asyncio.run(serve(home, host, port, announce))
+        asyncio.run(serve(home, host, port, partial(_announce, home)))
         return
     workspace = Workspace(home)
     if workspace.is_served:
@@ -41,6 +40,14 @@ def start_serving(
         from apx.daemon.once import serve_once
 
         asyncio.run(serve_once(workspace))
+
+
+def _announce(home: Home, sign_in_address: str) -> None:
+    """Say where the panel is. Only a terminal gets its token, which a log would keep for others to read."""
+    if sys.stdout.isatty():
+        echo_link(f"Serving {home.root}. The panel is at ", sign_in_address)
+    else:
+        echo_link(f"Serving {home.root}. Sign in with `apx open`. The panel is at ", sign_in_address.partition("?")[0])
 
 
 def _log_to_stderr() -> None:

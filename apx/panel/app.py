@@ -37,7 +37,6 @@ def build(site: PanelState) -> ASGIApp:
             Route("/healthz", metrics.healthz),
             Route("/hooks/{address:path}", WebhookReceiver(site).receive, methods=["POST"]),
             Route("/metrics", metrics.metrics),
-            Route("/signed-in", _confirm_sign_in, methods=["GET", "POST"]),
             Route("/events", live.events),
             Mount("/static", StaticFiles(packages=[("apx.panel", "static")])),
             *(route for page in PAGES for route in page.ROUTES),
@@ -46,11 +45,6 @@ def build(site: PanelState) -> ASGIApp:
     )
     app.state.site = site
     return AuthMiddleware(app, site)
-
-
-async def _confirm_sign_in(request: Request) -> Response:
-    """Answer a page's script that asks whether it may read, or act. A browser that may not is refused earlier."""
-    return Response(status_code=204)
 
 
 async def _not_found(request: Request, error: Exception) -> Response:

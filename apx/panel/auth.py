@@ -4,25 +4,24 @@ import time
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from apx.panel.address import ensure_metrics_token, ensure_token
+from apx.panel.loader import SCRIPT_HASH, loader_page
 from apx.panel.origins import OriginPolicy
 from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
 from apx.panel.tokens import DerivedTokens, tokens_match
 from apx.scheduler.webhooks import bearer_token
-from apx.system.clock import DAY
 
 _WRONG_ORIGIN = (
     "The panel answers only its own pages, at the address that it listens on or at its `panel_url`. "
     "To use another address, set `panel_url` to it in config.yaml.\n"
 )
-_COOKIE_LIFETIME = 365 * DAY
 _SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"default-src 'none'; script-src 'self' '{SCRIPT_HASH}'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -53,45 +52,50 @@ class AuthMiddleware:
     def _intercept(self, request: Request, is_static: bool) -> Response | None:
         """Return the response to send in place of the app's, or None to let the request through."""
         path = request.scope["path"]
-        is_reading = request.method in ("GET", "HEAD")
         if path == "/healthz" or path.startswith("/hooks/"):
             return None
-        policy = OriginPolicy(self._site.host, self._site.config().panel_url)
-        if not policy.allows(request.headers):
+        if not OriginPolicy(self._site.host, self._site.config().panel_url).allows(request.headers):
             return PlainTextResponse(_WRONG_ORIGIN, 403)
+        if is_static:
+            return None
         # It is read each time, so that deleting its file signs every browser out at once.
         tokens = DerivedTokens(ensure_token(self._site.home))
+        if path == "/key":
+            return _exchange_for_key(request.query_params.get("token", ""), tokens)
+        if self._is_authorized(request, tokens):
+            return None
+        return _unauthorized(request)
+
+    def _is_authorized(self, request: Request, tokens: DerivedTokens) -> bool:
+        path = request.scope["path"]
         bearer = bearer_token(request.headers)
-        if is_static or tokens_match(bearer, tokens.token):
-            return None
         if path == "/metrics" and tokens_match(bearer, ensure_metrics_token(self._site.home)):
-            return None
-        if is_reading and tokens.is_valid_login(request.query_params.get("token", ""), time.time()):
-            # The page's script takes the CSRF token out of the address.
-            redirect = RedirectResponse(f"/#key={tokens.csrf_token}", 303)
-            return _with_cookie(redirect, tokens, secure=policy.is_https(request.headers))
-        if not tokens_match(request.cookies.get(tokens.cookie_name, ""), tokens.cookie):
-            return _unauthorized(is_reading)
-        if is_reading:
-            if "token" in request.query_params:
-                return RedirectResponse("/", 303)
-            return None
-        if "origin" not in request.headers or not tokens_match(request.headers.get("x-apx-key", ""), tokens.csrf_token):
-            return _unauthorized(is_reading)
-        if path == "/signed-in" and policy.is_https(request.headers):
-            # Behind a proxy that replaces `Host`, the `Origin` of this request is the first sign of TLS.
-            return _with_cookie(Response(status_code=204), tokens, secure=True)
-        return None
+            return True
+        return (
+            # The key has a header of its own, which leaves `Authorization` to a proxy that asks for a password.
+            tokens_match(request.headers.get("x-apx-key", ""), tokens.browser_key)
+            or tokens_match(bearer, tokens.token)
+            or tokens.is_valid_link(request.query_params.get("signature", ""), path, time.time())
+        )
 
 
-def _with_cookie(response: Response, tokens: DerivedTokens, *, secure: bool) -> Response:
-    response.set_cookie(
-        tokens.cookie_name, tokens.cookie, _COOKIE_LIFETIME, secure=secure, httponly=True, samesite="strict"
-    )
-    return response
+def _exchange_for_key(token: str, tokens: DerivedTokens) -> Response:
+    if tokens.is_valid_login(token, time.time()):
+        return PlainTextResponse(tokens.browser_key)
+    return _sign_in_page(was_refused=True)
 
 
-def _unauthorized(is_reading: bool) -> Response:
-    if is_reading:
-        return HTMLResponse(render_bare("signed_out.html"), 401, {"WWW-Authenticate": "Bearer"})
-    return PlainTextResponse("This browser is not signed in. Open the sign-in link again.\n", 401)
+def _unauthorized(request: Request) -> Response:
+    if request.method not in ("GET", "HEAD"):
+        return PlainTextResponse("This browser is not signed in. Open the sign-in link again.\n", 401)
+    if "signature" in request.query_params:
+        return PlainTextResponse("This link has expired. Open the file from the inbox again.\n", 401)
+    is_navigation = "text/html" in request.headers.get("accept", "")
+    # The loader would wait for ever for the end of the stream.
+    if is_navigation and request.scope["path"] != "/events":
+        return loader_page()
+    return _sign_in_page(was_refused=False)
+
+
+def _sign_in_page(*, was_refused: bool) -> Response:
+    return HTMLResponse(render_bare("sign_in.html", was_refused=was_refused), 401, {"WWW-Authenticate": "Bearer"})

@@ -29,5 +29,5 @@ async def _changes(site: PanelState) -> AsyncIterator[str]:
             state = (workspace.ledger.change_count(), time.time() // _MAX_REFRESH_INTERVAL)
             if state != last_sent:
                 last_sent = state
-                yield "retry: 2000\ndata: changed\n\n"
+                yield "data: changed\n\n"
             await asyncio.sleep(_POLL_INTERVAL)

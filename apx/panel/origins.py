@@ -25,18 +25,6 @@ class OriginPolicy:
             return False
         return headers.get("origin") in origins
 
-    def is_https(self, headers: Mapping[str, str]) -> bool:
-        """Say whether the browser came through the proxy, with TLS."""
-        host = headers.get("host", "")
-        if not self.panel_url or not self.panel_url.startswith("https://"):
-            return False
-        if headers.get("origin") == self.panel_url:
-            return True
-        if self._is_direct(host):
-            # The panel's own port has that name too, and no TLS.
-            return self.panel_url == f"https://{host}"
-        return self._is_panel_url(host)
-
     def _is_direct(self, host: str) -> bool:
         return _name_in(host) in (*_LOOPBACK_NAMES, url_host(self.listen_host))
 

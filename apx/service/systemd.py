@@ -32,8 +32,7 @@ KillMode=mixed
 TimeoutStopSec=infinity
 # A command that runs out of memory fails its own run and no other.
 OOMPolicy=continue
-# stdout holds the panel's sign-in token, and others may be able to read the journal.
-StandardOutput=null
+StandardOutput=journal
 StandardError=journal
 SyslogIdentifier=apx
 

@@ -15,6 +15,7 @@ import time_machine
 
 from tests.support.apx import wait_for
 from tests.support.channels import TelegramServer
+from tests.support.panel import key_header
 
 KILLS = int(os.environ.get("APX_KILLS", "4"))
 LOGS = 'echo "$APX_ROUTINE" | tee -a log; sleep 0.0$(($APX_RUN % 9))'
@@ -74,10 +75,10 @@ def test_serve_run_now_apply_and_the_panel_can_all_work_at_once(apx, project):
     serve = apx.serve()
     others = [apx.spawn(*words) for words in [("routines", "run", "shared"), ("apply",)] * 2]
 
-    with httpx2.Client(follow_redirects=True) as browser:
+    with httpx2.Client(headers=key_header(serve.url)) as browser:
         for batch in range(4):
             add_due_routines(apx, project, batch, 8)
-            assert browser.get(serve.url).status_code == 200
+            assert browser.get(serve.url.partition("?")[0]).status_code == 200
             apx("routines", "run", "shared")
 
     assert all(other.wait() == 0 or "already running" in other.log.read_text() for other in others)

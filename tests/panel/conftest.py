@@ -14,6 +14,7 @@ import pytest
 from apx.panel.listener import listening
 from apx.spec.config import load_config
 from apx.system.home import Home
+from tests.support.panel import key_header
 
 
 class Panel(httpx2.Client):
@@ -23,13 +24,14 @@ class Panel(httpx2.Client):
         self.url = url
         self.origin, self.token = url.split("/?token=")
         super().__init__(base_url=self.origin, trust_env=False, timeout=60, verify=False)
-        self.key = self.get(url).headers["location"].removeprefix("/#key=")
+        self.headers.update(key_header(url))
+        self.key = self.headers["X-Apx-Key"]
 
     def stranger(self, method, path, **options):
         return httpx2.request(method, self.origin + path, trust_env=False, timeout=60, verify=False, **options)
 
     def act(self, path, form=None):
-        return self.post(path, data=form, headers={"Origin": self.origin, "X-Apx-Key": self.key})
+        return self.post(path, data=form, headers={"Origin": self.origin})
 
     def ok(self, path, form=None):
         answer = self.act(path, form)

@@ -1,6 +1,5 @@
 """Reaching the panel at another address than loopback's."""
 
-import httpx2
 import psutil
 import pytest
 
@@ -9,6 +8,7 @@ from apx.panel.origins import OriginPolicy
 from apx.spec.config import Config
 from tests.support.apx import wait_for
 from tests.support.channels import unused_port
+from tests.support.panel import get_signed_in
 
 LAN = "https://apx.home.lan"
 
@@ -43,14 +43,6 @@ def test_only_the_panels_own_names_and_origins_are_allowed(listening, panel_url,
     assert OriginPolicy(listening, panel_url).allows({"host": host, "origin": origin}) is is_allowed
 
 
-def test_the_cookie_is_secure_only_where_the_browser_has_tls():
-    assert OriginPolicy("127.0.0.1", LAN).is_https({"host": "apx.home.lan"})
-    assert OriginPolicy("127.0.0.1", LAN).is_https({"host": "127.0.0.1:7430", "origin": LAN})
-    assert not OriginPolicy("127.0.0.1", LAN).is_https({"host": "127.0.0.1:7430"})
-    assert not OriginPolicy("127.0.0.1", "http://apx.home.lan").is_https({"host": "apx.home.lan"})
-    assert not OriginPolicy("127.0.0.1", "https://localhost:8443").is_https({"host": "localhost:7430"})
-
-
 def test_a_wildcard_is_reached_through_loopback():
     assert [url_host(host) for host in ("0.0.0.0", "::", "192.0.2.7")] == ["127.0.0.1", "[::1]", "192.0.2.7"]
 
@@ -71,7 +63,7 @@ def test_serve_listens_only_on_the_host_that_it_is_given(apx):
     url = apx.ok("open", "--print").out.strip()
 
     assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {"127.0.0.2"}
-    assert "Routines" in httpx2.get(url, trust_env=False, follow_redirects=True, timeout=40).text
+    assert "Routines" in get_signed_in(url).text
 
     apx.configure(panel_url=LAN)
     apx.ok("secrets", "set", "weak", stdin="home")
@@ -84,8 +76,8 @@ def test_deleting_the_token_signs_browsers_out_at_once(panel, apx):
     file.unlink()
 
     assert panel.get("/").status_code == 401
-    assert panel.get(panel.url).status_code == 401
-    assert panel.get(f"/?token={file.read_text()}", follow_redirects=True).status_code == 200
+    assert panel.get(f"/key?token={panel.token}").status_code == 401
+    assert panel.get(f"/key?token={file.read_text()}").status_code == 200
 
 
 @pytest.mark.parametrize(("panel_url", "links"), [(LAN, [f"{LAN}/runs/1"]), ("http://nas:7430", [])])

@@ -12,7 +12,7 @@ def test_the_inbox_presses_replies_snoozes_and_downloads(apx, project, panel, mo
     apx.ok("apply")
     apx.ok("routines", "run", "job")
     assert "The end. a.html Order 2.5 <kg> Not useful Later" in panel.words("/inbox")
-    file = panel.get("/inbox/1/file?name=a.html")
+    file = panel.get("/inbox/1/files/a.html")
     assert (file.text, file.headers["content-disposition"].startswith("attachment")) == ("<b>\n", True)
 
     model.script("Because.")

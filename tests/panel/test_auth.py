@@ -1,6 +1,9 @@
+import pty
 import re
 import socket
 import stat
+import subprocess
+import sys
 
 import httpx2
 import psutil
@@ -8,6 +11,7 @@ import psutil
 from apx.panel import app
 from apx.panel.tokens import DerivedTokens
 from tests.support.apx import wait_for
+from tests.support.panel import get_signed_in
 
 ROUTES = [
     ("POST" if "POST" in route.methods else "GET", re.sub(r"\{.*?\}", "1", route.path))
@@ -17,51 +21,53 @@ ROUTES = [
 
 
 def test_no_page_stream_or_action_works_without_the_token(panel):
-    wrong = [{}, {"Authorization": "Bearer wrong"}, {"Cookie": f"{next(iter(panel.cookies))}=wrong"}]
+    wrong = [{}, {"Authorization": "Bearer wrong"}, {"X-Apx-Key": "wrong"}, {"Cookie": f"key={panel.key}"}]
+    query = "token=wr%C3%B6ng&signature=9999999999.wrong"
     with httpx2.Client(base_url=panel.origin, trust_env=False, verify=False) as stranger:
-        for method, path in [*ROUTES, ("GET", "/events"), ("GET", "/metrics")]:
+        for method, path in [*ROUTES, ("GET", "/events"), ("GET", "/metrics"), ("GET", "/key")]:
             for headers in wrong:
-                sent = headers | {"Origin": panel.origin, "X-Apx-Key": panel.key}
-                assert stranger.request(method, f"{path}?token=wr%C3%B6ng", headers=sent).status_code == 401, path
+                assert stranger.request(method, f"{path}?{query}", headers=headers).status_code == 401, path
         assert "apx open" in stranger.get("/").text
 
 
-def test_signing_in_gives_a_cookie_that_scripts_cannot_read_and_that_is_not_the_token(panel):
-    answer = panel.stranger("GET", f"/?token={panel.token}")
+def test_a_navigation_gets_the_same_page_without_data_at_every_address(panel):
+    paths = [path for method, path in ROUTES if method == "GET"] + ["/metrics", f"/?token={panel.token}"]
+    with httpx2.Client(base_url=panel.origin, trust_env=False, verify=False, headers={"Accept": "text/html"}) as tab:
+        answers = [tab.get(path) for path in paths]
 
-    assert "httponly" in answer.headers["set-cookie"].lower()
-    assert "samesite=strict" in answer.headers["set-cookie"].lower()
-    assert panel.token not in str(answer.headers)
-    assert "default-src 'none'" in panel.get("/").headers["content-security-policy"]
+    assert len({answer.text for answer in answers}) == 1
+    assert not any("set-cookie" in answer.headers for answer in answers)
+    assert "default-src 'none'" in answers[0].headers["content-security-policy"]
 
 
-def test_an_action_needs_the_panels_own_origin_and_more_than_the_cookie(panel, apx):
+def test_an_action_needs_the_panels_own_origin(panel, apx):
     task = {"title": "Pay rent", "project": "home"}
-    refused = [
-        {"Origin": "http://127.0.0.1:1", "X-Apx-Key": panel.key},
-        {"Origin": "null", "X-Apx-Key": panel.key},
-        {"Origin": panel.origin, "X-Apx-Key": panel.key, "Host": "shop.example"},
-        {"X-Apx-Key": panel.key},
-        {"Origin": panel.origin},
-        {"Origin": panel.origin, "X-Apx-Key": next(iter(panel.cookies.values()))},
-    ]
+    refused = [{"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, {"Origin": panel.origin, "Host": "shop.example"}]
 
-    statuses = [panel.post("/tasks/add", data=task, headers=headers).status_code for headers in refused]
-
-    assert statuses == [403, 403, 403, 401, 401, 401]
+    assert {panel.post("/tasks/add", data=task, headers=headers).status_code for headers in refused} == {403}
     assert panel.get("/", headers={"Host": "shop.example"}).status_code == 403
     assert apx.json("tasks") == []
     panel.ok("/tasks/add", task)
     assert len(apx.json("tasks")) == 1
 
 
-def test_a_ticket_signs_in_only_for_a_short_while():
-    passes = DerivedTokens("token")
-    ticket = passes.login_token(1000)
+def test_a_signed_link_opens_one_path_for_a_short_while_and_signs_nobody_in():
+    tokens = DerivedTokens("token")
+    signature = tokens.link_signature("/inbox/1/files/a.csv", 1000)
 
-    assert passes.is_valid_login(ticket, 1060)
-    assert not passes.is_valid_login(ticket, 2000)
-    assert not passes.is_valid_login(ticket.replace("1120.", "9120."), 2000)
+    assert tokens.is_valid_link(signature, "/inbox/1/files/a.csv", 1060)
+    assert not tokens.is_valid_link(signature, "/inbox/1/files/a.csv", 2000)
+    assert not tokens.is_valid_link(signature, "/inbox/1/files/b.csv", 1060)
+    assert not tokens.is_valid_login(signature, 1060)
+
+
+def test_a_ticket_signs_in_only_for_a_short_while():
+    tokens = DerivedTokens("token")
+    ticket = tokens.login_token(1000)
+
+    assert tokens.is_valid_login(ticket, 1060)
+    assert not tokens.is_valid_login(ticket, 2000)
+    assert not tokens.is_valid_login(ticket.replace("1120.", "9120."), 2000)
     assert not DerivedTokens("another").is_valid_login(ticket, 1060)
 
 
@@ -70,8 +76,7 @@ def test_the_token_is_private_survives_a_restart_and_is_each_homes_own(open_pane
         monkeypatch.setenv("APX_HOME", str(tmp_path / "other-home"))
         with open_panel() as other:
             assert again.token == first.token != other.token
-            assert dict(again.cookies) == dict(first.cookies)
-            assert set(other.cookies).isdisjoint(first.cookies)
+            assert again.key == first.key != other.key
     assert stat.S_IMODE((apx.home / "state" / "panel-token").stat().st_mode) == 0o600
 
 
@@ -94,6 +99,20 @@ def test_metrics_take_a_bearer_token_and_name_each_routine(panel, project, apx):
     assert 'apx_routine_failing{project="acme",routine="say \\"hi\\""} 1\n' in text
     assert re.search(r"apx_routine_next_slot_timestamp_seconds\{.*\} \d{10}\n", text)
     assert all(re.fullmatch(r"# (HELP|TYPE) .+|apx_\w+(\{.+\})? [\d.]+", line) for line in text.splitlines())
+
+
+def test_serve_prints_the_token_to_a_terminal_and_never_to_a_log(apx):
+    logged = apx.serve()
+    logged.terminate()
+    logged.wait()
+    token = logged.url.partition("?token=")[2]
+    assert token not in logged.log.read_text()
+    assert "`apx open`" in logged.log.read_text()
+
+    screen, terminal = pty.openpty()
+    with open(screen) as shown, open(terminal, "w") as stdout:
+        apx.processes.append(subprocess.Popen([sys.executable, "-m", "apx", "serve", "--port", "0"], stdout=stdout))
+        assert f"/?token={token}" in shown.readline()
 
 
 def test_a_taken_port_is_a_clear_error(apx):
@@ -119,5 +138,5 @@ def test_the_server_loads_on_first_use_and_apx_open_leads_to_it(apx, project, mo
     url = wait_for(lambda: opened.exists() and opened.read_text())
 
     assert process.url.rpartition("=")[2] not in url
-    assert "Routines" in httpx2.get(url, trust_env=False, follow_redirects=True, timeout=40).text
+    assert "Routines" in get_signed_in(url).text
     assert "uvicorn" in process.log.read_text()

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import httpx2
 import psutil
@@ -12,6 +12,7 @@ from apx.panel.listener import listening
 from apx.spec.config import load_config
 from apx.system.home import Home
 from tests.support.apx import is_running, wait_for
+from tests.support.panel import get_signed_in
 
 
 def panel_processes(pid=None):
@@ -23,12 +24,6 @@ def panel_processes(pid=None):
         except psutil.NoSuchProcess:
             continue
     return found
-
-
-def get(url, path=None):
-    if path:
-        url = urlsplit(url)._replace(path=path, query="").geturl()
-    return httpx2.get(url, trust_env=False, follow_redirects=True, timeout=40)
 
 
 @pytest.fixture
@@ -49,7 +44,7 @@ def while_listening(apx, monkeypatch):
 def test_the_process_leaves_when_idle_and_the_next_visitor_starts_another(while_listening):
     def story(url):
         for _ in range(2):
-            assert "Routines" in get(url).text
+            assert "Routines" in get_signed_in(url).text
             assert panel_processes()
             wait_for(lambda: not panel_processes())
 
@@ -59,12 +54,12 @@ def test_the_process_leaves_when_idle_and_the_next_visitor_starts_another(while_
 def test_a_monitor_moves_the_server_into_the_daemon_and_no_request_is_lost(while_listening):
     def story(url):
         def has_moved():
-            assert get(url, "/healthz").status_code == 503
+            assert httpx2.get(urljoin(url, "/healthz"), trust_env=False, timeout=40).status_code == 503
             return not panel_processes()
 
         assert not has_moved()
         wait_for(has_moved)
-        assert "Routines" in get(url).text
+        assert "Routines" in get_signed_in(url).text
         assert not panel_processes()
 
     while_listening(story, is_healthy=lambda: False)
@@ -72,18 +67,18 @@ def test_a_monitor_moves_the_server_into_the_daemon_and_no_request_is_lost(while
 
 def test_the_daemon_serves_the_panel_if_its_process_is_killed(apx):
     serve = apx.serve()
-    get(serve.url)
+    get_signed_in(serve.url)
     (process,) = panel_processes(serve.pid)
 
     process.kill()
 
     wait_for(lambda: not is_running(process.pid))
-    assert "Routines" in get(serve.url).text
+    assert "Routines" in get_signed_in(serve.url).text
 
 
 def test_a_killed_daemon_takes_the_process_with_it_and_frees_the_port(apx):
     serve = apx.serve()
-    get(serve.url)
+    get_signed_in(serve.url)
     (process,) = panel_processes(serve.pid)
 
     serve.kill()

@@ -98,7 +98,8 @@ class Apx:
         process = self.spawn("serve", "--port", 0, env=env)
         wait_for(lambda: "http://" in process.log.read_text() or process.poll() is not None)
         assert process.poll() is None, process.log.read_text()
-        process.url = re.search(r"http://\S+", process.log.read_text())[0]
+        address = re.search(r"http://[^?\s]+", process.log.read_text())[0]
+        process.url = f"{address}?token={(self.home / 'state' / 'panel-token').read_text()}"
         return process
 
 

@@ -12,7 +12,9 @@ from apx.ledger.reminders import list_all as list_reminders
 from apx.notices import budget_status, inbox, reminders
 from apx.notices.buttons import available, describe_settled
 from apx.notices.inbox import State
+from apx.panel.address import ensure_token
 from apx.panel.request import ActionResult, PageRequest, action, download, page
+from apx.panel.tokens import DerivedTokens
 from apx.replies import actions
 from apx.system.clock import format_time
 
@@ -32,6 +34,7 @@ def listing(request: PageRequest) -> str:
         buttons=available(workspace, shown.items, request.now),
         settled=describe_settled(workspace, shown.items, request.now),
         files=attachments.names_of(workspace.ledger, [notice.source_id for notice in shown.items]),
+        file_link=partial(_file_link, request),
         stored=buttons.of_notices(workspace.ledger, [notice.source_id for notice in shown.items]),
         reminders=list_reminders(workspace.ledger),
         later_choices=actions.LATER_CHOICES,
@@ -89,8 +92,14 @@ def cancel_reminder(request: PageRequest) -> ActionResult:
     return ActionResult("The reminder is cancelled.")
 
 
+def _file_link(request: PageRequest, notice_id: int, name: str) -> str:
+    path = f"/inbox/{notice_id}/files/{name}"
+    signature = DerivedTokens(ensure_token(request.workspace.home)).link_signature(path, request.now)
+    return f"{quote(path)}?signature={signature}"
+
+
 def attached_file(request: PageRequest) -> Response:
-    name = request.query.get("name", "")
+    name = request.path["name"]
     notice = notices.get(request.workspace.ledger, request.path["notice"])
     content = attachments.content_of(request.workspace.ledger, notice.source_id, name) if notice else None
     if content is None:
@@ -107,7 +116,7 @@ ROUTES = [
     action("/inbox/{notice:int}/reply", reply),
     action("/inbox/{notice:int}/press", press),
     action("/inbox/{notice:int}/snooze", snooze),
-    download("/inbox/{notice:int}/file", attached_file),
+    download("/inbox/{notice:int}/files/{name:path}", attached_file),
     action("/inbox/resend-up-to/{newest:int}", resend_all),
     page("/inbox", listing),
     action("/inbox/{notice:int}/resend", resend),

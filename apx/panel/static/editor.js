@@ -1,6 +1,7 @@
 // The editor shows the fields that fit the action, and the file as it would be saved.
 
-import { fill, post } from "./forms.js";
+import { post } from "./api.js";
+import { fill } from "./forms.js";
 
 const TYPING_PAUSE = 200;
 const form = document.getElementById("editor");

@@ -1,32 +1,8 @@
 // Forms are sent without leaving the page, so a refusal keeps all that was typed.
 
+import { post } from "./api.js";
 import { holdStill, refresh } from "./live.js";
 import { complain, say, sayOnNextPage, sentence } from "./toast.js";
-
-/** Signing in ends at an address that holds the key for actions. */
-export function keepKey() {
-  if (!location.hash.startsWith("#key=")) return;
-  localStorage.setItem("key", location.hash.slice("#key=".length));
-  history.replaceState(null, "", location.pathname);
-  // This tells apx whether the page came over TLS, so that it can keep the cookie to that.
-  post("/signed-in");
-}
-
-/** The server's answer: {errors}, or {said, location, regions, undo}. */
-export async function post(url, form) {
-  try {
-    const response = await fetch(url, {
-      method: "POST",
-      headers: { "X-Apx-Key": localStorage.getItem("key") ?? "" },
-      body: new URLSearchParams(new FormData(form)),
-      keepalive: !form,
-    });
-    if (response.headers.get("Content-Type") === "application/json") return await response.json();
-    return { errors: [{ field: "", message: await response.text() }] };
-  } catch {
-    return { errors: [{ field: "", message: "apx is not answering, so this may not have been done." }] };
-  }
-}
 
 export function fill(regions) {
   for (const [id, html] of Object.entries(regions)) document.getElementById(id).innerHTML = html;

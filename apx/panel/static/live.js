@@ -1,5 +1,7 @@
 // Keeping a page up to date in place, so that focus, scrolling and open folds survive.
 
+import { request } from "./api.js";
+
 // A refresh is followed by a rest several times as long, so that a busy ledger cannot keep apx drawing pages.
 const SHORTEST_REST = 300;
 const REST_FACTOR = 5;
@@ -9,9 +11,11 @@ const DOUBLE_TAP_TIME = 450;
 let asked = 0;
 let stillness;
 
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 /** Keep the page from changing for a moment, so that the second half of a double tap lands where the first did. */
 export function holdStill() {
-  stillness = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_TIME));
+  stillness = sleep(DOUBLE_TAP_TIME);
   return stillness;
 }
 
@@ -19,7 +23,7 @@ export function holdStill() {
 export async function refresh(actedOn) {
   actedOn?.removeAttribute("data-reviewed");
   const turn = ++asked;
-  const response = await fetch(location.href).catch(() => null);
+  const response = await request(location.href).catch(() => null);
   const html = await response?.text().catch(() => "");
   await stillness;
   if (turn !== asked || !html) return;
@@ -34,25 +38,29 @@ export async function refresh(actedOn) {
 
 /** A hidden tab lets go of its stream: browsers allow only six connections to one host. */
 export function followChanges() {
-  let stream;
-  const offline = document.getElementById("offline");
-  const follow = () => {
-    stream?.close();
-    if (document.hidden) return;
-    stream = new EventSource("/events");
-    stream.onmessage = oneAtATime(refresh);
-    stream.onopen = () => (offline.hidden = true);
-    stream.onerror = async ({ target }) => {
-      const response = await fetch("/signed-in").catch(() => null);
-      const isSignedOut = response?.status === 401;
-      document.getElementById("signed-out").hidden = !isSignedOut;
-      offline.hidden = isSignedOut || stream.readyState === EventSource.OPEN;
-      // A browser gives up on a stream that is answered with an error, as a proxy's is while apx restarts.
-      if (target === stream && target.readyState === EventSource.CLOSED) setTimeout(follow, RECONNECT_DELAY);
-    };
+  const onChange = oneAtATime(refresh);
+  let controller;
+  const follow = async () => {
+    controller?.abort();
+    controller = new AbortController();
+    const { signal } = controller;
+    while (!document.hidden && !signal.aborted) {
+      await readEvents(signal, onChange);
+      await sleep(RECONNECT_DELAY);
+    }
   };
   document.addEventListener("visibilitychange", follow);
   follow();
+}
+
+/** Call `onChange` for whatever the stream sends, until it ends. An `EventSource` could not send the key. */
+async function readEvents(signal, onChange) {
+  const response = await request("/events", { signal }).catch(() => null);
+  if (signal.aborted) return;
+  const isSignedOut = response?.status === 401;
+  document.getElementById("signed-out").hidden = !isSignedOut;
+  document.getElementById("offline").hidden = isSignedOut || response?.ok;
+  if (response?.ok) await response.body.pipeTo(new WritableStream({ write: () => void onChange() })).catch(() => {});
 }
 
 function oneAtATime(work) {
@@ -65,7 +73,7 @@ function oneAtATime(work) {
       const start = performance.now();
       await work();
       const rest = Math.max(SHORTEST_REST, REST_FACTOR * (performance.now() - start));
-      await new Promise((resolve) => setTimeout(resolve, rest));
+      await sleep(rest);
       isBusy = false;
     }
   };

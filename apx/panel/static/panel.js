@@ -1,10 +1,9 @@
-// What every page does: finish signing in, send its forms, and keep itself up to date.
+// What every page does: send its forms, and keep itself up to date.
 
-import { keepKey, sendForms, showReadings } from "./forms.js";
+import { sendForms, showReadings } from "./forms.js";
 import { followChanges, refresh } from "./live.js";
 import { sayWhatWasKept } from "./toast.js";
 
-keepKey();
 sayWhatWasKept();
 sendForms();
 showReadings();

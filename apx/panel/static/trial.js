@@ -1,6 +1,7 @@
 // Try and Replay start a trial of the form as it stands, and show its progress until it ends.
 
-import { post } from "./forms.js";
+import { post } from "./api.js";
+import { sleep } from "./live.js";
 import { sentence } from "./toast.js";
 
 const POLL_INTERVAL = 400;
@@ -33,7 +34,7 @@ async function follow(url) {
   await ask(url, form);
   region.scrollIntoView({ block: "nearest" });
   while (runningJob()) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL));
+    await sleep(POLL_INTERVAL);
     await ask(runningJob());
   }
   for (const button of buttons) button.disabled = false;

@@ -27,7 +27,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def window(browser):
-    """One for all the tests: a window costs more than most of them. Each panel has a port and a cookie of its own."""
+    """One for all the tests: a window costs more than most of them. Each panel has an origin of its own."""
     page = browser.new_page(reduced_motion="reduce", ignore_https_errors=True, has_touch=True)
     page.set_default_timeout(TIMEOUT_MS)
     return page

@@ -283,4 +283,3 @@ def test_links_from_another_site_sign_in_and_a_signed_out_tab_says_so(device, si
     page.wait_for_load_state()
     press(page, "Done: Post the parcel")
     wait_for(lambda: apx.json("tasks") == [])
-    assert {cookie["secure"] for cookie in page.context.cookies(device.origin)} == {device.is_phone}

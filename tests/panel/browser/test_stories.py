@@ -5,10 +5,9 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.panel.browser.conftest import PROXY_NAME, follow, press
+from tests.panel.browser.conftest import follow, press
 from tests.support.apx import EXAMPLES, wait_for
 from tests.support.models import ModelServer
-from tests.support.nginx import tls_proxy
 
 
 def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
@@ -154,12 +153,3 @@ def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
         assert "`" not in page.locator("body").inner_text(), path
         controls = page.locator("body").aria_snapshot()
         assert not re.search(r"- (button|link|textbox|combobox|checkbox|radio|switch)(?! \")", controls), path
-
-
-def test_the_cookie_is_secure_behind_a_proxy_that_replaces_the_host(page, panel, apx, tmp_path):
-    with tls_proxy(tmp_path, PROXY_NAME, panel.origin, host_header="$proxy_host") as proxied:
-        apx.configure(panel_url=proxied)
-        with page.expect_response("**/signed-in"):
-            page.goto(f"{proxied}/?token={panel.token}")
-
-        assert {cookie["secure"] for cookie in page.context.cookies(proxied)} == {True}

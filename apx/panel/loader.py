@@ -1,0 +1,17 @@
+"""What a browser gets for every address: a page with no data, whose script fetches the real one with the key."""
+
+import base64
+import hashlib
+from importlib.resources import files
+
+from starlette.responses import HTMLResponse
+
+from apx.panel.templating import render_bare
+
+# It is inline, which saves each page a round trip.
+_SCRIPT = files("apx.panel").joinpath("static/loader.js").read_text()
+SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}"
+
+
+def loader_page() -> HTMLResponse:
+    return HTMLResponse(render_bare("loader.html", script=_SCRIPT))
