@@ -19,6 +19,7 @@ from apx.notices.buttons import fingerprint
 from apx.notices.exact_text import exact_json
 from apx.notices.proposals import Proposal, holds_secret
 from apx.spec.routine import Tools
+from apx.spec.stored_routine import StoredTools
 from apx.system.button_labels import APPROVE
 from apx.system.text import did_you_mean
 
@@ -31,7 +32,7 @@ NOT_MADE = f"{PROPOSAL_PREFIX} The owner will be asked to approve it. Do not rep
 PROPOSAL_DESCRIPTION = "Calling this only proposes the call to the owner."
 
 
-def server_entries(tools: Tools) -> list[str]:
+def server_entries(tools: Tools | StoredTools) -> list[str]:
     """Return the entries of `tools.ask` that are not among `tools.commands`."""
     return [entry for entry in tools.ask if entry not in tools.commands]
 

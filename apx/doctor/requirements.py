@@ -18,8 +18,8 @@ from apx.ledger.projects import Project
 from apx.reconcile.lint import RoutineLinter
 from apx.service import install
 from apx.spec.interpolation import Interpolator
-from apx.spec.routine import Routine
 from apx.spec.servers import Server
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.process import find_bash
 from apx.system.shell import programs_needed
 from apx.timetable.slots import is_for_this_machine
@@ -60,7 +60,7 @@ def _routine_dependents(workspace: Workspace, project: Project) -> Iterator[_Dep
     linter = RoutineLinter(workspace, project, time.time())
     for routine in routines.list_all(workspace.ledger, project.key):
         if routine.enabled and is_for_this_machine(routine, workspace.config):
-            spec = Routine.model_validate_json(routine.spec)
+            spec = StoredRoutine(routine.spec)
             yield _Dependent(
                 routine.address, project, spec.commands, "PATH" in spec.env, linter.missing_requirements(spec)
             )

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from apx.ledger import extensions, projects, routines, templates
 from apx.ledger.extensions import InstalledExtension
 from apx.ledger.projects import Project
-from apx.spec.routine import Routine
 from apx.workspace import Workspace
 
+if TYPE_CHECKING:
+    from apx.spec.routine import Routine
 
-def needed_by(workspace: Workspace, project: Project, spec: Routine) -> Sequence[str]:
+
+def needed_by(workspace: Workspace, project: Project, spec: "Routine") -> Sequence[str]:
     """Return the ids of the extensions that a routine needs."""
     return _needed(spec.tools.extensions, spec.prompt, templates.extension_by_prompt(workspace.ledger, project.key))
 

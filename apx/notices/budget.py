@@ -8,6 +8,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from apx.ledger.deliveries import CountedMessage
+from apx.notices.quiet_hours import quiet_until
 from apx.schedule.durations import format_duration
 from apx.spec.budget import Budget
 from apx.system.clock import HOUR, MINUTE, next_midnight, start_of_day
@@ -55,39 +56,13 @@ def budget_delay(budget: Budget, spent: BudgetUsage, routine_key: int | None, no
     if longest is None:
         return None
     # The delay may itself end inside quiet hours.
-    until = quiet_until(budget, longest.until, zone) or longest.until
+    until = quiet_until(budget.quiet_hours, longest.until, zone) or longest.until
     return Delay(longest.reason, until)
 
 
 def quiet_hours_delay(budget: Budget, now: float, zone: tzinfo) -> Delay | None:
-    until = quiet_until(budget, now, zone)
+    until = quiet_until(budget.quiet_hours, now, zone)
     return Delay("quiet hours", until) if until else None
-
-
-def quiet_until(budget: Budget, moment: float, zone: tzinfo) -> float | None:
-    """Return when the quiet hours around this moment end, or None if it is outside them."""
-    if not budget.quiet_hours:
-        return None
-    start, end = budget.quiet_hours
-    local = datetime.fromtimestamp(moment, zone)
-    clock = local.hour, local.minute
-    if not _is_between(clock, start, end):
-        return None
-    day = local.date()
-    if clock >= end:
-        day += timedelta(days=1)
-    ending = datetime.combine(day, time(*end), zone)
-    # When the clocks go back, the end may come twice.
-    if ending.timestamp() <= moment:
-        ending = ending.replace(fold=1)
-    return ending.timestamp()
-
-
-def _is_between(clock: tuple[int, int], start: tuple[int, int], end: tuple[int, int]) -> bool:
-    """Return whether a time of day is in a range, which may cross midnight."""
-    if start < end:
-        return start <= clock < end
-    return clock >= start or clock < end
 
 
 def _daily_cap_delay(

@@ -11,17 +11,17 @@ from apx.ledger import routines
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.notices import channels
-from apx.notices.budget import quiet_until
+from apx.notices.quiet_hours import quiet_until
 from apx.schedule import Slots
+from apx.schedule.durations import parse_duration
 from apx.schedule.kinds import has_fixed_time, parts_of
 from apx.schedule.pace import runs_per_week
 from apx.schedule.rules import holiday_problems, parse_rules
 from apx.schedule.words import ordinal
 from apx.spec.actions import ACTIONS
-from apx.spec.routine import Routine
 from apx.spec.sources import fixed_folder
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.clock import DAY, WEEK
-from apx.system.clone_paths import where_runs_happen
 from apx.system.secrets import MissingSecretError
 from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
 from apx.timetable.slots import next_slot, runs_here
@@ -36,18 +36,18 @@ class RoutineLinter:
 
     def __init__(self, workspace: Workspace, project: Project, now: float) -> None:
         self._workspace, self._project, self._now = workspace, project, now
-        self._config = workspace.config
+        self._config = workspace.config_summary
         self._secrets = set(workspace.secrets.names())
         self._channel_problem = cache(partial(channels.channel_problem, workspace))
-        self._model_problem_cache: dict[object, list[str]] = {}
+        self._model_problem_cache: dict[str, list[str]] = {}
 
-    def first_slot(self, spec: Routine) -> float | None:
+    def first_slot(self, spec: StoredRoutine) -> float | None:
         if not spec.enabled or not runs_here(spec.runs_on, self._config.machine):
             return None
         zone = self._config.zone_for(spec.timezone)
         return Slots(schedule.parse(spec.schedule), zone, int(self._now), parse_rules(spec.rules)).after(self._now)
 
-    def lint(self, spec: Routine, applied: AppliedRoutine | None = None) -> list[str]:
+    def lint(self, spec: StoredRoutine, applied: AppliedRoutine | None = None) -> list[str]:
         """List all that the owner should know about this routine. `applied` is its version in the ledger."""
         if not runs_here(spec.runs_on, self._config.machine):
             return [f"It does not run on this machine, which is `{self._config.machine}`."]
@@ -59,7 +59,7 @@ class RoutineLinter:
             *likely_mistakes(spec, self._project.folder),
         ]
 
-    def missing_requirements(self, spec: Routine) -> list[str]:
+    def missing_requirements(self, spec: StoredRoutine) -> list[str]:
         """List the secrets, channel, agent, model and servers that the routine needs and this machine lacks."""
         problems = [str(MissingSecretError(name)) for name in spec.secrets if name not in self._secrets]
         for folder in dict.fromkeys(map(fixed_folder, spec.files)):
@@ -77,7 +77,7 @@ class RoutineLinter:
             problems += self._model_problems(spec)
         return problems
 
-    def _timing_warnings(self, spec: Routine, applied: AppliedRoutine | None) -> Iterator[str]:
+    def _timing_warnings(self, spec: StoredRoutine, applied: AppliedRoutine | None) -> Iterator[str]:
         kind = schedule.parse(spec.schedule)
         if isinstance(kind, schedule.Once) and spec.enabled and self.first_slot(spec) is None:
             had_its_slot = applied and applied.schedule == spec.schedule and (applied.last_slot or 0) >= applied.since
@@ -90,7 +90,7 @@ class RoutineLinter:
         if spec.except_ and spec.enabled and all(map(has_fixed_time, parts_of(kind))):
             yield from self._left_out_warnings(spec)
 
-    def _quiet_hours_warnings(self, spec: Routine) -> Iterator[str]:
+    def _quiet_hours_warnings(self, spec: StoredRoutine) -> Iterator[str]:
         if not ACTIONS[spec.action].notifies or spec.anchor or not self._config.channels:
             return
         if not all(map(has_fixed_time, parts_of(schedule.parse(spec.schedule)))):
@@ -99,12 +99,12 @@ class RoutineLinter:
         if not slot:
             return
         zone = self._config.zone
-        end = quiet_until(self._config.budget, slot, zone)
+        end = quiet_until(self._config.quiet_hours, slot, zone)
         if end:
             due, arrives = (f"{datetime.fromtimestamp(moment, zone):%H:%M}" for moment in (slot, end))
             yield f"{due} is in quiet hours, so it will arrive at {arrives}. Set `anchor: true` to get it on time."
 
-    def _left_out_warnings(self, spec: Routine) -> Iterator[str]:
+    def _left_out_warnings(self, spec: StoredRoutine) -> Iterator[str]:
         """Name the coming year's slots that `except` takes from a routine that runs about monthly, or less often."""
         zone = self._config.zone_for(spec.timezone)
         slots = Slots(schedule.parse(spec.schedule), zone, int(self._now))
@@ -120,7 +120,7 @@ class RoutineLinter:
         if left_out:
             yield f"`except` leaves out {', '.join(left_out)}, and no other day makes up for that."
 
-    def _team_warnings(self, spec: Routine) -> Iterator[str]:
+    def _team_warnings(self, spec: StoredRoutine) -> Iterator[str]:
         if ACTIONS[spec.action].gathers_parked and self.first_slot(spec):
             yield "Notices from agents other than Home's wait for this update, unless they are anchors."
         elif spec.is_team_member and not spec.anchor and self._has_team_update:
@@ -131,10 +131,11 @@ class RoutineLinter:
         """Whether a team routine is on. One that was applied a moment ago has no stored slot yet."""
         return any(next_slot(team, self._config, self._now) for team in routines.teams(self._workspace.ledger))
 
-    def _model_problems(self, spec: Routine) -> list[str]:
+    def _model_problems(self, spec: StoredRoutine) -> list[str]:
         from apx.agents import preflight
 
-        needs = (spec.action, spec.agent, spec.model, spec.tools.servers, spec.tools.extensions)
+        tools = spec.tools
+        needs = repr((spec.action, spec.agent, spec.model, tools.servers, tools.extensions, tools.ask, *tools.commands))
         if needs not in self._model_problem_cache:
             is_optional = not ACTIONS[spec.action].needs_model and not preflight.has_model(self._workspace, spec)
             if is_optional:
@@ -150,7 +151,7 @@ def _short_month_warnings(text: str) -> Iterator[str]:
             yield f"A month with no {ordinal(number)} is left out. `last day of month` comes in every month."
 
 
-def _runs_per_week(spec: Routine) -> float:
+def _runs_per_week(spec: StoredRoutine) -> float:
     return runs_per_week(schedule.parse(spec.schedule), parse_rules(spec.rules), datetime.now(UTC).date())
 
 
@@ -160,7 +161,13 @@ def _is_selector(text: str) -> bool:
     return bool(parse("selector", text.encode()))
 
 
-def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
+def _exists_in_project(folder: Path, path: str) -> bool:
+    from apx.system.clone_paths import where_runs_happen
+
+    return any((place / path).exists() for place in (folder, where_runs_happen(folder)))
+
+
+def likely_mistakes(spec: StoredRoutine, folder: Path) -> Iterator[str]:
     """Yield a warning for each thing in a routine that is allowed, and is probably not what was meant."""
     used = PLACEHOLDER.findall(spec.prompt or spec.text or "")
     for name in dict.fromkeys(map(str.lower, used)):
@@ -176,9 +183,9 @@ def likely_mistakes(spec: Routine, folder: Path) -> Iterator[str]:
         script = _OWN_SCRIPT.match(command)
         if not script or not folder.is_dir():
             continue
-        if not any((place / script[0]).exists() for place in (folder, where_runs_happen(folder))):
+        if not _exists_in_project(folder, script[0]):
             yield f"{script[0]} does not exist in the project."
-    if spec.max_silence and 0 < _runs_per_week(spec) * spec.max_silence < 0.9 * WEEK:
+    if spec.max_silence and 0 < _runs_per_week(spec) * parse_duration(spec.max_silence) < 0.9 * WEEK:
         yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."
     for name, value in spec.env.items():
         if value.startswith("~/"):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from pathlib import Path
@@ -14,9 +15,20 @@ from apx.spec.limits import MAX_FILE_SIZE
 from apx.system.clock import zone_named
 from apx.system.files import read_at_most, write_atomically
 from apx.system.home import Home
+from apx.system.secrets import REFERENCE
 
 if TYPE_CHECKING:
     from apx.spec.config import Config
+    from apx.spec.fields import Section
+    from apx.spec.models import Model
+
+
+class ModelAccess(NamedTuple):
+    """The keys of a model that say how to reach it, as they are written."""
+
+    provider: str
+    address: str | None
+    api_key: str | None
 
 
 class ConfigSummary(NamedTuple):
@@ -25,7 +37,12 @@ class ConfigSummary(NamedTuple):
     timezone: str | None
     machine: str
     daily_tokens: int | None
-    channels: list[str]
+    quiet_hours: Sequence[Sequence[int]] | None
+    channels: dict[str, list[str]]
+    """The names of the secrets that each channel refers to."""
+    default_channel: str | None
+    models: dict[str, ModelAccess | None]
+    """A model that may have a credential written in it has None, and must be read from the config."""
     models_with_fallback: list[str]
     has_written_credentials: bool
 
@@ -42,10 +59,25 @@ def summarize(config: "Config") -> ConfigSummary:
         timezone=config.timezone,
         machine=config.machine,
         daily_tokens=config.daily_tokens,
-        channels=list(config.channels),
+        quiet_hours=config.budget.quiet_hours,
+        channels={name: _secrets_in(section) for name, section in config.channels.items()},
+        default_channel=config.default_channel,
+        models={name: _access_without_credentials(model) for name, model in config.models.items()},
         models_with_fallback=[name for name, model in config.models.items() if model.fallback],
         has_written_credentials=bool(config.written_credentials()),
     )
+
+
+def _secrets_in(section: "Section") -> list[str]:
+    return [name for _, value in section if isinstance(value, str) for name in REFERENCE.findall(value)]
+
+
+def _access_without_credentials(model: "Model") -> ModelAccess | None:
+    has_written_key = model.api_key and not REFERENCE.fullmatch(model.api_key)
+    has_password_or_query = any(mark in (model.base_url or "") for mark in "@?")
+    if has_written_key or has_password_or_query:
+        return None
+    return ModelAccess(model.provider, model.address, model.api_key)
 
 
 def load_summary(home: Home) -> ConfigSummary:
@@ -54,7 +86,8 @@ def load_summary(home: Home) -> ConfigSummary:
     # The host's name is the default of `machine`, and another version may read the same bytes differently.
     key = hashlib.sha256(repr((__version__, os.uname().nodename, content)).encode()).hexdigest()
     with suppress(OSError, ValueError, LookupError, TypeError):
-        return ConfigSummary(**json.loads(home.config_cache.read_bytes())[key])
+        cached = ConfigSummary(**json.loads(home.config_cache.read_bytes())[key])
+        return cached._replace(models={name: keys and ModelAccess(*keys) for name, keys in cached.models.items()})
     from apx.spec.config import parse_config
 
     summary = summarize(parse_config(content, str(home.config_file)))

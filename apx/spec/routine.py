@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from apx.errors import InvalidFileError, Problem
-from apx.schedule.rules import format_rules
 from apx.spec.actions import ACTIONS, DEFAULT_ACTION
 from apx.spec.documents import read_document
 from apx.spec.fields import (
@@ -32,11 +31,10 @@ from apx.spec.key_conflicts import find_key_conflicts
 from apx.spec.mistakes import find_mistakes
 from apx.spec.routine_fields import Buttons, CatchUp, Command, FilePatterns, Headers, ProjectPaths, WebAddresses
 from apx.spec.sources import SOURCES
+from apx.spec.stored_routine import RoutineProperties
 from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
-from apx.system.home import HOME_PROJECT
-from apx.system.secrets import REFERENCE
 from apx.system.text import PLACEHOLDER
 
 Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
@@ -74,7 +72,7 @@ class Watch(Section):
     """How long before the same signal is new again."""
 
 
-class Routine(Section):
+class Routine(Section, RoutineProperties):
     """A schedule and an action. The routine's id is its file's name."""
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -172,11 +170,6 @@ class Routine(Section):
         return data
 
     @property
-    def source(self) -> str | None:
-        """The key that stands in place of `pre`, if there is one."""
-        return next((name for name in SOURCES if getattr(self, name)), None)
-
-    @property
     def input_title(self) -> str:
         """Name what gives the routine its input: its `pre`, or its source as the file has it."""
         if not self.source:
@@ -193,28 +186,6 @@ class Routine(Section):
         if not self.source or not self.prompt or "pre_output" in used:
             return False
         return SOURCES[self.source].sends_changes and self.call == "changed"
-
-    @property
-    def rules(self) -> str:
-        """Its `between`, `except` and `until`, in words."""
-        return format_rules(self.between, self.except_, self.until)
-
-    @property
-    def commands(self) -> list[str]:
-        """List every shell command that the routine can run."""
-        named = (*self.tools.commands.values(), *self.buttons.values())
-        return [command for command in (self.pre, self.command, self.post, *named) if command]
-
-    @property
-    def is_team_member(self) -> bool:
-        """Whether a team update may tell its notices, which holds for an agent other than Home's."""
-        return ACTIONS[self.action].parkable and (self.agent or HOME_PROJECT).lower() != HOME_PROJECT
-
-    @property
-    def secrets(self) -> list[str]:
-        """List the names of the secrets that the routine refers to."""
-        text = " ".join((*self.env.values(), *self.headers.values(), *self.feed, self.page or "", self.webhook or ""))
-        return list(dict.fromkeys(REFERENCE.findall(text)))
 
     def canonical(self) -> str:
         """Return JSON that is the same for any two files with the same meaning."""

@@ -1,6 +1,5 @@
 """OAuth sign-ins, kept among the secrets where no `secret://` reference reaches them."""
 
-import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
@@ -37,6 +36,8 @@ class SignIn:
     @asynccontextmanager
     async def lock(self) -> AsyncIterator[None]:
         """Keep other tasks and processes from renewing. A refresh token works once, so load again under the lock."""
+        import asyncio
+
         folder = self.secrets.scope(SIGN_IN_SCOPE).folder
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:

@@ -42,7 +42,7 @@ def is_for_this_machine(routine: AppliedRoutine, config: "Config | ConfigSummary
     return not routine.runs_on or runs_here(json.loads(routine.runs_on), config.machine)
 
 
-def next_slot(routine: AppliedRoutine, config: "Config", now: float) -> float | None:
+def next_slot(routine: AppliedRoutine, config: "Config | ConfigSummary", now: float) -> float | None:
     slots = slots_of(routine, config)
     start = slots_start(routine, slots, config, now)
     if start is None:

@@ -23,6 +23,61 @@ def test_a_config_that_has_not_changed_is_not_parsed_again(apx, project, command
     assert "pydantic" not in modules_loaded_by(*command.split())
 
 
+NOTES = [
+    ({"prompt": "Hi", "env": {"KEY": "secret://shop"}}, "The secret `shop` is not set."),
+    ({"prompt": "Hi"}, "The secret `openai` is not set."),
+    ({"prompt": "Hi", "model": "smart"}, "There is no model named `smart`."),
+    ({"prompt": "Hi", "agent": "buyer"}, "There is no agent named `buyer`."),
+    ({"prompt": "Hi", "tools": {"extensions": ["brief"]}}, "It needs the extension brief"),
+    ({"action": "message", "text": "Hi"}, "The channel `phone` cannot work yet. The secret `bot` is not set."),
+    ({"action": "message", "text": "Hi", "schedule": "0 23 * * *"}, "23:00 is in quiet hours"),
+    ({"action": "message", "text": "Hi", "schedule": "every 2d", "max_silence": "1d"}, "`max_silence` is shorter"),
+]
+
+
+def test_showing_a_routine_says_what_this_machine_lacks_without_parsing_the_config(apx, project):
+    apx.configure(
+        models={"default": {"name": "gpt-5", "api_key": "secret://openai"}},
+        channels={"phone": {"type": "telegram", "token": "secret://bot", "chat_id": "1"}},
+    )
+    for number, (keys, _) in enumerate(NOTES):
+        project.routine(f"job{number}", **keys)
+    apx.ok("apply")
+    apx.ok("status")
+    program = f"""
+import sys
+from apx.cli import run
+for number in range({len(NOTES)}):
+    run(["routines", "show", f"job{{number}}"])
+    print("=====")
+print(*sys.modules)"""
+
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+
+    *shown, modules = done.stdout.split("=====")
+    for text, (_, note) in zip(shown, NOTES, strict=True):
+        assert f"note: {note}" in text
+    assert not {"pydantic", "asyncio"} & set(modules.split())
+
+    apx.ok("secrets", "set", "openai", stdin="sk-long-enough")
+    apx.ok("secrets", "set", "bot", stdin="123:long-enough")
+    assert "note:" not in apx.ok("routines", "show", "job1").out
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"api_key": "sk-wrïtten"}, {"base_url": "https://me:wrïtten@host:x/v1"}, {"base_url": "https://h:x/?key=wrïtten"}],
+)
+def test_a_model_with_a_written_credential_is_checked_and_never_cached(apx, project, keys):
+    apx.configure(models={"default": {"name": "gpt-5", **keys}})
+    project.routine("job", prompt="Hi")
+    apx.ok("apply")
+    apx.ok("status")
+
+    assert "of the model `default`" in apx.ok("routines", "show", "job").out
+    assert "tten" not in (apx.home / "state/config-summary.json").read_text().replace("has_written", "")
+
+
 def test_an_edit_to_the_config_counts_at_once(apx):
     apx.configure(timezone="Asia/Tokyo")
     assert apx.json("tasks", "add", "One", "--due", "2090-03-01 09:00")["due"].endswith("+09:00")

@@ -3,7 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from apx.notices.budget import BudgetUsage, budget_delay, quiet_until
+from apx.notices.budget import BudgetUsage, budget_delay
+from apx.notices.quiet_hours import quiet_until
 from apx.spec.budget import Budget
 from apx.system.clock import iso
 
@@ -28,7 +29,7 @@ def at(text):
     ],
 )
 def test_quiet_hours_end_by_the_local_clock(hours, moment, end):
-    assert iso(quiet_until(Budget(quiet_hours=hours), at(moment), NEW_YORK), NEW_YORK) == end
+    assert iso(quiet_until(Budget(quiet_hours=hours).quiet_hours, at(moment), NEW_YORK), NEW_YORK) == end
 
 
 def test_spacing_that_ends_in_quiet_hours_lasts_until_the_morning():

@@ -3,18 +3,22 @@
 import os
 import re
 import shutil
-from dataclasses import replace
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from apx.agents.worker.protocol import SIGN_IN_FIX, Endpoint
 from apx.errors import ApxError
-from apx.spec.config import Config
 from apx.spec.interpolation import Interpolator
 from apx.spec.providers import PROVIDERS, pick_provider
 from apx.system.secrets import Secrets
 from apx.system.sign_ins import SignIn
 from apx.system.text import did_you_mean
+
+if TYPE_CHECKING:
+    from apx.agents.worker.protocol import Endpoint
+    from apx.spec.config import Config
+    from apx.spec.config_summary import ConfigSummary, ModelAccess
+    from apx.spec.models import Model
 
 DEFAULT_MODEL = "default"
 # Where its installer puts it, which a service's PATH often lacks.
@@ -23,7 +27,17 @@ _EXAMPLE_URL = "http://127.0.0.1:8080/v1"
 _HTTP_URL = re.compile(r"https?://([^/@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?]\S*)?", re.IGNORECASE)
 
 
-def resolve_model_name(config: Config, label: str | None) -> str:
+class ResolvedAccess(NamedTuple):
+    """The fields of an `Endpoint` that depend on this machine."""
+
+    provider: str
+    base_url: str = ""
+    key: str = ""
+    program: str | None = None
+    sign_in: SignIn | None = None
+
+
+def resolve_model_name(config: "Config | ConfigSummary", label: str | None) -> str:
     """Return the config's name for the model that a routine or an agent asks for. A sole model is the default."""
     if not config.models:
         raise ApxError("No model is configured. Run `apx setup`, or add `models.default` to config.yaml.")
@@ -36,7 +50,7 @@ def resolve_model_name(config: Config, label: str | None) -> str:
     raise ApxError(f"There is no model named `{label}`.{hint}")
 
 
-def fallback_chain(config: Config, label: str) -> list[str]:
+def fallback_chain(config: "Config", label: str) -> list[str]:
     """Return the model's name followed by those of its fallbacks, stopping at a cycle."""
     labels = [label]
     fallback = config.models[label].fallback
@@ -46,19 +60,32 @@ def fallback_chain(config: Config, label: str) -> list[str]:
     return labels
 
 
-def resolve_endpoint(config: Config, label: str, interpolate: Interpolator) -> Endpoint:
-    """Resolve and validate what it takes to call a configured model: its address and key, or its subscription."""
+def resolve_endpoint(config: "Config", label: str, interpolate: Interpolator) -> "Endpoint":
+    """Return a configured model, ready to be called."""
+    from apx.agents.worker.protocol import Endpoint
+
     model = config.models[label]
-    endpoint = Endpoint(
-        label, model.provider, model.name, "", "", model.request_timeout, model.max_output, model.effort
+    return Endpoint(
+        label=label,
+        name=model.name,
+        timeout=model.request_timeout,
+        max_output=model.max_output,
+        effort=model.effort,
+        **resolve_access(label, model, interpolate)._asdict(),
     )
+
+
+def resolve_access(label: str, model: "Model | ModelAccess", interpolate: Interpolator) -> ResolvedAccess:
+    """Resolve and validate what it takes to reach a model: its address and key, or its subscription."""
     if model.provider == "claude-code":
-        return replace(endpoint, program=_find_claude_code(label))
+        return ResolvedAccess(model.provider, program=_find_claude_code(label))
     if model.provider == "chatgpt":
         sign_in = chatgpt_sign_in(interpolate.secrets)
         if not sign_in.load():
+            from apx.agents.worker.protocol import SIGN_IN_FIX
+
             raise ApxError(f"The model `{label}` uses ChatGPT, and nobody is signed in. {SIGN_IN_FIX}")
-        return replace(endpoint, sign_in=sign_in)
+        return ResolvedAccess(model.provider, sign_in=sign_in)
     address = _clean_address(label, interpolate(model.address or ""))
     provider = pick_provider(model.provider, address)
     if model.api_key:
@@ -67,7 +94,7 @@ def resolve_endpoint(config: Config, label: str, interpolate: Interpolator) -> E
         key = _key_from_environment(label, provider, address)
     if not (key.isascii() and key.isprintable()):
         raise ApxError(f"The key of the model `{label}` holds a character that no key has. Set it again.")
-    return replace(endpoint, provider=provider, base_url=address, key=key)
+    return ResolvedAccess(provider, address, key)
 
 
 def chatgpt_sign_in(secrets: Secrets) -> SignIn:

@@ -27,14 +27,14 @@ def echo_routines(routines: list[AppliedRoutine], bars: dict[int, list[str]], zo
 def echo_next_run(workspace: Workspace, routine: AppliedRoutine) -> None:
     from apx import schedule
     from apx.reconcile.lint import RoutineLinter
-    from apx.spec.routine import Routine
+    from apx.spec.stored_routine import StoredRoutine
 
     now = time.time()
     next_run = describe_next_run(routine, workspace.zone, now)
     timing = timing_of(routine, schedule.describe_schedule(routine.schedule))
     echo(f"{routine.address}: {timing}. Next: {next_run}.")
     linter = RoutineLinter(workspace, workspace.project(routine.project), now)
-    for note in linter.lint(Routine.model_validate_json(routine.spec)):
+    for note in linter.lint(StoredRoutine(routine.spec)):
         echo(Styled("note:", "cyan"), f" {note}")
     warn_if_not_served(workspace)
 

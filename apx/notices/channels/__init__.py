@@ -5,13 +5,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from apx.errors import ApxError
-from apx.notices.channels.transport import Transport
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
     from apx.notices.channels.receiver import Receiver
+    from apx.notices.channels.transport import Transport
 
 
 def channel_problem(workspace: Workspace, name: str | None) -> str | None:
@@ -19,7 +19,7 @@ def channel_problem(workspace: Workspace, name: str | None) -> str | None:
 
     Having no channel at all is not a problem, because notices then stay in the inbox.
     """
-    config = workspace.config
+    config = workspace.config_summary
     name = name or config.default_channel
     if not name:
         return None
@@ -27,7 +27,8 @@ def channel_problem(workspace: Workspace, name: str | None) -> str | None:
         hint = did_you_mean(name, config.channels) or " Add it under `channels` in config.yaml."
         return f"There is no channel named `{name}`.{hint}"
     try:
-        with_secrets(config.channels[name], workspace.secrets)
+        for secret in config.channels[name]:
+            workspace.secrets.get(secret)
     except ApxError as error:
         return f"The channel `{name}` cannot work yet. {error}"
     return None
@@ -39,9 +40,9 @@ def with_secrets(section: Any, secrets: Secrets) -> Any:
     return section.model_copy(update=filled)
 
 
-def transport_for(section: Any, secrets: Secrets) -> Transport:
+def transport_for(section: Any, secrets: Secrets) -> "Transport":
     """Build a channel's transport, importing its module on first use. Raises ApxError if a secret is not set."""
-    make = cast(Callable[[Any], Transport], import_module(f"{__name__}.{section.type}").transport)
+    make = cast("Callable[[Any], Transport]", import_module(f"{__name__}.{section.type}").transport)
     return make(with_secrets(section, secrets))
 
 

@@ -25,6 +25,7 @@ from apx.schedule.words import DAY_NAMES
 from apx.spec.documents import decode
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.clock import format_time, zone_named
 
 
@@ -148,7 +149,7 @@ def _diff_preview(
     if not lines:
         lines = [f" {line}" for line in old]
     try:
-        spec = load_routine(draft.after.content, path)
+        spec = StoredRoutine(load_routine(draft.after.content, path).canonical())
         notes = RoutineLinter(request.workspace, project, request.now).lint(spec, routine)
     except InvalidFileError:
         notes = []

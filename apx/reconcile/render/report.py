@@ -96,16 +96,16 @@ def _annotate_for_machine(
     if not items:
         return []
     from apx.reconcile.lint import RoutineLinter
-    from apx.spec.routine import Routine
+    from apx.spec.stored_routine import StoredRoutine
 
     linter = RoutineLinter(workspace, diff.project, now)
     redact = workspace.redactor()
-    zone = workspace.config.zone
+    zone = workspace.config_summary.zone
 
     def annotate(item: DescribedChange) -> DescribedChange:
         headline, warnings = item.headline, []
         if item.change.kind is ResourceKind.ROUTINE and item.change.after:
-            spec = Routine.model_validate_json(item.change.after)
+            spec = StoredRoutine(item.change.after)
             warnings = linter.lint(spec)
             if item.change.op is Op.ADD:
                 slot = linter.first_slot(spec)
