@@ -25,12 +25,16 @@ def check(
     from apx.reconcile.loader import load_project
     from apx.reconcile.plan import ProjectState
     from apx.reconcile.projects import require_project_folder
+    from apx.reconcile.typed_secrets import TypedSecrets
+    from apx.system.home import Home
+    from apx.system.secrets import Secrets
     from apx.system.typed_credentials import mask_for_review
 
+    secrets = TypedSecrets.of(Secrets(Home.as_named().secrets_folder))
     problems = []
     routine_count = 0
     for folder in dict.fromkeys(map(require_project_folder, targets or ["."])):
-        loaded = load_project(folder, ProjectState())
+        loaded = load_project(folder, ProjectState(), secrets)
         is_current = Path.cwd().is_relative_to(folder)
         is_only_target = [Path(target).resolve() for target in targets or ()] == [folder]
         prefix = "" if is_current or is_only_target else f"{os.path.relpath(folder)}/"

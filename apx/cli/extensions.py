@@ -222,7 +222,8 @@ def secret(
             echo(f"Cleared {name}.")
     else:
         value = read_secret(f"Value of {secrets.declared_secret(extension, name).name}")
-        secrets.set_secret(workspace, extension, name, value)
+        for warning in secrets.set_secret(workspace, extension, name, value):
+            echo_err(warning)
         echo(f"Set {name} for {extension.address}.")
 
 

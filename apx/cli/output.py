@@ -2,16 +2,23 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 from apx.system.home import Home
-from apx.system.secrets import Redactor, Secrets
+from apx.system.secrets import MIN_REDACTED_LENGTH, Redactor, Secrets, is_distinctive
 from apx.system.text import escape_controls
 
 _LINK = "link"
 _ANSI_CODES = {"bold": 1, "dim": 2, _LINK: 4, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+# Programs act on these keys of `--json`, and on times, so a secret such as `home` or `2027` must not garble them.
+_IDENTIFIERS = {
+    *("id", "name", "project", "routine", "file", "folder", "commit", "fingerprint", "schedule", "action", "type"),
+    *("outcome", "history", "origin", "notice", "op", "kind", "via", "state", "role", "status", "verdict", "level"),
+}
+_TIME = r"\d{4}-\d\d-\d\d(T[\d:.+-]+)?"
 
 
 class Styled(NamedTuple):
@@ -43,7 +50,25 @@ def echo_err(*pieces: Piece) -> None:
 
 
 def echo_json(value: object) -> None:
+    redact = _stored_secrets()
+    if redact.values:
+        value = _redacted_json(value, "", redact, Redactor(filter(is_distinctive, redact.values)))
     print(json.dumps(value))
+
+
+def _redacted_json(value: object, key: str, in_text: Redactor, in_identifiers: Redactor) -> object:
+    if isinstance(value, dict):
+        return {name: _redacted_json(item, name, in_text, in_identifiers) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted_json(item, key, in_text, in_identifiers) for item in value]
+    if not isinstance(value, str):
+        return value
+    if key in _IDENTIFIERS:
+        return in_identifiers(value)
+    redacted = _redacted_text(value, in_text)
+    if redacted != value and re.fullmatch(_TIME, value):
+        return value
+    return redacted
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
@@ -72,8 +97,12 @@ def _length(cell: Cell) -> int:
     return len(cell.text)
 
 
+def _stored_secrets() -> Redactor:
+    return Redactor(Secrets(Home.as_named().secrets_folder).readable_values())
+
+
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
-    redact = Redactor(Secrets(Home.as_named().secrets_folder).readable_values())
+    redact = _stored_secrets()
     if redact.values:
         lines = ([_redacted(piece, redact) for piece in line] for line in lines)
     if _supports_colour(stream):
@@ -86,10 +115,21 @@ def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
 
 def _redacted(piece: Piece, redact: Redactor) -> Piece:
     if isinstance(piece, str):
-        return redact(piece)
+        return _redacted_text(piece, redact)
     if piece.style == _LINK:
         return piece
-    return Styled(redact(piece.text), piece.style)
+    return Styled(_redacted_text(piece.text, redact), piece.style)
+
+
+def _redacted_text(text: str, redact: Redactor) -> str:
+    """Redact a text, and the first part of a secret that is left where a listing has shortened it."""
+    text = redact(text)
+    shortened, ellipsis, rest = text.rpartition("…")
+    if ellipsis:
+        trimmed = redact.trim_end(shortened)
+        if len(shortened) - len(trimmed) >= MIN_REDACTED_LENGTH:
+            return trimmed + ellipsis + rest
+    return text
 
 
 def _supports_colour(stream: TextIO) -> bool:

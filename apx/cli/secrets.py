@@ -4,7 +4,6 @@ import typer
 
 from apx.cli.common import Json, new_app, read_secret
 from apx.cli.output import echo, echo_err, echo_json
-from apx.system.secrets import MIN_REDACTED_LENGTH
 from apx.workspace import Workspace
 
 app = new_app()
@@ -29,13 +28,14 @@ def list_secrets(context: typer.Context, as_json: Json = False) -> None:
 @app.command("set")
 def store(name: Name) -> None:
     """Store a value, from stdin or a hidden prompt."""
+    from apx.reconcile.new_secret import store_secret
+
     workspace = Workspace.open()
     name = name.removeprefix("secret://")
-    value = read_secret(f"Value of {name}")
-    workspace.secrets.set(name, value)
+    warnings = store_secret(workspace, name, read_secret(f"Value of {name}"))
     echo(f"Stored. Refer to it as secret://{name}")
-    if len(value) < MIN_REDACTED_LENGTH:
-        echo_err(f"A value of fewer than {MIN_REDACTED_LENGTH} characters cannot be masked in output.")
+    for warning in warnings:
+        echo_err(warning)
 
 
 @app.command()

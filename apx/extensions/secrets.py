@@ -5,6 +5,7 @@ from apx.extensions.paths import ExtensionPaths
 from apx.ledger import extensions
 from apx.ledger.extensions import InstalledExtension
 from apx.spec.manifest import Manifest, Secret
+from apx.system.secrets import masking_warnings
 from apx.workspace import Workspace
 
 
@@ -18,10 +19,11 @@ def declared_secret(extension: InstalledExtension, name: str) -> Secret:
     raise ApxError(f"{extension.address} declares no secret named `{name}`. {hint}")
 
 
-def set_secret(workspace: Workspace, extension: InstalledExtension, name: str, value: str) -> None:
-    """Store a secret's value, and restart the extension's plugin with it."""
+def set_secret(workspace: Workspace, extension: InstalledExtension, name: str, value: str) -> list[str]:
+    """Store a secret's value, and restart the extension's plugin with it. Return any warnings about the value."""
     ExtensionPaths.of(workspace, extension).secrets.set(declared_secret(extension, name).name, value)
     extensions.restart(workspace.ledger, extension.key)
+    return masking_warnings(value)
 
 
 def clear_secret(workspace: Workspace, extension: InstalledExtension, name: str) -> bool:

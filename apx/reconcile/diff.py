@@ -12,6 +12,7 @@ from apx.ledger.projects import Project
 from apx.reconcile.holds import git_hold, removal_hold
 from apx.reconcile.loader import LoadedProject, load_project
 from apx.reconcile.plan import Change, ProjectState, plan
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.system import git
 from apx.system.files import file_lock
 from apx.system.git import Checkout
@@ -69,7 +70,7 @@ def applied_state(workspace: Workspace, project: Project) -> ProjectState:
 
 def read_files(workspace: Workspace, project: Project, applied: ProjectState) -> LoadedProject:
     """Load a project's files. Problems are redacted, since one may quote a wrong value that is a secret."""
-    loaded = load_project(project.folder, applied)
+    loaded = load_project(project.folder, applied, TypedSecrets.of(workspace.secrets))
     if not loaded.problems:
         return loaded
     redact = Redactor(workspace.secrets.values())

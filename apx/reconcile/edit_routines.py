@@ -28,6 +28,7 @@ from apx.reconcile.loader import (
 )
 from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.record import Via
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.routine import Routine, load_routine
 from apx.spec.validation import keys_of
@@ -166,7 +167,9 @@ def save_routines(
     """Write files, given by their routines' ids, and apply those alone. The caller holds the reconcile lock."""
     edited = dict(applied.routines)
     hash_scripts = partial(scripts.hash_scripts, project.folder)
+    secrets = TypedSecrets.of(workspace.secrets)
     for routine_id, file in files.items():
+        secrets.refuse(file.path, file.content)
         edited[routine_id] = parse_routine(routine_id, file.path, file.content, hash_scripts)
     broken = broken_links(edited, edited)
     for routine_id, file in files.items():

@@ -12,6 +12,7 @@ from apx.reconcile.edits import pending_scripts, record_edit, require_editable, 
 from apx.reconcile.loader import SERVERS, parse_servers, read_file
 from apx.reconcile.plan import plan
 from apx.reconcile.record import Via
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.documents import decode, read_document
 from apx.spec.documents.editor import edit
 from apx.spec.interpolation import is_literal_credential
@@ -61,7 +62,12 @@ def apply_servers(workspace: Workspace, project: Project, rewrite: Callable[[str
         if content.strip():
             live = parse_servers(project.folder, content)
         require_no_changes(plan(applied, replace(applied, servers=live)), SERVERS)
+        secrets = TypedSecrets.of(workspace.secrets)
+        was_clean = not secrets.problems(SERVERS, content)
         content = rewrite(decode(content, SERVERS)).encode()
+        # A file that holds secrets already must still let its servers be removed, one by one.
+        if was_clean:
+            secrets.refuse(SERVERS, content)
         after = replace(applied, servers=parse_servers(project.folder, content))
         require_no_changes(pending_scripts(applied, [server.scripts for server in after.servers.values()]), SERVERS)
         write_atomically(project.folder / SERVERS, content)

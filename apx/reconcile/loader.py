@@ -16,6 +16,7 @@ from apx.errors import InvalidFileError, Problem
 from apx.ledger import routines, servers
 from apx.reconcile.chains import keep_last_good
 from apx.reconcile.plan import ProjectState
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.limits import MAX_FILE_SIZE, MAX_ROUTINES
 from apx.system import scripts
 from apx.system.approved_scripts import ApprovedScripts
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 ROUTINES = ".apc/routines"
 SERVERS = ".apc/mcps.json"
 EXTENSIONS = ".apc/extensions"
+_NO_SECRETS = TypedSecrets({})
 _SUFFIXES = ("yaml", "yml", "json")
 
 Hasher = Callable[[tuple[str, ...]], ApprovedScripts]
@@ -43,11 +45,11 @@ class LoadedProject:
     packages: "dict[str, Package]" = field(default_factory=dict)
 
 
-def load_project(folder: Path, applied: ProjectState) -> LoadedProject:
+def load_project(folder: Path, applied: ProjectState, secrets: TypedSecrets = _NO_SECRETS) -> LoadedProject:
     problems: list[Problem] = []
     hashes = cache(partial(scripts.hash_scripts, folder))
-    found_routines = _read_routines(folder, applied, hashes, problems)
-    found_servers = read_servers(folder, applied, problems)
+    found_routines = _read_routines(folder, applied, hashes, secrets, problems)
+    found_servers = _read_servers(folder, applied, secrets, problems)
     packages, fingerprints = _read_extensions(folder, applied, problems)
     problems = [
         Problem(escape_controls(problem.file), problem.line, escape_controls(problem.message)) for problem in problems
@@ -110,11 +112,15 @@ def turned_off(routine: routines.DeclaredRoutine, digest: str) -> routines.Decla
     return routine._replace(digest=digest, enabled=False, spec=spec.canonical())
 
 
-def read_servers(folder: Path, applied: ProjectState, problems: list[Problem]) -> dict[str, servers.DeclaredServer]:
+def _read_servers(
+    folder: Path, applied: ProjectState, secrets: TypedSecrets, problems: list[Problem]
+) -> dict[str, servers.DeclaredServer]:
     if not os.path.lexists(folder / SERVERS):
         return {}
     try:
-        return parse_servers(folder, read_file(folder, SERVERS))
+        content = read_file(folder, SERVERS)
+        secrets.refuse(SERVERS, content)
+        return parse_servers(folder, content)
     except InvalidFileError as error:
         problems += error.problems
         return {
@@ -134,7 +140,7 @@ def parse_servers(folder: Path, content: bytes) -> dict[str, servers.DeclaredSer
 
 
 def _read_routines(
-    folder: Path, applied: ProjectState, hashes: Hasher, problems: list[Problem]
+    folder: Path, applied: ProjectState, hashes: Hasher, secrets: TypedSecrets, problems: list[Problem]
 ) -> dict[str, routines.DeclaredRoutine]:
     try:
         files = routine_files(folder)
@@ -150,6 +156,7 @@ def _read_routines(
         try:
             file = require_single_file(paths)
             content = read_file(folder, file)
+            secrets.refuse(file, content)
             if old and old.digest == routines.KEPT_OFF:
                 found[routine_id] = turned_off(parse_routine(routine_id, file, content, hashes), routines.KEPT_OFF)
                 continue

@@ -9,6 +9,7 @@ from apx.reconcile.diff import reconcile_lock
 from apx.reconcile.edit_routines import RoutineFile
 from apx.reconcile.edits import require_editable
 from apx.reconcile.loader import ROUTINES, read_file, routine_files
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.documents import decode
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
@@ -24,6 +25,12 @@ def open_file(project: Project, name: str) -> RoutineFile:
     return RoutineFile(path, read_file(project.folder, path))
 
 
+def check_text(workspace: Workspace, file: RoutineFile) -> None:
+    """Raise the problems that a routine's file has by itself."""
+    TypedSecrets.of(workspace.secrets).refuse(file.path, file.content)
+    load_routine(file.content, file.path)
+
+
 def replace_text(workspace: Workspace, project: Project, name: str, text: str, *, version: str) -> None:
     """Save a valid text in place of the `version` that was shown. It is applied, or held, as any saved file is."""
     with reconcile_lock(workspace):
@@ -31,7 +38,7 @@ def replace_text(workspace: Workspace, project: Project, name: str, text: str, *
         if version != file.version:
             raise ApxError(f"{file.path} has changed since you opened it. Open it again to see how.")
         content = _encode_like(file, text)
-        load_routine(content, file.path)
+        check_text(workspace, RoutineFile(file.path, content))
         write_atomically(project.folder / file.path, content)
     auto_apply(workspace, project)
 

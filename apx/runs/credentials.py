@@ -19,11 +19,11 @@ from apx.spec.interpolation import expand_folder_variables, is_literal_credentia
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.spec.routine import Routine
 from apx.system.files import read_at_most
+from apx.system.secrets import is_distinctive
 from apx.workspace import Workspace
 
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]++)=([^\s&]+)")
-_WORD_OR_PATH = re.compile(r"[A-Za-z_-]{0,19}|[~./].*")
 
 
 def project_credentials(workspace: Workspace, project: Project, spec: Routine) -> set[str]:
@@ -83,5 +83,5 @@ def _in_setting(name: str, text: str) -> Iterator[str]:
     passwords = [("password", password) for password in _URL_PASSWORD.findall(text)]
     for key, value in ((name, text), *passwords, *_ASSIGNMENT.findall(text)):
         # Masking `SORT_KEY: created_at` or `SSH_KEY: /etc/deploy` would garble ordinary text in every run.
-        if is_literal_credential(key, value) and not _WORD_OR_PATH.fullmatch(value):
+        if is_literal_credential(key, value) and is_distinctive(value):
             yield value

@@ -8,7 +8,7 @@ Redaction happens at these boundaries, so a tool, an action or an error needs no
 - a run's output and error, and the log of its crash: `runs.task`; a dry run's preview: `scheduler.dry_run`
 - a notice: `notices.inbox.record`; a condition: `ledger.conditions.record`; history: `reconcile.record`
 - a plugin's log: `extensions.logs`; what a plugin is told: `extensions.plugins`
-- the terminal and the daemon's log: `cli.output`, for stored secrets, and not in `--json`
+- the terminal and the daemon's log: `cli.output`, for stored secrets
 - a page: `panel.templating`
 
 Other code redacts in two cases only. Text that it cuts, pages or escapes is redacted first, since no boundary would
@@ -43,6 +43,7 @@ MAX_SECRET_LENGTH = 64 * 1024
 SIGN_IN_SCOPE = "@sign-ins"
 # A sign-in is stored as JSON, of which only these values are secret.
 _SIGN_IN_TOKEN = re.compile(r'(?:token|secret)": "([^"]+)"')
+_WORD_OR_PATH = re.compile(r"(?![A-Za-z]{16})[A-Za-z_-]{0,19}|[~./].*")
 
 
 class MissingSecretError(ApxError):
@@ -114,6 +115,18 @@ def _values_in(path: Path) -> list[str]:
     if path.parent.name == f"@{SIGN_IN_SCOPE}":
         return tokens_in(text)
     return [text]
+
+
+def is_distinctive(value: str) -> bool:
+    """Tell a value that no text has by chance from one such as `postgres`, `created_at` or `/etc/deploy`."""
+    return len(value) >= MIN_CREDENTIAL_LENGTH and not _WORD_OR_PATH.fullmatch(value)
+
+
+def masking_warnings(value: str) -> list[str]:
+    """Return what to tell someone who stores this value, if redaction cannot protect it."""
+    if len(value) >= MIN_REDACTED_LENGTH:
+        return []
+    return [f"A value of fewer than {MIN_REDACTED_LENGTH} characters cannot be masked in output."]
 
 
 def tokens_in(sign_in: str) -> list[str]:

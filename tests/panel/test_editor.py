@@ -120,14 +120,15 @@ def test_a_file_that_changed_meanwhile_is_not_overwritten(project, panel, apx):
 
 
 def test_a_secret_written_in_a_file_is_neither_shown_nor_replaced_by_its_mask(project, save, panel, apx):
-    apx.ok("secrets", "set", "key", stdin="hunter<2>&hunter")
-    file = project.write("a.yaml", "prompt: Hello\npre: curl -u 'hunter<2>&hunter'\n")
+    # A longer one would make the file invalid.
+    apx.ok("secrets", "set", "key", stdin="hunter<")
+    file = project.write("a.yaml", "prompt: Hello\npre: curl -u 'hunter<'\n")
 
     assert "hunter" not in str(save("a", {"prompt": "Bye"}, lambda path, form: panel.ok(f"{path[:-4]}preview", form)))
     assert "pre" in save("a", {"pre": "curl -s -u '[secret]'"}, panel.errors)
     save("a", {"prompt": "Bye"})
 
-    assert file.read_text() == "prompt: Bye\npre: curl -u 'hunter<2>&hunter'\n"
+    assert file.read_text() == "prompt: Bye\npre: curl -u 'hunter<'\n"
 
 
 @given(

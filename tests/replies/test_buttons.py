@@ -143,7 +143,7 @@ def test_only_readable_files_that_the_run_wrote_are_attached_with_secrets_masked
     shop.apx.ok("secrets", "set", "key", stdin="hunter2-hunter2")
     shop.project.file("reports/old.csv", "old")
     (tmp_path / "outside").write_text("private")
-    pre = f"cd reports; echo a,hunter2-hunter2 > new.csv; echo A=1 > app.env; ln -s {tmp_path}/outside link.csv"
+    pre = f"cd reports; echo a,hunter2-'hunter2' > new.csv; echo A=1 > app.env; ln -s {tmp_path}/outside link.csv"
     notice = shop.notify(action="message", text="Done.", pre=pre, attach=["reports/*"])
 
     ((name, content),) = shop.bot.files

@@ -80,10 +80,10 @@ def switch(request: PageRequest) -> ActionResult:
 
 
 def set_key(request: PageRequest) -> ActionResult:
-    secrets.set_secret(
+    warnings = secrets.set_secret(
         request.workspace, _find_as_shown(request), request.query.get("name", ""), request.field("value").strip()
     )
-    return ActionResult("The key is saved.")
+    return ActionResult(" ".join(["The key is saved.", *warnings]))
 
 
 def clear_key(request: PageRequest) -> ActionResult:

@@ -6,7 +6,6 @@ from apx.panel.templating import sanitize_text, url
 from apx.reconcile import mend
 from apx.reconcile.edit_routines import RoutineFile
 from apx.spec.documents import decode
-from apx.spec.routine import load_routine
 from apx.system.secrets import REDACTED
 
 
@@ -15,7 +14,7 @@ def form(request: PageRequest) -> str:
     file = mend.open_file(project, request.path["name"])
     problems = []
     try:
-        load_routine(file.content, file.path)
+        mend.check_text(request.workspace, file)
     except InvalidFileError as error:
         problems = error.problems
     return request.render_page(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from apx.errors import ApxError
 from apx.ledger import projects, routines, servers
 from apx.panel.request import ActionResult, PageRequest, action, page
+from apx.reconcile.new_secret import store_secret
 from apx.spec.routine import Routine
 from apx.system.secrets import REFERENCE
 from apx.workspace import Workspace
@@ -24,8 +25,8 @@ def set_secret(request: PageRequest) -> ActionResult:
     name, secrets = request.path["name"], request.workspace.secrets
     if request.field("shown") == "unset" and name in secrets.names():
         raise ApxError(f"The secret `{name}` has been set in the meantime. Reload the page to replace it.")
-    secrets.set(name, request.field("value").strip())
-    return ActionResult("The secret is saved.")
+    warnings = store_secret(request.workspace, name, request.field("value").strip())
+    return ActionResult(" ".join(["The secret is saved.", *warnings[:1]]))
 
 
 def _references(workspace: Workspace) -> Iterator[tuple[str, str]]:
