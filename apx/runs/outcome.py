@@ -95,10 +95,10 @@ def _record_health(
         return False
     health.put(ledger, routine.key, after)
     if alert is Alert.FAILED:
-        _alert(workspace, routine, spec, f"failed: {result.error}", now)
+        record_alert(workspace, routine, spec, f"failed: {result.error}", now)
     elif alert is Alert.STILL_FAILING:
         since = format_time(after.failing_since, workspace.config.zone)
-        _alert(workspace, routine, spec, f"is still failing, since {since}: {result.error}", now)
+        record_alert(workspace, routine, spec, f"is still failing, since {since}: {result.error}", now)
     return True
 
 
@@ -116,11 +116,11 @@ def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
         f"may be broken: `pre` exited 0, but printed only this, on stderr: {pre.complaint.rstrip('.')}. "
         "If that is expected, add `2>/dev/null` to it."
     )
-    _alert(run.workspace, run.routine, run.spec, text, now)
+    record_alert(run.workspace, run.routine, run.spec, text, now)
     return True
 
 
-def _alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> None:
+def record_alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> None:
     inbox.record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=spec.channel), now)
 
 

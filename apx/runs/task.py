@@ -16,7 +16,7 @@ from apx.runs.commit_cache import Revision
 from apx.runs.context import RunContext
 from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end
 from apx.runs.results import PreResult, Result, failed
-from apx.runs.sources import files
+from apx.runs.rewrites import record_rewrites
 from apx.runs.writer import RetryingWriter
 from apx.spec.actions import ACTIONS
 from apx.system.orphans import kill_tagged
@@ -84,8 +84,8 @@ class RunTask:
             await self._record_action()
             after_post = await self._run_stage(pipeline.run_post(run, self._pre, result))
             result = after_post or self._stopped_result(result.output)
-        if result and not result.error and run.spec.files and run.spec.commands:
-            await self._run_stage(files.record_rewrites(run, self._pre))
+        if result and not result.error and run.spec.files:
+            await self._run_stage(record_rewrites(run, self._pre))
         if result and not result.error and self._pre.problem:
             result = failed(self._pre.problem, result.output)
             # It is the source that fails, so a run that only reads it well is a recovery.

@@ -2,12 +2,9 @@
 
 import asyncio
 import contextlib
-import fcntl
 import glob
 import os
-import signal
 import stat
-import sys
 import time
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
@@ -16,16 +13,15 @@ from typing import NamedTuple
 from apx.errors import ApxError
 from apx.ledger import handled
 from apx.runs.context import RunContext
-from apx.runs.results import PreResult
 from apx.runs.sources import Item, ItemList, Reading, item_key
 from apx.spec.actions import ACTIONS
 from apx.spec.sources import fixed_folder
+from apx.system.open_files import is_open_for_writing, shared_devices
 from apx.system.text import as_line
 from apx.system.threads import in_thread
 from apx.trust.checkout import require_trusted
 
 SCOPE = "files"
-_REWRITTEN_SCOPE = "rewritten files"
 SETTLE_SECONDS = 1.0
 MAX_FILES = 50_000
 _MAX_STALL_SECONDS = 60.0
@@ -60,30 +56,6 @@ async def read(run: RunContext) -> Reading:
     return Reading([ItemList(SCOPE, items)], max_items=max_items, problem=problem)
 
 
-async def record_rewrites(run: RunContext, pre: PreResult) -> None:
-    """Mark as handled a file that has changed during two runs in a row, which is the routine's own doing.
-
-    After one run it is still new, since someone else may have replaced it meanwhile.
-    """
-    ledger, routine_key = run.workspace.ledger, run.routine.key
-    rewritten = set(handled.items(ledger, routine_key, _REWRITTEN_SCOPE))
-    added, forgotten = [], []
-    for (_, key), path in zip(pre.new_items, pre.output.split("\n"), strict=False):
-        if key in rewritten:
-            forgotten.append((_REWRITTEN_SCOPE, key))
-        with contextlib.suppress(OSError):
-            key_now = _key(os.path.normpath(path), os.stat(run.project.folder / path))
-            if key_now != key:
-                added.append((SCOPE if key in rewritten else _REWRITTEN_SCOPE, key_now))
-
-    def record() -> None:
-        handled.add_items(ledger, routine_key, added, time.time())
-        handled.forget_items(ledger, routine_key, forgotten)
-
-    if added or forgotten:
-        await run.record(record)
-
-
 def scan(folder: Path, patterns: Iterable[str]) -> dict[str, File]:
     """Return the files that match, by their path in the project."""
     found = {}
@@ -98,7 +70,7 @@ def scan(folder: Path, patterns: Iterable[str]) -> dict[str, File]:
                 status = os.stat(os.path.join(folder, path))
                 if stat.S_ISREG(status.st_mode) and not _is_temporary(path):
                     path = os.path.normpath(path)
-                    found[path] = File(_key(path, status), status.st_ctime)
+                    found[path] = File(file_key(path, status), status.st_ctime)
             if len(found) > MAX_FILES:
                 raise ApxError(f"`{pattern}` matches too many files: the limit is {MAX_FILES:,}.")
     return found
@@ -112,8 +84,11 @@ def settled(
     One whose key is `known` was whole when it was handled. Left out, it would seem to have gone, and then be new again.
     """
     unchanged = [path for path, file in found.items() if path in earlier and earlier[path].key == file.key]
+    shared = shared_devices() if unchanged else set()
     complete = [
-        path for path in unchanged if found[path].key in known or not _is_being_written(os.path.join(folder, path))
+        path
+        for path in unchanged
+        if found[path].key in known or not _is_being_written(os.path.join(folder, path), found[path], shared)
     ]
     return sorted(complete, key=lambda path: (found[path].changed, path))
 
@@ -122,7 +97,7 @@ def is_one_line(path: str) -> bool:
     return as_line(path) == path
 
 
-def _key(path: str, status: os.stat_result) -> str:
+def file_key(path: str, status: os.stat_result) -> str:
     return item_key(f"{path}\0{status.st_size}\0{status.st_mtime_ns}")
 
 
@@ -138,26 +113,15 @@ def _is_temporary(path: str) -> bool:
     return path.endswith(_DOWNLOAD_SUFFIXES) or os.path.basename(path).startswith("~$")
 
 
-def _is_being_written(path: str) -> bool:
+def _is_being_written(path: str, file: File, shared: Container[int]) -> bool:
     # Firefox keeps an empty file under the final name while it downloads.
     if os.path.exists(f"{path}.part"):
         return True
-    if sys.platform != "linux":
-        return False
-    # Linux refuses a read lease on a file that is open for writing.
-    try:
-        with open(path, "rb", buffering=0) as file:
-            # If a writer comes during the lease, the default signal would end this process. This one is ignored.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except (BlockingIOError, PermissionError):
-        # There is no lease on a network share or another user's file, so one that has long been still counts as whole.
-        with contextlib.suppress(OSError):
-            return time.time() - os.stat(path).st_ctime < _MAX_STALL_SECONDS
-    except OSError:
-        pass
-    return False
+    is_open = is_open_for_writing(path, shared)
+    if is_open is None:
+        # A scan or a copy may stall, so without proof a file must have been still for long.
+        return time.time() - file.changed < _MAX_STALL_SECONDS
+    return is_open
 
 
 def _as_argument(path: str) -> str:

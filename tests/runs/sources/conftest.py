@@ -7,6 +7,7 @@ from tests.support.web import WebSite
 def _no_waiting(monkeypatch):
     monkeypatch.setattr("apx.runs.sources.fetch.RETRY_DELAY", 0)
     monkeypatch.setattr("apx.runs.sources.files.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", 0)
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import fcntl
 import os
 import sys
@@ -30,7 +31,7 @@ def test_a_file_is_new_when_it_arrives_is_replaced_or_returns(project, watch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells that a file is open for writing.")
-def test_a_file_waits_for_its_writer_to_close_it(project, watch):
+def test_a_file_waits_for_its_writer_to_close_it_however_long_that_stalls(project, watch):
     run = watch(files="inbox/*")
     with project.file("inbox/a", "half").open("a"):
         assert run()["outcome"] == "skipped"
@@ -85,10 +86,10 @@ def test_a_file_that_fails_is_tried_again_later_and_not_at_once(apx, project, wa
     assert asked == [1, 0, 1, 0, 1]
 
 
-def test_a_routine_that_rewrites_its_own_file_does_not_spin(apx, project, watch, workspace, monkeypatch):
+def test_a_routine_that_rewrites_its_file_and_fails_does_not_spin(apx, project, watch, workspace, monkeypatch):
     monkeypatch.setattr("apx.scheduler.arrivals._POLL_INTERVAL", 0)
     project.file("inbox/a", "x")
-    run = watch(files="inbox/*", action="shell", command="echo more >> inbox/a")
+    run = watch(files="inbox/*", action="shell", command="echo more >> inbox/a; exit 3")
     arrivals = Arrivals(workspace)
     run()
     asked = []
@@ -100,34 +101,57 @@ def test_a_routine_that_rewrites_its_own_file_does_not_spin(apx, project, watch,
     assert asked == [1, 0]
 
 
-def test_a_file_that_each_run_rewrites_is_let_be_after_the_second_until_it_is_replaced(project, watch):
-    project.file("inbox/a", "x")
-    run = watch(files="inbox/*", action="shell", command="echo more >> inbox/a")
-    outcomes = [run()["outcome"] for _ in range(3)]
-    project.file("inbox/a", "another")
+@pytest.mark.parametrize("command", ["echo more >> inbox/a", "cat inbox/a inbox/a > copy; mv copy inbox/a"])
+def test_a_file_that_the_command_rewrites_is_handled_once_and_the_owner_is_told_once(apx, project, watch, command):
+    run = watch(files="inbox/*", action="shell", command=command)
+    outcomes = []
+    for text in ("x", "another"):
+        project.file("inbox/a", text)
+        outcomes += [run()["outcome"], run()["outcome"]]
 
-    assert [*outcomes, run()["outcome"]] == ["ran", "ran", "skipped", "ran"]
+    assert outcomes == ["ran", "skipped", "ran", "skipped"]
+    (alert,) = apx.notices()
+    assert "inbox/a changed while" in alert
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has leases.")
-def test_another_users_file_waits_until_it_has_long_been_still(project, watch, monkeypatch):
+def test_a_file_that_is_replaced_during_a_run_that_only_reads_is_new(apx, project, watch):
+    project.file("inbox/a", "first")
+    run = watch(files="inbox/*", action="shell", command="cat inbox/a; if [ -e next ]; then mv next inbox/a; fi")
+    outputs = [run()["output"]]
+    project.file("inbox/a", "second")
+    project.file("next", "third")
+    outputs += [run()["output"] for _ in range(3)]
+
+    assert (outputs, apx.notices()) == (["first", "second", "third", "(nothing is new)"], [])
+
+
+@pytest.mark.parametrize("place", ["macOS", "fuse.sshfs", "virtiofs", errno.EACCES, errno.EINVAL])
+def test_with_no_proof_that_it_is_closed_a_file_waits_until_it_has_long_been_still(
+    project, watch, monkeypatch, tmp_path, place
+):
     control = fcntl.fcntl
 
-    def as_another_user(file, command, *arguments):
+    def without_leases(file, command, *arguments):
         if command == fcntl.F_SETLEASE:
-            raise PermissionError
+            raise OSError(place, os.strerror(place))
         return control(file, command, *arguments)
 
-    monkeypatch.setattr(fcntl, "fcntl", as_another_user)
-    project.file("inbox/scan.pdf", "half")
+    device = project.file("inbox/scan.pdf", "half").stat().st_dev
+    if place == "macOS":
+        monkeypatch.delattr(fcntl, "F_SETLEASE", raising=False)
+    elif isinstance(place, str):
+        mounts = tmp_path / "mountinfo"
+        mounts.write_text(f"36 25 {os.major(device)}:{os.minor(device)} / /mnt rw shared:1 - {place} nas:/in rw\n")
+        monkeypatch.setattr("apx.system.open_files._MOUNTS", mounts)
+    else:
+        monkeypatch.setattr(fcntl, "fcntl", without_leases)
     run = watch(files="inbox/*")
-    assert run()["outcome"] == "skipped"
-    monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", 0)
-    assert run()["output"] == "inbox/scan.pdf"
-
-    for seconds in (60, 0):
+    outcomes = []
+    for seconds in (60, 0, 60, 0):
         monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", seconds)
-        assert run()["outcome"] == "skipped"
+        outcomes.append(run()["outcome"])
+
+    assert outcomes == ["skipped", "notified", "skipped", "skipped"]
 
 
 def test_files_wait_through_a_pause(apx, project, watch):

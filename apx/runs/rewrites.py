@@ -1,0 +1,69 @@
+"""Telling a file that a `files` routine has rewritten, which is handled, from one that was replaced during its run.
+
+The system does not say who wrote a file, so this goes by what the routine has done with its other files.
+"""
+
+import contextlib
+import os
+import time
+
+from apx.ledger import handled
+from apx.ledger.steps import StepKind
+from apx.runs.context import RunContext
+from apx.runs.outcome import record_alert
+from apx.runs.results import PreResult
+from apx.runs.sources import files, item_key
+
+_HABITS_SCOPE = "file habits"
+
+
+async def record_rewrites(run: RunContext, pre: PreResult) -> None:
+    """Mark as handled the files that changed during a successful run, unless the last run left its own as they were."""
+    if not pre.new_items or not (run.spec.commands or run.spec.tools.write):
+        return
+    ledger, routine_key = run.workspace.ledger, run.routine.key
+    # What is known of a routine no longer holds once its commands are edited.
+    version = item_key(repr((run.spec.commands, run.routine.scripts.hashes)))
+    left_alone, rewrites = f"{version} left alone", f"{version} rewrites"
+    before = set(handled.items(ledger, routine_key, _HABITS_SCOPE))
+    changed = _changed_files(run, pre)
+    habits = before & {rewrites}
+    own = {}
+    if not changed:
+        habits.add(left_alone)
+    elif left_alone not in before and (rewrites in before or len(changed) == len(pre.new_items)):
+        habits.add(rewrites)
+        own = changed
+        run.add_step(StepKind.NOTE, f"Rewritten by this run, and so not new: {', '.join(own)}")
+    must_tell = rewrites in habits - before and run.spec.alert
+
+    def record() -> None:
+        now = time.time()
+        handled.forget_items(ledger, routine_key, [(_HABITS_SCOPE, habit) for habit in before - habits])
+        handled.add_items(ledger, routine_key, [(_HABITS_SCOPE, habit) for habit in habits], now)
+        handled.add_items(ledger, routine_key, [(files.SCOPE, key) for key in own.values()], now)
+        if must_tell:
+            record_alert(run.workspace, run.routine, run.spec, _describe(next(iter(own))), now)
+
+    if own or habits != before:
+        await run.record(record)
+    if must_tell:
+        run.workspace.wake_daemon()
+
+
+def _changed_files(run: RunContext, pre: PreResult) -> dict[str, str]:
+    """Return the present key of each file that the run was given and that has changed since, by its path."""
+    changed = {}
+    for (_, key), path in zip(pre.new_items, pre.output.split("\n"), strict=False):
+        with contextlib.suppress(OSError):
+            key_now = files.file_key(os.path.normpath(path), os.stat(run.project.folder / path))
+            if key_now != key:
+                changed[path] = key_now
+    return changed
+
+
+def _describe(path: str) -> str:
+    return (
+        f"seems to rewrite its files: {path} changed while it was being handled. Such a change will not count as a "
+        "new file. If something else replaced it, `touch` it to have it handled."
+    )
