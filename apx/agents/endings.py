@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from apx.agents.worker.protocol import Turn
+from apx.system.text import one_line
 
 _SKIP_DECORATION = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’«»「」*_~#<>.。…!¡！[]()"
 _SKIP_WORD = re.compile(r"(?<![A-Za-z0-9])(?<![A-Za-z0-9]_)SKIP(?!_?[A-Za-z0-9])")
@@ -26,11 +27,18 @@ _CALL_AS_JSON = re.compile(r'[\[\s]*\{.{0,80}"name":\s*"[\w.-]+",\s*"(arguments|
 _CALL_AS_CODE = re.compile(r"([\w-]+)\(.*\)", re.DOTALL)
 
 _MAX_REMARK_LENGTH = 160
+_MAX_QUOTE_LENGTH = 1000
 _ANNOUNCEMENT = re.compile(
     r"""((now|first|next),?\ )?
     (let\ me | let['’]s | I['’]ll | I\ will | I\ need\ to | (checking|reading|looking)(?=\ (the|at|for)\b|\W*$))
     (\ \S+){0,12} [.:…]*""",
     re.IGNORECASE | re.VERBOSE,
+)
+# An announcement of anything but the agent's own work, like "I'll order flour.", may be for the owner.
+_WORK = re.compile(
+    r"\b(check|read|look|see|search|find|list|open|load|fetch|get|review|examine|inspect|verify|compare|try|start|begin"
+    r"|sav(e|ing)|remember|record|writ(e|ing)|creat(e|ing)|add|update|run|call|use)(ing)?\b",
+    re.IGNORECASE,
 )
 # What turns an announcement into a finding, as in "Let me note that flour is low."
 _FINDING = re.compile(r"[.!?,;:—–] | \d|\b(that \w|(is|are|was|were|has|have|you|since|because)\b)", re.IGNORECASE)
@@ -38,6 +46,7 @@ _SIGN_OFF = re.compile(
     r"\W*((all )?(done|set)|noted|saved|ok|okay|finished|that['’]s (all|it)|(see|as) above|nothing (else|more))\b",
     re.IGNORECASE,
 )
+_ONE_WORD = re.compile(r"\W*[^\W\d]{1,10}\W*")
 _READING_TOOLS = {"read_file", "list_files", "search_files", "load_skill", "load_tools", "fetch_url"}
 _KEYWORD = re.compile(r"\d+|\w{5,}")
 _REQUEST = "Answer with the whole message for the owner and nothing else, or with just the word SKIP."
@@ -51,8 +60,10 @@ class Doubt(Enum):
     SKIP_BESIDE_TEXT = "Your answer has SKIP beside other text."
     SIGN_OFF = "The owner gets only your last answer, and has seen nothing that you wrote beside a tool call."
 
-    @property
-    def question(self) -> str:
+    def question(self, unsent: str) -> str:
+        """Word the question. It quotes any text that the owner has not seen, so that a SKIP is about that too."""
+        if unsent:
+            return f"{self.value} This has not been sent: “{one_line(unsent, _MAX_QUOTE_LENGTH)}” {_REQUEST}"
         return f"{self.value} {_REQUEST}"
 
 
@@ -63,6 +74,7 @@ class UnsentReport:
     text: str = ""
     may_be_narration: bool = False
     """Whether it is short and came beside reading tools, where models often just say what they are doing."""
+    is_announcement: bool = False
 
 
 def strip_thinking(answer: str) -> str:
@@ -101,27 +113,56 @@ def find_doubt(answer: str, report: str, tool_names: Collection[str]) -> Doubt |
     return None
 
 
-def unsent_report(turns: Sequence[Turn]) -> UnsentReport:
-    """Return the text beside a tool call that is most likely a report. An announcement is never one."""
-    longest_remark = ""
-    for turn in reversed(turns):
+def unsent_report(turns: Sequence[Turn], answer: str) -> UnsentReport:
+    """Gather the texts beside tool calls that may be for the owner.
+
+    Announcements of its own work count only when there is nothing else, and the answer is a bare sign-off.
+    """
+    texts, announcements = [], []
+    may_be_narration = True
+    for turn in turns:
         text = strip_thinking(turn.reply.text)
-        if not text or not turn.reply.calls or parse_answer(text) is None or _is_announcement(text):
+        if not text or not turn.reply.calls or parse_answer(text) is None:
             continue
+        is_announcement = _is_announcement(text)
+        if is_announcement and _WORK.search(text):
+            announcements.append(text)
+            continue
+        texts.append(text)
         only_reads = all(call.tool in _READING_TOOLS for call in turn.reply.calls)
-        if not (only_reads and _is_remark(text)):
-            return UnsentReport(text)
-        longest_remark = max(longest_remark, text, key=len)
-    return UnsentReport(longest_remark, may_be_narration=True)
+        if not (is_announcement or (only_reads and _is_remark(text))):
+            may_be_narration = False
+    if not texts and _SIGN_OFF.match(answer) and _is_bare_sign_off(answer):
+        return UnsentReport(_join(announcements), may_be_narration=True, is_announcement=True)
+    return UnsentReport(_join(texts), may_be_narration)
 
 
-def leaves_out(answer: str, report: UnsentReport) -> bool:
-    """Tell whether a second answer may still be a sign-off, so that the report must be sent with it."""
+def with_report(first_answer: str, answer: str, report: UnsentReport) -> str:
+    """Return the final answer, from the model's two. If the second leaves the report out too, that is sent anyway."""
     if parse_answer(answer) is None:
-        return False
+        # A model that has signed off may mean by SKIP that it has nothing to add.
+        if _is_bare_sign_off(first_answer) and not report.is_announcement:
+            return report.text
+        return answer
     if report.may_be_narration:
-        return bool(_SIGN_OFF.match(answer))
-    return not set(_KEYWORD.findall(answer.lower())) & set(_KEYWORD.findall(report.text.lower()))
+        is_left_out = bool(_SIGN_OFF.match(answer)) or _is_bare_sign_off(answer)
+    else:
+        is_left_out = set(_KEYWORD.findall(answer.lower())).isdisjoint(_KEYWORD.findall(report.text.lower()))
+    if is_left_out:
+        return _join([report.text, answer])
+    return answer
+
+
+def _join(texts: Sequence[str]) -> str:
+    return "\n\n".join(dict.fromkeys(texts))
+
+
+def _is_bare_sign_off(answer: str) -> bool:
+    """Tell whether an answer is just something like "All done." One short word is that in any language."""
+    if not answer or parse_answer(answer) is None:
+        return False
+    words = answer.split()
+    return bool(_ONE_WORD.fullmatch(answer) or (len(words) <= 2 and _SIGN_OFF.match(answer)))
 
 
 def _is_announcement(text: str) -> bool:

@@ -1,6 +1,6 @@
 """The agent's loop: ask the model, carry out its tool calls, and ask again until it answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from apx.agents import endings
@@ -42,11 +42,12 @@ class AgentLoop:
         self.run.add_step(StepKind.INSTRUCTIONS, self.instructions)
         self.run.add_step(StepKind.PROMPT, self.prompt)
         has_asked = False
+        first_answer = ""
         while True:
             reply, text = await self._work_until_answer()
-            report = endings.unsent_report(self.turns)
-            report_text = self._clean(report.text)
-            doubt = endings.find_doubt(text, report_text, self.toolbox.tools)
+            report = endings.unsent_report(self.turns, text)
+            report = replace(report, text=self._clean(report.text))
+            doubt = endings.find_doubt(text, report.text, self.toolbox.tools)
             if doubt is None or (has_asked and doubt not in _NO_ANSWER):
                 break
             self._record_aside(text)
@@ -55,11 +56,12 @@ class AgentLoop:
                 self.turns = [turn for turn in self.turns if turn.reply.calls]
                 has_asked = False
             else:
-                self.run.add_step(StepKind.NOTE, f"Asking once more: {doubt.question}")
-                self.turns.append(Turn(reply, (), follow_up=doubt.question))
-                has_asked = True
-        if doubt is Doubt.SIGN_OFF and endings.leaves_out(text, report):
-            text = f"{report_text}\n\n{text}"
+                question = doubt.question(report.text)
+                self.run.add_step(StepKind.NOTE, f"Asking once more: {question}")
+                self.turns.append(Turn(reply, (), follow_up=question))
+                has_asked, first_answer = True, text
+        if doubt is Doubt.SIGN_OFF:
+            text = endings.with_report(first_answer, text, report)
         self.run.add_step(StepKind.ANSWER, text)
         return text
 

@@ -79,9 +79,43 @@ def test_a_short_report_beside_a_reading_call_is_asked_for_again(agent, report, 
 
 
 def test_a_short_text_beside_a_reading_call_is_added_only_to_a_sign_off(agent):
-    assert agent.run(beside_reading(REPORT), beside_reading("Sigo."), "Done.").output == f"{REPORT}\n\nDone."
+    assert agent.run(beside_reading(REPORT), "Done.").output == f"{REPORT}\n\nDone."
+    assert agent.run(beside_reading(REPORT), "Listo.").output == f"{REPORT}\n\nListo."
     assert agent.run(beside_reading("Voy a mirar."), "Pide harina.").output == "Pide harina."
     assert agent.run(beside_reading("Voy a mirar."), "SKIP").outcome == "ran"
+
+
+@pytest.mark.parametrize(
+    ("report", "ending"),
+    [
+        ("I'll order more flour tomorrow.", "SKIP"),
+        ("Let me flag the broken freezer.", "SKIP"),
+        ("Checking the freezer showed a leak.", "Done."),
+    ],
+)
+def test_a_report_that_starts_like_an_announcement_is_asked_for_by_its_words(agent, report, ending):
+    run = agent.run(beside_reading(report), ending, report)
+
+    assert run.output == report
+    assert report in run.requests[-1].body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("sign_off", ["Done.", "Listo.", "See above."])
+def test_a_model_that_signs_off_and_then_skips_does_not_take_its_report_back(agent, sign_off):
+    assert agent.run(beside_reading(REPORT), sign_off, "SKIP").output == REPORT
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"), [("Let me check the stock.", "Done."), ("There are 3 files.", "OK, nothing to report.")]
+)
+def test_a_skip_stands_after_narration(agent, text, ending):
+    assert agent.run(beside_reading(text), ending, "SKIP").outcome == "ran"
+
+
+def test_each_of_several_reports_is_sent(agent):
+    run = agent.run(beside_reading("The freezer leaks."), beside_remember(REPORT), "Listo.", memory=True)
+
+    assert run.output == f"The freezer leaks.\n\n{REPORT}\n\nListo."
 
 
 @pytest.mark.parametrize("text", ["Let me save that.", "First, I'll read `stock.csv`:", "Checking the stock…"])
