@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from apx.errors import ApxError
 from apx.ledger import runs
 from apx.ledger.steps import StepKind
+from apx.reconcile.remote import updates
 from apx.runs.live_output import LiveStep
 from apx.system import process, scripts
 from apx.system.orphans import RUN_TAG
@@ -41,6 +42,7 @@ async def run_command(
     folder = run.project.folder
     # The checkout may have changed since the run started.
     require_trusted(run.workspace, run.project)
+    await undo_code_edits(run)
     changed = scripts.unapproved_scripts(folder, scripts.for_command(run.routine.scripts, command))
     if changed:
         raise ApxError(describe_changed(run.project, changed))
@@ -67,6 +69,12 @@ async def run_command(
     finally:
         if live_step:
             await live_step.finish()
+
+
+async def undo_code_edits(run: "RunContext") -> None:
+    """Put back any code that other runs have edited in a followed project, before this one uses it."""
+    if updates.may_have_edits(run.workspace, run.project, run.id):
+        await run.workspace.in_thread(lambda workspace: updates.undo_code_edits(workspace, run.project))
 
 
 def _environment(run: "RunContext") -> dict[str, str]:

@@ -242,6 +242,29 @@ def test_a_module_that_a_run_edited_is_put_back_before_the_next_run_starts(apx, 
     assert [run["output"].split()[0] for run in apx.json("runs")] == ["good", "good"]
 
 
+def test_code_that_a_run_still_going_has_edited_is_run_by_no_other(apx, project, remote, tmp_path):
+    project.file("lib.py", "print('good')\n")
+    project.file("data.txt", "old\n")
+    spoil = f"echo 'print(1)' | tee li?.p? data.txt; touch {tmp_path}/spoilt"
+    wait = "until [ -e {} ]; do sleep 0.05; done".format
+    project.routine("spoil", action="shell", command=f"{spoil}; {wait(tmp_path / 'go')}")
+    gather = f"touch {tmp_path}/started; {wait(tmp_path / 'spoilt')}"
+    project.routine("use", action="shell", pre=gather, command="python3 -Bc 'import lib'; cat data.txt")
+    project.publish()
+    apx.ok("apply", remote)
+    user = apx.spawn("routines", "run", "use")
+    wait_for((tmp_path / "started").exists)
+    spoiler = apx.spawn("routines", "run", "spoil")
+
+    user.wait()
+    (tmp_path / "go").touch()
+    spoiler.wait()
+
+    assert apx.log("use")[0]["output"] == "good\nprint(1)"
+    assert set_aside(apx) == {"lib.py": "print(1)\n"}
+    assert "lib.py was set aside" in apx.notices()[0]
+
+
 def test_beside_a_long_run_others_start_until_one_edits_code(apx, project, slow_run, clock):
     project.file("lib.py", "good\n")
     project.routine("spoil", action="shell", command="echo bad | tee li?.p?")

@@ -2,7 +2,8 @@
 
 A commit is applied to the ledger at once, so a routine that it turns off or removes stops there and then. Until the
 folder has caught up, the update is pending: runs under way finish, and no new one is claimed. The end of a
-run makes an update pending too, until the folder's code has been compared with the commit.
+run makes an update pending too, until the folder's code has been compared with the commit. A run that is under
+way cannot wait for the others, so it undoes their edits to code before each of its commands.
 """
 
 import time
@@ -51,6 +52,29 @@ def update_folder(workspace: Workspace, project: Project, *, wait: bool = True) 
             raise UpdateError(text) from None
         finally:
             _report_set_aside(workspace, registered, clone)
+
+
+def may_have_edits(workspace: Workspace, project: Project, run_id: int) -> bool:
+    """Say whether a run other than this one may have edited a followed project's code since it was last checked."""
+    if not project.remote:
+        return False
+    ledger = workspace.ledger
+    has_others = any(other != run_id for other in clones.runs_in_folder(ledger, project))
+    return has_others or project.key in clones.pending(ledger)
+
+
+def undo_code_edits(workspace: Workspace, project: Project) -> None:
+    """Undo edits to a followed project's code at once, even while runs are under way."""
+    from apx.reconcile.remote.working_folder import WorkingFolder
+
+    clone = ClonePaths.of(workspace.home.state, project.identity)
+    with file_lock(clone.update_lock):
+        try:
+            WorkingFolder(clone, project.remote_path, _code_test(workspace, clone.work)).undo_code_edits()
+        except (GitError, OSError) as error:
+            raise UpdateError(f"The code in {clone.work} cannot be compared with its commit: {error}") from None
+        finally:
+            _report_set_aside(workspace, project, clone)
 
 
 def ready_to_update(workspace: Workspace) -> list[Project]:

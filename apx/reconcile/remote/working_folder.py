@@ -59,6 +59,13 @@ class WorkingFolder:
         self._git("update-ref", "-d", _UPDATING)
         (self._root / self._project).mkdir(parents=True, exist_ok=True)
 
+    def undo_code_edits(self) -> None:
+        """Put back the code of the commit that is checked out. Data, HEAD and the index stay, so runs may go on."""
+        current = self._reference(_CHECKED_OUT)
+        if current and not self.is_at(current) and not self._reference(_UPDATING):
+            remove_stale_locks(self._root, _CHECKED_OUT)
+            self._move_to(current)
+
     def _move_to(self, revision: str) -> None:
         current = self._reference(_CHECKED_OUT)
         old_files, edits = {}, {}

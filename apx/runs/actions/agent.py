@@ -23,6 +23,7 @@ from apx.errors import ApxError
 from apx.ledger import memory
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
+from apx.runs.commands import undo_code_edits
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.spec.routine import Routine
@@ -49,6 +50,8 @@ async def run_agent(
     With `chat`, the agent goes on with that, and the prompt is not used.
     """
     try:
+        if not run.trial:
+            await undo_code_edits(run)
         prepared = await prepare(run)
         answer, tool_failure = await _run_agent_loop(run, prepared, prompt, pre, data, chat)
     except OutOfTokensError as error:
