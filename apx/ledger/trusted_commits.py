@@ -20,10 +20,5 @@ def add_own(ledger: Ledger, project_key: int, revisions: Iterable[str]) -> None:
     ledger.execute_many("INSERT OR IGNORE INTO trusted_commits VALUES (?, 0, ?)", rows)
 
 
-def forget_own(ledger: Ledger, project_key: int, revisions: Iterable[str]) -> None:
-    rows = ((project_key, revision) for revision in revisions)
-    ledger.execute_many("DELETE FROM trusted_commits WHERE project_key = ? AND accepted = 0 AND revision = ?", rows)
-
-
 def accept(ledger: Ledger, project_key: int, revision: str) -> None:
     ledger.execute("INSERT OR IGNORE INTO trusted_commits VALUES (?, 1, ?)", project_key, revision)

@@ -53,6 +53,7 @@ def apply(
         if reviewed not in (None, diff.plan_hash):
             raise ApxError("The files have changed since this plan was shown. Review it again.")
         _record_applied(workspace, diff, via)
+        remember_own_commits(workspace, project)
     updates.update_folder(workspace, project)
     return diff._replace(holds=[])
 

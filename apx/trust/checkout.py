@@ -8,7 +8,6 @@ import json
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Set
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _KEYS_THAT_USE_FILES = ("pre", "command", "post", "files", "attach")
 _MAX_AUTHOR_LENGTH = 60
 _MAX_ATTEMPTS = 5
-_OWN_COMMITS_BEFORE_PRUNING = 1000
 
 
 class _Verdict(NamedTuple):
@@ -86,7 +84,10 @@ def trust_checkout(workspace: Workspace, project: Project) -> str | None:
 
 
 def remember_own_commits(workspace: Workspace, project: Project) -> None:
-    """Record the owner's commits on every local branch, if there may be new ones, before the reflog forgets them."""
+    """Record the owner's commits on every branch, if there may be new ones, before the reflog forgets them.
+
+    The records stay for good, since a branch that is deleted here can be fetched back.
+    """
     from apx.system.git import GitError
 
     head = local_head(project)
@@ -98,16 +99,13 @@ def remember_own_commits(workspace: Workspace, project: Project) -> None:
     if settings.get(workspace.ledger, name) == version:
         return
     try:
-        refs = _branch_refs(project)
-        history = _history(workspace, project, refs)
-        own = history.own_among(history.unapproved("--branches"))
-        needless = _needless_own_commits(workspace, project, refs)
+        history = _history(workspace, project, _branch_refs(project))
+        own = history.own_among(history.unapproved("--branches", "--remotes"))
     except GitError:
         # Whatever next needs git says what is wrong with it.
         return
     with workspace.ledger.bookkeeping(), workspace.ledger.transaction():
         trusted_commits.add_own(workspace.ledger, project.key, own)
-        trusted_commits.forget_own(workspace.ledger, project.key, needless)
         settings.put(workspace.ledger, name, version)
 
 
@@ -116,17 +114,6 @@ def local_head(project: Project) -> Head | None:
     if project.remote or not project.key:
         return None
     return read_head(project.folder)
-
-
-def _needless_own_commits(workspace: Workspace, project: Project, refs: list[str]) -> Set[str]:
-    """Return the records to drop once there are many. Until then all stay, in case a deleted branch comes back."""
-    from apx.trust.history import History
-
-    own = trusted_commits.own(workspace.ledger, project.key)
-    if len(own) <= _OWN_COMMITS_BEFORE_PRUNING or not refs:
-        return set()
-    # An accepted commit is no tip here: git may lose it, and its ancestors would need their records again.
-    return History(project.folder, refs, own).needless_own()
 
 
 def _judge_checkout(workspace: Workspace, project: Project) -> _Verdict:

@@ -45,13 +45,6 @@ class History:
         """Return the commits that were written in this clone, or copied here from those or from approved ones."""
         return {commit.revision for commit in commits if self._is_own(commit.revision)}
 
-    def needless_own(self) -> Set[str]:
-        """Return the known own commits that an approved tip contains, or that no ref or reflog leads to any more.
-
-        A copy stays while the reflog calls it one, since it stands in for its original, which may expire first.
-        """
-        return self._known_own - self._recent_unapproved - self._reflog.picked
-
     def _is_own(self, revision: str) -> bool:
         pending, seen = [revision], {revision}
         has_source = False

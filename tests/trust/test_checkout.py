@@ -238,37 +238,27 @@ def test_own_commits_are_remembered_after_the_reflog_expires(apx, leak, work, ti
     assert REFUSAL in apx("routines", "run", "report").err
 
 
-def test_once_own_commits_are_many_those_that_are_merged_or_gone_are_forgotten(
-    apx, project, workspace, leak, work, tick
-):
+@pytest.mark.parametrize("look", [("serve", "--once"), ("apply",)])
+def test_an_own_branch_that_was_pushed_pruned_and_fetched_back_still_runs(apx, project, workspace, leak, work, look):
     key = workspace.project("acme").key
-    work("switch -c old; add one; switch -c merged main; add two; switch -c gone main; add three; switch main")
-    tick(seconds=1)
-    work("merge merged; branch -D gone; reflog expire --expire=now --all; gc --prune=now")
-    tick(days=1)
-    assert len(trusted_commits.own(workspace.ledger, key)) == 3
+    trusted_commits.add_own(workspace.ledger, key, [f"{number:040x}" for number in range(1001)])
+    work("switch -c mine; add one; push origin mine; switch main; branch -D mine")
+    apx.ok(*look)
+    work("branch -dr origin/mine; reflog expire --expire=now --all; gc --prune=now; add two")
+    apx.ok(*look)
 
-    trusted_commits.add_own(workspace.ledger, key, [f"{number:040x}" for number in range(1000)])
-    tick(days=1)
-
-    assert trusted_commits.own(workspace.ledger, key) == {git.git(project.folder, "rev-parse", "old")}
-    work("switch old; rebase main")
+    work("fetch; switch mine")
     apx.ok("routines", "run", "report")
     work("switch pr")
     assert REFUSAL in apx("routines", "run", "report").err
 
 
-def test_a_merged_copy_can_be_picked_again_after_pruning_though_its_original_is_gone(
-    apx, project, workspace, leak, work, tick
-):
+def test_a_merged_copy_can_be_picked_again_though_its_original_is_gone(apx, leak, work, tick):
     work("branch release; switch -c fix; add one; switch main; add two; switch fix; rebase main; switch main")
     tick(seconds=1)
     work("merge fix; reflog expire --expire-unreachable=now --all")
-    key = workspace.project("acme").key
-    trusted_commits.add_own(workspace.ledger, key, [f"{number:040x}" for number in range(1000)])
     tick(days=1)
 
-    assert git.git(project.folder, "rev-parse", "fix") in trusted_commits.own(workspace.ledger, key)
     work("switch release; cherry-pick fix")
     apx.ok("routines", "run", "report")
 
