@@ -28,10 +28,12 @@ class _Entry(NamedTuple):
     link: str
     date: str
     summary: str
+    updated: str
+    """When the feed says that it last changed, which may be its date."""
 
 
 def parse(content: bytes, url: str, media_type: str, charset: str | None) -> list[tuple[list[str], str]]:
-    """Return each item's names and text, oldest first. The first name is its identity, and the rest are aliases."""
+    """Return each item's names and text, oldest first. The names are its identity, its place and its aliases."""
     content = content.removeprefix(codecs.BOM_UTF8).lstrip()
     if content.startswith((b"{", b"[")):
         site, entries = _json_entries(content, url)
@@ -41,28 +43,36 @@ def parse(content: bytes, url: str, media_type: str, charset: str | None) -> lis
     if all(entry.date for entry in entries):
         entries.sort(key=lambda entry: entry.date)
     uses = Counter(entry.id or entry.link for entry in entries)
+    links = Counter(entry.link for entry in entries)
     items = []
     for entry in entries:
         name = entry.id or entry.link
         is_unique = name not in ("", site) and uses[name] == 1
-        items.append((_names(entry, is_unique), _format(entry)))
+        has_own_link = entry.link not in ("", site) and links[entry.link] == 1
+        items.append((_names(entry, is_unique, has_own_link), _format(entry)))
     return items
 
 
-def _names(entry: _Entry, is_unique: bool) -> list[str]:
+def _names(entry: _Entry, is_unique: bool, has_own_link: bool) -> list[str]:
     # A site that moves to https must not make every item new.
     entry_id, link = (re.sub("^https?:", "", name) for name in (entry.id, entry.link))
     identity = entry_id
     if not (entry_id and is_unique):
         # A link may be used again, and some feeds give all their items one id.
         identity = "\n".join((entry_id or link, entry.title or entry.summary, entry.date))
+    place = ("place", link, entry.updated) if has_own_link and entry.updated else ("place", identity)
     # A site that is rebuilt may change every id, and every link with it.
-    place = "" if entry.date and entry.summary else link
-    aliases: list[tuple[str, ...]] = [("content", place, entry.title, entry.date, entry.summary)]
+    content_link = "" if entry.date and entry.summary else link
+    aliases: list[tuple[str, ...]] = [
+        ("content", content_link, entry.title, entry.date, entry.summary),
+        # A corrected typo keeps the first of these, and a feed that stamps each build's time keeps the second.
+        ("updated", identity, entry.updated),
+        ("text", identity, entry.title, entry.summary),
+    ]
     if is_unique and not entry_id and entry.date:
         # An edit changes the words or the date. A new item at an old link changes both.
         aliases += [("date", link, entry.date), ("words", link, entry.title, entry.summary)]
-    return [identity, *map(json.dumps, aliases)]
+    return [identity, json.dumps(place), *map(json.dumps, aliases)]
 
 
 def _format(entry: _Entry) -> str:
@@ -95,13 +105,15 @@ def _xml_entry(entry: Any, url: str) -> _Entry:
         link = None
     enclosures = entry.get("enclosures") or [{}]
     dates = [entry[key] for key in ("published_parsed", "updated_parsed") if dict.get(entry, key)]
+    times = [time.strftime("%Y-%m-%d %H:%M UTC", date) for date in dates] or [""]
     summary = entry.get("summary_detail") or {"type": "text/html", "value": entry.get("summary", "")}
     return _Entry(
         id=entry.get("id", ""),
         title=_plain(entry.get("title_detail", {})),
         link=_link(url, link or enclosures[0].get("href")),
-        date=time.strftime("%Y-%m-%d %H:%M UTC", dates[0]) if dates else "",
+        date=times[0],
         summary=_plain(summary),
+        updated=times[-1],
     )
 
 
@@ -131,6 +143,7 @@ def _json_entry(item: dict[str, Any], url: str) -> _Entry:
         link=_link(url, item.get("url") or item.get("external_url")),
         date=one_line(str(item.get("date_published") or item.get("date_modified") or "")),
         summary=str(summary),
+        updated=str(item.get("date_modified") or item.get("date_published") or ""),
     )
 
 

@@ -14,7 +14,7 @@ class LimitError(ApxError):
 
 def max_seconds(parser: str) -> int:
     """Return how much processor time a parser may use. The one for HTML is written in C, and needs little."""
-    return 5 if parser == "page" else 20
+    return 5 if parser in ("page", "linked_text") else 20
 
 
 def check_text_length(length: int) -> None:

@@ -3,9 +3,10 @@
 import contextlib
 from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 _INVISIBLE = {"script", "style", "svg", "template", "noscript", "iframe", "head"}
+_MAX_LINK_LENGTH = 500
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt", "fieldset"),
     *("figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main"),
@@ -13,7 +14,26 @@ _BLOCKS = {
 }
 
 
-def text_of(root: LexborNode) -> str:
+def parse_html(content: bytes, charset: str | None) -> LexborHTMLParser:
+    try:
+        if charset:
+            return LexborHTMLParser(decode_text(content, charset))
+        return LexborHTMLParser(content, encoding=True)
+    except SelectolaxError as error:
+        # Any text is some HTML document, so the parser fails only when it cannot allocate.
+        raise MemoryError from error
+
+
+def decode_text(content: bytes, charset: str) -> str:
+    # On the web, these two names mean Windows-1252.
+    if charset.lower() in ("iso-8859-1", "us-ascii"):
+        charset = "cp1252"
+    with contextlib.suppress(LookupError):
+        return content.decode(charset, errors="replace")
+    return content.decode(errors="replace")
+
+
+def text_of(root: LexborNode, *, with_links: bool = False) -> str:
     """Return the text that a reader sees in an element. How its source is wrapped and indented makes no difference."""
     pieces = []
     pending: list[tuple[LexborNode | str, bool]] = [(root, False)]
@@ -30,10 +50,19 @@ def text_of(root: LexborNode) -> str:
                 pending.append(("\n", False))
             elif node.tag in ("td", "th"):
                 pending.append((" | ", False))
+            elif with_links and node.tag == "a":
+                pending.append((_link_target(node), False))
             children = list(node.iter(include_text=True))
             pending += [(child, keeps_lines or node.tag == "pre") for child in reversed(children)]
     lines = [" ".join(line.split()).removesuffix("|").rstrip() for line in "".join(pieces).split("\n")]
     return "\n".join(line for line in lines if line)
+
+
+def _link_target(link: LexborNode) -> str:
+    address = "".join((link.attributes.get("href") or "").strip().splitlines())
+    if not address or address.startswith("#") or len(address) > _MAX_LINK_LENGTH:
+        return ""
+    return f" ({address}) "
 
 
 def strip_markup(html: str) -> str:

@@ -1,51 +1,30 @@
 """The text of a web page, or of the parts that a selector picks."""
 
-import contextlib
-
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from apx.errors import ApxError
 from apx.parsers.error_pages import require_ordinary_page
 from apx.parsers.limits import check_text_length
-from apx.parsers.markup import text_of, title_of
+from apx.parsers.markup import decode_text, parse_html, text_of, title_of
 from apx.system.text import one_line
 
 
 def parse(content: bytes, url: str, media_type: str, charset: str | None, select: str | None) -> str:
     is_html = "html" in media_type or (not media_type and content.lstrip().startswith(b"<"))
     if select or is_html:
-        text = _html_text(_document(content, charset), select)
+        text = _html_text(parse_html(content, charset), select)
     elif content.startswith(b"%PDF-"):
         from apx.parsers import pdf
 
         text = pdf.parse(content)
     else:
-        text = _decode(content, charset or "utf-8-sig").replace("\r\n", "\n").strip()
+        text = decode_text(content, charset or "utf-8-sig").replace("\r\n", "\n").strip()
     if "\0" in text:
         raise ApxError(f"It is not text, but {media_type or 'binary data'}.")
     if not text:
         raise ApxError("It has no text. A page that JavaScript fills in needs a `pre` that runs a browser.")
     check_text_length(len(text))
     return text
-
-
-def _document(content: bytes, charset: str | None) -> LexborHTMLParser:
-    try:
-        if charset:
-            return LexborHTMLParser(_decode(content, charset))
-        return LexborHTMLParser(content, encoding=True)
-    except SelectolaxError as error:
-        # Any text is some HTML document, so the parser fails only when it cannot allocate.
-        raise MemoryError from error
-
-
-def _decode(content: bytes, charset: str) -> str:
-    # On the web, these two names mean Windows-1252.
-    if charset.lower() in ("iso-8859-1", "us-ascii"):
-        charset = "cp1252"
-    with contextlib.suppress(LookupError):
-        return content.decode(charset, errors="replace")
-    return content.decode(errors="replace")
 
 
 def _html_text(document: LexborHTMLParser, select: str | None) -> str:

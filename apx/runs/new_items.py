@@ -1,6 +1,7 @@
 """`call: new`: choosing the items that a routine has not handled."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -63,20 +64,30 @@ async def find_new(run: RunContext, lists: Sequence[ItemList]) -> list[tuple[str
 def _match_history(known: Sequence[str], items: Sequence[Item]) -> tuple[list[Item], set[str]]:
     """Return a feed's new items, and the keys by which to know its handled ones from now on.
 
-    An item is handled if its identity is known, or if it shares an alias with one that has left since the last reading.
-    Aliases are then dropped, since the same words at a later time are news, as in "down", "up", "down".
+    An item with a known identity is handled, unless it has kept none of its aliases: then it was updated. One with a
+    new identity is handled if it shares an alias with one that has left since the last reading. Aliases are then
+    dropped, since the same words at a later time are news, as in "down", "up", "down".
     """
     present = {_identity(item.key): item for item in items}
-    known_identities = set(map(_identity, known))
+    versions = defaultdict(list)
+    for key in known:
+        versions[_identity(key)].append(key)
     gone = {_identity(key): key for key in known if _identity(key) not in present and key != _READ_BEFORE}
-    owners = {alias: identity for identity, key in gone.items() for alias in key.split()[1:]}
+    # One item in another's place is news. It is not when the whole feed has been given new ids.
+    is_renamed = len(present) > 1 and present.keys().isdisjoint(versions)
+    owners = {alias: identity for identity, key in gone.items() for alias in _aliases(key, with_place=is_renamed)}
     new = []
     keys = {_READ_BEFORE}
     for identity, item in present.items():
-        if identity in known_identities:
-            keys.add(item.key)
+        if identity in versions:
+            known_aliases = {alias for key in versions[identity] for alias in _aliases(key)}
+            if known_aliases and known_aliases.isdisjoint(_aliases(item.key)):
+                new.append(Item(item.key, f"Updated: {item.text}"))
+                keys.update(versions[identity])
+            else:
+                keys.add(item.key)
             continue
-        former = [owners[alias] for alias in item.key.split()[1:] if owners.get(alias) in gone]
+        former = [owners[alias] for alias in _aliases(item.key, with_place=True) if owners.get(alias) in gone]
         if former:
             del gone[former[0]]
             keys.add(item.key)
@@ -87,6 +98,11 @@ def _match_history(known: Sequence[str], items: Sequence[Item]) -> tuple[list[It
 
 def _identity(key: str) -> str:
     return key.partition(" ")[0]
+
+
+def _aliases(key: str, *, with_place: bool = False) -> list[str]:
+    names = key.split()
+    return names[1:] if with_place else names[2:]
 
 
 def _first_batch(new: list[tuple[str, Item]], separator_size: int) -> list[tuple[str, Item]]:

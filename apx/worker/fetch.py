@@ -1,23 +1,17 @@
 """Fetching a web page as text."""
 
 import asyncio
-import html
-import re
 
 import httpx2
 
 from apx.agents.worker.protocol import FetchedPage
 from apx.errors import ApxError
+from apx.parsers.client import parse
 from apx.system.http import read_body
 from apx.worker import http
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
 TIMEOUT = 30.0
-# These take one pass whatever the page holds, which the standard library's parser does not promise.
-_INVISIBLE = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style|svg|template)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_TAG = re.compile(r"<(/?[a-zA-Z!][a-zA-Z0-9]*+)([^<>]*+)>")
-_LINK = re.compile(r"""\shref=["']([^"'#][^"']{0,500})["']""")
-_BLOCK_TAGS = {"p", "div", "br", "li", "tr", "title", "section", "article", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 async def fetch(url: str) -> FetchedPage:
@@ -38,26 +32,6 @@ async def fetch(url: str) -> FetchedPage:
     if "\0" in text:
         raise ApxError("That is not text.")
     if "html" in response.headers.get("content-type", ""):
-        text = await asyncio.to_thread(html_to_text, text)
+        # The markup would cost several times as many tokens.
+        text = await asyncio.to_thread(parse, "linked_text", body, charset=response.charset_encoding)
     return FetchedPage(text)
-
-
-def html_to_text(page: str) -> str:
-    """Return the text and links of an HTML page. The markup would cost several times as many tokens."""
-    visible = _INVISIBLE.sub("", page)
-    text = html.unescape(_TAG.sub(_tag_replacement, visible))
-    lines = [" ".join(line.split()) for line in text.split("\n")]
-    return "\n".join(line for line in lines if line)
-
-
-def _tag_replacement(tag: re.Match[str]) -> str:
-    name = tag[1].lower()
-    if name == "a":
-        link = _LINK.search(tag[2])
-        if link:
-            return f" ({link[1]}) "
-    if name.lstrip("/") in _BLOCK_TAGS:
-        return "\n"
-    if name in ("td", "th"):
-        return " "
-    return ""

@@ -39,7 +39,7 @@ def test_a_page_arrives_as_text_and_each_redirect_needs_the_grant(agent, site):
 
     page, *refused = agent.use(*calls, tools={"fetch": ["127.0.0.1"]})
 
-    assert page.text == "Flour\nNow £4 (/buy) Buy"
+    assert page.text == "Flour\nNow £4 Buy (/buy)"
     for result, reason in zip(refused, ("`tools.fetch: [localhost:", "redirects", "404", "too large"), strict=True):
         assert (result.kind, reason in result.text) == ("refused", True)
     assert "/private" not in site.visits

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 class Item(NamedTuple):
     key: str
-    """What tells it from every other item of its list: see `item_key`. Aliases may follow it, after spaces."""
+    """What tells it from every other item of its list: see `item_key`. A feed's item adds its place and aliases."""
     text: str
 
 
