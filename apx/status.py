@@ -1,5 +1,6 @@
 """What is running and what needs the owner, gathered once for `apx status`, the panel and the metrics."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -66,8 +67,8 @@ class Status:
     serving: bool
     projects: list[Project]
     paused: list[Project]
-    paused_routines: list[str]
-    """The addresses of those with a pause of their own."""
+    pauses: dict[str, float]
+    """When each pause ends, by the name of its project or the address of its routine."""
     routine_counts: dict[int, int]
     """By project key."""
     next_slot: float | None
@@ -82,21 +83,20 @@ class Status:
     config_error: str | None
     needs_you: list[Need]
 
-    @property
-    def paused_names(self) -> list[str]:
-        return [project.name for project in self.paused] + self.paused_routines
-
 
 def gather_status(workspace: Workspace) -> Status:
     ledger = workspace.ledger
     now = time.time()
     all_projects = projects.list_all(ledger)
     config, config_error = _read_config(workspace)
+    paused = [project for project in all_projects if project.is_paused(now)]
+    pauses = {project.name: project.paused_until or 0 for project in paused}
+    pauses |= {routine.address: routine.paused_until for routine in routines.paused(ledger, now)}
     status = Status(
         serving=workspace.is_served,
         projects=all_projects,
-        paused=[project for project in all_projects if project.is_paused(now)],
-        paused_routines=[routine.address for routine in routines.paused(ledger, now)],
+        paused=paused,
+        pauses=pauses,
         routine_counts=routines.counts(ledger),
         next_slot=next_slots.first_slot_after(ledger, 0),
         running=runs.running(ledger),
@@ -123,6 +123,12 @@ def describe_next_slot(slot: float, zone: tzinfo) -> str:
     if slot > time.time():
         return f"next slot is {format_time(slot, zone)}"
     return f"next slot has been due since {format_time(slot, zone)}"
+
+
+def describe_pauses(pauses: dict[str, float], zone: tzinfo) -> str:
+    return ", ".join(
+        name if math.isinf(end) else f"{name} until {format_time(end, zone)}" for name, end in pauses.items()
+    )
 
 
 def _read_config(workspace: Workspace) -> tuple[ConfigSummary | None, str | None]:

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.common import PauseTarget, new_app, parse_time_option
+from apx.cli.common import PauseTarget, new_app
 from apx.cli.output import echo
-from apx.errors import UsageError
 from apx.system.clock import format_time
 from apx.workspace import Workspace
 
@@ -19,15 +18,14 @@ def pause_target(
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Default: until `apx resume`.")] = None,
 ) -> None:
     """Stop a routine, a project or everything on this machine. No file changes."""
+    from apx.tasks.due import parse_end
     from apx.timetable.pause import pause
 
     workspace = Workspace.open()
     now = time.time()
     workspace.tolerate_broken_config()
     zone = workspace.config.zone
-    end = parse_time_option(until, zone) if until else math.inf
-    if end <= now:
-        raise UsageError(f"{until} has passed: give a time to come.")
+    end = parse_end(until, now, zone) if until else math.inf
     pause(workspace, target, end, now)
     end_text = format_time(end, zone) if until else "`apx resume`"
     echo(f"Paused {target or 'every project'} until {end_text}.")

@@ -6,7 +6,7 @@ from apx.cli.common import Json, new_app, open_and_recover
 from apx.cli.output import Piece, Styled, echo_json, echo_lines
 from apx.ledger import passes
 from apx.ledger.conditions import ConditionKind
-from apx.status import WAITING_KINDS, RunProblem, Status, describe_next_slot, gather_status
+from apx.status import WAITING_KINDS, RunProblem, Status, describe_next_slot, describe_pauses, gather_status
 from apx.system.clock import format_time, iso
 from apx.system.text import pluralize
 from apx.workspace import Workspace
@@ -44,7 +44,7 @@ def _as_json(workspace: Workspace, current: Status) -> dict[str, Any]:
             for problem in problems
         ],
         "config": current.config_error,
-        "paused": current.paused_names,
+        "paused": list(current.pauses),
         "waiting": [need.text for need in current.needs_you if need.kind in WAITING_KINDS],
         "needs_you": [need._asdict() for need in current.needs_you],
     }
@@ -71,7 +71,7 @@ def _lines(workspace: Workspace, current: Status) -> Iterator[list[Piece]]:
             Styled("Running:", "cyan"),
             f" {run.project}/{run.routine}, run {run.id}, since {format_time(run.started, zone)}",
         ]
-    if current.paused_names:
-        yield [Styled("Paused:", "yellow"), f" {', '.join(current.paused_names)}"]
+    if current.pauses:
+        yield [Styled("Paused:", "yellow"), f" {describe_pauses(current.pauses, zone)}"]
     for need in current.needs_you:
         yield [Styled(f"{need.heading}:", "red" if need.kind in _RED_KINDS else "yellow"), f" {need.text}"]

@@ -9,14 +9,15 @@ from apx.reconcile.plan import Change, Op, ProjectState, ResourceKind
 from apx.system.git import Checkout
 
 _MASS_REMOVAL_THRESHOLD = 3
+_GIT_IS_BUSY = "git is in the middle of"
 
 
 def git_hold(project: Project, before: Checkout | None, after: Checkout | None) -> Hold | None:
     """Hold changes while git is busy or on another branch. `before` and `after` bracket the reading of the files."""
     if after and after.operation_in_progress:
-        return Hold(HoldKind.GIT, f"git is in the middle of {after.operation_in_progress}")
+        return Hold(HoldKind.GIT, f"{_GIT_IS_BUSY} {after.operation_in_progress}")
     if before != after:
-        return Hold(HoldKind.GIT, "git is in the middle of an operation")
+        return Hold(HoldKind.GIT, f"{_GIT_IS_BUSY} an operation")
     if after and project.branch and after.position != project.branch:
         return Hold(HoldKind.GIT, f"the checkout is on {after.position}, and the project's branch is {project.branch}")
     return None
@@ -35,8 +36,10 @@ def removal_hold(applied: ProjectState, changes: Sequence[Change], folder_is_gon
 def how_to_clear(hold: Hold, project: str) -> str:
     """Tell the owner how to clear a hold, with a command that works in any folder."""
     name = shlex.quote(project)
+    if hold.reason.startswith(_GIT_IS_BUSY):
+        return "Finish or abort that."
     return {
-        HoldKind.GIT: "This clears once git is at rest on that branch. To change it: `apx apply --branch NAME`.",
+        HoldKind.GIT: f"Switch back, or move the project to this checkout with `apx apply {name} --branch HEAD`.",
         HoldKind.AGENT: f"Review them with `apx diff {name}`, then run `apx apply {name}`.",
         HoldKind.REMOVAL: f"If that is meant, run `apx apply {name} --force`. If it has moved, apply it there.",
         HoldKind.MANUAL: f"Run `apx apply {name}`.",

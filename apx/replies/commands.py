@@ -1,6 +1,7 @@
 """The chat's commands. Each returns its response, or raises an ApxError before it has written anything."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from apx.replies import actions
 from apx.scheduler.manual import enqueue_run
 from apx.system.clock import format_time
 from apx.system.text import did_you_mean, pluralize
+from apx.tasks.due import parse_end
 from apx.timetable.pause import pause, resume
 from apx.workspace import Workspace
 
@@ -34,15 +36,15 @@ def run_chat_command(workspace: Workspace, message: Message) -> str | None:
 
 
 def _status(workspace: Workspace, argument: str, message: Message) -> str:
-    from apx.status import describe_next_slot, gather_status
+    from apx.status import describe_next_slot, describe_pauses, gather_status
 
     status, zone = gather_status(workspace), workspace.config.zone
     lines = [f"{pluralize(sum(status.routine_counts.values()), 'routine')} on {workspace.config.machine}."]
     if status.next_slot:
         lines.append(f"The {describe_next_slot(status.next_slot, zone)}.")
     lines += [f"Running: {run.project}/{run.routine}" for run in status.running]
-    if status.paused_names:
-        lines.append(f"Paused: {', '.join(status.paused_names)}")
+    if status.pauses:
+        lines.append(f"Paused: {describe_pauses(status.pauses, zone)}")
     lines += [f"{need.heading}: {need.text}" for need in status.needs_you] or ["Nothing needs you."]
     return "\n".join(lines)
 
@@ -55,9 +57,14 @@ def _run(workspace: Workspace, address: str, message: Message) -> str:
     return f"Running {routine.address}. You will hear if it has something to say, and /status shows if it fails."
 
 
-def _pause(workspace: Workspace, target: str, message: Message) -> str:
-    pause(workspace, target or None, math.inf, time.time())
-    return f"Paused {target or 'every project'} until /resume."
+def _pause(workspace: Workspace, argument: str, message: Message) -> str:
+    zone = workspace.config.zone
+    # A phone's keyboard may turn the two hyphens of `--until` into a dash.
+    target, *until = re.split(r"(?:^|\s+)(?:--|—)?until\b", argument, maxsplit=1, flags=re.IGNORECASE)
+    end = parse_end(until[0].strip(), message.sent, zone) if until else math.inf
+    pause(workspace, target or None, end, time.time())
+    end_text = format_time(end, zone) if until else "/resume"
+    return f"Paused {target or 'every project'} until {end_text}."
 
 
 def _resume(workspace: Workspace, target: str, message: Message) -> str:
@@ -88,7 +95,7 @@ def _help(workspace: Workspace, argument: str, message: Message) -> str:
 COMMANDS = {
     "status": Command("What is running, and what needs you", _status),
     "run": Command("Run a routine now", _run),
-    "pause": Command("Pause a routine, a project or everything", _pause),
+    "pause": Command("Pause a routine, a project or everything: /pause until monday", _pause),
     "resume": Command("End a pause", _resume),
     "remind": Command("Set a reminder: /remind tomorrow 9:00 call Ana", _remind),
     "reply": Command("Answer a notice by its number", _reply),

@@ -9,7 +9,7 @@ from apx.scheduler.claims import Candidate
 from apx.system import scripts
 from apx.system.clock import HOUR
 from apx.trust.checkout import why_foreign
-from apx.trust.scripts import describe_changed
+from apx.trust.scripts import describe_changed, describe_git_operation
 from apx.workspace import Workspace
 
 
@@ -63,10 +63,19 @@ class Waiting:
     def _has_approved_scripts(self, candidate: Candidate) -> bool:
         routine, project = candidate.routine, candidate.project
         changed = scripts.changed_scripts(project.folder, routine.scripts)
-        if not changed:
+        reason = describe_changed(project, changed) if changed else self._why_still_waiting(candidate)
+        if not reason:
             return True
         self.routine_keys.add(routine.key)
         self._project_keys.add(project.key)
-        text = f"{routine.address} is waiting to run: {describe_changed(project, changed)}"
-        self._alerts[ConditionKind.SCRIPT][routine.key] = text
+        self._alerts[ConditionKind.SCRIPT][routine.key] = f"{routine.address} is waiting to run: {reason}"
         return False
+
+    def _why_still_waiting(self, candidate: Candidate) -> str | None:
+        """Keep a wait going through a rebase, which brings back the applied scripts for only a moment."""
+        routine = candidate.routine
+        if not routine.scripts.hashes:
+            return None
+        if not conditions.text_of(self._workspace.ledger, ConditionKind.SCRIPT, routine.key):
+            return None
+        return describe_git_operation(candidate.project)

@@ -10,6 +10,7 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
+from apx.errors import UsageError
 from apx.schedule.durations import parse_duration, parse_time_of_day
 from apx.schedule.words import DAY_NAMES
 from apx.system.clock import DAY, next_midnight, parse_moment, start_of_day
@@ -82,6 +83,17 @@ def parse_boundary(written: str, now: float, zone: tzinfo) -> float:
     if _reword(written).startswith("end of "):
         return due.moment + 1
     return start_of_day(due.moment, zone)
+
+
+def parse_end(written: str, now: float, zone: tzinfo) -> float:
+    """Read when something that starts now, such as a pause, is to stop."""
+    try:
+        end = parse_boundary(written, now, zone)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if end <= now:
+        raise UsageError(f"{written} has passed: give a time to come.")
+    return end
 
 
 def _reword(written: str) -> str:

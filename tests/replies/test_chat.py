@@ -54,6 +54,10 @@ def test_the_chats_commands(shop, clock):
     for command, words in (
         ("/pause@shop_bot acme", "Paused acme"),
         ("/status", "Paused: acme"),
+        ("/pause Until thursday", "Paused every project until Thu 7 Jan 00:00"),
+        ("/pause acme --until friday 9:00", "Paused acme until Fri 8 Jan 09:00"),
+        ("/status", "acme until Fri 8 Jan 09:00"),
+        ("/pause until 2020-01-01", "has passed"),
         ("/resume", "Resumed everything"),
         ("/run low-stok", "Did you mean"),
         ("/remind tomorrow 9:00 call Ana", "Tue 5 Jan 09:00: call Ana"),

@@ -35,7 +35,10 @@ def show_replayed_plans(
             replays += found
         zone = workspace.config.zone
     if not replays:
-        echo_progress("No change here bears on a model's answers. To replay one routine, use `apx routines try`.")
+        echo_progress(
+            "No change here bears on a model's answers. For an edit that is applied already, as `apx serve` does "
+            f"when you save, use `apx routines try ID --replay {limit}`."
+        )
     if as_json:
         echo_json(plans_as_json(reports) | {"replays": list(map(summary.as_json, replays))})
     elif markdown:
