@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TextIO
 
 from apx.system.home import Home
@@ -28,6 +29,7 @@ class Styled(NamedTuple):
 
 Piece = str | Styled
 Cell = Piece | list[Piece]
+_Renderer = Callable[[Piece], str]
 
 
 def echo(*pieces: Piece) -> None:
@@ -72,21 +74,22 @@ def _redacted_json(value: object, key: str, in_text: Redactor, in_identifiers: R
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    table: list[Sequence[Cell]] = [[Styled(heading.upper(), "dim") for heading in headings], *rows]
-    *padded_columns, _ = zip(*table, strict=True)
-    widths = [*(max(map(_length, column)) + 2 for column in padded_columns), 0]
+    render = _renderer(sys.stdout)
+    *columns, last = zip([Styled(heading.upper(), "dim") for heading in headings], *rows, strict=True)
+    padded = [_padded(column, render) for column in columns]
+    _write_lines(sys.stdout, map("".join, zip(*padded, _rendered(last, render), strict=True)))
 
-    def line(row: Sequence[Cell]) -> list[Piece]:
-        pieces: list[Piece] = []
-        for cell, width in zip(row, widths, strict=True):
-            if isinstance(cell, str):
-                pieces.append(cell.ljust(width))
-            else:
-                pieces += cell if isinstance(cell, list) else [cell]
-                pieces.append(" " * (width - _length(cell)))
-        return pieces
 
-    echo_lines(map(line, table))
+def _padded(column: Sequence[Cell], render: _Renderer) -> Iterator[str]:
+    lengths = list(map(_length, column))
+    width = max(lengths) + 2
+    for text, length in zip(_rendered(column, render), lengths, strict=True):
+        yield text + " " * (width - length)
+
+
+def _rendered(column: Sequence[Cell], render: _Renderer) -> Iterator[str]:
+    for cell in column:
+        yield "".join(map(render, cell)) if isinstance(cell, list) else render(cell)
 
 
 def _length(cell: Cell) -> int:
@@ -102,23 +105,32 @@ def _stored_secrets() -> Redactor:
 
 
 def _write(stream: TextIO, lines: Iterable[Sequence[Piece]]) -> None:
-    redact = _stored_secrets()
-    if redact.values:
-        lines = ([_redacted(piece, redact) for piece in line] for line in lines)
-    if _supports_colour(stream):
-        text = "".join("".join(map(_coloured, line)) + "\n" for line in lines)
-    else:
-        text = escape_controls("".join("".join(map(_plain, line)) + "\n" for line in lines))
+    render = _renderer(stream)
+    _write_lines(stream, ("".join(map(render, line)) for line in lines))
+
+
+def _write_lines(stream: TextIO, lines: Iterable[str]) -> None:
+    text = "\n".join([*lines, ""])
     stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
     stream.flush()
 
 
-def _redacted(piece: Piece, redact: Redactor) -> Piece:
-    if isinstance(piece, str):
-        return _redacted_text(piece, redact)
-    if piece.style == _LINK:
-        return piece
-    return Styled(_redacted_text(piece.text, redact), piece.style)
+def _renderer(stream: TextIO) -> _Renderer:
+    """Return a function that makes a piece safe to print. It is cached, since a long listing repeats its pieces."""
+    redact = _stored_secrets()
+    has_colour = _supports_colour(stream)
+
+    @lru_cache(maxsize=4096)
+    def render(piece: Piece) -> str:
+        text, style = (piece, "") if isinstance(piece, str) else piece
+        if redact.values and style != _LINK:
+            text = _redacted_text(text, redact)
+        text = escape_controls(text)
+        if style and has_colour:
+            return f"\x1b[{_ANSI_CODES[style]}m{text}\x1b[0m"
+        return text
+
+    return render
 
 
 def _redacted_text(text: str, redact: Redactor) -> str:
@@ -134,13 +146,3 @@ def _redacted_text(text: str, redact: Redactor) -> str:
 
 def _supports_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def _plain(piece: Piece) -> str:
-    return piece if isinstance(piece, str) else piece.text
-
-
-def _coloured(piece: Piece) -> str:
-    if isinstance(piece, str):
-        return escape_controls(piece)
-    return f"\x1b[{_ANSI_CODES[piece.style]}m{escape_controls(piece.text)}\x1b[0m"

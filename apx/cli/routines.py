@@ -180,8 +180,6 @@ def rm(address: RoutineAddress) -> None:
 @app.command()
 def show(address: RoutineAddress, as_json: Json = False) -> None:
     """Show a routine as it is applied."""
-    import yaml
-
     workspace = open_and_recover()
     routine = workspace.routine(address)
     zone = workspace.zone
@@ -194,6 +192,8 @@ def show(address: RoutineAddress, as_json: Json = False) -> None:
             spec | routine_as_json(routine, bars, zone) | {"file": str(path), "scripts": dict(routine.scripts.hashes)}
         )
         return
+    import yaml
+
     echo(Styled(routine.address, "bold"), f"  {path}\n")
     echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=120))
     if bars:

@@ -5,8 +5,8 @@ import typer
 
 from apx.cli.common import Json, Limit, new_app, open_and_recover
 from apx.cli.output import Styled, echo, echo_json, echo_lines
-from apx.cli.views.runs import deliveries, echo_runs, run_as_json, step_pieces, summary_pieces
-from apx.ledger import runs, steps
+from apx.cli.views.runs import deliveries, echo_runs, run_as_json, summary_pieces
+from apx.ledger import runs
 from apx.system.clock import format_time, iso
 
 app = new_app()
@@ -29,6 +29,9 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Read a run as a chat."""
+    from apx.cli.views.steps import step_pieces
+    from apx.ledger import steps
+
     workspace = open_and_recover()
     if run_id is None:
         newest = runs.latest(workspace.ledger, 1)

@@ -91,8 +91,7 @@ _SELECT = """
     SELECT r.key, project_key, p.name, id, file, words, scripts, action, enabled, schedule, timezone, runs_on, since,
         next_slot, next_offset, last_slot, last_offset,
         max(ifnull(r.paused_until, 0), ifnull(p.paused_until, 0)), r.removed, last_success, handled, spec,
-        rules, after_routine
-    FROM routines r CROSS JOIN projects p ON p.key = project_key"""
+        rules, after_routine"""
 _DECLARED_COLUMNS = (
     "id",
     "file",
@@ -113,7 +112,7 @@ NOT_RUNNING = "NOT EXISTS (SELECT 1 FROM runs WHERE routine_key = r.key AND fini
 
 def list_all(ledger: Ledger, project_key: int | None = None) -> list[AppliedRoutine]:
     if project_key is None:
-        return select(ledger, "WHERE NOT r.removed ORDER BY p.name, id")
+        return _select_by_project(ledger, "NOT r.removed")
     return select(ledger, "WHERE project_key = ? AND NOT r.removed ORDER BY id", project_key)
 
 
@@ -139,7 +138,7 @@ def idle(ledger: Ledger, keys: Iterable[int]) -> list[AppliedRoutine]:
 
 def with_id(ledger: Ledger, routine_id: str) -> list[AppliedRoutine]:
     """Return the routines with this id in every project, including removed ones."""
-    return select(ledger, "WHERE id = ? ORDER BY p.name", routine_id)
+    return _select_by_project(ledger, "id = ?", routine_id)
 
 
 def following(ledger: Ledger, routine: AppliedRoutine) -> list[AppliedRoutine]:
@@ -267,4 +266,12 @@ def set_interval_starts(ledger: Ledger, project_key: int, starts: Mapping[str, i
 
 def select(ledger: Ledger, clauses: str, *values: object) -> list[AppliedRoutine]:
     """Return the routines that SQL clauses pick. In them, `r` is the routine and `p` its project."""
-    return list(map(AppliedRoutine._make, ledger.rows(f"{_SELECT} {clauses}", *values)))
+    sql = f"{_SELECT} FROM routines r CROSS JOIN projects p ON p.key = project_key {clauses}"
+    return list(map(AppliedRoutine._make, ledger.rows(sql, *values)))
+
+
+def _select_by_project(ledger: Ledger, condition: str, *values: object) -> list[AppliedRoutine]:
+    """Return routines in order of address. Going through the projects gives that order with no sort."""
+    sql = f"""{_SELECT} FROM projects p CROSS JOIN routines r ON p.key = project_key
+        WHERE {condition} ORDER BY p.name, id"""
+    return list(map(AppliedRoutine._make, ledger.rows(sql, *values)))

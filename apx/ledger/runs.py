@@ -1,7 +1,9 @@
 """Claiming, finishing and querying runs."""
 
+import sys
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from apx.ledger import Ledger, shared_texts
@@ -167,7 +169,7 @@ def recent_runs(ledger: Ledger, routine_key: int) -> list[RecentRun]:
     return list(map(RecentRun._make, reversed(rows)))
 
 
-def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, list[str]]:
+def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int, tuple[str, ...]]:
     """Return the outcomes of each routine's last finished runs, oldest first, by routine key."""
     # SQLite feeds `group_concat` in its subquery's order. Only since 3.44 can the function itself be given one.
     rows = ledger.rows(
@@ -177,7 +179,15 @@ def recent_outcomes(ledger: Ledger, project_key: int | None = None) -> dict[int,
         )) FROM routines r WHERE NOT removed AND project_key = ifnull(?, project_key)""",
         project_key,
     )
-    return {key: outcomes.split(",")[::-1] if outcomes else [] for key, outcomes in rows}
+    return {key: _oldest_first(outcomes) for key, outcomes in rows}
+
+
+@lru_cache(maxsize=1024)
+def _oldest_first(outcomes: str | None) -> tuple[str, ...]:
+    if not outcomes:
+        return ()
+    # Interning saves a string for each of what may be a million runs.
+    return tuple(map(sys.intern, reversed(outcomes.split(","))))
 
 
 def recent_tokens(ledger: Ledger, project_key: int, routine_id: str, limit: int) -> list[int]:

@@ -8,7 +8,6 @@ from apx.errors import ApxError
 from apx.ledger import notices, routines
 from apx.ledger.notices import PROPOSAL_MARK, Kind, Notice, Role, State
 from apx.system.clock import DAY, format_time
-from apx.system.output import clip
 from apx.workspace import Workspace
 
 __all__ = [
@@ -49,6 +48,7 @@ class NewNotice:
 def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     """Record a notice in the caller's transaction, and return its id. Wake the daemon afterwards to deliver it."""
     from apx.notices.exact_text import without_locks
+    from apx.system.output import clip
 
     ledger = workspace.ledger
     may_park = draft.parkable and draft.kind == Kind.ORDINARY and len(draft.text) <= _MAX_PARKED_LENGTH

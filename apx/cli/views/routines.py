@@ -1,6 +1,7 @@
 """Printing routines, for `apx routines`."""
 
 import time
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from apx.cli.common import (
@@ -14,9 +15,10 @@ from apx.timetable.format import describe_next_run, timing_of
 from apx.workspace import Workspace
 
 
-def echo_routines(routines: list[AppliedRoutine], bars: dict[int, list[str]], zone: tzinfo) -> None:
+def echo_routines(routines: list[AppliedRoutine], bars: Mapping[int, Sequence[str]], zone: tzinfo) -> None:
     """Print a table of routines, with a legend. `bars` has the recent outcomes of each, by its key."""
-    rows = [_row(routine, bars[routine.key], zone) for routine in routines]
+    now = time.time()
+    rows = (_row(routine, bars[routine.key], zone, now) for routine in routines)
     echo_table(("routine", "action", "schedule", "next", "last runs"), rows)
     legend: list[Piece] = []
     for outcome, bar in OUTCOME_BARS.items():
@@ -39,7 +41,7 @@ def echo_next_run(workspace: Workspace, routine: AppliedRoutine) -> None:
     warn_if_not_served(workspace)
 
 
-def routine_as_json(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> dict[str, object]:
+def routine_as_json(routine: AppliedRoutine, bars: Sequence[str], zone: tzinfo) -> dict[str, object]:
     return {
         "id": routine.id,
         "project": routine.project,
@@ -52,7 +54,7 @@ def routine_as_json(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> d
     }
 
 
-def _row(routine: AppliedRoutine, bars: list[str], zone: tzinfo) -> list[Cell]:
-    next_run = describe_next_run(routine, zone, time.time())
+def _row(routine: AppliedRoutine, bars: Sequence[str], zone: tzinfo, now: float) -> tuple[Cell, ...]:
+    next_run = describe_next_run(routine, zone, now)
     timing = timing_of(routine, routine.schedule)
-    return [routine.address, routine.action, timing, next_run, [OUTCOME_BARS[outcome] for outcome in bars]]
+    return routine.address, routine.action, timing, next_run, [OUTCOME_BARS[outcome] for outcome in bars]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apx.cli.output import Styled, echo, echo_err, echo_json
 from apx.cli.views import runs
+from apx.cli.views.steps import step_pieces
 from apx.errors import UsageError
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
@@ -70,11 +71,11 @@ class StepPrinter:
     def show(self, step: Step) -> None:
         if step.kind == MORE_OUTPUT:
             self.showed_command_output |= self._last_kind == StepKind.COMMAND
-            echo_err(*runs.step_pieces(step))
+            echo_err(*step_pieces(step))
             return
         self._last_kind = step.kind
         if step.kind == StepKind.COMMAND:
             # What a quick command printed is the run's result, which follows.
-            echo_err(*runs.step_pieces(step._replace(text="")))
+            echo_err(*step_pieces(step._replace(text="")))
         elif step.kind not in (StepKind.INPUT, StepKind.INSTRUCTIONS, StepKind.ANSWER):
-            echo_err(*runs.step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))
+            echo_err(*step_pieces(step._replace(text=clip(step.text, _MAX_STEP_PREVIEW))))

@@ -1,12 +1,10 @@
 """Printing runs, for `apx routines` and `apx runs`."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 
 from apx.cli.output import Cell, Piece, Styled, echo, echo_json, echo_table
 from apx.ledger.runs import Outcome, RunRecord
-from apx.ledger.steps import MORE_OUTPUT, Step, StepKind
 from apx.system.clock import format_time, iso
 from apx.system.text import one_line
 from apx.workspace import Workspace
@@ -21,20 +19,6 @@ OUTCOME_BARS: dict[str, Styled] = {
     Outcome.CANCELLED: Styled("○", "dim"),
 }
 _MAY_HAVE_A_NOTICE = (Outcome.NOTIFIED, Outcome.FAILED, Outcome.CANCELLED)
-_STEP_LABELS: dict[str, Styled] = {
-    StepKind.PRE: Styled("pre $", "dim"),
-    StepKind.INPUT: Styled("Given as", "dim"),
-    StepKind.INSTRUCTIONS: Styled("Instructions", "dim"),
-    StepKind.PROMPT: Styled("Prompt", "bold"),
-    StepKind.SAID: Styled("Agent", "blue"),
-    StepKind.CALL: Styled("Agent calls", "cyan"),
-    StepKind.RESULT: Styled("Result of", "dim"),
-    StepKind.REFUSED: Styled("Failed:", "red"),
-    StepKind.ANSWER: Styled("Agent answers", "blue"),
-    StepKind.COMMAND: Styled("$", "dim"),
-    StepKind.POST: Styled("post $", "dim"),
-    StepKind.NOTE: Styled("apx", "yellow"),
-}
 
 
 def styled_outcome(run: RunRecord) -> Styled:
@@ -99,17 +83,6 @@ def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
         f"{run.tokens:,}",
         one_line(run.error or run.output),
     ]
-
-
-def step_pieces(step: Step) -> Iterator[Piece]:
-    if step.kind == MORE_OUTPUT:
-        yield textwrap.indent(step.text, "    ")
-        return
-    yield _STEP_LABELS[step.kind]
-    if step.title:
-        yield f" {step.title.rstrip()}"
-    if step.text:
-        yield f"\n{textwrap.indent(step.text, '    ')}"
 
 
 def summary_pieces(run: RunRecord, delivery: str | None) -> list[Piece]:
