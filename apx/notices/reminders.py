@@ -35,13 +35,15 @@ def parse_when(written: str, now: float, zone: tzinfo) -> float:
 
 def split_when(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
     """Split `tomorrow 9:00 call Ana` into its time and its text. The time is the longest start that reads as one."""
-    from apx.tasks.due import parse_due
+    from apx.tasks.due import AmbiguousDateError, parse_due
 
     ends = [word.end() for word in re.finditer(r"\S+", sentence)][:_MAX_WORDS_IN_A_TIME]
     for end in reversed(ends):
         when, text = sentence[:end], sentence[end:].strip()
         try:
             parse_due(when, now, zone)
+        except AmbiguousDateError as error:
+            raise UsageError(str(error)) from None
         except ValueError:
             continue
         # What follows is a mistyped time of day, and not the start of the text.

@@ -55,6 +55,10 @@ _NAMED_DATES = (
 )
 
 
+class AmbiguousDateError(ValueError):
+    """The words are a date, but could mean either of two."""
+
+
 class Due(NamedTuple):
     moment: float
     day: str | None = None
@@ -68,10 +72,14 @@ def parse_due(written: str, now: float, zone: tzinfo) -> Due:
     match = _NUMBERED_DATE.fullmatch(text)
     if match:
         text = _with_month_named(match, written)
-    with contextlib.suppress(ValueError, OverflowError):
+    try:
         due = _parse_iso(written, zone) or _parse(text, now, zone)
         if 1970 <= datetime.fromtimestamp(due.moment, zone).year < 9999:
             return due
+    except AmbiguousDateError:
+        raise
+    except (ValueError, OverflowError):
+        pass
     raise ValueError(f"`{written}` is not a date: write it like 2027-03-01, `tomorrow 17:00`, `friday` or `in 3 days`.")
 
 
@@ -109,7 +117,9 @@ def _with_month_named(match: re.Match[str], written: str) -> str:
     """Rewrite a numeric date with its month's name, if it can be only one day, as `25/12` and `12/25` can."""
     month, day = sorted((int(match["first"]), int(match["second"])))
     if month != day and day <= len(_MONTH_NAMES):
-        raise ValueError(f"`{written}` could put the day or the month first: write it like 2027-03-01 or `1 march`.")
+        raise AmbiguousDateError(
+            f"`{written}` could put the day or the month first: write it like 2027-03-01 or `1 march`."
+        )
     if not 1 <= month <= len(_MONTH_NAMES):
         return match[0]
     year = match["year"] or ""
@@ -161,6 +171,11 @@ def _parse_day_and_time(day_text: str | None, clock: str, part_of_day: str, now:
     day = _parse_day(day_text or "today", datetime.fromtimestamp(now, zone).date())
     is_either_half = re.fullmatch(r"([1-9]|1[0-2])(:[0-9]{2})?", clock) is not None
     if is_either_half and not re.match("[0-9]{4}-", day_text or ""):
+        # A schedule reads 5:30 on the 24-hour clock, and a person may well mean the afternoon.
+        if ":" in clock and hour <= _LAST_AFTERNOON_HOUR and not part_of_day:
+            raise AmbiguousDateError(
+                f"`{clock}` could be the morning or the afternoon: write 0{clock} or {hour + 12}:{minute:02}."
+            )
         hour = _likely_hour(hour, part_of_day)
     if clock == "midnight" or (part_of_day == "night" and day_text and hour < _LAST_AFTERNOON_HOUR):
         day += timedelta(days=1)

@@ -33,7 +33,7 @@ DAYS = {
 MOMENTS = {
     "2027-01-06 12:15": ["in 2 hours", "in 120m", "in 1h60m"],
     "2027-01-06 17:00": ["17:00", "5pm", "at 17", "today at 5 PM", "wed 17:00", "at five", "at 5 o'clock"],
-    "2027-01-06 17:30": ["5:30", "today 5:30"],
+    "2027-01-06 17:30": ["5:30pm", "today 5:30 in the afternoon"],
     "2027-01-06 10:45": ["in half an hour", "30m"],
     "2027-01-06 19:00": ["this evening", "this evening at 7", "at 7 in the evening"],
     "2027-01-07 01:00": ["tonight at 1", "tonight at 1am"],

@@ -13,7 +13,7 @@ from apx.panel.request import ActionResult, FieldError, PageRequest, action, pag
 from apx.panel.templating import sanitize_text, url
 from apx.system.home import HOME_PROJECT
 from apx.tasks import store
-from apx.tasks.due import parse_due
+from apx.tasks.due import AmbiguousDateError, parse_due
 from apx.tasks.format import format_due, is_overdue, who_owes
 
 _BLANK_TASK = Task(0, 0, HOME_PROJECT, "")
@@ -48,7 +48,7 @@ def form(request: PageRequest) -> str:
 def add(request: PageRequest) -> ActionResult:
     project = request.workspace.project(request.field("project"))
     task = store.add(request.workspace, project, **_submitted_values(request), now=request.now)
-    return ActionResult(f"Added {task.title}.")
+    return ActionResult(f"Added {task.title}{_due_clause(request, task)}.")
 
 
 def save(request: PageRequest) -> ActionResult:
@@ -65,8 +65,8 @@ def save(request: PageRequest) -> ActionResult:
                 raise FieldError(key, "This was changed elsewhere after you opened the task. Reload to see how.")
         if "project" in changed:
             changed["project"] = workspace.project(changed["project"])
-        store.edit(workspace, task.id, **changed, now=request.now)
-    return ActionResult("Saved.", url("tasks"))
+        task = store.edit(workspace, task.id, **changed, now=request.now)
+    return ActionResult(f"Saved{_due_clause(request, task) if 'due' in changed else ''}.", url("tasks"))
 
 
 def read_due(request: PageRequest) -> ActionResult:
@@ -74,6 +74,8 @@ def read_due(request: PageRequest) -> ActionResult:
     zone = request.workspace.config.zone
     try:
         moment, day = parse_due(request.field("due"), request.now, zone)
+    except AmbiguousDateError as error:
+        return ActionResult(str(error))
     except ValueError:
         return ActionResult("")
     return ActionResult(f"Due {format_due(_BLANK_TASK._replace(due=moment, due_day=day), zone)}")
@@ -90,6 +92,13 @@ def set_state(request: PageRequest) -> ActionResult:
     fields = {"state": before.state, "shown": task.state}
     undo = request.render_fragment("undo.html", action=url("tasks", task.id, "state"), fields=fields)
     return ActionResult(f"{task.title}: {task.state}.", undo=undo)
+
+
+def _due_clause(request: PageRequest, task: Task) -> str:
+    """Say which day was understood, since words like `next friday` mean another to some."""
+    if not task.due:
+        return ""
+    return f", due {format_due(task, request.workspace.config.zone)}"
 
 
 def _as_text(value: object) -> str:
