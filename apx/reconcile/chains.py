@@ -1,5 +1,6 @@
 """Checking the chains that `after` makes among a project's routines."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -8,19 +9,22 @@ from apx.ledger.routines import DeclaredRoutine
 from apx.spec.limits import MAX_FILE_SIZE
 from apx.system.files import read_at_most
 from apx.system.text import did_you_mean
+from apx.timetable.slots import runs_here
 
 _MAX_SHOWN = 10
 _MAX_IDS_COMPARED = 1000
 
 
 def broken_links(routines: Mapping[str, DeclaredRoutine], ids: Collection[str]) -> dict[str, str]:
-    """Say, by routine id, what is wrong with each `after` that is in a circle or names none of `ids`."""
+    """Say, by routine id, what is wrong with each `after` that names none of `ids`, or can never happen."""
     follows = {name: routine.after_routine for name, routine in routines.items() if routine.after_routine}
     broken = {}
     for name, other in follows.items():
         if other not in ids:
             hint = did_you_mean(other, ids) if len(ids) <= _MAX_IDS_COMPARED else ""
             broken[name] = f"`after` names `{other}`, which is not a routine of this project.{hint}"
+        elif other in routines and not _share_a_machine(routines[name], routines[other]):
+            broken[name] = f"`after` names `{other}`, which runs on no machine that this does. Match their `runs_on`."
     for circle in _circles(follows):
         shown = circle[:_MAX_SHOWN]
         if len(circle) > _MAX_SHOWN:
@@ -45,6 +49,13 @@ def keep_last_good(
             problems[name] = Problem(routine.file, _line_of_after(folder, routine.file), message)
             if name in applied:
                 found[name] = routine if routine.spec == applied[name].spec else applied[name]
+
+
+def _share_a_machine(one: DeclaredRoutine, other: DeclaredRoutine) -> bool:
+    if not one.runs_on or not other.runs_on:
+        return True
+    first, second = json.loads(one.runs_on), json.loads(other.runs_on)
+    return any(runs_here(first, machine) and runs_here(second, machine) for machine in (*first, *second))
 
 
 def _circles(follows: Mapping[str, str]) -> Iterator[list[str]]:

@@ -130,3 +130,12 @@ def test_what_after_cannot_follow_is_an_error(apx, project, after, reason):
     project.routine("job", action="shell", command="true", after=after)
 
     assert reason in apx("check").err
+
+
+def test_following_a_routine_of_another_machine_is_an_error(apx, project):
+    project.routine("backup", action="shell", command="true", runs_on=["nas"])
+    project.routine("job", action="shell", command="true", after="backup", runs_on=["laptop"])
+    assert "`backup`, which runs on no machine that this does" in apx("check").err
+
+    project.routine("job", action="shell", command="true", after="backup", runs_on=["laptop", "NAS.local"])
+    apx.ok("check")
