@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from apx.errors import ApxError
-from apx.importers.commands import as_under_sh, script_of
+from apx.importers.commands import as_under_cron, script_of
 from apx.importers.job import NO_TIME_LIMIT, CannotImportError, Job
 from apx.importers.records import read_text
 from apx.importers.schedules import set_vixie_cron, set_zone
@@ -124,10 +124,22 @@ def _translate(job: Job, line: str, variables: dict[str, str], comments: list[st
             job.drop(name, reason)
     passed_on = {name: value for name, value in variables.items() if name not in (*_CRON_SETTINGS, "CRON_TZ", "SHELL")}
     exports = job.set_variables(passed_on)
-    command = as_under_sh(job, command, shell=variables.get("SHELL") or "sh", stdin=stdin)
+    command = as_under_cron(job, command, shell=variables.get("SHELL") or "sh", stdin=stdin)
     job.keys |= {"action": "shell", "command": script_of("cd ~", *exports, command)}
-    job.keys |= {"timeout": format_duration(NO_TIME_LIMIT), "catch_up": "off"}
+    job.keys |= {"timeout": format_duration(NO_TIME_LIMIT)}
+    _set_catch_up(job, when)
     job.note("A failure alerts you, in place of cron's mail. A run may last a day, and two never overlap.")
+
+
+def _set_catch_up(job: Job, when: str) -> None:
+    """Allow a slot to be as late as cron does after a sleep: three hours for a fixed time, else five minutes."""
+    if when.startswith("@") and when.lower() != "@midnight":
+        job.note(f"`{when}` names no time, so a slot that passes while the machine is off runs once it is back.")
+    elif any(field.startswith("*") for field in when.split()[:2]):
+        job.keys["catch_up"] = "5m"
+    else:
+        job.keys["catch_up"] = "3h"
+        job.note("A slot is dropped once it is three hours late, as in cron. Remove `catch_up` to run it however late.")
 
 
 def _unquoted(value: str) -> str:

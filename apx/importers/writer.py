@@ -21,13 +21,14 @@ from apx.reconcile.edit_routines import RoutineFile, routine_id_for, save_routin
 from apx.reconcile.edits import require_editable
 from apx.reconcile.loader import ROUTINES, routine_files
 from apx.reconcile.record import Via
+from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.config import parse_config
 from apx.spec.documents.editor import Edits, edit
 from apx.spec.models import Model
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
 from apx.system.json_values import map_strings
-from apx.system.secrets import MAX_SECRET_LENGTH, REFERENCE
+from apx.system.secrets import MAX_SECRET_LENGTH, REFERENCE, is_distinctive
 from apx.workspace import Workspace
 
 
@@ -80,6 +81,8 @@ class _Batch:
             self._taken |= {name.casefold() for name in applied_state(workspace, project).routines}
         self._secrets = {name: workspace.secrets.get(name) for name in workspace.secrets.names()}
         self._models = dict(workspace.config.models)
+        self._typed_secrets = TypedSecrets(self._secrets)
+        self._credentials: list[str] = []
         self._new_secrets: dict[str, str] = {}
         self._new_models: dict[str, Model] = {}
         self._routines: dict[str, RoutineFile] = {}
@@ -88,6 +91,8 @@ class _Batch:
 
     def add_all(self, jobs: list[Job], marks: list[str]) -> list[JobResult]:
         results: dict[int, JobResult] = {}
+        values = [*self._secrets.values(), *(value for job in jobs for value in job.credentials.values.values())]
+        self._credentials = sorted(set(filter(is_distinctive, values)))
         # A job that follows another needs that one's id.
         for job, mark in sorted(zip(jobs, marks, strict=True), key=lambda pair: _depth(pair[0])):
             if job.follows:
@@ -126,6 +131,8 @@ class _Batch:
             job.refusal = f"It reads the output of `{other.name}`, which is not in this project."
 
     def _add(self, job: Job, mark: str) -> JobResult:
+        whole = "\n".join(map(str, [job.name, *job.keys.values(), *job.keys.get("env", {}).values()]))
+        job.credentials.extract_known(job.keys, [value for value in self._credentials if value in whole])
         mask = job.credentials.masked
         job.name = mask(job.name)
         if mark in self._known:
@@ -143,6 +150,7 @@ class _Batch:
         job.notes = list(map(mask, job.notes))
         file = RoutineFile(f"{ROUTINES}/{routine_id}.yaml", render(job, routine_id, mark))
         try:
+            self._typed_secrets.refuse(file.path, file.content)
             load_routine(file.content, file.path)
         except InvalidFileError as error:
             return JobResult(job.name, job.place, "skipped", notes=[mask(each.message) for each in error.problems])

@@ -20,7 +20,6 @@ class TypedSecrets:
             if is_distinctive(line):
                 for spelling in (line, json.dumps(line)[1:-1], line.replace("'", "''"), quote(line, safe="")):
                     self._names.setdefault(spelling.encode(), name)
-        self._pattern = re.compile(b"|".join(map(re.escape, self._names))) if self._names else None
 
     @classmethod
     def of(cls, secrets: Secrets) -> "TypedSecrets":
@@ -33,13 +32,12 @@ class TypedSecrets:
         return cls(values)
 
     def problems(self, file: str, content: bytes) -> list[Problem]:
-        """List one problem for each secret that the file holds, at the first line that has it."""
-        if not self._pattern or not self._pattern.search(content):
-            return []
+        """List one problem for each secret that the file holds, with its line."""
         lines: dict[str, int] = {}
-        for number, line in enumerate(re.sub(REFERENCE.pattern.encode(), b" ", content).split(b"\n"), 1):
-            for spelling in self._pattern.findall(line):
-                lines.setdefault(self._names[spelling], number)
+        for spelling in filter(content.__contains__, self._names):
+            before, found, _ = re.sub(REFERENCE.pattern.encode(), b" ", content).partition(spelling)
+            if found:
+                lines.setdefault(self._names[spelling], before.count(b"\n") + 1)
         return [Problem(file, number, _advice(name, file)) for name, number in lines.items()]
 
     def refuse(self, file: str, content: bytes) -> None:

@@ -15,6 +15,8 @@ from apx.spec.cases import FOLDER, Case, load_cases
 from apx.spec.documents import decode, is_json
 from apx.system.files import write_atomically
 from apx.system.json_values import map_strings
+from apx.system.secrets import MIN_REDACTED_LENGTH, REDACTED, Redactor, is_distinctive
+from apx.system.typed_credentials import ANYWHERE, IN_COMMANDS, find_credentials
 from apx.trials.recordings import read_recording
 from apx.trust.checkout import require_trusted
 from apx.workspace import Workspace
@@ -32,8 +34,7 @@ def keep_run(workspace: Workspace, run: RunRecord) -> tuple[Path, Case]:
     """Add a run to its routine's cases. Return the file and the case."""
     project = workspace.project(run.project)
     case = _case_of(workspace, run)
-    # Something in it may have become a secret since the run.
-    entry = map_strings(workspace.redactor(), case.model_dump(exclude_defaults=True, mode="json"))
+    entry = _without_credentials(case.model_dump(exclude_defaults=True, mode="json"), workspace.redactor())
     if project.remote:
         raise ApxError(
             f"{project.name} follows a git remote, so its files are changed there. "
@@ -59,6 +60,24 @@ def _case_of(workspace: Workspace, run: RunRecord) -> Case:
     if not recording.answer.is_known:
         raise ApxError(f"Run {run.id} has no answer to expect again. Keep one that spoke or stayed quiet.")
     return recording.case
+
+
+def _without_credentials(entry: dict[str, Any], redact: Redactor) -> dict[str, Any]:
+    """Mask what has become a secret since the run, and what is a credential by its name or its shape."""
+    found: list[str] = []
+
+    def mask(text: str) -> str:
+        text = redact(text)
+        for start, end, _ in reversed(find_credentials(text, ANYWHERE + IN_COMMANDS)):
+            # A shorter value is a count, as in `pass=12`.
+            if end - start >= MIN_REDACTED_LENGTH:
+                found.append(text[start:end])
+                text = text[:start] + REDACTED + text[end:]
+        return text
+
+    masked = map_strings(mask, entry)
+    # The agent may have passed one on to a tool, with nothing beside it to say what it is.
+    return dict(map_strings(Redactor(filter(is_distinctive, found)), masked))
 
 
 def _with_case(content: bytes, file: str, entry: dict[str, Any]) -> bytes:

@@ -32,7 +32,7 @@ def test_a_crontab_becomes_routines_that_are_off_and_every_job_is_accounted_for(
         "action": "shell",
         "command": "cd ~\n/opt/shop/backup.sh --to /mnt/nas/$(date +%F)\n",
         "timeout": "1d",
-        "catch_up": "off",
+        "catch_up": "3h",
         "env": {"GREETING": "  good morning "},
     }
     assert "`MAILTO` is dropped" in backup["notes"]
