@@ -184,6 +184,8 @@ def _is_current(condition: Condition, config: ConfigSummary | None, now: float) 
         if config is None:
             return False
         return condition.is_about(datetime.fromtimestamp(now, config.zone).date(), config.daily_tokens)
+    if condition.kind is ConditionKind.DOUBT and config is not None:
+        return any(map(condition.is_about, config.channels))
     if condition.kind is ConditionKind.FALLBACK and config is not None:
         return any(map(condition.is_about, config.models_with_fallback))
     return True

@@ -14,7 +14,7 @@ _MARGIN = " " * 21
 
 @app.command()
 def doctor(
-    offline: Annotated[bool, typer.Option("--offline", help="Do not try the models, remotes and MCP servers.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Try no model, channel, remote or MCP server.")] = False,
     as_json: Json = False,
 ) -> None:
     """Find what would stop routines or notices, and say how to fix it. Exits 1 if something is broken."""

@@ -65,7 +65,8 @@ def _lines(workspace: Workspace, current: Status) -> Iterator[list[Piece]]:
     routine_count = sum(current.routine_counts.values())
     yield [f"{pluralize(routine_count, 'routine')} in {pluralize(len(current.projects), 'project')}{next_slot}."]
     notice_counts = ", ".join(f"{count:,} {state}" for state, count in current.notices.items() if count)
-    yield [f"Notices: {notice_counts or 'none'}."]
+    hint = " Those that had no channel are in `apx inbox --state inbox`." if current.notices.get("inbox") else ""
+    yield [f"Notices: {notice_counts or 'none'}.{hint}"]
     for run in current.running:
         yield [
             Styled("Running:", "cyan"),

@@ -25,7 +25,7 @@ class _Check(NamedTuple):
 def run_checks(workspace: Workspace, *, offline: bool = False) -> Iterator[Finding]:
     """Run the checks, which send no message and run no routine.
 
-    Unless `offline` is set, they try each model, remote and MCP server.
+    Unless `offline` is set, they try each model, channel, remote and MCP server.
     """
     redact = _best_effort_redactor(workspace)
     failed: set[str] = set()
@@ -52,7 +52,7 @@ def _checks(offline: bool) -> list[_Check]:
         _Check("ledger", runtime.check_ledger),
         _Check("secrets", config.check_secrets, ("config",)),
         _Check("models", partial(config.check_model_setup, offline=offline), ("config",)),
-        _Check("channels", config.check_channels, ("config",)),
+        _Check("channels", partial(config.check_channels, offline=offline), ("config",)),
         _Check("channels", config.check_deliveries, ("config", "ledger")),
         _Check("git", runtime.check_git),
         _Check("projects", partial(check_projects, offline=offline), ("ledger",)),

@@ -1,5 +1,6 @@
 """Checking what `config.yaml` sets up: models, channels and secrets."""
 
+import asyncio
 import shlex
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ from apx.errors import ApxError
 from apx.ledger import conditions, deliveries
 from apx.ledger.conditions import ConditionKind
 from apx.notices import channels, inbox
+from apx.notices.channels.transport import SendError
 from apx.spec.interpolation import Interpolator, has_reference
 from apx.system.text import pluralize
 from apx.workspace import Workspace
@@ -37,7 +39,7 @@ def check_model_setup(workspace: Workspace, *, offline: bool) -> Iterator[CheckR
                 yield ok(f"`{label}` ({configured[label].name}) called a tool and used its result.")
 
 
-def check_channels(workspace: Workspace) -> Iterator[CheckResult]:
+def check_channels(workspace: Workspace, *, offline: bool) -> Iterator[CheckResult]:
     if not workspace.config.channels:
         yield warning("None is set, so notices stay in `apx inbox`. Add one with `apx setup`.")
     for name, section in workspace.config.channels.items():
@@ -45,9 +47,15 @@ def check_channels(workspace: Workspace) -> Iterator[CheckResult]:
         if problem:
             yield broken(problem)
             continue
-        caution = channels.transport_for(section, workspace.secrets).caution
-        if caution:
-            yield warning(f"`{name}`: {caution}")
+        transport = channels.transport_for(section, workspace.secrets)
+        try:
+            if not offline:
+                asyncio.run(transport.check())
+        except SendError as error:
+            yield broken(f"`{name}`: {str(error).rstrip('.')}. Mend it, then run `apx channels test {name}`.")
+            continue
+        if transport.caution:
+            yield warning(f"`{name}`: {transport.caution}")
         else:
             yield ok(f"`{name}` ({section.type}) is set up. `apx channels test {name}` sends it a message.")
 
@@ -58,6 +66,9 @@ def check_deliveries(workspace: Workspace) -> Iterator[CheckResult]:
             yield broken(f"Sending to `{name}` fails: {outage.reason}. Mend it, then run `apx channels test {name}`.")
     for condition in conditions.active(workspace.ledger, ConditionKind.REPLIES):
         yield broken(condition.text)
+    for condition in conditions.active(workspace.ledger, ConditionKind.DOUBT):
+        if any(map(condition.is_about, workspace.config.channels)):
+            yield broken(condition.text)
     counts = inbox.counts(workspace)
     unconfirmed = counts.get("failed", 0) + counts.get("unknown", 0)
     if unconfirmed:

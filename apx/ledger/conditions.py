@@ -5,11 +5,12 @@ knows how the two are stored as one key. The outbox turns each condition into an
 Clearing it makes the next occurrence new again.
 """
 
+import time
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, alerts
 
 
 class ConditionKind(StrEnum):
@@ -26,6 +27,7 @@ class ConditionKind(StrEnum):
     HOLIDAYS = "holidays"  # routine key
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
+    DOUBT = "doubt"  # channel name
     REPLIES = "replies"  # channel name
     DAILY_TOKENS = "daily_tokens"  # day, limit
     FALLBACK = "fallback"  # name of the model that failed
@@ -57,17 +59,17 @@ class Condition(NamedTuple):
         return int(self.key.split(":")[1]) if self.kind in _ABOUT_A_ROUTINE else None
 
     def is_about(self, *subject: object) -> bool:
-        return self.key == _key(self.kind, *subject)
+        return self.key == key_of(self.kind, *subject)
 
 
 def record(ledger: Ledger, kind: ConditionKind, *subject: object, text: str, alert_at: float) -> None:
     """Record a condition. If it is already known, its text is refreshed and its alert is never postponed."""
     sql = "INSERT INTO conditions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET text = ?2, alert_at = min(alert_at, ?3)"
-    ledger.execute(sql, _key(kind, *subject), ledger.redact(text), alert_at)
+    ledger.execute(sql, key_of(kind, *subject), ledger.redact(text), alert_at)
 
 
 def clear(ledger: Ledger, kind: ConditionKind, *subject: object) -> None:
-    _delete(ledger, _key(kind, *subject))
+    _delete(ledger, key_of(kind, *subject))
 
 
 def clear_all(ledger: Ledger, kind: ConditionKind, *subject: object) -> None:
@@ -78,7 +80,7 @@ def clear_all(ledger: Ledger, kind: ConditionKind, *subject: object) -> None:
 
 def replace(ledger: Ledger, kind: ConditionKind, *subject: object, texts: Mapping[Any, str], alert_at: float) -> None:
     """Make `texts` the only conditions under a subject. Each of its keys is the last part of a subject."""
-    wanted = {_key(kind, *subject, last) for last in texts}
+    wanted = {key_of(kind, *subject, last) for last in texts}
     for condition in active(ledger, kind, *subject):
         if condition.key not in wanted:
             _delete(ledger, condition.key)
@@ -87,12 +89,12 @@ def replace(ledger: Ledger, kind: ConditionKind, *subject: object, texts: Mappin
 
 
 def text_of(ledger: Ledger, kind: ConditionKind, *subject: object) -> str | None:
-    text: str | None = ledger.value("SELECT text FROM conditions WHERE key = ?", _key(kind, *subject))
+    text: str | None = ledger.value("SELECT text FROM conditions WHERE key = ?", key_of(kind, *subject))
     return text
 
 
 def has_alerted(ledger: Ledger, kind: ConditionKind, *subject: object) -> bool:
-    return bool(ledger.value("SELECT alert_at IS NULL FROM conditions WHERE key = ?", _key(kind, *subject)))
+    return bool(ledger.value("SELECT alert_at IS NULL FROM conditions WHERE key = ?", key_of(kind, *subject)))
 
 
 def active(ledger: Ledger, kind: ConditionKind | None = None, *subject: object) -> list[Condition]:
@@ -101,7 +103,7 @@ def active(ledger: Ledger, kind: ConditionKind | None = None, *subject: object) 
         rows = ledger.rows("SELECT key, text FROM conditions ORDER BY key")
     else:
         sql = "SELECT key, text FROM conditions WHERE key = ?1 OR (key >= ?1 || ':' AND key < ?1 || ';') ORDER BY key"
-        rows = ledger.rows(sql, _key(kind, *subject))
+        rows = ledger.rows(sql, key_of(kind, *subject))
     return [Condition(ConditionKind(key.partition(":")[0]), key, text) for key, text in rows]
 
 
@@ -110,15 +112,15 @@ def first_alert_at(ledger: Ledger) -> float | None:
     return moment
 
 
-def take_due(ledger: Ledger, now: float) -> list[str]:
-    """Mark the due conditions as alerted, and return their texts. Record the alerts in the same transaction."""
-    rows = ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING text", now)
-    return [text for (text,) in rows]
+def take_due(ledger: Ledger, now: float) -> dict[str, str]:
+    """Mark the due conditions as alerted, and return their texts by key. Record the alerts in the same transaction."""
+    return dict(ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING key, text", now))
 
 
-def _key(kind: ConditionKind, *subject: object) -> str:
+def key_of(kind: ConditionKind, *subject: object) -> str:
     return ":".join(map(str, (kind, *subject)))
 
 
 def _delete(ledger: Ledger, key: str) -> None:
-    ledger.execute("DELETE FROM conditions WHERE key = ?", key)
+    if ledger.execute("DELETE FROM conditions WHERE key = ?", key).rowcount:
+        alerts.end(ledger, key, time.time())

@@ -163,6 +163,11 @@ def undelivered_ids(ledger: Ledger) -> list[int]:
     return [notice_id for (notice_id,) in ledger.rows(sql)]
 
 
+def made_without_channel(ledger: Ledger, after_id: int) -> list[int]:
+    sql = "SELECT id FROM notices INDEXED BY notices_by_state WHERE state = 'inbox' AND told_by IS NULL AND id > ?"
+    return [notice_id for (notice_id,) in ledger.rows(sql, after_id)]
+
+
 def send_again(ledger: Ledger, notice_id: int) -> bool:
     """Queue a notice to be sent again. Return False if a message is carrying it now."""
     sql = """UPDATE notices SET repeated = repeated OR state IN ('sent', 'unknown'), state = 'pending',

@@ -23,6 +23,16 @@ def add(
     return int(ledger.value(sql, routine_key, origin, now, delivery, body))
 
 
+def record_chat(ledger: Ledger, request_id: int, channel: str) -> None:
+    """Record the chat in which the owner asked for a run."""
+    ledger.execute("UPDATE requests SET channel = ? WHERE id = ?", channel, request_id)
+
+
+def chat_of_run(ledger: Ledger, run_id: int) -> str | None:
+    channel: str | None = ledger.value("SELECT channel FROM requests WHERE run_id = ?", run_id)
+    return channel
+
+
 def is_duplicate(ledger: Ledger, routine_key: int, delivery: str) -> bool:
     return bool(ledger.value("SELECT 1 FROM requests WHERE routine_key = ? AND delivery = ?", routine_key, delivery))
 
@@ -56,10 +66,10 @@ def is_waiting(ledger: Ledger, request_id: int) -> bool:
     return bool(ledger.value("SELECT waiting FROM requests WHERE id = ?", request_id))
 
 
-def take(ledger: Ledger, request_id: int) -> bytes | None:
+def take(ledger: Ledger, request_id: int, run_id: int) -> bytes | None:
     """Mark a request as no longer waiting, and return its body, which the ledger then drops."""
     body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
-    ledger.execute("UPDATE requests SET waiting = 0, body = NULL WHERE id = ?", request_id)
+    ledger.execute("UPDATE requests SET waiting = 0, body = NULL, run_id = ? WHERE id = ?", run_id, request_id)
     return body
 
 

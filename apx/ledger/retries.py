@@ -48,9 +48,3 @@ def schedule(ledger: Ledger, ids: Iterable[int], until: float, *, max_doubts: in
 
 def mark_suspect(ledger: Ledger, ids: Iterable[int]) -> None:
     ledger.execute("UPDATE notices SET suspect = 1 WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
-
-
-def give_up(ledger: Ledger, ids: Iterable[int]) -> None:
-    """Leave it to the owner to send these notices again."""
-    sql = "UPDATE notices SET doubts = ? WHERE id IN (SELECT value FROM json_each(?))"
-    ledger.execute(sql, MAX_DOUBTS, json.dumps(list(ids)))

@@ -1,6 +1,6 @@
 """Ending a condition that mends itself, such as a network that was down, so that the last word about it is true."""
 
-from apx.ledger import conditions
+from apx.ledger import alerts, conditions
 from apx.ledger.conditions import ConditionKind
 from apx.notices.inbox import Kind, NewNotice, record
 from apx.workspace import Workspace
@@ -13,5 +13,6 @@ def clear_and_tell(workspace: Workspace, kind: ConditionKind, subject: object, t
         return
     with ledger.transaction():
         if conditions.has_alerted(ledger, kind, subject):
-            record(workspace, NewNotice(text, Kind.ALERT), now)
+            notice_id = record(workspace, NewNotice(text, Kind.ALERT), now)
+            alerts.add_all_clear(ledger, notice_id, conditions.key_of(kind, subject), now)
         conditions.clear(ledger, kind, subject)

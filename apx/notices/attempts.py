@@ -59,11 +59,29 @@ def record_interruption(workspace: Workspace, message_id: int, now: float) -> No
 def record_channel_works(workspace: Workspace, channel: str, now: float) -> None:
     """End a channel's outage, and make everything that failed there due."""
     ledger = workspace.ledger
-    deliveries.clear_outage(ledger, channel)
-    conditions.clear(ledger, ConditionKind.CHANNEL, channel)
+    _end_outage(workspace, channel)
+    conditions.clear(ledger, ConditionKind.DOUBT, channel)
     for named in retries.named_channels(ledger):
         if destination(workspace.config, named) == channel:
             retries.make_due(ledger, named, now)
+
+
+def _record_taken(workspace: Workspace, channel: str, doubt: str | None, now: float) -> None:
+    """Record that a channel has taken a message. While it may drop them, no copies go: they would fare no better."""
+    if doubt is None:
+        record_channel_works(workspace, channel, now)
+        return
+    _end_outage(workspace, channel)
+    text = (
+        f"`{channel}` may be losing messages: {doubt}. apx keeps them. "
+        f"Mend it and run `apx channels test {channel}`, and they go again."
+    )
+    conditions.record(workspace.ledger, ConditionKind.DOUBT, channel, text=text, alert_at=now)
+
+
+def _end_outage(workspace: Workspace, channel: str) -> None:
+    deliveries.clear_outage(workspace.ledger, channel)
+    conditions.clear(workspace.ledger, ConditionKind.CHANNEL, channel)
 
 
 def _record_messages(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
@@ -75,12 +93,10 @@ def _record_messages(workspace: Workspace, claim: SendClaim, attempt: Attempt, n
 def _record_success(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
     ledger = workspace.ledger
     if attempt.doubt:
-        ids = deliveries.finish(ledger, claim.message_id, State.UNKNOWN, attempt.doubt, reached=True, now=now)
-        # The service has the message, and would treat a copy in the same way.
-        retries.give_up(ledger, ids)
+        deliveries.finish(ledger, claim.message_id, State.UNKNOWN, attempt.doubt, reached=True, now=now)
     else:
         deliveries.finish(ledger, claim.message_id, State.SENT, attempt.note, reached=True, now=now)
-    record_channel_works(workspace, claim.channel, now)
+    _record_taken(workspace, claim.channel, attempt.doubt, now)
 
 
 def _record_transient(workspace: Workspace, claim: SendClaim, attempt: Attempt, now: float) -> None:
@@ -93,7 +109,7 @@ def _record_transient(workspace: Workspace, claim: SendClaim, attempt: Attempt, 
         deliveries.record_outage(workspace.ledger, outage)
         until = now + wait
     elif attempt.parts_sent:
-        record_channel_works(workspace, claim.channel, now)
+        _record_taken(workspace, claim.channel, attempt.doubt, now)
     deliveries.defer(workspace.ledger, claim.message_id, rest, attempt.reason, until)
 
 

@@ -34,14 +34,15 @@ def usage_from(messages: Sequence[CountedMessage], now: float, zone: tzinfo) -> 
     """Add up what these messages have used of today's budget."""
     happened = {message.interruption for message in messages if message.reached}
     past = [message for message in messages if message.interruption in happened]
-    midnight = start_of_day(now, zone)
-    today = [message for message in past if message.at >= midnight]
+    start, end = start_of_day(now, zone), next_midnight(now, zone)
+    today = [message for message in past if start <= message.at < end]
     shares = {(message.interruption, key) for message in today for key in message.routine_keys}
     in_flight = [message.interruption for message in messages if message.interruption not in happened]
     return BudgetUsage(
         used=len({message.interruption for message in today}),
         by_routine=Counter(key for _, key in shares),
-        last=max((message.at for message in past), default=None),
+        # Spacing from a message that is dated later than now would silence apx until the clock caught up.
+        last=max((message.at for message in past if message.at <= now + MINUTE), default=None),
         in_flight=in_flight[0] if in_flight else None,
     )
 

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from apx.ledger import deliveries
 from apx.notices.budget import BudgetUsage, Delay, budget_delay, usage_from
-from apx.system.clock import DAY, MINUTE, format_time
+from apx.system.clock import DAY, MINUTE, format_time, next_midnight
 from apx.system.text import pluralize
 from apx.workspace import Workspace
 
@@ -37,10 +37,8 @@ def current_status(workspace: Workspace, now: float) -> BudgetStatus:
 
 
 def load_usage(workspace: Workspace, now: float) -> BudgetUsage:
-    """Return what has been used of today's budget.
-
-    Messages dated later than now are left out: they were sent before the clock went back, and must not silence apx.
-    """
+    """Return what has been used of today's budget, by messages from before the clock went back too."""
     config = workspace.config
     start = now - max(2 * DAY, config.budget.spacing or 0)
-    return usage_from(deliveries.counted_messages(workspace.ledger, start, now + MINUTE), now, config.zone)
+    end = max(next_midnight(now, config.zone), now + MINUTE)
+    return usage_from(deliveries.counted_messages(workspace.ledger, start, end), now, config.zone)

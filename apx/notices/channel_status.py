@@ -4,7 +4,8 @@ import time
 from typing import NamedTuple
 
 from apx.errors import ApxError
-from apx.ledger import deliveries
+from apx.ledger import conditions, deliveries
+from apx.ledger.conditions import ConditionKind
 from apx.notices.channels import channel_problem, transport_for
 from apx.workspace import Workspace
 
@@ -28,6 +29,7 @@ def channel_statuses(workspace: Workspace) -> list[ChannelStatus]:
         caution = None
         if not problem:
             caution = transport_for(section, workspace.secrets).caution
+            caution = caution or conditions.text_of(workspace.ledger, ConditionKind.DOUBT, name)
             problem = last_errors.get(name)
         statuses.append(ChannelStatus(name, section.type, name == config.default_channel, problem, caution))
     return statuses
@@ -44,8 +46,9 @@ async def send_test(workspace: Workspace, name: str) -> str | None:
     attempt = await send_directly(workspace, name, f"This is a test from apx. The channel “{name}” works.")
     if attempt.failure:
         raise ApxError(f"The test of `{name}` did not get through: {attempt.reason}")
-    with workspace.ledger.transaction():
-        record_channel_works(workspace, name, time.time())
+    if not attempt.doubt:
+        with workspace.ledger.transaction():
+            record_channel_works(workspace, name, time.time())
     if attempt.doubt and not attempt.caution:
         return f"Check that it arrived: {attempt.doubt}."
     return attempt.caution

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from apx.ledger import deliveries, notices, retries
 from apx.ledger.deliveries import WaitingGroup
-from apx.ledger.notices import Kind, Notice, State
+from apx.ledger.notices import Kind, State
 from apx.ledger.retries import RetryGroup
 from apx.notices import budget_status
 from apx.notices.budget import BudgetUsage
@@ -16,6 +16,7 @@ from apx.notices.controls import gather_extras
 from apx.notices.format import parts
 from apx.notices.format.compose import Batch
 from apx.notices.format.rich_text import enclose
+from apx.notices.late_alerts import bring_up_to_date
 from apx.notices.layout import Layout, lay_out
 from apx.notices.policy import URGENT_KINDS, Decision, OutboxState, ahead_of_backlog, decide
 from apx.workspace import Workspace
@@ -153,23 +154,9 @@ def _claim_retry(workspace: Workspace, channel: str, groups: Sequence[RetryGroup
 
 
 def _batch(workspace: Workspace, ids: list[int], channel: str, cap: int | None, now: float) -> Batch:
-    config, found = workspace.config, notices.by_ids(workspace.ledger, ids)
-    in_batch = set(ids)
-    found = [_with_later_alert(workspace, notice, in_batch) for notice in found]
+    config, ledger = workspace.config, workspace.ledger
+    found = bring_up_to_date(ledger, notices.by_ids(ledger, ids), config.zone)
     return Batch(found, channel, config.zone, cap, config.panel_url, gather_extras(workspace, found, channel, now))
-
-
-def _with_later_alert(workspace: Workspace, notice: Notice, in_batch: set[int]) -> Notice:
-    """Add the routine's latest alert to an older one that may be read after it, so that the last word is true."""
-    if notice.kind != Kind.ALERT:
-        return notice
-    later = notices.later_alert(workspace.ledger, notice.id)
-    if later is None:
-        return notice
-    # A message has its notices oldest first, except that possible repeats come last.
-    if later.id in in_batch and (later.may_be_a_repeat or not notice.may_be_a_repeat):
-        return notice
-    return notice._replace(text=f"Earlier: {notice.text}\nSince then: {later.text}")
 
 
 def _ids_of(groups: Sequence[WaitingGroup | RetryGroup]) -> list[int]:

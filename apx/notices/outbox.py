@@ -6,8 +6,9 @@ import time
 from functools import partial
 
 from apx.errors import LedgerError
-from apx.ledger import conditions, deliveries, notices, routines
+from apx.ledger import alerts, conditions, deliveries, notices, routines
 from apx.notices import attempts, delivery
+from apx.notices.early_notices import announce_early_notices
 from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
 from apx.notices.policy import URGENT_KINDS, destination
 from apx.notices.reminders import raise_reminders
@@ -33,12 +34,17 @@ class Outbox:
         self._senders: dict[str, Sender] = {}
         self._sends: set[asyncio.Task[None]] = set()
         self._unrecorded: list[tuple[delivery.SendClaim, Attempt]] = []
+        self._had_channel = False
 
     async def step(self, *, gather: bool = True) -> float | None:
         """Start the sends that are due, without waiting for them, and return when to call this again."""
         workspace, now = self._workspace, time.time()
         self._record_attempts()
         recover_orphaned_sends(workspace, self._owner, now)
+        has_channel = bool(workspace.config.channels)
+        if has_channel and not self._had_channel:
+            announce_early_notices(workspace, now)
+        self._had_channel = has_channel
         wake_times = [
             raise_alerts(workspace, now),
             raise_routine_alerts(workspace, now),
@@ -135,8 +141,8 @@ def raise_alerts(workspace: Workspace, now: float) -> float | None:
     if first is None or first > now:
         return first
     with ledger.transaction():
-        for text in conditions.take_due(ledger, now):
-            record(workspace, NewNotice(text, Kind.ALERT), now)
+        for key, text in conditions.take_due(ledger, now).items():
+            alerts.add(ledger, record(workspace, NewNotice(text, Kind.ALERT), now), key)
     return conditions.first_alert_at(ledger)
 
 

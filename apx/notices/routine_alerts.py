@@ -3,7 +3,7 @@
 import json
 import math
 
-from apx.ledger import health, routines
+from apx.ledger import alerts, health, routines
 from apx.ledger.health import SilenceLimit
 from apx.ledger.routines import AppliedRoutine
 from apx.notices.inbox import Kind, NewNotice, record
@@ -28,7 +28,9 @@ def _announce_recoveries(workspace: Workspace, now: float) -> float | None:
     with ledger.transaction():
         for routine in routines.by_keys(ledger, health.take_recoveries(ledger, now)):
             if not routine.removed:
-                _alert(workspace, routine, "has recovered.", now)
+                notice_id = _alert(workspace, routine, "has recovered.", now)
+                last_failure = alerts.last_failure_at(ledger, routine.key) or now
+                alerts.add_all_clear(ledger, notice_id, alerts.failing(routine.key), last_failure)
     return health.first_recovery_at(ledger)
 
 
@@ -61,6 +63,6 @@ def _watch_silence(workspace: Workspace, limit: SilenceLimit, now: float) -> flo
     return None
 
 
-def _alert(workspace: Workspace, routine: AppliedRoutine, text: str, now: float) -> None:
+def _alert(workspace: Workspace, routine: AppliedRoutine, text: str, now: float) -> int:
     channel = json.loads(routine.spec).get("channel")
-    record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=channel), now)
+    return record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=channel), now)

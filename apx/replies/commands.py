@@ -53,8 +53,8 @@ def _run(workspace: Workspace, address: str, message: Message) -> str:
     if not address:
         raise UsageError("Say which routine, like `/run low-stock`.")
     routine = workspace.routine(address)
-    enqueue_run(workspace, routine)
-    return f"Running {routine.address}. You will hear if it has something to say, and /status shows if it fails."
+    enqueue_run(workspace, routine, message.channel)
+    return f"Running {routine.address}. You will hear how it ends."
 
 
 def _pause(workspace: Workspace, argument: str, message: Message) -> str:

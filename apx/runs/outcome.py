@@ -2,13 +2,14 @@
 
 from datetime import datetime
 
-from apx.ledger import answers, handled, health, routines, runs, usage
+from apx.ledger import alerts, answers, handled, health, requests, routines, runs, usage
 from apx.ledger.health import Failing
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
 from apx.notices import inbox
 from apx.notices.inbox import Kind, NewNotice
 from apx.runs.after import request_followers
+from apx.runs.asked_runs import record_ending
 from apx.runs.context import RunContext
 from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
@@ -66,9 +67,14 @@ def record_end(
     if not result.error:
         routines.record_success(ledger, routine.key, started)
     request_followers(workspace, routine, result, acted=acted, now=now)
-    if result.outcome is Outcome.CANCELLED:
-        return False
-    return _record_health(workspace, routine, spec, result, acted=acted, started=started, now=now)
+    has_news = False
+    if result.outcome is not Outcome.CANCELLED:
+        has_news = _record_health(workspace, routine, spec, result, acted=acted, started=started, now=now)
+    chat = requests.chat_of_run(ledger, run_id)
+    if chat:
+        has_alerted = has_news and bool(result.error) and health.get(ledger, routine.key).alerted == started
+        record_ending(workspace, run_id, routine, spec, result, chat, has_alerted=has_alerted, now=now)
+    return has_news or bool(chat)
 
 
 def _record_health(
@@ -94,11 +100,12 @@ def _record_health(
     if after == before:
         return False
     health.put(ledger, routine.key, after)
-    if alert is Alert.FAILED:
-        record_alert(workspace, routine, spec, f"failed: {result.error}", now)
-    elif alert is Alert.STILL_FAILING:
-        since = format_time(after.failing_since, workspace.config.zone)
-        record_alert(workspace, routine, spec, f"is still failing, since {since}: {result.error}", now)
+    if alert:
+        state = "failed"
+        if alert is Alert.STILL_FAILING:
+            state = f"is still failing, since {format_time(after.failing_since, workspace.config.zone)}"
+        notice_id = record_alert(workspace, routine, spec, f"{state}: {result.error}", now)
+        alerts.add(ledger, notice_id, alerts.failing(routine.key))
     return True
 
 
@@ -120,8 +127,9 @@ def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
     return True
 
 
-def record_alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> None:
-    inbox.record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=spec.channel), now)
+def record_alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> int:
+    draft = NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=spec.channel)
+    return inbox.record(workspace, draft, now)
 
 
 def _notice_for(run: RunContext, result: Result) -> NewNotice:

@@ -126,7 +126,7 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     assert run_id
     if is_answer:
         answers.record_run(ledger, request.id, run_id)
-    return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id))
+    return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id, run_id))
 
 
 def _alert_to_missed_deliveries(workspace: Workspace, routine: AppliedRoutine, now: float) -> None:

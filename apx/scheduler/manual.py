@@ -61,15 +61,17 @@ async def run_claimed(
         workspace.wake_daemon()
 
 
-def enqueue_run(workspace: Workspace, routine: AppliedRoutine) -> None:
-    """Queue a "Run now" request for `apx serve` to carry out."""
+def enqueue_run(workspace: Workspace, routine: AppliedRoutine, chat: str | None = None) -> None:
+    """Queue a "Run now" request for `apx serve` to carry out. The channel `chat` is told how the run ends."""
     update_folder(workspace, workspace.project(routine.project))
     _require_ready(workspace, routine)
     with workspace.ledger.transaction():
         is_idle = bool(routines.idle(workspace.ledger, [routine.key]))
         if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
-        requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
+        request_id = requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
+        if chat:
+            requests.record_chat(workspace.ledger, request_id, chat)
 
 
 def cancel(workspace: Workspace, run_id: int) -> None:

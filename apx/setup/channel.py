@@ -133,14 +133,14 @@ class ChannelQuestions:
 
     def _ask_whatsapp(self) -> ConfigEntry:
         prompter = self._prompter
+        prompter.tell("You need an approved template: without one, WhatsApp drops most messages. See docs/channels.md.")
         token = prompter.ask("The access token (hidden)", hidden=True)
         keys = {
             "phone_id": prompter.ask("The id of the sending number"),
             "to": prompter.ask("Your number, with its country code"),
-            "template": prompter.ask("An approved template with one placeholder, if you have one", "") or None,
+            "template": prompter.ask("An approved template with one placeholder"),
+            "language": prompter.ask("The template's language", "en"),
         }
-        if keys["template"]:
-            keys["language"] = prompter.ask("The template's language", "en")
         if self._api_url:
             keys["api_url"] = self._api_url
         return channel_entry(self._workspace.config, "whatsapp", keys, Credential("token", "whatsapp", token))

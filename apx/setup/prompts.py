@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from apx.errors import ApxError
+from apx.ledger import notices
+from apx.notices.early_notices import describe_early_notices
 from apx.setup import config_edits
 from apx.setup.config_edits import ConfigEntry
 from apx.workspace import Workspace
@@ -42,6 +44,10 @@ def check_and_save(workspace: Workspace, entry: ConfigEntry, prompter: Prompter)
     prompter.tell(f"{message}.")
     if warning:
         prompter.warn(warning)
+    if entry.channel_type:
+        early = notices.made_without_channel(workspace.ledger, after_id=0)
+        if early:
+            prompter.tell(describe_early_notices(len(early)))
 
 
 def confirm_arrival(channel_type: str, warning: str | None, prompter: Prompter) -> None:

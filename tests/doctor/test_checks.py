@@ -94,8 +94,25 @@ def test_channels_and_secrets_are_checked_without_a_message_being_sent(apx, work
         ("broken", "heartbeat", "apx secrets set beat"),
         ("broken", "chmod 700"),
     )
-    assert (len(telegram.requests), whatsapp.requests) == (1, [])
+    assert (telegram.messages, whatsapp.messages) == ([], [])
     assert telegram.TOKEN not in str(found)
+
+
+def test_a_revoked_token_and_a_mistyped_url_show_before_any_send(apx, telegram):
+    with WhatsAppServer() as whatsapp:
+        channels = {"phone": telegram.config(token="1:revoked"), "wa": whatsapp.config(token="EAAG-revoked")}
+        apx.configure(channels=channels | {"mail": {"type": "apprise", "url": "mialto://ana"}}, notify="phone")
+        apx("doctor", "--offline")
+        assert telegram.requests == whatsapp.requests == []
+        found = problems(apx, "channels", flags=())
+
+    assert_each(
+        found,
+        ("broken", "`phone`", "check the token"),
+        ("broken", "`wa`", "error 190"),
+        ("broken", "`mail`", "does not understand"),
+    )
+    assert "revoked" not in str(found)
 
 
 def test_what_routines_and_servers_lack_is_told_once_for_all_that_lack_it(apx, project):

@@ -22,7 +22,7 @@ def supplied(workspace):
 
 
 def alerts(workspace):
-    return conditions.take_due(workspace.ledger, float("inf"))
+    return list(conditions.take_due(workspace.ledger, float("inf")).values())
 
 
 def link_instead(path):

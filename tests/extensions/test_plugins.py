@@ -159,7 +159,7 @@ def test_after_three_restarts_it_is_stopped_with_an_alert_until_turned_on_again(
     plugin('throw new Error("Bad start");')
     serve = start_plugins()
 
-    (alert,) = serve.until(lambda: conditions.take_due(workspace.ledger, time.time()))
+    (alert,) = serve.until(lambda: conditions.take_due(workspace.ledger, time.time())).values()
 
     assert "demo was stopped after 3 restarts" in alert
     assert log().count("Error: Bad start") == 4
@@ -202,7 +202,7 @@ def test_a_copy_edited_under_a_running_plugin_gets_no_more_events(plugin, start_
     (copy / "plugin.mjs").write_text("")
     add_task(workspace, "Private")
 
-    (alert,) = serve.until(lambda: conditions.take_due(workspace.ledger, time.time()))
+    (alert,) = serve.until(lambda: conditions.take_due(workspace.ledger, time.time())).values()
     assert "(plugin.mjs)" in alert
     serve.until(lambda: not hosts())
     assert "Private" not in log()
@@ -213,4 +213,4 @@ def test_copies_are_checked_at_start(source, turn_on, start_plugins, workspace):
 
     start_plugins().step()
 
-    assert "demo was turned off" in conditions.take_due(workspace.ledger, time.time())[0]
+    assert "demo was turned off" in conditions.take_due(workspace.ledger, time.time()).popitem()[1]

@@ -50,7 +50,9 @@ KILL_POINTS = st.one_of(
     st.tuples(st.just("subprocess.Popen"), st.integers(1, 60)),
     st.tuples(st.sampled_from(["os.rename", "socket.connect", "os.killpg"]), st.integers(1, 3)),
 )
-ALERT = re.compile(r"depot/write (failed|is still failing|has recovered)|apx was (restored)")
+ALERT = re.compile(
+    r"depot/write (?:failed [^\n]*?, and (works again)|(failed|is still failing|has recovered))|apx was (restored)"
+)
 
 
 class Shop(RuleBasedStateMachine):
@@ -296,7 +298,7 @@ class Shop(RuleBasedStateMachine):
         for notice in self.owed & set(self.lines("slots")):
             copies = [text for text in self.telegram.texts if notice in text]
             assert all("repeat" in copy.lower() for copy in copies[1:]), "A notice was sent twice, unmarked."
-        truths = ("failed", "is still failing") if is_broken else ("has recovered", "restored", None)
+        truths = ("failed", "is still failing") if is_broken else ("has recovered", "works again", "restored", None)
         assert last_alert(self.telegram.texts) in truths
 
 

@@ -183,7 +183,7 @@ def test_a_channel_that_takes_no_files_gets_three_parts_and_the_inbox_says_so(no
 
 
 @pytest.mark.parametrize(("template", "status"), [(None, "accepted"), ("apx_notice", "held_for_quality_assessment")])
-def test_what_whatsapp_may_yet_drop_is_unknown_and_is_not_repeated(notifier, unpaced, clock, template, status):
+def test_what_whatsapp_may_yet_drop_is_unknown_and_is_not_repeated_in_vain(notifier, unpaced, clock, template, status):
     with WhatsAppServer() as whatsapp:
         notifier.configure(channels={"wa": whatsapp.config(template=template)})
         whatsapp.outage = 200, {"messages": [{"id": "wamid.1", "message_status": status}]}
@@ -192,7 +192,8 @@ def test_what_whatsapp_may_yet_drop_is_unknown_and_is_not_repeated(notifier, unp
             clock.shift(DAY)
         notifier.deliver()
 
-    assert (notifier.states(), len(whatsapp.requests)) == (["unknown"] * 2, 2)
+    # The second is the alert that says so.
+    assert (notifier.states(), len(whatsapp.requests)) == (["unknown"] * 3, 3)
 
 
 def test_a_transport_returns_the_services_id_for_a_text_and_for_a_file(notifier, telegram):

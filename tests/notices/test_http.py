@@ -9,7 +9,7 @@ from tests.support.channels import TelegramServer
 
 
 def post(url):
-    return asyncio.run(http.post("Telegram", f"{url}/bot{TelegramServer.TOKEN}/getUpdates", {}))
+    return asyncio.run(http.request("Telegram", f"{url}/bot{TelegramServer.TOKEN}/getUpdates", {}))
 
 
 def test_a_certificate_must_be_trusted_before_anything_is_sent(tmp_path, monkeypatch):

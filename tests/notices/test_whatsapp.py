@@ -31,7 +31,7 @@ def test_without_a_template_free_text_goes_and_the_test_warns_of_the_window(noti
     notifier.configure(channels={"wa": whatsapp.config()})
     notifier.send("**Low**:\n[flour](https://example.com/f)", markdown=True)
 
-    assert whatsapp.texts[-1] == "Low:\nflour (https://example.com/f)"
+    assert whatsapp.texts[1].startswith("Low:\nflour (https://example.com/f)\n\napx: this channel has no `template`")
     assert "24 hours" in apx.ok("channels", "test", "wa").err
     assert "24 hours" in apx.ok("channels").out
 

@@ -120,7 +120,7 @@ def test_a_closed_gate_is_no_recovery_from_a_failing_action(apx, project, clock)
     assert apx.notices() == [FAILED]
 
 
-def test_an_alert_that_arrives_after_a_later_one_ends_with_that_one(job, apx, clock, telegram, monkeypatch):
+def test_an_alert_that_arrives_after_its_recovery_says_that_it_is_over(job, apx, clock, telegram, monkeypatch):
     monkeypatch.setattr(TelegramTransport, "pace", 0)
     apx.configure(channels={"phone": telegram.config()})
     telegram.outage = telegram.refusal(401, "Unauthorized")
@@ -131,5 +131,4 @@ def test_an_alert_that_arrives_after_a_later_one_ends_with_that_one(job, apx, cl
     clock.advance(hours=2)
     apx.ok("serve", "--once")
 
-    assert FAILED in "".join(telegram.texts)
-    assert telegram.texts[-1].endswith(RECOVERED)
+    assert "acme/job failed at Mon 4 Jan 08:00, and works again." in telegram.texts[-1]

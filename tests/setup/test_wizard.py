@@ -267,25 +267,26 @@ def test_a_channel_of_another_type_is_added_beside_the_old_one_and_becomes_the_u
     with WhatsAppServer() as whatsapp:
         owner = Owner(
             *(("Change", True), ("Where", "WhatsApp"), ("token", whatsapp.TOKEN)),
-            *(("sending number", "10"), ("Your number", "+54911"), ("template", None), ("arrive", True)),
+            *(("sending number", "10"), ("Your number", "+54911")),
+            *(("template", "apx_notice"), ("language", None), ("arrive", True)),
         )
         ChannelQuestions(workspace, owner, whatsapp.url).ask()
 
     assert (list(workspace.config.channels), workspace.config.notify) == (["phone", "whatsapp"], "whatsapp")
     assert whatsapp.messages[0]["to"] == "+54911"
-    assert "No `template` is set" in owner.heard[-1]
+    assert workspace.config.channels["whatsapp"].template == "apx_notice"
 
 
 def test_a_whatsapp_channel_whose_test_did_not_arrive_is_not_saved(workspace):
     with WhatsAppServer() as whatsapp:
         owner = Owner(
             *(("Where", "WhatsApp"), ("token", whatsapp.TOKEN), ("sending number", "10"), ("Your number", "+54911")),
-            *(("template", None), ("arrive", False), ("Try again", False)),
+            *(("template", "apx_notice"), ("language", None), ("arrive", False), ("Try again", False)),
         )
         ChannelQuestions(workspace, owner, whatsapp.url).ask()
 
     assert (workspace.config.channels, workspace.secrets.names()) == ({}, [])
-    assert "did not deliver it. No `template` is set" in owner.heard[-1]
+    assert "did not deliver it. Check your number" in owner.heard[-1]
 
 
 def test_a_script_sets_everything_up_with_flags_and_stored_secrets(apx, workspace, model, telegram):

@@ -95,6 +95,8 @@ class TelegramServer(_Service):
         token, _, method = path.removeprefix("/bot").partition("/")
         if token != self.TOKEN:
             return self.refusal(401, "Unauthorized")
+        if method == "getMe":
+            return 200, {"ok": True, "result": {"id": 123456, "is_bot": True, "first_name": "apx"}}
         if method == "getUpdates":
             return 200, {"ok": True, "result": self.updates}
         if str(body["chat_id"]) == self.former_chat_id:
@@ -146,6 +148,8 @@ class WhatsAppServer(_Service):
     def usual_reply(self, path, headers, body):
         if headers["authorization"] != f"Bearer {self.TOKEN}":
             return self.refusal(190, f"Malformed access token {headers['authorization'][7:]}", 401)
+        if body is None:
+            return 200, {"id": path.removeprefix("/")}
         words = _words_of(body)
         if path != "/10/messages" or body["messaging_product"] != "whatsapp" or not 0 < len(words) <= 4096:
             return self.refusal(100, "Invalid parameter")
@@ -183,6 +187,12 @@ def _parse_body(content_type, content):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = _parse_body(self.headers["content-type"], self.rfile.read(int(self.headers["content-length"])))
+        self._reply(body)
+
+    def do_GET(self):
+        self._reply(None)
+
+    def _reply(self, body):
         if reply := self.server.reply_to(self.path, self.headers, body):
             status, content = reply
             content = content if isinstance(content, bytes) else json.dumps(content).encode()

@@ -31,6 +31,7 @@ class _Limits(NamedTuple):
     max_length: int
     counts_subject: bool
     takes_files: bool
+    is_understood: bool
 
 
 class AppriseTransport:
@@ -61,6 +62,10 @@ class AppriseTransport:
         content = base64.b64encode(file.content).decode()
         return await self._send({"subject": f"apx: {file.name}", "text": file.name, "file": [file.name, content]})
 
+    async def check(self) -> None:
+        if not _limits(self._url).is_understood:
+            raise SendError(Failure.PERMANENT, "Apprise does not understand its `url`")
+
     async def _send(self, message: dict[str, object]) -> Receipt:
         request = json.dumps({"url": self._url, **message}).encode()
         try:
@@ -78,7 +83,7 @@ class AppriseTransport:
                 await process.wait()
         if failure_name:
             raise SendError(Failure[failure_name], reason)
-        return Receipt()
+        return Receipt(doubt=reason or None)
 
 
 transport = AppriseTransport

@@ -39,20 +39,22 @@ class _LogCapture(logging.Handler):
             self.lines.append(record.getMessage())
 
 
-def limits(url: str) -> tuple[int, bool, bool]:
-    """Return the longest text that the URL's services take, whether the subject counts, and whether they take files."""
+def limits(url: str) -> tuple[int, bool, bool, bool]:
+    """Return the longest text for a URL, and whether the subject counts, files are taken and the URL is understood."""
     services = apprise.Apprise()
     if not services.add(url):
         # The send will say what is wrong.
-        return apprise.NotifyBase.body_maxlen, False, False
+        return apprise.NotifyBase.body_maxlen, False, False, False
     return (
         min(service.body_maxlen for service in services),
         any(service.title_maxlen <= 0 or service.overflow_amalgamate_title for service in services),
         all(service.attachment_support for service in services),
+        True,
     )
 
 
 def send(url: str, subject: str, text: str, file: tuple[str, str] | None = None) -> tuple[Failure | None, str]:
+    """Return the failure and its reason. A reason with no failure is a doubt about a message that went."""
     services, log = apprise.Apprise(), _LogCapture()
     if not services.add(url):
         return Failure.PERMANENT, "Apprise does not understand this channel's `url`"
@@ -68,8 +70,10 @@ def send(url: str, subject: str, text: str, file: tuple[str, str] | None = None)
     result = services.notify(text, subject, body_format=apprise.NotifyFormat.TEXT, attach=attachment)
     if result:
         return None, ""
-    if result.timeout_count or result.success_count or any(line.startswith("Sent ") for line in log.lines):
-        return Failure.UNKNOWN, "the service took only some of it, or took too long"
+    if result.success_count or any(line.startswith("Sent ") for line in log.lines):
+        return None, f"it reaches only some of its recipients, and for another {_classify_failure(log)[1]}"
+    if result.timeout_count:
+        return Failure.UNKNOWN, "the service took too long"
     return _classify_failure(log)
 
 

@@ -1,4 +1,4 @@
-"""Posting to a service, and telling a request that never left from one that may have arrived."""
+"""Calling a service, and telling a request that never left from one that may have arrived."""
 
 import asyncio
 from collections.abc import Mapping
@@ -26,16 +26,16 @@ class Response(NamedTuple):
     retry_after: float | None
 
 
-async def post(
+async def request(
     service: str,
     url: str,
-    payload: Mapping[str, object],
+    payload: Mapping[str, object] | None,
     headers: Mapping[str, str] | None = None,
     files: Mapping[str, File] | None = None,
     *,
     wait: float = 0,
 ) -> Response:
-    """Post JSON to a service or, with `files`, a multipart form. Raises SendError if no response comes.
+    """Post JSON or, with `files`, a multipart form. With no payload, get. Raises SendError if no response comes.
 
     Each call opens a new connection, because a stale one would make a plain failure look like a possible delivery.
     `wait` is how long the service has been asked to hold back its response.
@@ -43,6 +43,8 @@ async def post(
 
     def exchange() -> httpx2.Response:
         with _client(wait) as client:
+            if payload is None:
+                return client.get(url, headers=headers)
             if files:
                 uploads = {field: (file.name, file.content) for field, file in files.items()}
                 return client.post(url, data=payload, files=uploads, headers=headers)

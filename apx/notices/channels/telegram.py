@@ -45,6 +45,10 @@ class TelegramTransport:
         response = await self._post("sendDocument", {"disable_notification": True}, {"document": file})
         return self._receipt(response)
 
+    async def check(self) -> None:
+        section = self._section
+        require_ok(await call_method(section.api_url, section.token, "getMe", {}), section.token)
+
     async def _post(self, method: str, payload: dict[str, object], files: Files = None) -> http.Response:
         """Call a method for the channel's chat, following the chat if it has a new id."""
         section = self._section

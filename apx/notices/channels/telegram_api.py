@@ -24,7 +24,7 @@ Files = dict[str, File] | None
 async def call_method(
     api_url: str, token: str, method: str, payload: dict[str, object], files: Files = None, *, wait: float = 0
 ) -> http.Response:
-    return await http.post("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload, files=files, wait=wait)
+    return await http.request("Telegram", f"{api_url.rstrip('/')}/bot{token}/{method}", payload, files=files, wait=wait)
 
 
 def require_ok(response: http.Response, token: str) -> None:

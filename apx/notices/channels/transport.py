@@ -44,7 +44,7 @@ class Receipt(NamedTuple):
     message_id: str | None = None
     """The service's own id for the message, if it gives one."""
     doubt: str | None = None
-    """Why the service may yet drop it without telling apx."""
+    """Why it may not reach everyone, although the service took it."""
 
 
 class Transport(Protocol):
@@ -67,3 +67,6 @@ class Transport(Protocol):
 
     async def send_file(self, file: File) -> Receipt:
         """Send a file of at most `max_file_size`. Raises SendError if it fails."""
+
+    async def check(self) -> None:
+        """Check the credential as far as that is free and sends no message. Raises SendError if it fails."""

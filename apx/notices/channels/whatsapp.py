@@ -17,8 +17,11 @@ NO_TEMPLATE_WARNING = (
     "No `template` is set, so WhatsApp delivers only for 24 hours after your last message to this number, "
     "and drops the rest without telling apx. Set `template` to an approved one."
 )
+# Any message that does arrive has to tell of those that may not have.
+_NO_TEMPLATE_FOOTER = "\n\napx: this channel has no `template`, so WhatsApp may be dropping messages. See `apx status`."
 # Throttling and outages come with status 400, like refusals.
 _TRANSIENT_CODES = (1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
+_INVALID_TOKEN_CODE = 190
 
 
 class WhatsAppTransport:
@@ -28,22 +31,19 @@ class WhatsAppTransport:
 
     def __init__(self, section: WhatsApp) -> None:
         self._section = section
+        self._url = f"{section.api_url.rstrip('/')}/{section.phone_id}"
+        self._headers = {"Authorization": f"Bearer {section.token}"}
         self.caution = None if section.template else NO_TEMPLATE_WARNING
 
     def split(self, message: RichText) -> Iterable[RichText]:
         plain = message.plain()
         if self._section.template:
             return split(replace(plain, text=_flatten(plain.text)), MAX_PARAMETER_LENGTH)
-        return split(plain, MAX_TEXT_LENGTH)
+        return split(plain, MAX_TEXT_LENGTH - len(_NO_TEMPLATE_FOOTER))
 
     async def send(self, part: RichText) -> Receipt:
-        section = self._section
-        response = await http.post(
-            "WhatsApp",
-            f"{section.api_url.rstrip('/')}/{section.phone_id}/messages",
-            {"messaging_product": "whatsapp", "to": section.to, **self._content(part.text)},
-            {"Authorization": f"Bearer {section.token}"},
-        )
+        payload = {"messaging_product": "whatsapp", "to": self._section.to, **self._content(part.text)}
+        response = await http.request("WhatsApp", f"{self._url}/messages", payload, self._headers)
         if response.status != 200 or not response.body.get("messages"):
             raise _send_error(response)
         message = response.body["messages"][0]
@@ -51,6 +51,12 @@ class WhatsAppTransport:
 
     async def send_file(self, file: File) -> Receipt:
         raise SendError(Failure.PERMANENT, "apx sends no files to WhatsApp")
+
+    async def check(self) -> None:
+        response = await http.request("WhatsApp", self._url, None, self._headers)
+        # A token that may send need not be allowed to read about the number, so other refusals prove nothing.
+        if response.status == 401 or (response.body.get("error") or {}).get("code") == _INVALID_TOKEN_CODE:
+            raise _send_error(response)
 
     def _doubt(self, status: str) -> str | None:
         """Return why a message that WhatsApp took may not arrive. It reports later failures only to a webhook."""
@@ -63,7 +69,7 @@ class WhatsAppTransport:
     def _content(self, text: str) -> dict[str, object]:
         section = self._section
         if not section.template:
-            return {"type": "text", "text": {"body": text, "preview_url": False}}
+            return {"type": "text", "text": {"body": text + _NO_TEMPLATE_FOOTER, "preview_url": False}}
         parameter = {"type": "text", "text": text}
         if section.parameter:
             parameter["parameter_name"] = section.parameter
