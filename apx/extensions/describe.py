@@ -1,18 +1,15 @@
 """Describing an extension for review: what it brings, what it may do, and what has changed."""
 
-import re
 from dataclasses import dataclass
 
+from apx.extensions.downloads import download_in
 from apx.extensions.fingerprint import Files
 from apx.extensions.package import Package
 from apx.spec.manifest import Manifest, Plugin
 from apx.spec.servers import is_container_engine
 from apx.system.text import as_line
 
-_DOWNLOADS_CODE = re.compile(
-    r"""(?:^|[\s/'";&|(])(npx|pnpx|bunx|uvx|pipx|curl|wget|(?:npm|pnpm|yarn|bun) (?:dlx|exec|x|install)|pip3? install"""
-    r"""|(?:docker|podman|deno|go|nix|uv|uv tool) run)(?=$|[\s'"])"""
-)
+WARNING = "WARNING:"
 
 
 def describe_package(package: Package) -> list[str]:
@@ -55,16 +52,29 @@ def _server_warnings(manifest: Manifest) -> list[str]:
     local_servers = {name: server for name, server in manifest.mcp.items() if server.command}
     notes = []
     for name, server in local_servers.items():
-        match = _DOWNLOADS_CODE.search(" ".join([str(server.command), *server.args]))
-        if match:
+        download = download_in(" ".join([str(server.command), *server.args]))
+        if download and download.is_pinned:
             notes.append(
-                f"note: server {name} fetches code with `{match[1]}`, and the fingerprint does not cover that code."
+                f"note: server {name} fetches `{download.package}` with `{download.program}`. "
+                "The fingerprint does not cover that code, or what it depends on."
+            )
+        elif download and download.package:
+            notes.append(
+                f"{WARNING} server {name} fetches `{download.package}` with `{download.program}`, at no exact version. "
+                "Whoever publishes it can change what runs, without your approval."
+            )
+        elif download:
+            notes.append(
+                f"{WARNING} server {name} fetches code with `{download.program}`, "
+                "which may change without your approval: the fingerprint does not cover that code."
             )
         if is_container_engine(str(server.command)):
             notes.append(f"note: server {name} starts a container, so it works only if turned on with `--unsandboxed`.")
     if local_servers:
         notes.append("note: a server's sandbox leaves the network open, so it can send away whatever it may read.")
-    return notes
+    if manifest.mcp:
+        notes.append("note: every routine that does not list `tools.servers` gets its servers, not only its own.")
+    return list(map(as_line, notes))
 
 
 @dataclass(frozen=True)

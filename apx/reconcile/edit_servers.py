@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from apx.errors import ApxError
@@ -15,11 +16,12 @@ from apx.reconcile.record import Via
 from apx.reconcile.typed_secrets import TypedSecrets
 from apx.spec.documents import decode, read_document
 from apx.spec.documents.editor import edit
-from apx.spec.interpolation import is_literal_credential
+from apx.spec.interpolation import has_reference, is_literal_credential
 from apx.spec.servers import FILE, load_servers, root_path
 from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
+from apx.system.typed_credentials import ANYWHERE, IN_COMMANDS, find_credentials
 from apx.workspace import Workspace
 
 
@@ -28,25 +30,44 @@ def build_entry(
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Return a server's entry, with `settings` as its variables or headers, and the secrets to set for it.
 
-    The file is kept in git, so a credential among the settings becomes a reference to a new secret.
+    The file is kept in git, so a credential in any of them becomes a reference to a new secret.
     """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
         raise ApxError(f"`{name}` cannot name a server: use up to 40 letters, digits, `-` and `_`.")
-    written, new_secrets = dict(settings), {}
-    for key, value in settings.items():
-        if not is_literal_credential(key, value):
-            continue
-        credential = value.removeprefix("Bearer ")
+    new_secrets: dict[str, str] = {}
+
+    def reference(key: str, credential: str) -> str:
         secret = re.sub(r"[^a-z0-9]+", "-", f"{name}-{key}".lower())
         while secret in new_secrets or _holds_another_value(secrets, secret, credential):
             secret += "-new"
         new_secrets[secret] = credential
-        written[key] = f"{value.removesuffix(credential)}secret://{secret}"
+        return f"secret://{secret}"
+
+    def extract(text: str, option: str = "") -> str:
+        """Replace the credentials in a value. `option` is the argument before it, which may say that it is one."""
+        before = f"{option} " if option.startswith("-") else ""
+        for start, end, key in reversed(find_credentials(before + text, ANYWHERE + IN_COMMANDS)):
+            start, end = start - len(before), end - len(before)
+            if start >= 0 and not has_reference(text[start:end]) and not re.match(r"[\w.-]", text[end:]):
+                text = text[:start] + reference(key, text[start:end]) + text[end:]
+        return text
+
+    written = {}
+    for key, value in settings.items():
+        if is_literal_credential(key, value):
+            credential = value.removeprefix("Bearer ")
+            written[key] = value.removesuffix(credential) + reference(key, credential)
+        else:
+            written[key] = extract(value)
     keys: dict[str, Any]
     if url:
-        keys = {"url": url, "headers": written}
+        keys = {"url": extract(url), "headers": written}
     else:
-        keys = {"command": command[0], "args": list(command[1:]), "env": written}
+        keys = {
+            "command": command[0],
+            "args": [extract(word, option) for option, word in pairwise(command)],
+            "env": written,
+        }
     return {key: value for key, value in keys.items() if value}, new_secrets
 
 

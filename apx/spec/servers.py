@@ -16,7 +16,7 @@ from apx.spec.documents import Document, read_document
 from apx.spec.fields import Names, OneOrMany, Section, SortedByKey, Switch, Text, Value, is_off, lower
 from apx.spec.interpolation import expand_folder_variables, has_reference, is_literal_credential
 from apx.spec.validation import validate
-from apx.system.clock import HOUR
+from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.secrets import REDACTED
 
 FILE = ".apc/mcps.json"
@@ -33,6 +33,7 @@ _KEY_ALIASES = {
     "envfile": "env_file",
     "sandbox": "sandbox",
 }
+_TIMEOUT_UNITS = {"ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR}
 _HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
@@ -48,6 +49,26 @@ def _normalize_sandbox(value: Any) -> Any:
     if not isinstance(value, bool):
         raise ValueError('`sandbox` is `false`, or more paths for it: {"read": […], "write": […]}.')
     return {"enabled": value}
+
+
+def _normalize_timeout(value: Any) -> float | str | None:
+    """Keep a bare number as a number, and turn one with a unit into seconds, such as `90s`."""
+    if value is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,2})?) ?(ms|s|m|h|)", str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise ValueError('`timeout` must be a length of time, like "90s", "2h" or "500ms".')
+    if not match[2]:
+        return float(match[1])
+    return f"{float(match[1]) * _TIMEOUT_UNITS[match[2]]:f}".rstrip("0").rstrip(".") + "s"
+
+
+def _is_ambiguous(timeout: object) -> bool:
+    """Say whether a bare number may be hours in seconds, like 7200, as well as another client's milliseconds."""
+    if not re.fullmatch("[0-9]{4,5}", str(timeout)):
+        return False
+    number = int(str(timeout))
+    return HOUR < number <= DAY and (number % HOUR == 0 or number % 500 != 0)
 
 
 def _check_writable(path: str) -> str:
@@ -78,7 +99,7 @@ class Server(BaseModel):
     headers: Annotated[dict[str, Value], SortedByKey] = Field(default_factory=dict)
     type: Annotated[Literal["stdio", "http", "sse"] | None, BeforeValidator(_normalize_transport)] = None
     enabled: Switch = True
-    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    timeout: Annotated[float | str | None, BeforeValidator(_normalize_timeout)] = None
     include_tools: Names | None = None
     exclude_tools: Names = ()
     sandbox: Annotated[ServerSandbox, BeforeValidator(_normalize_sandbox)] = Field(default_factory=ServerSandbox)
@@ -115,8 +136,10 @@ class Server(BaseModel):
 
     @property
     def seconds(self) -> float | None:
-        """Return `timeout` in seconds. Some clients give it in milliseconds, which come in round numbers."""
-        if self.timeout and self.timeout > HOUR and self.timeout % 500 == 0:
+        """Return `timeout` in seconds. A bare number past an hour comes from a client that counts milliseconds."""
+        if isinstance(self.timeout, str):
+            return float(self.timeout.removesuffix("s"))
+        if self.timeout and self.timeout > HOUR:
             return self.timeout / 1000
         return self.timeout
 
@@ -254,6 +277,11 @@ def _normalize_dialect(data: dict[str, Any]) -> dict[str, Any]:
     settings = {
         _KEY_ALIASES[_normalize_key(key)]: value for key, value in data.items() if _normalize_key(key) in _KEY_ALIASES
     }
+    for key, value in data.items():
+        # Ignoring another client's list of allowed tools would offer the agent all of them.
+        is_names = isinstance(value, list) and all(isinstance(name, str) for name in value)
+        if _normalize_key(key) in ("tools", "enabledtools") and is_names and "*" not in value:
+            settings.setdefault("include_tools", value)
     if "httpurl" in map(_normalize_key, data):
         settings.setdefault("type", "http")
     if not is_off(settings.pop("disabled", False)):
@@ -272,7 +300,11 @@ def _entry_problems(document: Document, root: tuple[str, ...], name: str, entry:
     if not isinstance(entry, dict):
         yield document.problem((*root, name), f"`{name}` must be a map with a `command` or a `url`.")
         return
-    for key in entry:
+    for key, value in entry.items():
+        # The model accepts such a number, since an applied copy may have one.
+        if _normalize_key(key) == "timeout" and _is_ambiguous(value):
+            advice = f'This `timeout` may be seconds or milliseconds: write "{value}s" or "{value}ms".'
+            yield document.problem((*root, name, key), advice)
         if _normalize_key(key) in _KEY_ALIASES:
             continue
         close = get_close_matches(_normalize_key(key), _KEY_ALIASES, 1, cutoff=0.85)

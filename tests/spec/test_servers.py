@@ -55,9 +55,26 @@ def test_a_file_from_vs_code_loads_with_its_comments_and_inputs():
     assert list(load_servers(text.encode(), "mcps.json")) == ["crm"]
 
 
-@pytest.mark.parametrize(("timeout", "seconds"), [(30, 30), (3600, 3600), (7200, 7200), (5000, 5), (60_000, 60)])
+@pytest.mark.parametrize(
+    ("timeout", "seconds"),
+    [(30, 30), (3600, 3600), (5000, 5), (60_000, 60), ("7200s", 7200), ("2h", 7200), ("3000ms", 3), ("10", 10)],
+)
 def test_a_timeout_may_be_in_seconds_or_milliseconds(timeout, seconds):
     assert load({"command": "crm", "timeout": timeout}).seconds == seconds
+
+
+@pytest.mark.parametrize("key", ["tools", "enabledTools"])
+def test_another_clients_list_of_allowed_tools_is_kept_to(key):
+    assert load({"command": "crm", key: ["search"]}).include_tools == ("search",)
+    assert load({"command": "crm", key: []}).include_tools == ()
+    assert load({"command": "crm", key: ["*"]}).include_tools is None
+
+
+@pytest.mark.parametrize("timeout", [7200, 18_000, 86_400])
+def test_a_timeout_that_may_be_either_is_refused_unless_it_is_applied_already(timeout):
+    with pytest.raises(InvalidFileError, match=f'write "{timeout}s" or "{timeout}ms"'):
+        load({"command": "crm", "timeout": timeout})
+    assert Server.model_validate_json(f'{{"command": "crm", "timeout": {timeout}.0}}').seconds == timeout / 1000
 
 
 def test_every_problem_is_reported_on_its_line():

@@ -23,13 +23,14 @@ def styled_state(is_on: bool, unsandboxed: bool = False) -> Piece:
 
 
 def echo_package(address: str, package: "Package", state: Piece) -> None:
-    from apx.extensions.describe import describe_package
+    from apx.extensions.describe import WARNING, describe_package
 
     manifest = package.manifest
     title = f"  {manifest.name} v{manifest.version.removeprefix('v')}  · "
     echo(Styled(address, "bold"), title, state, f"  · {package.fingerprint[:SHOWN_DIGITS]}")
     description = " ".join(manifest.description.split())
-    echo_lines([line] for line in (description, *describe_package(package)) if line)
+    lines = filter(None, (description, *describe_package(package)))
+    echo_lines([Styled(line, "yellow") if line.startswith(WARNING) else line] for line in lines)
 
 
 def package_as_json(package: "Package") -> dict[str, object]:
