@@ -17,14 +17,18 @@ from apx.ledger.runs import RunRecord
 from apx.notices.buttons import why_lapsed
 from apx.spec.config_summary import ConfigSummary, load_summary
 from apx.system.clock import format_time
+from apx.system.home import Home
 from apx.system.text import pluralize
 from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
+
+_DISK_FULL_BYTES = 2**20
 
 
 class RunProblem(StrEnum):
     FAILING = "failing"
     PROPOSAL = "proposal"
+    DISK = "disk"
 
 
 NeedKind = RunProblem | ConditionKind
@@ -107,6 +111,9 @@ def gather_status(workspace: Workspace) -> Status:
         config_error=config_error,
         needs_you=[],
     )
+    full_disk = describe_full_disk(workspace.home)
+    if full_disk:
+        status.needs_you.append(Need(RunProblem.DISK, full_disk))
     status.needs_you.extend(_needs_of_projects(workspace, status))
     status.needs_you.extend(_needs_of_proposals(workspace, now))
     if config_error:
@@ -123,6 +130,12 @@ def describe_next_slot(slot: float, zone: tzinfo) -> str:
     if slot > time.time():
         return f"next slot is {format_time(slot, zone)}"
     return f"next slot has been due since {format_time(slot, zone)}"
+
+
+def describe_full_disk(home: Home) -> str | None:
+    if home.free_bytes() >= _DISK_FULL_BYTES:
+        return None
+    return f"The disk of {home.state} is full, so nothing can run. Make some room."
 
 
 def describe_pauses(pauses: dict[str, float], zone: tzinfo) -> str:

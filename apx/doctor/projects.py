@@ -19,7 +19,6 @@ from apx.trust.checkout import why_foreign
 from apx.workspace import Workspace
 
 _MAX_PROBLEMS_SHOWN = 5
-_FETCH_FIX = "Check the remote and your git credentials, then run `apx apply`."
 
 
 def check_projects(workspace: Workspace, *, offline: bool) -> Iterator[CheckResult]:
@@ -50,7 +49,7 @@ def _project_problems(workspace: Workspace, project: Project, offline: bool) -> 
     if waiting:
         problems.append(warning(waiting))
     if fetch_error:
-        problems.append(warning(f"{fetch_error}\n{_FETCH_FIX}"))
+        problems.append(warning(fetch_error))
     return problems
 
 

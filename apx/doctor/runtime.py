@@ -1,6 +1,5 @@
 """Checking what runs routines: the ledger, git, the sandbox and `apx serve`."""
 
-import shutil
 import time
 from collections.abc import Iterator
 
@@ -11,22 +10,23 @@ from apx.ledger import conditions, extensions, next_slots, passes, runs
 from apx.ledger.conditions import ConditionKind
 from apx.service import install
 from apx.service.definition import ServiceState
+from apx.status import describe_full_disk
 from apx.system import git
 from apx.system.clock import HOUR, format_time
 from apx.system.text import one_line
 from apx.workspace import Workspace
 
 _MIB = 2**20
-_DISK_FULL_BYTES = _MIB
 _DISK_LOW_BYTES = 100 * _MIB
 # A timer that calls `apx serve --once` is late by its own interval.
 _OVERDUE_AFTER = HOUR
 
 
 def check_ledger(workspace: Workspace) -> Iterator[CheckResult]:
-    free = shutil.disk_usage(workspace.home.state).free
-    if free < _DISK_FULL_BYTES:
-        yield broken(f"The disk of {workspace.home.state} is full, so nothing can run. Make some room.")
+    free = workspace.home.free_bytes()
+    full_disk = describe_full_disk(workspace.home)
+    if full_disk:
+        yield broken(full_disk)
     elif free < _DISK_LOW_BYTES:
         yield warning(f"Only {free // _MIB} MiB is free on its disk, and nothing runs on a full one. Make some room.")
     damage = workspace.ledger.integrity_problems()

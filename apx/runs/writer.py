@@ -1,6 +1,7 @@
 """Retrying writes while the ledger cannot be written, so that no run's result is lost."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 from apx.errors import LedgerBusyError, LedgerError
 from apx.ledger.batching import Batcher
+from apx.notices import inbox
 from apx.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -60,6 +62,10 @@ class RetryingWriter:
         self._alert_task = asyncio.create_task(self.send_directly(f"apx has stopped starting runs. {error}"))
 
     def note_success(self) -> None:
+        """Note that the ledger was written, and tell an owner who was told of an outage that it is over."""
+        if self._alert_task:
+            with contextlib.suppress(LedgerError), self._workspace.ledger.transaction():
+                inbox.record(self._workspace, inbox.NewNotice("apx starts runs again.", inbox.Kind.ALERT), time.time())
         self.error = None
         self._failing_since = None
         self._alert_task = None

@@ -40,6 +40,12 @@ class Home:
         if self.replaced.exists():
             raise ApxError(f"A restore of {self.root} has not finished. If it was cut short, run `apx restore` again.")
 
+    def free_bytes(self) -> int:
+        """Return the room that is left on the ledger's disk. Only root may use the blocks that are reserved."""
+        disk = os.statvfs(self.state)
+        blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+        return blocks * disk.f_frsize
+
     @property
     def replaced(self) -> Path:
         """The folder that holds the home's earlier files while a restore swaps them. It exists only then."""

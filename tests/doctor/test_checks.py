@@ -221,15 +221,14 @@ def test_a_followed_remote_is_fetched_and_nothing_of_it_is_applied(apx, workspac
 
     (project.folder / ".git").rename(tmp_path / "gone")
     assert problems(apx, "projects") == []
-    assert_each(problems(apx, "projects", flags=()), ("warning", "cannot be fetched", "git credentials"))
+    assert_each(problems(apx, "projects", flags=()), ("warning", "cannot be fetched", "asking for a password"))
     sync(workspace, workspace.project("acme").key)
-    assert_each(problems(apx, "projects"), ("warning", "cannot be fetched", "git credentials"))
+    assert_each(problems(apx, "projects"), ("warning", "cannot be fetched", "asking for a password"))
 
 
 @pytest.mark.parametrize(("free", "finding"), [(50 * 2**20, "warning: Only 50 MiB"), (4096, "broken: The disk")])
-def test_a_disk_that_is_low_is_a_warning_and_one_that_is_full_is_broken(apx, tmp_path, monkeypatch, free, finding):
-    usage = shutil.disk_usage(tmp_path)._replace(free=free)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+def test_a_disk_that_is_low_is_a_warning_and_one_that_is_full_is_broken(apx, monkeypatch, free, finding):
+    monkeypatch.setattr("apx.system.home.Home.free_bytes", lambda _: free)
     assert_each(problems(apx, "ledger"), (finding, "Make some room"))
 
 

@@ -34,7 +34,7 @@ def test_on_a_full_disk_nothing_starts_results_are_kept_and_the_owner_is_told_on
         return
     apx.home = small_disk / "home"
     with TelegramServer() as telegram:
-        apx.configure(channels={"phone": telegram.config()}, concurrency={"commands": 1})
+        apx.configure(channels={"phone": telegram.config()}, concurrency={"commands": 1}, budget="off")
         pre = "touch up; until [ -e go ]; do sleep 0.02; done"
         project.routine(
             "first", schedule="once at 2020-01-02", action="message", pre=pre, text="Kept " * 20_000, anchor=True
@@ -50,9 +50,11 @@ def test_on_a_full_disk_nothing_starts_results_are_kept_and_the_owner_is_told_on
         wait_for(lambda: telegram.texts)
         assert "disk" in telegram.texts[0]
         assert not (project.folder / "second-ran").exists()
+        assert "is full, so nothing can run" in apx.ok("status").out
 
         (small_disk / "filler").unlink()
         wait_for(lambda: apx.outcomes("second") == ["ran"] and len(telegram.texts) > 1)
+        wait_for(lambda: "apx starts runs again." in "".join(telegram.texts))
         serve.kill()
 
     assert apx.outcomes("first") == ["notified"]
