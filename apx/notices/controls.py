@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from apx.ledger import attachments, buttons, chats
-from apx.ledger.notices import Notice
+from apx.ledger.notices import Notice, Role
 from apx.notices.buttons import Button, available
 from apx.notices.channels import hears_replies
 from apx.notices.format.compose import Extras
@@ -13,9 +13,12 @@ from apx.notices.format.rich_text import ChatButton
 from apx.system.button_labels import DECLINE
 from apx.workspace import Workspace
 
+# The button of a message with several notices. It lists them, and each then shows its own buttons.
+CHOOSE = "Later or Not useful…"
+
 
 def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str, now: float) -> dict[int, Extras]:
-    """Return what goes with each notice that gets a message of its own, by its id. Call it in a transaction."""
+    """Return what goes with each message, by the id of its first notice. Call it in a transaction."""
     ledger = workspace.ledger
     source_ids = [notice.source_id for notice in notices]
     with_buttons = buttons.of_notices(ledger, source_ids)
@@ -24,10 +27,12 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
     apart = [notice for notice in notices if notice.source_id in apart_ids]
     others = [notice for notice in notices if notice.source_id not in apart_ids]
     is_heard = hears_replies(workspace.config.channels[channel])
-    # A message with several notices has no buttons, since they could not say which one they are for.
     alone = others if is_heard and len(others) == 1 else []
     shown = available(workspace, [*apart, *alone], now)
     extras = {}
+    if is_heard and len(others) > 1 and any(notice.role != Role.RESPONSE for notice in others):
+        choose = chat_buttons(workspace, others[0].id, [Button(CHOOSE)])
+        extras[others[0].id] = Extras(stands_alone=False, buttons=choose, files=())
     for notice in (*apart, *alone):
         files = [
             File(name, attachments.content_of(ledger, notice.source_id, name) or b"")

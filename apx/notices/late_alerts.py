@@ -21,7 +21,7 @@ def bring_up_to_date(ledger: Ledger, batch: Sequence[Notice], zone: tzinfo) -> l
     shown = []
     for notice in batch:
         spell, _ = past.get(notice.source_id, (None, False))
-        later = notices.later_alert(ledger, notice.id) if notice.kind == Kind.ALERT else None
+        later = notices.later_alert(ledger, notice.id) if spell or notice.kind == Kind.ALERT else None
         if spell is None or spell not in last_alert:
             shown.append(_with_later_alert(notice, later, in_batch))
         elif notice is last_alert[spell]:

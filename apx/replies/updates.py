@@ -11,7 +11,8 @@ from apx.ledger.notices import Kind, Notice, Role
 from apx.notices import inbox
 from apx.notices.buttons import Button, available
 from apx.notices.channels.receiver import Message, Tap, Update
-from apx.notices.controls import chat_buttons
+from apx.notices.controls import CHOOSE, chat_buttons
+from apx.notices.format.compose import group_duplicates
 from apx.notices.format.rich_text import ChatButton
 from apx.notices.inbox import NewNotice
 from apx.replies import actions
@@ -24,6 +25,7 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _BACK = "Back"
+_OTHERS = "Other notices"
 _UNKNOWN_BUTTON = "apx does not know this button, so it did nothing."
 _MAX_LISTED_NOTICES = 20
 
@@ -114,6 +116,8 @@ def _handle_tap(workspace: Workspace, tap: Tap, now: float) -> TapResult:
     if key == LATER:
         choices = [Button(label) for label in (*LATER_CHOICES, _BACK)]
         return TapResult("When?", chat_buttons(workspace, notice.id, choices))
+    if key in (CHOOSE, _OTHERS):
+        return TapResult("Which one?", _notice_buttons(workspace, _notices_in(workspace, tap) or [notice]))
     stored = buttons.of_notices(workspace.ledger, [notice.source_id]).get(notice.source_id, ())
     labels = {str(button.id): button.label for button in stored}
     labels |= {label: label for label in (DECLINE, NOT_USEFUL, PAUSE)}
@@ -139,4 +143,22 @@ def _current_buttons(workspace: Workspace, tap: Tap, now: float) -> Sequence[Cha
     notice = _notice_of(workspace, tap)
     if notice is None:
         return None
-    return chat_buttons(workspace, notice.id, available(workspace, [notice], now)[notice.id])
+    shown = available(workspace, [notice], now)[notice.id]
+    if len(chats.notices_in(workspace.ledger, tap.channel, tap.message_id)) > 1:
+        shown.append(Button(_OTHERS))
+    return chat_buttons(workspace, notice.id, shown)
+
+
+def _notices_in(workspace: Workspace, tap: Tap) -> list[Notice]:
+    return notices.by_ids(workspace.ledger, chats.notices_in(workspace.ledger, tap.channel, tap.message_id))
+
+
+def _notice_buttons(workspace: Workspace, found: Sequence[Notice]) -> list[ChatButton]:
+    """Return a button for each of a message's latest notices, which brings up that notice's own buttons."""
+    listed = [group[-1] for group in group_duplicates(found) if group[-1].role != Role.RESPONSE]
+    result = []
+    for notice in listed[-_MAX_LISTED_NOTICES:]:
+        (back,) = chat_buttons(workspace, notice.id, [Button(_BACK)])
+        label = one_line(f"{notice.routine_name or 'apx'}: {notice.text}", 40)
+        result.append(ChatButton(label, back.data, has_own_row=True))
+    return result

@@ -60,6 +60,14 @@ def test_a_routine_that_fails_again_is_not_said_to_work(run, notifier, telegram,
     assert second.startswith("acme/site failed: ")
 
 
+def test_an_old_alert_that_is_sent_again_ends_with_the_latest(run, telegram, apx):
+    for works in (False, True, False):
+        run(works=works, then=HOUR)
+    apx.ok("inbox", "resend", 2)
+
+    assert telegram.texts[-1].splitlines()[-1].startswith("Since then: acme/site failed: ")
+
+
 def test_a_failure_that_was_heard_gets_a_plain_recovery(run, notifier, telegram, clock):
     run(works=False, then=HOUR)
     telegram.outage = DOWN

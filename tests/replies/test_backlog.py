@@ -16,7 +16,7 @@ def record(workspace, text, kind=Kind.ORDINARY):
     routine = workspace.routine("low-stock")
     with workspace.ledger.transaction():
         notice_id = inbox.record(workspace, NewNotice(text, kind, routine.key), time.time())
-        add_routine_buttons(workspace, notice_id, routine, time.time())
+        add_routine_buttons(workspace, notice_id, routine, text, time.time())
 
 
 def test_an_anchor_goes_before_a_backlog_and_into_one_that_is_being_sent(shop, workspace, monkeypatch):

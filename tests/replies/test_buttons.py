@@ -123,7 +123,8 @@ def test_in_a_bundle_a_notice_with_buttons_comes_apart_whole_and_silently(shop, 
     shop.work()
 
     bundle, *own = shop.bot.messages
-    assert ("bread" in bundle["text"], "milk" in bundle["text"], buttons(bundle)) == (True, True, {})
+    assert ("bread" in bundle["text"], "milk" in bundle["text"]) == (True, True)
+    assert list(buttons(bundle)) == ["Later or Not useful…"]
     assert "".join(message["text"] for message in own).strip() == long.strip()
     assert [bool(buttons(message)) for message in own] == [False] * 4 + [True]
     assert [message.get("disable_notification") for message in shop.bot.messages] == [None] + [True] * 5

@@ -39,6 +39,8 @@ class Tap:
     """What the client says that the button held. It can be anything."""
     handle: object = None
     """Whatever the receiver needs to acknowledge it."""
+    message_id: str = ""
+    """The service's id for the message that has the button."""
 
 
 Update = Message | Tap

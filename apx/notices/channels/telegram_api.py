@@ -41,9 +41,9 @@ def require_ok(response: http.Response, token: str) -> None:
 
 
 def keyboard(buttons: Sequence[ChatButton]) -> dict[str, object]:
-    """Give each button that runs something a row of its own, above one row for the rest."""
-    rows = [[button] for button in buttons if button.runs_something]
-    rows.append([button for button in buttons if not button.runs_something])
+    """Put the buttons that have a row of their own above one row for the rest."""
+    rows = [[button] for button in buttons if button.has_own_row]
+    rows.append([button for button in buttons if not button.has_own_row])
     return {"inline_keyboard": [[{"text": key.label, "callback_data": key.data} for key in row] for row in rows if row]}
 
 

@@ -38,7 +38,7 @@ def read_update(update: Mapping[str, Any], bot_id: str, sections: Mapping[str, T
     if channel is None:
         return None
     if query:
-        return Tap(update_id, channel, str(query.get("data", "")), query)
+        return Tap(update_id, channel, str(query.get("data", "")), query, str(message.get("message_id", "")))
     return _read_message(update_id, channel, message, bot_id)
 
 

@@ -24,7 +24,7 @@ class ChatButton(NamedTuple):
     label: str
     data: str
     """What the service sends back when it is tapped."""
-    runs_something: bool = False
+    has_own_row: bool = False
 
 
 class Envelope(NamedTuple):
