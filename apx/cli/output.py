@@ -28,7 +28,7 @@ class Styled(NamedTuple):
 
 
 Piece = str | Styled
-Cell = Piece | list[Piece]
+Cell = Piece | tuple[Piece, ...]
 _Renderer = Callable[[Piece], str]
 
 
@@ -76,28 +76,27 @@ def _redacted_json(value: object, key: str, in_text: Redactor, in_identifiers: R
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     render = _renderer(sys.stdout)
     *columns, last = zip([Styled(heading.upper(), "dim") for heading in headings], *rows, strict=True)
-    padded = [_padded(column, render) for column in columns]
-    _write_lines(sys.stdout, map("".join, zip(*padded, _rendered(last, render), strict=True)))
+    padded = [_column(cells, render, gap=2) for cells in columns]
+    _write_lines(sys.stdout, map("".join, zip(*padded, _column(last, render, gap=None), strict=True)))
 
 
-def _padded(column: Sequence[Cell], render: _Renderer) -> Iterator[str]:
-    lengths = list(map(_length, column))
-    width = max(lengths) + 2
-    for text, length in zip(_rendered(column, render), lengths, strict=True):
-        yield text + " " * (width - length)
-
-
-def _rendered(column: Sequence[Cell], render: _Renderer) -> Iterator[str]:
-    for cell in column:
-        yield "".join(map(render, cell)) if isinstance(cell, list) else render(cell)
+def _column(cells: Sequence[Cell], render: _Renderer, gap: int | None) -> Iterator[str]:
+    """Render each distinct cell once. With a `gap`, all are padded to that much more than the longest."""
+    distinct = dict.fromkeys(cells)
+    texts = [render(cell) if isinstance(cell, Piece) else "".join(map(render, cell)) for cell in distinct]
+    if gap:
+        lengths = list(map(_length, distinct))
+        width = max(lengths) + gap
+        texts = [text + " " * (width - length) for text, length in zip(texts, lengths, strict=True)]
+    return map(dict(zip(distinct, texts, strict=True)).__getitem__, cells)
 
 
 def _length(cell: Cell) -> int:
     if isinstance(cell, str):
         return len(cell)
-    if isinstance(cell, list):
-        return sum(map(_length, cell))
-    return len(cell.text)
+    if isinstance(cell, Styled):
+        return len(cell.text)
+    return sum(map(_length, cell))
 
 
 def _stored_secrets() -> Redactor:

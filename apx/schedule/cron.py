@@ -5,6 +5,7 @@ cronsim expands the fields. The stepping is ours, a local day at a time, since s
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple, cast
@@ -37,23 +38,29 @@ class Cron(NamedTuple):
     fixed_time: bool
     """A fixed time runs once on a day when the clocks change; a wildcard keeps its usual interval."""
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
         day = _first_day(self.days, datetime.fromtimestamp(moment, zone).date())
         while day:
-            slots = _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
-            index = bisect_right(slots, moment)
-            if index < len(slots):
-                return slots[index]
+            origin, offsets = self._slots_of_day(day, zone)
+            for index in range(bisect_right(offsets, moment - origin), len(offsets)):
+                moment = origin + offsets[index]
+                yield moment
             day = _first_day(self.days, day + _ONE_DAY)
-        return None
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
         for day in self.days.back_from(datetime.fromtimestamp(moment, zone).date()):
-            slots = _slots_of_day(day, zone, self.hours, self.minutes, self.fixed_time)
-            index = bisect_left(slots, moment)
+            origin, offsets = self._slots_of_day(day, zone)
+            index = bisect_left(offsets, moment - origin)
             if index > 0:
-                return slots[index - 1]
+                return origin + offsets[index - 1]
         return None
+
+    def _slots_of_day(self, day: date, zone: tzinfo) -> tuple[float, tuple[float, ...]]:
+        """Return a day's slots as a moment, and the seconds from it to each. Ordinary days share those seconds."""
+        midnight = _midnight_of_ordinary_day(day, zone)
+        if midnight is None:
+            return 0, _slots_across_clock_change(day, zone, self.hours, self.minutes, self.fixed_time)
+        return midnight, _seconds_from_midnight(self.hours, self.minutes)
 
 
 def parse_cron(expression: str) -> Cron:
@@ -150,13 +157,15 @@ def _first_day(days: Days, earliest: date) -> date | None:
     return next(days.forward_from(earliest), None)
 
 
+@lru_cache(maxsize=2048)
+def _seconds_from_midnight(hours: tuple[int, ...], minutes: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(hour * HOUR + minute * MINUTE for hour in hours for minute in minutes)
+
+
 @lru_cache(maxsize=256)
-def _slots_of_day(
+def _slots_across_clock_change(
     day: date, zone: tzinfo, hours: tuple[int, ...], minutes: tuple[int, ...], fixed: bool
 ) -> tuple[float, ...]:
-    midnight = _midnight_of_ordinary_day(day, zone)
-    if midnight is not None:
-        return tuple(midnight + hour * HOUR + minute * MINUTE for hour in hours for minute in minutes)
     wall_times = (datetime.combine(day, time(hour, minute), zone) for hour in hours for minute in minutes)
     return tuple(sorted({moment for wall in wall_times for moment in occurrences(wall, fixed)}))
 

@@ -78,8 +78,8 @@ def _months_from(day: date, step: int) -> Iterator[tuple[int, int]]:
 def _days_in_month(days: Days, year: int, month: int) -> tuple[date, ...]:
     if month not in days.months:
         return ()
-    whole = [date(year, month, number + 1) for number in range(monthrange(year, month)[1])]
-    by_date = {day for day in whole if day.day in days.dates}
+    whole = _whole_month(year, month)
+    by_date = {whole[number - 1] for number in days.dates if number <= len(whole)}
     by_date.update(day for nth in days.nth_dates for day in nth.among(whole))
     by_weekday = {day for day in whole if weekday_of(day) in days.weekdays}
     by_weekday.update(day for nth in days.nth_weekdays for day in nth.among(whole))
@@ -90,6 +90,11 @@ def _days_in_month(days: Days, year: int, month: int) -> tuple[date, ...]:
     if days.alternate_from:
         found = {day for day in found if _is_in_alternate_week(day, days.alternate_from)}
     return tuple(sorted(found))
+
+
+@lru_cache(maxsize=64)
+def _whole_month(year: int, month: int) -> list[date]:
+    return [date(year, month, number + 1) for number in range(monthrange(year, month)[1])]
 
 
 def _is_in_alternate_week(day: date, first: date) -> bool:

@@ -1,8 +1,9 @@
 """The kinds of schedule other than cron, and the slots that any kind gives."""
 
+import heapq
+import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import NamedTuple, Protocol
 
@@ -18,31 +19,31 @@ class Schedule(Protocol):
     def text(self) -> str:
         """The schedule's canonical spelling, which parses back to an equal schedule."""
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
+        """Yield the slots that are later than `moment`, in order."""
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None: ...
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(NamedTuple):
     text: str
     seconds: int
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> float:
-        return since + (math.floor((moment - since) / self.seconds) + 1) * self.seconds
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
+        return itertools.count(since + (math.floor((moment - since) / self.seconds) + 1) * self.seconds, self.seconds)
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float:
         return since + (math.ceil((moment - since) / self.seconds) - 1) * self.seconds
 
 
-@dataclass(frozen=True)
-class Once:
+class Once(NamedTuple):
     text: str
     at: datetime
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
         slot = self._slot(zone)
-        return slot if slot > moment else None
+        if slot > moment:
+            yield slot
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
         slot = self._slot(zone)
@@ -52,26 +53,25 @@ class Once:
         return occurrences(self.at.replace(tzinfo=self.at.tzinfo or zone), fixed=True)[0]
 
 
-@dataclass(frozen=True)
-class Manual:
+class Manual(NamedTuple):
     text: str = "manual"
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> None:
-        return None
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
+        return iter(())
 
     def before(self, moment: float, zone: tzinfo, since: float) -> None:
         return None
 
 
-@dataclass(frozen=True)
-class Several:
+class Several(NamedTuple):
     """The slots of several schedules. One that they share comes once."""
 
     text: str
     parts: tuple[Schedule, ...]
 
-    def after(self, moment: float, zone: tzinfo, since: float) -> float | None:
-        return min(filter(None, (part.after(moment, zone, since) for part in self.parts)), default=None)
+    def following(self, moment: float, zone: tzinfo, since: float) -> Iterator[float]:
+        merged = heapq.merge(*(part.following(moment, zone, since) for part in self.parts))
+        return (slot for slot, _ in itertools.groupby(merged))
 
     def before(self, moment: float, zone: tzinfo, since: float) -> float | None:
         return max(filter(None, (part.before(moment, zone, since) for part in self.parts)), default=None)
@@ -96,24 +96,31 @@ class Slots(NamedTuple):
     rules: Rules = NO_RULES
 
     def after(self, moment: float) -> float | None:
-        if self.rules is NO_RULES:
-            return self.schedule.after(moment, self.zone, self.since)
-        for _ in range(_MAX_GAPS):
-            slot = self.schedule.after(moment, self.zone, self.since)
-            if slot is None or self.rules.have_ended(slot, self.zone):
-                return None
-            gap = self.rules.gap_around(slot, self.zone)
-            if not gap:
-                return slot
-            _, moment = gap
-        return None
+        return next(self._following(moment), None)
 
     def between(self, start: float, end: float) -> Iterator[float]:
         """Yield the slots from `start` up to but not including `end`."""
-        slot = self.after(math.ceil(start) - 1)
-        while slot is not None and slot < end:
-            yield slot
-            slot = self.after(slot)
+        return itertools.takewhile(lambda slot: slot < end, self._following(math.ceil(start) - 1))
+
+    def _following(self, moment: float) -> Iterator[float]:
+        if self.rules is NO_RULES:
+            return self.schedule.following(moment, self.zone, self.since)
+        return self._allowed_after(moment)
+
+    def _allowed_after(self, moment: float) -> Iterator[float]:
+        slots = self.schedule.following(moment, self.zone, self.since)
+        gaps = 0
+        while gaps < _MAX_GAPS:
+            slot = next(slots, None)
+            if slot is None or self.rules.have_ended(slot, self.zone):
+                return
+            gap = self.rules.gap_around(slot, self.zone)
+            if gap:
+                gaps += 1
+                slots = self.schedule.following(gap[1], self.zone, self.since)
+            else:
+                gaps = 0
+                yield slot
 
     def back_from(self, moment: float, earliest: float) -> Iterator[float]:
         """Yield the slots from `moment` back to `earliest`, newest first. Both ends are included."""

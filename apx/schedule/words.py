@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 
 from apx.schedule.cron import Cron
 from apx.schedule.days import EVERY_WEEKDAY, LAST, MONDAY_TO_FRIDAY, Days, Nth
@@ -70,6 +71,7 @@ def _cron_weekdays(days: Collection[int]) -> tuple[int, ...]:
     return tuple(sorted((day + 1) % 7 for day in days))
 
 
+@lru_cache(maxsize=256)
 def _parse_weekly(names: str) -> tuple[Days, str]:
     if any(word in POSITIONS for word in _split(names)):
         raise ValueError(f"`{names}` needs `of month` after it, like `first monday of month at 09:00`.")

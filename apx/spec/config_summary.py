@@ -1,11 +1,11 @@
 """The little that listings need of the config. It is cached by the file's hash, so that they need not load pydantic."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from importlib.util import source_hash
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -84,7 +84,9 @@ def load_summary(home: Home) -> ConfigSummary:
     """Summarize the config's file as it is now. One that is not valid raises InvalidFileError, and is never cached."""
     content = read_config_file(home.config_file)
     # The host's name is the default of `machine`, and another version may read the same bytes differently.
-    key = hashlib.sha256(repr((__version__, os.uname().nodename, content)).encode()).hexdigest()
+    inputs = repr((__version__, os.uname().nodename, content))
+    # This is the hash by which Python checks its own cached bytecode. hashlib would take 2 ms to load OpenSSL.
+    key = source_hash(inputs.encode()).hex()
     with suppress(OSError, ValueError, LookupError, TypeError):
         cached = ConfigSummary(**json.loads(home.config_cache.read_bytes())[key])
         return cached._replace(models={name: keys and ModelAccess(*keys) for name, keys in cached.models.items()})

@@ -1,5 +1,6 @@
 """Parsing and formatting times. Everywhere else in apx, a moment is a number of seconds since the epoch."""
 
+import time
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
@@ -38,7 +39,12 @@ def iso(moment: float | None, zone: tzinfo) -> str | None:
 
 def format_time(moment: float, zone: tzinfo) -> str:
     """Format a moment like `Mon 4 Jan 09:00`, with the year when it is not this one."""
-    return _format_cached(moment, zone, datetime.now(zone).year)
+    return _format_cached(moment, zone, _year_at(time.time() // MINUTE, zone))
+
+
+@lru_cache(maxsize=8)
+def _year_at(minute: float, zone: tzinfo) -> int:
+    return datetime.fromtimestamp(minute * MINUTE, zone).year
 
 
 @lru_cache(maxsize=2048)

@@ -8,15 +8,14 @@ import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from apx.system.home import Home
 
 SERVE = "serve"
 
 
-@dataclass(frozen=True)
-class ProcessRegistration:
+class ProcessRegistration(NamedTuple):
     name: str
     """The ledger records this as the owner of a run or a send. No two processes ever share one."""
     descriptor: int

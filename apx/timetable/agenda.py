@@ -1,10 +1,8 @@
 """The slots to come, of all routines."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, repeat
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 from apx import schedule
@@ -14,6 +12,8 @@ from apx.schedule import Slots
 from apx.schedule.kinds import parts_of
 from apx.timetable.slots import slots_of, slots_start
 from apx.workspace import Workspace
+
+_BY_ADDRESS = attrgetter("project", "id")
 
 
 class Timetable(NamedTuple):
@@ -29,7 +29,8 @@ class Timetable(NamedTuple):
 
 def timetables(workspace: Workspace, start: float) -> list[Timetable]:
     """Group the routines that have slots on this machine from `start` on, by their slots."""
-    config, groups = workspace.config_summary, defaultdict(list)
+    config = workspace.config_summary
+    tables: dict[object, Timetable] = {}
     for routine in routines.list_all(workspace.ledger):
         slots = slots_of(routine, config)
         first = slots_start(routine, slots, config, start)
@@ -38,13 +39,32 @@ def timetables(workspace: Workspace, start: float) -> list[Timetable]:
         # Only an interval's slots depend on when the routine was applied.
         has_interval = any(isinstance(part, schedule.Interval) for part in parts_of(slots.schedule))
         since = routine.since if has_interval else 0
-        groups[max(first, since + 1), since, routine.schedule, routine.rules, routine.timezone].append(routine)
-    return [Timetable(slots_of(group[0], config), first, group) for (first, *_), group in groups.items()]
+        first = max(first, since + 1)
+        key = first, since, routine.schedule, routine.rules, routine.timezone
+        if key not in tables:
+            tables[key] = Timetable(slots, first, [])
+        tables[key].routines.append(routine)
+    return list(tables.values())
 
 
 def agenda(workspace: Workspace, start: float, end: float) -> Iterator[tuple[float, AppliedRoutine]]:
     """Yield each slot and its routine in order. It is lazy, since a week of many routines is a great many slots."""
-    streams = (zip(table.until(end), repeat(table.routines)) for table in timetables(workspace, start))
-    for slot, due in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
-        together = sorted((routine for _, group in due for routine in group), key=attrgetter("project", "id"))
-        yield from zip(repeat(slot), together)
+    # This is `heapq.merge` with only the moments on the heap, where they compare several times quicker than tuples.
+    moments: list[float] = []
+    waiting: dict[float, list[tuple[Iterator[float], list[AppliedRoutine]]]] = {}
+    to_advance = [(table.until(end), table.routines) for table in timetables(workspace, start)]
+    while True:
+        for stream in to_advance:
+            slot = next(stream[0], None)
+            if slot in waiting:
+                waiting[slot].append(stream)
+            elif slot is not None:
+                waiting[slot] = [stream]
+                heapq.heappush(moments, slot)
+        if not moments:
+            return
+        moment = heapq.heappop(moments)
+        to_advance = waiting.pop(moment)
+        due = [routine for _, group in to_advance for routine in group]
+        for routine in sorted(due, key=_BY_ADDRESS):
+            yield moment, routine

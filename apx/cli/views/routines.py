@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
+from functools import lru_cache
 
 from apx.cli.common import (
     warn_if_not_served,
@@ -15,7 +16,7 @@ from apx.timetable.format import describe_next_run, timing_of
 from apx.workspace import Workspace
 
 
-def echo_routines(routines: list[AppliedRoutine], bars: Mapping[int, Sequence[str]], zone: tzinfo) -> None:
+def echo_routines(routines: list[AppliedRoutine], bars: Mapping[int, tuple[str, ...]], zone: tzinfo) -> None:
     """Print a table of routines, with a legend. `bars` has the recent outcomes of each, by its key."""
     now = time.time()
     rows = (_row(routine, bars[routine.key], zone, now) for routine in routines)
@@ -54,7 +55,12 @@ def routine_as_json(routine: AppliedRoutine, bars: Sequence[str], zone: tzinfo) 
     }
 
 
-def _row(routine: AppliedRoutine, bars: Sequence[str], zone: tzinfo, now: float) -> tuple[Cell, ...]:
+def _row(routine: AppliedRoutine, outcomes: tuple[str, ...], zone: tzinfo, now: float) -> tuple[Cell, ...]:
     next_run = describe_next_run(routine, zone, now)
     timing = timing_of(routine, routine.schedule)
-    return routine.address, routine.action, timing, next_run, [OUTCOME_BARS[outcome] for outcome in bars]
+    return routine.address, routine.action, timing, next_run, _bars(outcomes)
+
+
+@lru_cache(maxsize=1024)
+def _bars(outcomes: tuple[str, ...]) -> Cell:
+    return tuple(OUTCOME_BARS[outcome] for outcome in outcomes)

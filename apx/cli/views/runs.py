@@ -79,7 +79,7 @@ def _row(run: RunRecord, zone: tzinfo, delivery: str | None) -> list[Cell]:
         str(run.id),
         f"{run.project}/{run.routine}",
         format_time(when, zone),
-        outcome,
+        tuple(outcome),
         f"{run.tokens:,}",
         one_line(run.error or run.output),
     ]
