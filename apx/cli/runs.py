@@ -17,7 +17,7 @@ _CANCEL_TIMEOUT = 10.0
 
 @app.callback(invoke_without_command=True)
 def list_runs(context: typer.Context, limit: Limit = 20, as_json: Json = False) -> None:
-    """List the latest runs, read one, keep one as a case, or cancel one."""
+    """List the latest runs, read one, keep one as a case, retry one, or cancel one."""
     if not context.invoked_subcommand:
         workspace = open_and_recover()
         echo_runs(workspace, runs.latest(workspace.ledger, limit), as_json)
@@ -30,7 +30,7 @@ def show(
 ) -> None:
     """Read a run as a chat."""
     from apx.cli.views.steps import step_pieces
-    from apx.ledger import steps
+    from apx.ledger import requests, steps
 
     workspace = open_and_recover()
     if run_id is None:
@@ -58,6 +58,21 @@ def show(
     echo(*summary_pieces(run, delivery))
     if run.error and run.outcome != runs.Outcome.CANCELLED:
         echo(run.error)
+    if requests.kept_for(workspace.ledger, run.id):
+        echo(f"Its input is kept: `apx runs retry {run.id}` runs it again.")
+
+
+@app.command()
+def retry(run_id: RunId, as_json: Json = False) -> None:
+    """Run a failed or missed run again, with what its webhook or `after` gave it."""
+    import asyncio
+
+    from apx.cli.views.run_now import show_run
+
+    workspace = open_and_recover()
+    run = workspace.run(run_id)
+    if not asyncio.run(show_run(workspace, f"{run.project}/{run.routine}", as_json, retry_of=run.id)):
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -27,19 +27,21 @@ def start_serving(
 
     host = parse_host(host)
     home = Home.open()
-    _log_to_stderr()
+    # cron mails whatever a pass prints.
+    is_quiet = once and not sys.stderr.isatty()
+    _log_to_stderr(is_quiet)
     if not once:
         from apx.daemon.serve import serve
 
         asyncio.run(serve(home, host, port, partial(_announce, home)))
         return
     workspace = Workspace(home)
-    if workspace.is_served:
-        echo("`apx serve` is running, and does all this already.")
-    else:
+    if not workspace.is_served:
         from apx.daemon.once import serve_once
 
         asyncio.run(serve_once(workspace))
+    elif not is_quiet:
+        echo("`apx serve` is running, and does all this already.")
 
 
 def _announce(home: Home, sign_in_address: str) -> None:
@@ -50,8 +52,11 @@ def _announce(home: Home, sign_in_address: str) -> None:
         echo_link(f"Serving {home.root}. Sign in with `apx open`. The panel is at ", sign_in_address.partition("?")[0])
 
 
-def _log_to_stderr() -> None:
-    """Send only apx's own log to stderr. HTTP libraries log URLs, and a URL can hold a token."""
+def _log_to_stderr(is_quiet: bool) -> None:
+    """Send only apx's own log to stderr. HTTP libraries log URLs, and a URL can hold a token.
+
+    A quiet log leaves out the runs that went well, which are logged at the level DEBUG.
+    """
     import logging
 
     class StderrHandler(logging.Handler):
@@ -64,4 +69,4 @@ def _log_to_stderr() -> None:
     logger = logging.getLogger("apx")
     logger.handlers = [StderrHandler()]
     logger.propagate = False
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if is_quiet else logging.DEBUG)

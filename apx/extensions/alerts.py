@@ -8,7 +8,7 @@ from apx.ledger.conditions import ConditionKind
 from apx.ledger.extensions import InstalledExtension
 from apx.workspace import Workspace
 
-ProblemKind = Literal["off", "plugin"]
+ProblemKind = Literal["off", "plugin", "events"]
 
 
 def record_problem(workspace: Workspace, extension: InstalledExtension, kind: ProblemKind, text: str) -> None:
@@ -18,6 +18,12 @@ def record_problem(workspace: Workspace, extension: InstalledExtension, kind: Pr
 def clear_problems(workspace: Workspace, extension: InstalledExtension, kind: ProblemKind | None = None) -> None:
     subject = (extension.key, kind) if kind else (extension.key,)
     conditions.clear_all(workspace.ledger, ConditionKind.EXTENSION, *subject)
+
+
+def note_caught_up(workspace: Workspace, extension: InstalledExtension) -> None:
+    """End the problem of dropped events, which a trigger records, once the owner has been told of it."""
+    if conditions.has_alerted(workspace.ledger, ConditionKind.EXTENSION, extension.key, "events"):
+        clear_problems(workspace, extension, "events")
 
 
 def problems_of(workspace: Workspace, extension: InstalledExtension) -> list[str]:

@@ -1,8 +1,8 @@
 """Problems that are worth one alert if they last, such as a file that stays invalid.
 
-A condition is identified by its kind and a subject, such as a project's key and a server's name. Only this module
-knows how the two are stored as one key. The outbox turns each condition into an alert once, when its time comes.
-Clearing it makes the next occurrence new again.
+A condition is identified by its kind and a subject, such as a project's key and a server's name. Only this module,
+and the trigger that drops plugins' events, know how the two are stored as one key. The outbox turns each condition
+into an alert once, when its time comes. Clearing it makes the next occurrence new again.
 """
 
 import time

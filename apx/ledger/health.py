@@ -27,6 +27,8 @@ class Health(NamedTuple):
     quiet_since: float | None = None
     """From when `max_silence` counts. It is infinite while the routine is off or paused."""
     silence_told: bool = False
+    cut_told: bool = False
+    """Whether the owner has been told that its input is too long to be whole."""
 
 
 _COLUMNS = ", ".join(Health._fields)

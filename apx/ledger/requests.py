@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from apx.ledger import Ledger
+from apx.ledger import Ledger, runs
 from apx.ledger.runs import Origin
 from apx.system.clock import DAY
 
 MAX_WAITING = 100
-_DELIVERY_ID_RETENTION = 30 * DAY
+_RETENTION = 30 * DAY
+_MAX_KEPT_BYTES = 100 * 2**20
 
 
 class Request(NamedTuple):
@@ -19,6 +20,9 @@ class Request(NamedTuple):
 def add(
     ledger: Ledger, routine_key: int, origin: Origin, now: float, delivery: str | None = None, body: bytes | None = None
 ) -> int:
+    if delivery:
+        sql = "DELETE FROM requests WHERE routine_key = ? AND delivery = ? AND may_repeat"
+        ledger.execute(sql, routine_key, delivery)
     sql = "INSERT INTO requests (routine_key, origin, made, delivery, body) VALUES (?, ?, ?, ?, ?) RETURNING id"
     return int(ledger.value(sql, routine_key, origin, now, delivery, body))
 
@@ -34,7 +38,8 @@ def chat_of_run(ledger: Ledger, run_id: int) -> str | None:
 
 
 def is_duplicate(ledger: Ledger, routine_key: int, delivery: str) -> bool:
-    return bool(ledger.value("SELECT 1 FROM requests WHERE routine_key = ? AND delivery = ?", routine_key, delivery))
+    sql = "SELECT 1 FROM requests WHERE routine_key = ? AND delivery = ? AND NOT may_repeat"
+    return bool(ledger.value(sql, routine_key, delivery))
 
 
 def count_waiting(ledger: Ledger, routine_key: int) -> int:
@@ -67,15 +72,48 @@ def is_waiting(ledger: Ledger, request_id: int) -> bool:
 
 
 def take(ledger: Ledger, request_id: int, run_id: int) -> bytes | None:
-    """Mark a request as no longer waiting, and return its body, which the ledger then drops."""
-    body: bytes | None = ledger.value("SELECT body FROM requests WHERE id = ?", request_id)
-    ledger.execute("UPDATE requests SET waiting = 0, body = NULL, run_id = ? WHERE id = ?", run_id, request_id)
+    """Give a request to a run, and return its body. The ledger keeps that until `drop_body`."""
+    sql = "UPDATE requests SET waiting = 0, may_repeat = 0, run_id = ? WHERE id = ? RETURNING body"
+    body: bytes | None = ledger.value(sql, run_id, request_id)
     return body
 
 
-def drop(ledger: Ledger, request_id: int) -> None:
-    """Give up a request that has not run. Its delivery can then be sent again under the same id."""
-    ledger.execute("UPDATE requests SET waiting = 0, body = NULL, delivery = NULL WHERE id = ?", request_id)
+def miss(ledger: Ledger, request: Request, now: float) -> int:
+    """Record a missed run for a request, and return its id. The body is kept, and a delivery can be sent again."""
+    runs.record_missed(ledger, request.routine_key, [None], Origin(request.origin), now)
+    run_id = runs.latest(ledger, 1, request.routine_key)[0].id
+    sql = "UPDATE requests SET waiting = 0, may_repeat = origin = 'webhook', run_id = ? WHERE id = ?"
+    ledger.execute(sql, run_id, request.id)
+    return run_id
+
+
+def drop_body(ledger: Ledger, run_id: int) -> None:
+    ledger.execute("UPDATE requests SET body = NULL WHERE run_id = ? AND body IS NOT NULL", run_id)
+
+
+def allow_repeat(ledger: Ledger, run_id: int) -> None:
+    """Let the sender of a run's delivery send it again under the same id."""
+    ledger.execute("UPDATE requests SET may_repeat = 1 WHERE run_id = ? AND body IS NOT NULL", run_id)
+
+
+def kept_for(ledger: Ledger, run_id: int) -> int | None:
+    """Return the id of the request whose body a finished run has left for a retry, if there is one."""
+    sql = """SELECT q.id FROM requests q JOIN runs ON runs.id = run_id
+        WHERE run_id = ? AND body IS NOT NULL AND NOT waiting AND finished IS NOT NULL"""
+    request_id: int | None = ledger.value(sql, run_id)
+    return request_id
+
+
+def queue_again(ledger: Ledger, request_id: int) -> None:
+    ledger.execute("UPDATE requests SET waiting = 1, may_repeat = 0, origin = 'owner' WHERE id = ?", request_id)
+
+
+def has_overflowed(ledger: Ledger, routine_key: int) -> bool:
+    """Tell whether a request has been missed since the oldest of those that wait was made."""
+    sql = """SELECT 1 FROM requests WHERE routine_key = ?1 AND NOT waiting AND id > (
+        SELECT min(id) FROM requests INDEXED BY waiting_requests WHERE routine_key = ?1 AND waiting
+    )"""
+    return bool(ledger.value(sql, routine_key))
 
 
 def has_waiting(ledger: Ledger, routine_key: int, origin: Origin) -> bool:
@@ -84,4 +122,9 @@ def has_waiting(ledger: Ledger, routine_key: int, origin: Origin) -> bool:
 
 
 def prune(ledger: Ledger, now: float) -> None:
-    ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _DELIVERY_ID_RETENTION)
+    ledger.execute("DELETE FROM requests WHERE NOT waiting AND made < ?", now - _RETENTION)
+    sql = """UPDATE requests SET body = NULL WHERE id IN (SELECT id FROM (
+        SELECT id, total(size) OVER (PARTITION BY routine_key ORDER BY id DESC) AS newer_bytes
+        FROM (SELECT id, routine_key, length(body) AS size FROM requests WHERE size AND NOT waiting)
+    ) WHERE newer_bytes > ?)"""
+    ledger.execute(sql, _MAX_KEPT_BYTES)

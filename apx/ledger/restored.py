@@ -45,6 +45,8 @@ def miss_requests(ledger: Ledger, now: float) -> None:
         SELECT routine_key, origin, ?1, ?1, 'missed' FROM requests WHERE waiting ORDER BY id"""
     ledger.execute(sql, now)
     ledger.execute("UPDATE requests SET waiting = 0, body = NULL WHERE waiting")
+    # A failed delivery may have been sent again, and run, since the backup was made.
+    ledger.execute("UPDATE requests SET may_repeat = 0 WHERE may_repeat")
 
 
 def mark_notices_as_repeats(ledger: Ledger) -> None:
@@ -74,4 +76,4 @@ def forget_when_chats_were_read(ledger: Ledger) -> None:
 
 def forget_alerts(ledger: Ledger) -> None:
     """Have each problem that goes on be mentioned again. The owner may have been told since that it was over."""
-    ledger.execute("UPDATE health SET alerted = 0, complained = 0, silence_told = 0")
+    ledger.execute("UPDATE health SET alerted = 0, complained = 0, cut_told = 0, silence_told = 0")

@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
+from apx.ledger.notices import Notice
 from apx.notices.channels.transport import Transport
 from apx.notices.format.compose import Batch, compose, compose_digest, full_text, group_by_routine, group_duplicates
 from apx.notices.format.parts import File, Part
@@ -29,23 +30,39 @@ class Layout(NamedTuple):
 
 
 def lay_out(batch: Batch, transport: Transport) -> Layout:
-    """Return the parts of a delivery, with its anchors first. Only the first of them rings."""
+    """Return the parts of a delivery: its anchors first, then oldest first. Only the first of them rings."""
     apart_ids = {notice_id for notice_id, extras in batch.extras.items() if extras.stands_alone}
-    shared = [notice for notice in batch.notices if notice.id not in apart_ids]
-    messages = [shared] if shared else []
-    messages += [[notice] for notice in batch.notices if notice.id in apart_ids]
+    messages = _in_messages(batch, apart_ids, transport)
     messages.sort(key=lambda held: not any(notice.kind in URGENT_KINDS for notice in held))
     parts: list[Part] = []
     note = None
     for held in messages:
         is_first = not parts
         its_batch = replace(batch, notices=held, reaches_cap=batch.reaches_cap if is_first else None)
-        if held is shared:
+        if held[0].id not in apart_ids:
             shared_parts, note = _shared_message(its_batch, transport, is_first=is_first)
             parts += shared_parts
         else:
             parts += _own_message(its_batch, transport, is_first=is_first)
     return Layout(parts, note)
+
+
+def _in_messages(batch: Batch, apart_ids: set[int], transport: Transport) -> list[list[Notice]]:
+    """Divide notices into messages, in order. Those that go apart divide the others, if that takes few enough parts.
+
+    If not, the others share one message, which comes last and says when each was made.
+    """
+    stretches = groupby(batch.notices, lambda notice: notice.id if notice.id in apart_ids else None)
+    messages = [list(held) for _, held in stretches]
+    shared = [held for held in messages if held[0].id not in apart_ids]
+    if len(shared) <= 1:
+        return messages
+    if len(shared) <= MAX_PARTS:
+        layouts = [_fit(replace(batch, notices=held), transport) for held in shared]
+        if sum(len(layout.parts) for layout in layouts) <= MAX_PARTS:
+            return messages
+    apart = [held for held in messages if held[0].id in apart_ids]
+    return [*apart, [notice for held in shared for notice in held]]
 
 
 def _shared_message(batch: Batch, transport: Transport, *, is_first: bool) -> Layout:

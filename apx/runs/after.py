@@ -2,9 +2,10 @@
 
 import json
 
-from apx.ledger import requests, routines, runs
+from apx.ledger import requests, routines
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
+from apx.notices import inbox
 from apx.runs.results import NOTHING_TO_SAY, Result
 from apx.timetable.slots import is_for_this_machine
 from apx.workspace import Workspace
@@ -23,10 +24,23 @@ def request_followers(
             continue
         if not follower.enabled or follower.paused_until > now or not is_for_this_machine(follower, workspace.config):
             continue
-        if requests.count_waiting(ledger, follower.key) >= requests.MAX_WAITING:
-            runs.record_missed(ledger, follower.key, [None], Origin.AFTER, now)
-        else:
-            requests.add(ledger, follower.key, Origin.AFTER, now, body=_body(result).encode())
+        request_id = requests.add(ledger, follower.key, Origin.AFTER, now, body=_body(result).encode())
+        if requests.count_waiting(ledger, follower.key) > requests.MAX_WAITING:
+            _miss(workspace, follower, request_id, now)
+
+
+def _miss(workspace: Workspace, follower: AppliedRoutine, request_id: int, now: float) -> None:
+    """Miss a request that finds the queue full. One alert covers a backlog."""
+    has_alerted = requests.has_overflowed(workspace.ledger, follower.key)
+    run_id = requests.miss(workspace.ledger, requests.Request(request_id, follower.key, Origin.AFTER), now)
+    if has_alerted:
+        return
+    text = (
+        f"{follower.address} is not keeping up with the routine that it follows: {requests.MAX_WAITING} runs are "
+        f"waiting, so more are missed. `apx runs retry {run_id}` runs the first of those, and `apx runs` lists them."
+    )
+    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT, follower.key), now)
+    workspace.wake_daemon()
 
 
 def _ending(result: Result, acted: bool) -> str | None:

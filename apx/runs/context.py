@@ -102,7 +102,7 @@ class RunContext:
     started: float
     slot: float | None = None
     body: bytes | None = None
-    """The body of the webhook delivery that started the run."""
+    """The webhook's body, or the output of the routine that it follows, that started the run."""
     on_step: Callable[[Step], None] = field(default=lambda step: None)
     inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
     is_fetching: bool = False
@@ -110,6 +110,8 @@ class RunContext:
     take_place: Callable[["RunContext"], Awaitable[None]] | None = None
     trial: Trial | None = None
     called_model: bool = False
+    may_have_effects: bool = False
+    """Whether it has got as far as work that must not be done twice unasked: an agent's tool, or any other action."""
     tokens: int = 0
     """The tokens that the run has used, over all its attempts."""
     proposals: list[Proposal] = field(default_factory=list)
@@ -122,6 +124,8 @@ class RunContext:
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
         """Add a step to the transcript, with secrets redacted."""
+        if kind is StepKind.CALL:
+            self.may_have_effects = True
         step = Step(0, time.time(), kind, self.redact(title), clip(self.redact(text), MAX_STEP_BYTES))
         self.on_step(step)
         if self.id:

@@ -1,13 +1,16 @@
 """Recording how a run went. Call these functions inside a transaction."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from apx.ledger import alerts, answers, handled, health, requests, routines, runs, usage
 from apx.ledger.health import Failing
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
+from apx.ledger.steps import StepKind
 from apx.notices import inbox
 from apx.notices.inbox import Kind, NewNotice
+from apx.runs import cut_input
 from apx.runs.after import request_followers
 from apx.runs.asked_runs import record_ending
 from apx.runs.context import RunContext
@@ -67,6 +70,8 @@ def record_end(
     if not result.error:
         routines.record_success(ledger, routine.key, started)
     request_followers(workspace, routine, result, acted=acted, now=now)
+    if result.error and requests.kept_for(ledger, run_id):
+        result = replace(result, error=f"{result.error}\n{_retry_hint(run_id)}")
     has_news = False
     if result.outcome is not Outcome.CANCELLED:
         has_news = _record_health(workspace, routine, spec, result, acted=acted, started=started, now=now)
@@ -125,6 +130,37 @@ def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
     )
     record_alert(run.workspace, run.routine, run.spec, text, now)
     return True
+
+
+def record_fate_of_input(run: RunContext, pre: PreResult, result: Result, *, acted: bool, now: float) -> bool:
+    """Drop a body that has been dealt with whole, and alert if inputs have begun to be cut. Return True if it did."""
+    ledger = run.workspace.ledger
+    loss = cut_input.describe_loss(run, pre, acted=acted)
+    if run.body is not None and not (result.error or loss):
+        requests.drop_body(ledger, run.id)
+    # A run that was stopped may have been anywhere in its work.
+    is_untouched = result.outcome is Outcome.FAILED and (pre.happened or pre.broken) and not run.may_have_effects
+    if run.origin is Origin.WEBHOOK and is_untouched:
+        requests.allow_repeat(ledger, run.id)
+    if loss:
+        run.add_step(StepKind.NOTE, f"It {loss}")
+    if not run.spec.alert or not pre.happened:
+        return False
+    before = health.get(ledger, run.routine.key)
+    if before.cut_told and not cut_input.is_cut(run, pre):
+        health.put(ledger, run.routine.key, before._replace(cut_told=False))
+    if before.cut_told or not loss:
+        return False
+    health.put(ledger, run.routine.key, before._replace(cut_told=True))
+    text = f"{loss} Until an input fits, only the transcripts say this again."
+    if run.body is not None:
+        text += f"\n{_retry_hint(run.id)}"
+    record_alert(run.workspace, run.routine, run.spec, text, now)
+    return True
+
+
+def _retry_hint(run_id: int) -> str:
+    return f"`apx runs retry {run_id}` runs it again with the same input. For later runs like it, see `apx runs`."
 
 
 def record_alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> int:

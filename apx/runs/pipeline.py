@@ -9,7 +9,7 @@ from apx.agents.checkouts import require_trusted_checkouts
 from apx.errors import ApxError
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
-from apx.runs import gate, inputs
+from apx.runs import cut_input, gate, inputs
 from apx.runs.actions import load_action
 from apx.runs.attachments import take_snapshot, with_attachments
 from apx.runs.commands import run_command
@@ -35,8 +35,12 @@ async def run_until_post(run: RunContext) -> tuple[PreResult, Result, bool]:
     reason = gate.why_closed(run.spec.call, pre, run.routine.handled, run.spec.source or "pre")
     if reason:
         return pre, Result(Outcome.SKIPPED, f"({reason})"), False
+    refusal = cut_input.why_command_cannot_start(run, pre)
+    if refusal:
+        return pre, failed(refusal), False
     inputs.record_input(run, pre)
     await run.wait_for_room()
+    run.may_have_effects = not ACTIONS[run.spec.action].uses_model
     result = await _with_retries(run, lambda: run_action(run, pre), _reason_to_retry)
     if pre.is_garbled and result.outcome is Outcome.NOTIFIED:
         result = replace(result, output=f"{result.output}\n\n{_GARBLED}")

@@ -14,7 +14,7 @@ from apx.ledger.runs import ANSWER_ORIGINS, Outcome
 from apx.runs import answers, pipeline
 from apx.runs.commit_cache import Revision
 from apx.runs.context import RunContext
-from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end
+from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end, record_fate_of_input
 from apx.runs.results import PreResult, Result, failed
 from apx.runs.rewrites import record_rewrites
 from apx.runs.writer import RetryingWriter
@@ -68,7 +68,7 @@ class RunTask:
         if result.error:
             log.info("%s: %s: %s", self.run.routine.address, result.outcome, result.error)
         else:
-            log.info("%s: %s", self.run.routine.address, result.outcome)
+            log.debug("%s: %s", self.run.routine.address, result.outcome)
         return result
 
     async def _run_stages(self) -> Result:
@@ -78,6 +78,9 @@ class RunTask:
         if before_post:
             self._pre, result, self._acted = before_post
             result = self._redacted(result)
+            # With `call: never`, `pre` is the work. Behind a closed gate, `post` may be.
+            if not result.error or run.spec.call == "never":
+                run.may_have_effects = True
             if self._acted:
                 self._unwritten = result
         if result and run.spec.post:
@@ -158,10 +161,11 @@ class RunTask:
             if revision and revision != (run.project.revision, False):
                 runs.record_revision(workspace.ledger, run.id, *revision)
             has_complained = record_complaint(run, self._pre, now)
+            was_cut = record_fate_of_input(run, self._pre, result, acted=self._acted, now=now)
             has_news = record_end(
                 workspace, run.id, run.routine, run.spec, result, acted=self._acted, started=run.started, now=now
             )
-            return has_complained or has_news
+            return has_complained or was_cut or has_news
 
         has_alerts = await self._writer.write(record, durable=result.outcome in (Outcome.NOTIFIED, Outcome.FAILED))
         # The end of a plain command leaves the daemon nothing to do, and a burst of them must not keep it stepping.

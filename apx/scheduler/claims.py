@@ -20,6 +20,9 @@ from apx.schedule.rules import holiday_problems
 from apx.timetable.slots import move_past, slots_of
 from apx.workspace import Workspace
 
+# What an alert calls the requests that nothing would make again. A file that has arrived waits through a pause.
+_WAITING_RUNS = {Origin.WEBHOOK: "webhook deliveries", Origin.AFTER: "runs after another routine"}
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -117,10 +120,9 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     is_answer = origin in ANSWER_ORIGINS
     is_unattended = origin in (Origin.WEBHOOK, Origin.AFTER, Origin.FILE)
     if (routine.removed and not is_answer) or (is_unattended and is_off_or_paused):
-        runs.record_missed(ledger, routine.key, [None], origin, now)
-        requests.drop(ledger, request.id)
-        if origin is Origin.WEBHOOK and not requests.has_waiting(ledger, routine.key, origin):
-            _alert_to_missed_deliveries(workspace, routine, now)
+        requests.miss(ledger, request, now)
+        if origin in _WAITING_RUNS and not requests.has_waiting(ledger, routine.key, origin):
+            _alert_to_missed_requests(workspace, routine, origin, now)
         return None
     run_id = runs.claim(ledger, routine.key, None, origin, owner, project.revision, now)
     assert run_id
@@ -129,11 +131,10 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id, run_id))
 
 
-def _alert_to_missed_deliveries(workspace: Workspace, routine: AppliedRoutine, now: float) -> None:
-    """Tell the owner, since the senders were told that their deliveries were accepted."""
+def _alert_to_missed_requests(workspace: Workspace, routine: AppliedRoutine, origin: Origin, now: float) -> None:
     text = (
-        f"{routine.address} was paused, turned off or removed while webhook deliveries were waiting, so they did not "
-        "run. To have them handled, send them again once it is on."
+        f"{routine.address} was paused, turned off or removed while {_WAITING_RUNS[origin]} were waiting, so they did "
+        "not run. `apx runs` lists them as missed, and `apx runs retry RUN` runs one."
     )
     inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT, routine.key), now)
     # The outbox must hear of it, although a claim's writes wake nothing.

@@ -1,4 +1,4 @@
-"""What the owner can ask of runs from outside `apx serve`: run now, and cancel."""
+"""What the owner can ask of runs from outside `apx serve`: run now, retry, and cancel."""
 
 import asyncio
 import logging
@@ -29,11 +29,16 @@ log = logging.getLogger(__name__)
 _UPDATE_POLL_INTERVAL = 0.25
 
 
-async def run_now(workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None]) -> int:
-    """Run the routine in this process, whether or not it is on, and return the run's id."""
+async def run_now(
+    workspace: Workspace, routine: AppliedRoutine, show: Callable[[Step], None], retry_of: int | None = None
+) -> int:
+    """Run the routine in this process, whether or not it is on, and return the run's id.
+
+    With `retry_of`, it gets the input that the run with that id did not deal with.
+    """
     redact = workspace.redactor()
     with liveness.register_process(workspace.home) as process:
-        claim = await _claim_once_updated(workspace, routine, process.name)
+        claim = await _claim_once_updated(workspace, routine, process.name, retry_of)
         await run_claimed(workspace, process, claim, redact, show)
     return claim.run_id
 
@@ -61,7 +66,9 @@ async def run_claimed(
         workspace.wake_daemon()
 
 
-def enqueue_run(workspace: Workspace, routine: AppliedRoutine, chat: str | None = None) -> None:
+def enqueue_run(
+    workspace: Workspace, routine: AppliedRoutine, chat: str | None = None, retry_of: int | None = None
+) -> None:
     """Queue a "Run now" request for `apx serve` to carry out. The channel `chat` is told how the run ends."""
     update_folder(workspace, workspace.project(routine.project))
     _require_ready(workspace, routine)
@@ -69,6 +76,9 @@ def enqueue_run(workspace: Workspace, routine: AppliedRoutine, chat: str | None 
         is_idle = bool(routines.idle(workspace.ledger, [routine.key]))
         if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
+        if retry_of:
+            requests.queue_again(workspace.ledger, _kept_request(workspace, retry_of))
+            return
         request_id = requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
         if chat:
             requests.record_chat(workspace.ledger, request_id, chat)
@@ -84,14 +94,16 @@ def cancel(workspace: Workspace, run_id: int) -> None:
         recover(workspace)
 
 
-async def _claim_once_updated(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim:
+async def _claim_once_updated(
+    workspace: Workspace, routine: AppliedRoutine, owner: str, retry_of: int | None
+) -> RunClaim:
     """Claim a run, after waiting for a followed project's pending update."""
     has_said_why = False
     while True:
         recover(workspace)
         project = workspace.project(routine.project)
         update_folder(workspace, project)
-        claim = _claim(workspace, routines.by_key(workspace.ledger, routine.key), owner)
+        claim = _claim(workspace, routines.by_key(workspace.ledger, routine.key), owner, retry_of)
         if claim:
             return claim
         under_way = blocking_runs(workspace, project)
@@ -104,7 +116,7 @@ async def _claim_once_updated(workspace: Workspace, routine: AppliedRoutine, own
         await asyncio.sleep(_UPDATE_POLL_INTERVAL)
 
 
-def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClaim | None:
+def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str, retry_of: int | None) -> RunClaim | None:
     """Claim a run, or return None if its project has an update pending."""
     if routine.removed:
         raise ApxError(f"{routine.address} has been removed.")
@@ -119,7 +131,20 @@ def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str) -> RunClai
         run_id = runs.claim(workspace.ledger, routine.key, None, Origin.OWNER, owner, project.revision, time.time())
         if not run_id:
             raise _already_running(routine)
-    return RunClaim(run_id, routine, project, Origin.OWNER)
+        body = None
+        if retry_of:
+            body = requests.take(workspace.ledger, _kept_request(workspace, retry_of), run_id)
+    return RunClaim(run_id, routine, project, Origin.OWNER, body=body)
+
+
+def _kept_request(workspace: Workspace, run_id: int) -> int:
+    request_id = requests.kept_for(workspace.ledger, run_id)
+    if request_id is None:
+        raise ApxError(
+            f"Run {run_id} has no input to retry. apx keeps what a webhook or `after` gave a run for 30 days, unless "
+            "that run succeeded or a later one has taken it over. To run the routine afresh, use `apx routines run`."
+        )
+    return request_id
 
 
 def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:

@@ -7,6 +7,7 @@ import re
 from apx.system.secrets import Redactor
 
 MAX_OUTPUT_BYTES = 64 * 1024
+_CUT_MARK = re.compile(r"\n\[… about [\d,]+ bytes left out …]\n")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 # ECMA-48's control sequences (colours), operating system commands (links) and character set choices.
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-~])")
@@ -79,6 +80,11 @@ def clip(text: str, limit: int = MAX_OUTPUT_BYTES) -> str:
     output = BoundedBuffer(Redactor([]), limit)
     output.add(data)
     return output.text()
+
+
+def has_cut(text: str) -> bool:
+    """Tell whether a text has the mark that stands for the middle of a long output."""
+    return bool(_CUT_MARK.search(text))
 
 
 def _plain(data: bytearray) -> str:

@@ -46,7 +46,7 @@ def test_saved_edits_take_effect_however_they_are_saved(apx, project):
 
     second = apx("serve", "--port", 0)
     assert (second.exit_code, f"process {serve.pid}" in second.err) == (1, True)
-    assert "does all this already" in apx.ok("serve", "--once").out
+    assert apx.ok("serve", "--once").text == ""
     assert "No `apx serve`" not in apx("routines").err
 
 

@@ -19,7 +19,7 @@ from apx.workspace import Workspace
 _MAX_STEP_PREVIEW = 1000
 
 
-async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
+async def show_run(workspace: Workspace, address: str, as_json: bool, retry_of: int | None = None) -> bool:
     if dry_run.is_file_name(address):
         raise UsageError("Only an applied routine can run: give its id. To try a file as it is, add --dry-run.")
     routine = workspace.routine(address)
@@ -28,7 +28,7 @@ async def show_run(workspace: Workspace, address: str, as_json: bool) -> bool:
         echo_err(Styled(warning, "yellow"))
     echo_err(f"Running {routine.address}…")
     printer = StepPrinter()
-    run = workspace.run(await manual.run_now(workspace, routine, printer.show))
+    run = workspace.run(await manual.run_now(workspace, routine, printer.show, retry_of))
     delivery = runs.deliveries(workspace, [run]).get(run.id)
     if as_json:
         echo_json(runs.run_as_json(run, workspace.zone, delivery))

@@ -47,6 +47,7 @@ async def deliver_events(
                 # Dequeue before sending, so that an event which crashes the plugin is not retried for ever.
                 if events.take(workspace.ledger, event.id):
                     await process.ask("event", _event_payload(event, redact, zone), within=event_timeout)
+        alerts.note_caught_up(workspace, extension)
     return True
 
 

@@ -1,6 +1,15 @@
 -- Triggers write events, so a plugin hears of a change whichever process made it. With no observer they write nothing.
 
+-- Dropping an event is a condition of its extension, which alerts at once.
 CREATE TRIGGER events_stay_bounded AFTER INSERT ON events BEGIN
+    INSERT INTO conditions
+    SELECT 'extension:' || e.key || ':events', printf(
+        'The plugin of %s is not keeping up, and its oldest events were dropped: apx keeps the last 10,000. '
+        || 'It gets them only while `apx serve` runs, without `--once`. See `apx extensions logs %s`.',
+        ifnull(p.name || '/', '') || e.id, ifnull(p.name || '/', '') || e.id
+    ), 0
+    FROM events CROSS JOIN extensions e ON e.key = extension_key LEFT JOIN projects p ON p.key = e.project_key
+    WHERE events.id <= NEW.id - 10000 ON CONFLICT DO NOTHING;
     DELETE FROM events WHERE id <= NEW.id - 10000;
 END;
 

@@ -1,0 +1,60 @@
+"""Judging an input that was too long, and so has only its head and its tail."""
+
+from apx.runs.context import RunContext
+from apx.runs.results import PreResult
+from apx.system import scripts
+from apx.system.output import MAX_OUTPUT_BYTES, has_cut
+from apx.system.text import PLACEHOLDER
+
+_VARIABLE = "APX_PRE_OUTPUT"
+_TOO_LONG = f"past {MAX_OUTPUT_BYTES // 1024} KiB"
+
+
+def is_cut(run: RunContext, pre: PreResult) -> bool:
+    return has_cut(pre.output) or _was_cut_by_leader(run)
+
+
+def why_command_cannot_start(run: RunContext, pre: PreResult) -> str | None:
+    """Refuse a `command` that is seen to read a cut input. A person or a model notices the gap, and it would not."""
+    if has_cut(pre.output) and _reads_variable(run, run.spec.command):
+        return f"The command did not start: its input is {_TOO_LONG}, so `{_VARIABLE}` lacks the middle. {_fix(run)}"
+    return None
+
+
+def describe_loss(run: RunContext, pre: PreResult, *, acted: bool) -> str | None:
+    """Say what a run went without, if anything that it started may have needed the middle of its input."""
+    had_cut_stdin = run.spec.pre and _was_cut_by_leader(run)
+    if had_cut_stdin or (has_cut(pre.output) and _may_be_read(run, pre, acted)):
+        return f"ran without the middle of its input, which is {_TOO_LONG}. {_fix(run)}"
+    return None
+
+
+def _may_be_read(run: RunContext, pre: PreResult, acted: bool) -> bool:
+    spec = run.spec
+    if acted and "pre_output" in map(str.lower, PLACEHOLDER.findall(spec.text or "")):
+        return True
+    # Changes are found in the whole output, so a routine that is given them misses none.
+    if pre.changes is not None or pre.is_first_look:
+        return _reads_variable(run, spec.post)
+    return bool(spec.post) or (acted and not spec.text)
+
+
+def _was_cut_by_leader(run: RunContext) -> bool:
+    return bool(run.spec.after and run.body and has_cut(run.body.decode(errors="replace")))
+
+
+def _reads_variable(run: RunContext, command: str | None) -> bool:
+    if not command:
+        return False
+    folder = run.project.folder
+    named = scripts.hash_scripts(folder, scripts.for_command(run.routine.scripts, command).paths)
+    texts = [command, *(scripts.text_of(folder / path, digest) or "" for path, digest in named.hashes)]
+    return any(_VARIABLE in text for text in texts)
+
+
+def _fix(run: RunContext) -> str:
+    if run.spec.after and _was_cut_by_leader(run):
+        return f"To avoid that, have `{run.spec.after.routine}` print less, and hand on the rest in a file."
+    if run.spec.source:
+        return "To avoid that, narrow it with `select`, or use `{{changes}}` or `call: new`."
+    return "To avoid that, have `pre` print only what is needed, and hand on the rest in a file."
