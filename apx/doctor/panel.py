@@ -5,6 +5,7 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from apx.doctor.result import CheckResult, ok, warning
+from apx.panel import assets
 from apx.panel.address import is_loopback
 from apx.workspace import Workspace
 
@@ -28,7 +29,7 @@ def _try_panel(url: str) -> CheckResult:
 
     try:
         with blocking_client(_TIMEOUT) as client:
-            status = client.get(f"{url}/static/logo.svg").status_code
+            status = client.get(f"{url}{assets.URL}/logo.svg").status_code
     except httpx2.HTTPError as error:
         return warning(f"{url} does not answer from this machine ({error}). Check `panel_url`, and the proxy.")
     if status != HTTPStatus.OK:

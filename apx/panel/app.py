@@ -7,7 +7,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from apx.panel import live, metrics
+from apx.panel import assets, live, metrics
 from apx.panel.auth import AuthMiddleware
 from apx.panel.pages import (
     agenda,
@@ -38,7 +38,8 @@ def build(site: PanelState) -> ASGIApp:
             Route("/hooks/{address:path}", WebhookReceiver(site).receive, methods=["POST"]),
             Route("/metrics", metrics.metrics),
             Route("/events", live.events),
-            Mount("/static", StaticFiles(packages=[("apx.panel", "static")])),
+            # A page that was opened before an upgrade still asks with the old digest.
+            Mount("/static/{digest}", StaticFiles(directory=assets.FOLDER)),
             *(route for page in PAGES for route in page.ROUTES),
         ],
         exception_handlers={404: _not_found},

@@ -19,6 +19,7 @@ _WRONG_ORIGIN = (
     "The panel answers only its own pages, at the address that it listens on or at its `panel_url`. "
     "To use another address, set `panel_url` to it in config.yaml.\n"
 )
+_CACHE_FOR_A_YEAR = "max-age=31536000, immutable"
 _SECURITY_HEADERS = {
     "Content-Security-Policy": f"default-src 'none'; script-src 'self' '{SCRIPT_HASH}'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -36,10 +37,10 @@ class AuthMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith("/static/")
-        cache_control = "no-cache" if is_static else "no-store"
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                cache_control = _CACHE_FOR_A_YEAR if is_static and message["status"] < 400 else "no-store"
                 MutableHeaders(scope=message).update(_SECURITY_HEADERS | {"Cache-Control": cache_control})
             await send(message)
 

@@ -2,14 +2,14 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 
 from starlette.responses import HTMLResponse
 
+from apx.panel import assets
 from apx.panel.templating import render_bare
 
 # It is inline, which saves each page a round trip.
-_SCRIPT = files("apx.panel").joinpath("static/loader.js").read_text()
+_SCRIPT = (assets.FOLDER / "loader.js").read_text()
 SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}"
 
 

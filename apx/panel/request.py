@@ -138,7 +138,7 @@ def action(path: str, act: Callable[[PageRequest], ActionResult]) -> Route:
             return JSONResponse({"errors": errors}, 422)
         message = reword_for_browser(sanitize_text(result.message, page_request.redactor))
         return JSONResponse(
-            {"said": message, "location": result.location, "regions": result.regions, "undo": result.undo}
+            {"message": message, "location": result.location, "regions": result.regions, "undo": result.undo}
         )
 
     async def endpoint(request: Request) -> Response:

@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from apx import schedule
 from apx.errors import Problem
 from apx.ledger.runs import MAX_RECENT_RUNS
+from apx.panel import assets
 from apx.panel.advice import PAGE_PATHS, reword_for_browser
 from apx.reconcile.loader import ROUTINES
 from apx.spec.actions import ACTIONS
@@ -199,12 +200,13 @@ def _environment() -> Environment:
         describe_outcome=describe_outcome,
         pluralize=pluralize,
         pairs=lambda names: [(name, name) for name in names],
+        STATIC=escape(assets.URL),
         ACTIONS=ACTIONS,
         OUTCOMES=OUTCOME_LABELS,
         BARS=MAX_RECENT_RUNS,
     )
     environment.filters.update(
-        when=pass_context(lambda context, moment: format_moment(moment, context["zone"], context["now"])),
+        moment=pass_context(lambda context, moment: format_moment(moment, context["zone"], context["now"])),
         clock=pass_context(lambda context, moment: f"{datetime.fromtimestamp(moment, context['zone']):%H:%M}"),
         number="{:,}".format,
         describe_schedule=describe_schedule,
@@ -213,9 +215,9 @@ def _environment() -> Environment:
         money=format_money,
         upper_first=_redacting_filter(upper_first),
         redact=_redacting_filter(str),
-        line=_redacting_filter(one_line),
-        sentence=_redacting_filter(_render_message),
+        one_line=_redacting_filter(one_line),
+        format_message=_redacting_filter(_render_message),
         strip_markdown=_redacting_filter(_strip_markdown),
-        prose=_redacting_filter(_render_markdown),
+        markdown=_redacting_filter(_render_markdown),
     )
     return environment

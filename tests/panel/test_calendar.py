@@ -5,7 +5,7 @@ def test_the_editor_writes_calendar_rules_and_after(apx, project, panel):
     project.routine("backup", action="shell", command="true")
     file = project.routine("rent", action="message", text="Pay", after="backup", schedule=["daily at 9", "every 7h"])
     apx.ok("apply")
-    assert panel.ok("/edit/acme/rent/save", panel.form("/edit/acme/rent"))["said"] == "Nothing has changed."
+    assert panel.ok("/edit/acme/rent/save", panel.form("/edit/acme/rent"))["message"] == "Nothing has changed."
     form = panel.form("/edit/acme/rent") | {
         "schedule.mode": "monthly",
         "schedule.position": "last",
@@ -16,7 +16,7 @@ def test_the_editor_writes_calendar_rules_and_after(apx, project, panel):
         "after.when": "failed",
     }
 
-    coming = panel.ok("/edit/acme/rent/preview", form)["regions"]["coming"]
+    coming = panel.ok("/edit/acme/rent/preview", form)["regions"]["next-runs"]
     panel.ok("/edit/acme/rent/save", form)
 
     assert (coming.count("09:00"), coming.count("17:00")) == (3, 0)
@@ -44,5 +44,5 @@ def test_the_editor_refuses_a_circle(apx, project, panel):
 
 
 def test_the_due_field_says_how_it_is_read(panel):
-    assert panel.ok("/tasks/due", {"due": "1 march 2040 at 5"})["said"] == "Due Thu 1 Mar 2040 17:00"
-    assert not panel.ok("/tasks/due", {"due": "1 m"})["said"]
+    assert panel.ok("/tasks/due", {"due": "1 march 2040 at 5"})["message"] == "Due Thu 1 Mar 2040 17:00"
+    assert not panel.ok("/tasks/due", {"due": "1 m"})["message"]

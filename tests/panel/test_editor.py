@@ -51,7 +51,7 @@ def test_saving_an_untouched_form_leaves_any_file_byte_for_byte(project, save):
     for name, text in FILES.items():
         file = project.write(name, text.encode())
 
-        assert save(file.stem.replace("#", "%23").replace("?", "%3F"), {})["said"] == "Nothing has changed."
+        assert save(file.stem.replace("#", "%23").replace("?", "%3F"), {})["message"] == "Nothing has changed."
         assert file.read_bytes() == text.encode()
 
 

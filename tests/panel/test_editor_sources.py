@@ -13,4 +13,4 @@ def test_the_editor_writes_feeds_and_headers_and_leaves_call_to_its_default(pane
     assert (saved["feed"], saved["headers"], saved.get("call")) == (feeds, {"X-Key": "secret://key"}, None)
     form = panel.form("/edit/acme/news")
     assert form["call"] == "new"
-    assert panel.ok("/edit/acme/news/save", form)["said"] == "Nothing has changed."
+    assert panel.ok("/edit/acme/news/save", form)["message"] == "Nothing has changed."

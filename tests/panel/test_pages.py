@@ -238,10 +238,10 @@ def reviews(panel, apx):
 
 
 def test_clearing_a_key_turns_the_extension_off_until_it_has_one(panel, apx, reviews):
-    assert "is off" in panel.ok(f"{reviews}/clear-key?name=token")["said"]
+    assert "is off" in panel.ok(f"{reviews}/clear-key?name=token")["message"]
 
     assert "Not set" in panel.words(reviews)
-    assert "needs its keys" in panel.ok(f"{reviews}/switch", {"on": "1"})["said"]
+    assert "needs its keys" in panel.ok(f"{reviews}/switch", {"on": "1"})["message"]
     assert not apx.json("extensions")[0]["on"]
 
 

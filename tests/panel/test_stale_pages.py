@@ -70,7 +70,7 @@ def test_a_manual_followed_project_says_when_it_was_checked_and_checks_on_reques
     project.commit()
     assert re.search("No changes at the last check.*Last checked today", panel.words("/changes"))
 
-    assert "has changes" in panel.ok("/changes/shop/check")["said"]
+    assert "has changes" in panel.ok("/changes/shop/check")["message"]
 
     project.folder.rename(project.folder.with_name("unreachable"))
     assert "echo two" in panel.words("/changes")

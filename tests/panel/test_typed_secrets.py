@@ -97,4 +97,4 @@ def test_a_weak_secret_leaves_the_ids_and_times_in_json_alone(apx, project, cloc
 
 def test_a_value_that_is_too_short_to_mask_is_not_stored_in_silence(apx, panel):
     assert "cannot be masked" in apx.ok("secrets", "set", "pin", stdin="123").err
-    assert "cannot be masked" in panel.ok("/secrets/pin", {"value": "123"})["said"]
+    assert "cannot be masked" in panel.ok("/secrets/pin", {"value": "123"})["message"]

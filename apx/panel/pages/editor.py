@@ -73,13 +73,13 @@ def preview(request: PageRequest) -> ActionResult:
     except ApxError as error:
         file = {"failure": str(error)}
     try:
-        coming: dict[str, Any] = {"slots": _next_three_slots(request, routine)}
+        next_runs: dict[str, Any] = {"slots": _next_three_slots(request, routine)}
     except FieldError as error:
-        coming = {"failure": str(error)}
+        next_runs = {"failure": str(error)}
     return ActionResult(
         regions={
             "file": request.render_fragment("draft.html", **file),
-            "coming": request.render_fragment("next_runs.html", routine=routine, **coming),
+            "next-runs": request.render_fragment("next_runs.html", routine=routine, **next_runs),
         }
     )
 

@@ -25,7 +25,9 @@ def extension_page(request: PageRequest) -> str:
         seen = approval.review(workspace, extension)
     except ApxError as error:
         entry = catalog.status_of(workspace, extension)
-        return request.render_page("damaged.html", entry=entry, installed=extension.fingerprint, message=str(error))
+        return request.render_page(
+            "extension_damaged.html", entry=entry, installed=extension.fingerprint, message=str(error)
+        )
     eligible = [each for each in projects.list_all(workspace.ledger) if extension.project_key in (None, each.key)]
     return request.render_page(
         "extension.html",
@@ -50,7 +52,7 @@ def review(request: PageRequest) -> ActionResult:
         raise FieldError("source", str(error)) from None
     installed = {entry.address: entry.source for entry in catalog.list_extensions(request.workspace)}
     values = {"package": package, "details": describe_package(package), "replaces": installed.get(package.manifest.id)}
-    return ActionResult(regions={"review": request.render_fragment("review.html", source=source, **values)})
+    return ActionResult(regions={"review": request.render_fragment("extension_review.html", source=source, **values)})
 
 
 def install_extension(request: PageRequest) -> ActionResult:

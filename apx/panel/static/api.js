@@ -4,7 +4,7 @@ export function request(url, options) {
   return fetch(url, { ...options, headers: { "X-Apx-Key": localStorage.getItem("key") ?? "" } });
 }
 
-/** Send a form, and return apx's answer: {errors}, or {said, location, regions, undo}. */
+/** Send a form, and return apx's answer: {errors}, or {message, location, regions, undo}. */
 export async function post(url, form) {
   try {
     const body = new URLSearchParams(new FormData(form));

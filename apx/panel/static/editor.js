@@ -6,18 +6,24 @@ import { fill } from "./forms.js";
 const TYPING_PAUSE = 200;
 const form = document.getElementById("editor");
 let timer;
-let asked = 0;
+let latestRequest = 0;
 
-function showFittingFields() {
-  const [action, mode] = ["action", "schedule.mode"].map((name) => form.elements[name].value);
-  for (const part of form.querySelectorAll("[data-actions]")) part.hidden = !part.dataset.actions.split(" ").includes(action);
-  for (const part of form.querySelectorAll("[data-mode]")) part.hidden = !part.dataset.mode.split(" ").includes(mode);
+function showRelevantFields() {
+  showOnly("actions", form.elements.action.value);
+  showOnly("mode", form.elements["schedule.mode"].value);
+}
+
+/** Hide each part whose list in this data attribute lacks the value. */
+function showOnly(attribute, value) {
+  for (const part of form.querySelectorAll(`[data-${attribute}]`)) {
+    part.hidden = !part.dataset[attribute].split(" ").includes(value);
+  }
 }
 
 async function preview() {
-  const turn = ++asked;
+  const thisRequest = ++latestRequest;
   const { regions } = await post(form.dataset.preview, form);
-  if (!regions || turn !== asked) return;
+  if (!regions || thisRequest !== latestRequest) return;
   fill(regions);
   scrollToChange();
 }
@@ -27,13 +33,10 @@ function scrollToChange() {
   if (change) change.parentElement.scrollTop = change.offsetTop - change.parentElement.clientHeight / 3;
 }
 
-if (form) {
-  form.addEventListener("input", () => {
-    showFittingFields();
-    clearTimeout(timer);
-    timer = setTimeout(preview, TYPING_PAUSE);
-  });
-  addEventListener("beforeunload", (event) => form.classList.contains("touched") && event.preventDefault());
-  showFittingFields();
-  preview();
-}
+form.addEventListener("input", () => {
+  showRelevantFields();
+  clearTimeout(timer);
+  timer = setTimeout(preview, TYPING_PAUSE);
+});
+showRelevantFields();
+preview();

@@ -1,21 +1,26 @@
 // Forms are sent without leaving the page, so a refusal keeps all that was typed.
 
 import { post } from "./api.js";
-import { holdStill, refresh } from "./live.js";
-import { complain, say, sayOnNextPage, sentence } from "./toast.js";
+import { clearErrors, showErrors } from "./field-errors.js";
+import { pauseUpdates, refresh } from "./live.js";
+import { showToast, saveToastForNextPage } from "./toast.js";
 
 export function fill(regions) {
   for (const [id, html] of Object.entries(regions)) document.getElementById(id).innerHTML = html;
 }
 
-export function sendForms() {
+export function handleForms() {
   document.addEventListener("input", ({ target }) => {
-    target.form?.classList.add("touched");
+    target.form?.classList.add("dirty");
     const field = target.closest("[data-field]");
     if (field) clearErrors(field);
   });
+  addEventListener("beforeunload", (event) => {
+    if (document.querySelector("form.dirty[data-warn-unsaved]")) event.preventDefault();
+  });
   document.addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+    const isSecondClick = event.detail > 1;
+    if (isSecondClick && event.target.closest("form[method=post] button")) event.preventDefault();
   });
   document.addEventListener("submit", async (event) => {
     const form = event.target;
@@ -23,60 +28,36 @@ export function sendForms() {
     event.preventDefault();
     if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
     form.ariaBusy = "true";
-    if (form.dataset.fills) fill({ [form.dataset.fills]: "" });
+    if (form.dataset.clears) fill({ [form.dataset.clears]: "" });
     // `form.action` would be the editor's field of that name.
-    const [answer] = await Promise.all([post(form.getAttribute("action"), form), holdStill()]);
+    const [answer] = await Promise.all([post(form.getAttribute("action"), form), pauseUpdates()]);
     form.ariaBusy = null;
     clearErrors(form);
-    if (!answer.errors) return carryOn(form, answer);
+    if (!answer.errors) return showResult(form, answer);
     showErrors(form, answer.errors);
     refresh();
   });
 }
 
-function carryOn(form, { said, location: next, regions, undo }) {
+function showResult(form, { message, location: next, regions, undo }) {
   if (Object.keys(regions).length) return fill(regions);
-  form.classList.remove("touched");
+  form.classList.remove("dirty");
   if (next) {
-    sayOnNextPage(said);
+    saveToastForNextPage(message);
     location.assign(next);
   } else {
     form.reset();
-    say(said, undo);
+    showToast(message, undo);
     refresh(form.closest("[data-reviewed]"));
   }
 }
 
-function clearErrors(part) {
-  for (const error of part.querySelectorAll(".error")) error.remove();
-  for (const control of part.querySelectorAll("[aria-invalid]")) {
-    control.removeAttribute("aria-invalid");
-    control.removeAttribute("aria-describedby");
-  }
-}
-
-function showErrors(form, errors) {
-  const fields = [form, ...form.querySelectorAll("[data-field]")];
-  errors.forEach(({ field: name, message }, index) => {
-    const field = fields.find((each) => `${name}.`.startsWith(`${each.dataset.field}.`) && !each.closest("[hidden]"));
-    const place = field ?? form.querySelector("[data-errors]");
-    if (!place) return complain(message);
-    const error = Object.assign(sentence(message, "error"), { id: `error-${index}`, role: "alert" });
-    place.append(error);
-    place.closest("details")?.setAttribute("open", "");
-    const control = field?.querySelector(":checked:is(input)") ?? field?.querySelector("input, textarea, select");
-    control?.setAttribute("aria-invalid", "true");
-    control?.setAttribute("aria-describedby", error.id);
-  });
-  form.querySelector("[aria-invalid]")?.focus();
-}
-
-/** Under a field with `data-read-by`, show how the server reads what is typed. */
-export function showReadings() {
+/** Under a field with `data-parse-url`, show how the server reads what is typed. */
+export function showParsedValues() {
   document.addEventListener("input", async ({ target }) => {
-    if (!target.dataset.readBy) return;
+    if (!target.dataset.parseUrl) return;
     const typed = target.value;
-    const { said } = await post(target.dataset.readBy, target.form);
-    if (target.value === typed) target.nextElementSibling.value = said ?? "";
+    const { message } = await post(target.dataset.parseUrl, target.form);
+    if (target.value === typed) target.nextElementSibling.value = message ?? "";
   });
 }

@@ -11,4 +11,3 @@ for (const link of document.querySelectorAll("[data-line]")) {
     text.focus();
   });
 }
-addEventListener("beforeunload", (event) => text.form.classList.contains("touched") && event.preventDefault());

@@ -1,12 +1,12 @@
 // What every page does: send its forms, and keep itself up to date.
 
-import { sendForms, showReadings } from "./forms.js";
+import { handleForms, showParsedValues } from "./forms.js";
 import { followChanges, refresh } from "./live.js";
-import { sayWhatWasKept } from "./toast.js";
+import { showSavedToast } from "./toast.js";
 
-sayWhatWasKept();
-sendForms();
-showReadings();
+showSavedToast();
+handleForms();
+showParsedValues();
 followChanges();
 
 // A link to more of the same page keeps the reader's place.

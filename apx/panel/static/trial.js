@@ -2,13 +2,13 @@
 
 import { post } from "./api.js";
 import { sleep } from "./live.js";
-import { sentence } from "./toast.js";
+import { renderMessage } from "./message.js";
 
 const POLL_INTERVAL = 400;
 const form = document.getElementById("editor");
 const region = document.getElementById("trial");
 const buttons = document.querySelectorAll("[data-trial]");
-const outdated = sentence("The form has changed since this began.", "note");
+const outdated = renderMessage("The form has changed since this began.", "note");
 let shown;
 let isOutdated = false;
 
@@ -16,10 +16,10 @@ function markIfOutdated() {
   if (isOutdated && region.hasChildNodes() && !outdated.isConnected) region.prepend(outdated);
 }
 
-async function ask(url, fields) {
+async function update(url, fields) {
   const { regions, errors } = await post(url, fields);
   // Drawing the same again would take the focus from Stop.
-  if (errors) region.replaceChildren(...errors.map(({ message }) => sentence(message, "note bad")));
+  if (errors) region.replaceChildren(...errors.map(({ message }) => renderMessage(message, "note bad")));
   else if (regions.trial !== shown) region.innerHTML = regions.trial;
   shown = regions?.trial;
   markIfOutdated();
@@ -31,11 +31,11 @@ async function follow(url) {
   for (const button of buttons) button.disabled = true;
   isOutdated = false;
   outdated.remove();
-  await ask(url, form);
+  await update(url, form);
   region.scrollIntoView({ block: "nearest" });
   while (runningJob()) {
     await sleep(POLL_INTERVAL);
-    await ask(runningJob());
+    await update(runningJob());
   }
   for (const button of buttons) button.disabled = false;
 }

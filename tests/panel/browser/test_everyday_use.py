@@ -125,12 +125,12 @@ def test_a_dead_channel_shows_on_every_page_until_all_is_sent(device, site, apx,
     apx.ok("apply", project.folder)
     page = device.open(f"/routines/{project.name}/bins")
     press(page, "Run now")
-    expect(page.locator(".logged .pill")).to_have_text("Not delivered")
-    expect(page.locator(".logged")).not_to_contain_text("failed")
+    expect(page.locator(".run-row .pill")).to_have_text("Not delivered")
+    expect(page.locator(".run-row")).not_to_contain_text("failed")
     for path in ("/agenda", f"/edit/{project.name}/bins", "/inbox"):
         expect(device.open(path).get_by_role("region", name="Needs you")).to_contain_text("Sending to phone fails")
     expect(page.get_by_role("link", name="Inbox").locator(".badge")).to_be_visible()
-    expect(page.locator(".figures")).not_to_contain_text("Now")
+    expect(page.locator(".stats")).not_to_contain_text("Now")
 
     site.telegram.outage = None
     device.double_tap(page.get_by_role("button", name="Send all"))
@@ -173,13 +173,13 @@ def test_deleting_a_running_routine_asks_first_and_cancels_its_run(device, apx, 
     apx.ok("apply", project.folder)
     page = device.open(f"/routines/{project.name}/slow")
     press(page, "Run now")
-    expect(page.locator(".head").get_by_role("link", name="Running")).to_be_visible()
+    expect(page.locator(".page-head").get_by_role("link", name="Running")).to_be_visible()
     asked = []
     page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
 
     press(page, "Delete")
 
-    expect(page.locator("#said")).to_contain_text("Deleted")
+    expect(page.locator("#toast")).to_contain_text("Deleted")
     assert "It is running now. Cancel that run" in asked[0]
     wait_for(lambda: apx.outcomes(f"{project.name}/slow") == ["cancelled"])
 
@@ -222,7 +222,7 @@ def test_the_editors_diff_scrolls_to_the_change(device, apx, project):
     project.write("long.yaml", "# A comment\n" * 80 + "action: message\ntext: Hello\nenabled: false\n")
     apx.ok("apply", project.folder)
     page = device.open(f"/edit/{project.name}/long")
-    expect(page.locator("#coming")).to_have_text("It is off, so no run is to come.")
+    expect(page.locator("#next-runs")).to_have_text("It is off, so no run is to come.")
 
     page.get_by_label("Text to send").fill("Goodbye")
 
@@ -254,7 +254,7 @@ def test_an_extensions_page_stays_true_when_its_copy_is_edited(device, apx, proj
 
     expect(page.get_by_role("switch")).not_to_be_checked()
     page.get_by_role("switch").click()
-    expect(page.locator("#said")).to_contain_text("do not have that fingerprint")
+    expect(page.locator("#toast")).to_contain_text("do not have that fingerprint")
     apx.ok("extensions", "rm", "brief")
     apx.ok("secrets", "rm", "weak")
 

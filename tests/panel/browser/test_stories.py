@@ -21,7 +21,7 @@ def test_a_routine_made_with_the_day_picker_is_a_plain_file(sign_in, project):
     for day in ("Tuesday", "Wednesday", "Friday"):
         page.get_by_label(day).uncheck()
     page.get_by_label("Time of day").fill("20:30")
-    expect(page.locator("#coming .pill")).to_have_text([re.compile("(Mon|Thu) .* 20:30")] * 3)
+    expect(page.locator("#next-runs .pill")).to_have_text([re.compile("(Mon|Thu) .* 20:30")] * 3)
     expect(page.get_by_label("Prompt")).to_be_hidden()
 
     press(page, "Save")
@@ -56,7 +56,7 @@ def test_hand_edits_appear_and_the_editor_keeps_their_comments(sign_in, project)
     page.get_by_label("Time of day").fill("10:00")
     expect(page.locator("#file ins")).to_have_text(["+schedule: daily at 10:00  # after the van"])
     press(page, "Save")
-    expect(page.locator("#said")).to_contain_text("Saved")
+    expect(page.locator("#toast")).to_contain_text("Saved")
     assert file.read_text() == written.replace("9am", "10:00")
 
 
@@ -153,3 +153,13 @@ def test_every_page_fits_a_phone_and_names_its_controls(sign_in, project, apx):
         assert "`" not in page.locator("body").inner_text(), path
         controls = page.locator("body").aria_snapshot()
         assert not re.search(r"- (button|link|textbox|combobox|checkbox|radio|switch)(?! \")", controls), path
+
+
+def test_the_editor_of_a_file_with_unapplied_edits_leads_to_them(sign_in, project):
+    project.routine("backup", action="shell", command="echo one")
+    page = sign_in()
+    project.routine("backup", action="shell", command="echo two")
+
+    follow(page, "Edit backup")
+
+    expect(page.get_by_text("has edits that are not applied")).to_be_visible()

@@ -20,7 +20,7 @@ def test_a_monthly_page_watch_is_made_in_the_editor_and_opens_as_it_was_saved(si
     page.get_by_text("A feed, a page or files to watch").click()
     page.get_by_label("Or a page").fill("https://shop.example/prices")
     page.get_by_label("Only this part").fill("#prices")
-    expect(page.locator("#coming .pill")).to_have_text([re.compile("Fri .* 09:00")] * 3)
+    expect(page.locator("#next-runs .pill")).to_have_text([re.compile("Fri .* 09:00")] * 3)
     expect(page.locator("#file")).to_contain_text("#prices")
     press(page, "Save")
 
