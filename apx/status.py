@@ -213,6 +213,8 @@ def _needs_of_conditions(workspace: Workspace, current: list[Condition], all_pro
             routine = routines_by_key[condition.routine_key]
             if condition.kind is ConditionKind.HOLIDAYS and (routine.removed or "holidays" not in routine.rules):
                 continue
+            if condition.kind is ConditionKind.SKILL and (routine.removed or not routine.enabled):
+                continue
             yield Need(condition.kind, condition.text, routine.project, routine.id)
         elif condition.project_key in project_names:
             yield Need(condition.kind, condition.text, project_names[condition.project_key])

@@ -25,6 +25,7 @@ class ConditionKind(StrEnum):
     SERVER = "server"  # project key, server name
     SCRIPT = "script"  # routine key
     HOLIDAYS = "holidays"  # routine key
+    SKILL = "skill"  # routine key
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
     DOUBT = "doubt"  # channel name
@@ -42,7 +43,7 @@ _ABOUT_A_PROJECT = {
     ConditionKind.HELD,
     ConditionKind.SERVER,
 }
-_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT, ConditionKind.HOLIDAYS}
+_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT, ConditionKind.HOLIDAYS, ConditionKind.SKILL}
 
 
 class Condition(NamedTuple):

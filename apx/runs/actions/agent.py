@@ -1,6 +1,7 @@
 """`action: agent`: the agent answers the prompt. `watch` and `team` run their agent through here too."""
 
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from functools import partial
 
@@ -20,7 +21,8 @@ from apx.agents.tools.tool import Tool, index_by_name
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import PreloadModel
 from apx.errors import ApxError
-from apx.ledger import memory
+from apx.ledger import conditions, memory
+from apx.ledger.conditions import ConditionKind
 from apx.ledger.runs import Outcome
 from apx.ledger.steps import StepKind
 from apx.runs.commands import undo_code_edits
@@ -109,8 +111,7 @@ async def _run_agent_loop(
     """Return the agent's answer and, if it called tools and none of the calls worked, the reason."""
     label = _model_for(run, prepared)
     check_daily_tokens(run)
-    for problem in prepared.context.skill_set.problems:
-        run.add_step(StepKind.NOTE, problem)
+    _report_skill_problems(run, prepared.context.skill_set.problems)
     with run.processes.worker.connection() as connection:
         client = ModelClient(run, connection, label)
         prepared.context.connection = connection
@@ -138,6 +139,20 @@ async def _run_agent_loop(
     return answer, None
 
 
+def _report_skill_problems(run: RunContext, problems: list[str]) -> None:
+    """Note the skills that the agent lacks, and alert once: its answers may be wrong without them."""
+    for problem in problems:
+        run.add_step(StepKind.NOTE, problem)
+    if run.trial:
+        return
+    ledger = run.workspace.ledger
+    if problems:
+        text = f"{run.routine.address} runs without a skill. {problems[0]}"
+        conditions.record(ledger, ConditionKind.SKILL, run.routine.key, text=text, alert_at=time.time())
+    elif conditions.text_of(ledger, ConditionKind.SKILL, run.routine.key):
+        conditions.clear(ledger, ConditionKind.SKILL, run.routine.key)
+
+
 @contextlib.asynccontextmanager
 async def _running_servers(
     run: RunContext, connection: WorkerConnection, server_grants: list[ServerGrant]
@@ -153,6 +168,7 @@ async def _running_servers(
     if run.trial:
         # Its servers are started only to list their tools.
         grants = grants.model_copy(update={"write": ()})
+        await undo_code_edits(run)
     sandboxes = RunSandboxes(run.workspace, run.project, grants, run.id)
     async with open_session(connection, run.tag, sandboxes) as session:
         yield await start_servers(run, session, server_grants)

@@ -1,0 +1,11 @@
+def test_a_skill_that_an_agent_lacks_alerts_once_until_it_is_there(agent, apx, project):
+    project.file(".apc/agents/ana.md", "---\nskills: pricing\n---\nBe brief.")
+    for _ in range(2):
+        assert agent.run(agent="ana").outcome == "ran"
+        apx.ok("serve", "--once")
+
+    assert apx.notices() == ["acme/job runs without a skill. There is no skill named `pricing`."]
+    assert "without a skill" in apx("status").out
+    project.file(".apc/skills/pricing.md", "What things cost.")
+    agent.run(agent="ana")
+    assert "without a skill" not in apx("status").out
