@@ -55,7 +55,8 @@ class WhatsAppTransport:
     async def check(self) -> None:
         response = await http.request("WhatsApp", self._url, None, self._headers)
         # A token that may send need not be allowed to read about the number, so other refusals prove nothing.
-        if response.status == 401 or (response.body.get("error") or {}).get("code") == _INVALID_TOKEN_CODE:
+        error = response.body.get("error")
+        if isinstance(error, dict) and error.get("code") == _INVALID_TOKEN_CODE:
             raise _send_error(response)
 
     def _doubt(self, status: str) -> str | None:
