@@ -215,6 +215,8 @@ def _needs_of_conditions(workspace: Workspace, current: list[Condition], all_pro
                 continue
             if condition.kind is ConditionKind.SKILL and (routine.removed or not routine.enabled):
                 continue
+            if condition.kind is ConditionKind.MISSED and (routine.next_slot is None or "catch_up" not in routine.spec):
+                continue
             yield Need(condition.kind, condition.text, routine.project, routine.id)
         elif condition.project_key in project_names:
             yield Need(condition.kind, condition.text, project_names[condition.project_key])

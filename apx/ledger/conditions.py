@@ -26,6 +26,7 @@ class ConditionKind(StrEnum):
     SCRIPT = "script"  # routine key
     HOLIDAYS = "holidays"  # routine key
     SKILL = "skill"  # routine key
+    MISSED = "missed"  # routine key
     EXTENSION = "extension"  # extension key, kind of problem
     CHANNEL = "channel"  # channel name
     DOUBT = "doubt"  # channel name
@@ -43,7 +44,7 @@ _ABOUT_A_PROJECT = {
     ConditionKind.HELD,
     ConditionKind.SERVER,
 }
-_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT, ConditionKind.HOLIDAYS, ConditionKind.SKILL}
+_ABOUT_A_ROUTINE = {ConditionKind.SCRIPT, ConditionKind.HOLIDAYS, ConditionKind.SKILL, ConditionKind.MISSED}
 
 
 class Condition(NamedTuple):

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from apx.errors import InvalidFileError
+from apx.errors import ApxError, InvalidFileError
 from apx.ledger import projects
 from apx.reconcile.loader import SERVERS, read_file, routine_files
 from apx.reconcile.typed_secrets import TypedSecrets
@@ -15,7 +15,12 @@ def store_secret(workspace: Workspace, name: str, value: str) -> list[str]:
     workspace.secrets.set(name, value)
     warnings = masking_warnings(value)
     typed = TypedSecrets({name: value})
-    for project in projects.list_all(workspace.ledger):
+    try:
+        registered = projects.list_all(workspace.ledger)
+    except ApxError:
+        # The secret is stored, which needs no ledger.
+        return warnings
+    for project in registered:
         files = [SERVERS]
         with contextlib.suppress(OSError):
             files += sorted(file for paths in routine_files(project.folder).values() for file in paths)

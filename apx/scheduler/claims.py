@@ -17,6 +17,8 @@ from apx.runs.context import RunClaim
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
 from apx.schedule.rules import holiday_problems
+from apx.spec.actions import ACTIONS
+from apx.system.clock import DAY
 from apx.timetable.slots import move_past, slots_of
 from apx.workspace import Workspace
 
@@ -90,11 +92,31 @@ def _claim_slot(
     runs.record_missed(ledger, routine.key, missed, Origin.SCHEDULE, now)
     move_past(workspace, routine, slot or missed[-1], now)
     if not slot:
+        _alert_if_always_late(workspace, routine, slots, missed[-1], now)
         return None
+    if catch_up:
+        conditions.clear(ledger, ConditionKind.MISSED, routine.key)
     run_id = runs.claim(ledger, routine.key, slot, Origin.SCHEDULE, owner, project.revision, now)
     if not run_id:
         return None
     return RunClaim(run_id, routine, project, Origin.SCHEDULE, slot)
+
+
+def _alert_if_always_late(
+    workspace: Workspace, routine: AppliedRoutine, slots: Slots, missed: float, now: float
+) -> None:
+    """Alert when `catch_up` has kept a routine from running for days, if it makes no notice that would be missed."""
+    if ACTIONS[routine.action].notifies or not json.loads(routine.spec).get("alert", True):
+        return
+    following = slots.after(missed)
+    if now - (routine.last_success or routine.since) < 2 * DAY or (following and following - missed < DAY / 2):
+        return
+    text = (
+        f"{routine.address} is not running: apx was off or asleep at its time, for longer than its `catch_up` allows. "
+        "Remove `catch_up` to run it late, or change its schedule."
+    )
+    conditions.record(workspace.ledger, ConditionKind.MISSED, routine.key, text=text, alert_at=now)
+    workspace.wake_daemon()
 
 
 def _check_day(workspace: Workspace, routine: AppliedRoutine, slots: Slots, slot: float, now: float) -> bool:

@@ -18,6 +18,22 @@ def test_a_late_slot_runs_unless_its_time_is_long_past(imports, apx, clock, sche
     assert (apx.outcomes("true"), apx.notices()) == ([outcome], [])
 
 
+def test_a_job_that_a_laptop_always_sleeps_through_alerts_once(imports, apx, clock):
+    imports("crontab", "30 2 * * * true\n0 * * * * echo")
+    for routine in ("true", "echo"):
+        apx.ok("routines", "on", routine)
+    for day in (5, 6, 7, 8):
+        clock.set(f"2027-01-0{day} 09:30")
+        apx.ok("serve", "--once")
+
+    [alert] = apx.notices()
+    assert "home/true is not running" in alert
+    assert "true is not running" in apx("status").out
+    clock.set("2027-01-09 02:31")
+    apx.ok("serve", "--once")
+    assert "true is not running" not in apx("status").out
+
+
 @pytest.mark.parametrize(
     "line", ["(sleep 0.3; touch out) &", "(sleep 0.3; touch out) & true", "(sleep 0.3; touch out) & true &"]
 )
