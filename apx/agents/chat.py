@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from apx.agents.context import Run
 from apx.agents.prompt import data_section, join_paragraphs, render_prompt
+from apx.agents.run import Run
 from apx.agents.worker.protocol import Turn
 from apx.ledger import answers, notices, steps
 from apx.ledger.answers import CHAT_ROUTINE, NO_THREAD, Answer

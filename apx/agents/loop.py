@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from apx.agents import endings
-from apx.agents.context import Run
 from apx.agents.endings import Doubt
 from apx.agents.llm.client import ModelClient
 from apx.agents.prompt import strip_data_tags
+from apx.agents.run import Run
 from apx.agents.toolbox import Toolbox
 from apx.agents.worker.protocol import ModelRequest, Reply, Turn
 from apx.errors import ApxError

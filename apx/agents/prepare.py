@@ -5,11 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from apx.agents import profiles, prompt
-from apx.agents.context import Run, ToolContext
+from apx.agents.context import ToolContext
 from apx.agents.files import read_instructions
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerGrant
 from apx.agents.proposals import with_asked_servers
+from apx.agents.run import Run
 from apx.agents.skills import load_skills
 from apx.errors import ApxError
 from apx.extensions import dependents

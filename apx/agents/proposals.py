@@ -8,9 +8,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from apx.agents.context import Run
 from apx.agents.mcp import servers
 from apx.agents.mcp.servers import ServerDefinition, ServerGrant
+from apx.agents.run import Run
 from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.ledger import buttons

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from apx.agents.checkouts import require_trusted_checkouts
-from apx.agents.context import Run
 from apx.agents.prompt import wrap_untrusted
+from apx.agents.run import Run
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool, index_by_name
 from apx.agents.worker.protocol import ToolCall, ToolDefinition, WorkerLostError
 from apx.errors import ApxError

@@ -1,37 +1,25 @@
 """A run in progress, as its action sees it."""
 
-import contextlib
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from apx.errors import LedgerError
+from apx.agents.run import Run
 from apx.extensions.plugins.pool import PluginPool
-from apx.ledger import steps
 from apx.ledger.batching import Batcher
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
-from apx.ledger.steps import Step, StepKind
-from apx.notices.proposals import Proposal
 from apx.runs import commands
-from apx.spec.config import Config
-from apx.spec.routine import Routine
 from apx.system.clock import iso
 from apx.system.environment import allowed_environment
-from apx.system.output import clip
 from apx.system.process import CommandResult, Rule
-from apx.system.secrets import Redactor
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
     from apx.agents.loop import AgentLoop
     from apx.agents.worker.client import WorkerPool
-
-
-MAX_STEP_BYTES = 256 * 1024
 
 
 class SharedProcesses:
@@ -81,57 +69,26 @@ class RunClaim:
     body: bytes | None = None
 
 
-@dataclass
-class RunContext:
+@dataclass(kw_only=True)
+class RunContext(Run):
     """Everything that the stages of one run need."""
 
-    workspace: Workspace
     batcher: Batcher
     processes: "SharedProcesses"
-    id: int
-    """The run's id is 0 in a dry run, which records nothing."""
-    tag: str
-    """The tag in the environment of every process that the run starts, by which orphans are found."""
-    project: Project
-    routine: AppliedRoutine
-    spec: Routine
-    config: Config
-    redact: Redactor
-    """The run's own redactor, which learns the credentials of its models and servers as they are resolved."""
     origin: Origin
-    started: float
     slot: float | None = None
     body: bytes | None = None
     """The webhook's body, or the output of the routine that it follows, that started the run."""
-    on_step: Callable[[Step], None] = field(default=lambda step: None)
     inherited_env: Mapping[str, str] = field(default_factory=allowed_environment)
     is_fetching: bool = False
     """Whether it is reading a remote source, and so has no place yet among the commands or the agents."""
     take_place: Callable[["RunContext"], Awaitable[None]] | None = None
     trial: Trial | None = None
-    called_model: bool = False
-    may_have_effects: bool = False
-    """Whether it has got as far as work that must not be done twice unasked: an agent's tool, or any other action."""
-    tokens: int = 0
-    """The tokens that the run has used, over all its attempts."""
-    proposals: list[Proposal] = field(default_factory=list)
-    """The calls that its agent has proposed, which are recorded with the action's result."""
 
     @property
     def last_success(self) -> str:
         """When the routine last succeeded, in ISO format, or "" if it never has."""
         return self.format_time(self.routine.last_success)
-
-    def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
-        """Add a step to the transcript, with secrets redacted."""
-        if kind is StepKind.CALL:
-            self.may_have_effects = True
-        step = Step(0, time.time(), kind, self.redact(title), clip(self.redact(text), MAX_STEP_BYTES))
-        self.on_step(step)
-        if self.id:
-            # A full disk must not cost the work; the run's result is kept and retried.
-            with contextlib.suppress(LedgerError), self.workspace.ledger.bookkeeping():
-                steps.add_step(self.workspace.ledger, self.id, kind, step.title, step.text, step.at)
 
     async def record(self, write: Callable[[], None]) -> None:
         """Make a write that stands however the run ends. A dry run makes none."""
@@ -146,7 +103,6 @@ class RunContext:
     async def run_command(
         self, command: str, timeout: float, variables: Mapping[str, str] | None = None
     ) -> CommandResult:
-        """Run one of the owner's commands for an agent's tool, which cannot import this package."""
         return await commands.run_command(self, command, timeout, variables, rule=Rule.QUESTION)
 
     def format_time(self, moment: float | None) -> str:

@@ -55,6 +55,16 @@ def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{plural}"
 
 
+def format_tokens(number: float) -> str:
+    """Format a number to two significant digits, like `1.2M` or `34k`."""
+    number = float(f"{number:.2g}")
+    if number >= 1e6:
+        return f"{number / 1e6:,g}M"
+    if number >= 1e3:
+        return f"{number / 1e3:,g}k"
+    return f"{number:,g}"
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return a sentence to append to an error, or an empty string when no choice is close."""
     from difflib import get_close_matches

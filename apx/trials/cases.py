@@ -16,8 +16,8 @@ from apx.spec.actions import ACTIONS
 from apx.spec.cases import FOLDER, Case
 from apx.spec.routine import Call
 from apx.trials import candidates
-from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
+from apx.trials.endings import Ending, Verdict
 from apx.trials.offline import Question, QuestionPool, input_of
 from apx.trials.session import open_runner
 from apx.trials.tools import WRITING_TOOLS, with_any_call_to
@@ -35,26 +35,26 @@ Suite = tuple[Candidate, Sequence[Case]]
 class CaseResult:
     routine_id: str
     case: Case
-    answers: Sequence[Answer]
+    endings: Sequence[Ending]
 
     @property
     def failures(self) -> list[str]:
-        reasons = (why_failed(self.case, answer) for answer in self.answers)
+        reasons = (why_failed(self.case, ending) for ending in self.endings)
         return [reason for reason in reasons if reason]
 
 
-def why_failed(case: Case, answer: Answer) -> str | None:
-    if answer.verdict is Verdict.UNRECORDED_CALL:
-        return f"It made a call that has no result in the case's `calls`: {answer.text}"
-    if answer.verdict is Verdict.FAILED:
-        return f"It failed: {answer.text}"
-    if answer.verdict is not Verdict(case.expect):
-        if answer.verdict is Verdict.QUIET:
-            return f"It should speak, and stayed quiet: {answer}"
-        return f"It should stay quiet, and said: {answer}"
-    absent = [text for text in case.mentions if text.casefold() not in answer.text.casefold()]
+def why_failed(case: Case, ending: Ending) -> str | None:
+    if ending.verdict is Verdict.UNRECORDED_CALL:
+        return f"It made a call that has no result in the case's `calls`: {ending.text}"
+    if ending.verdict is Verdict.FAILED:
+        return f"It failed: {ending.text}"
+    if ending.verdict is not Verdict(case.expect):
+        if ending.verdict is Verdict.QUIET:
+            return f"It should speak, and stayed quiet: {ending}"
+        return f"It should stay quiet, and said: {ending}"
+    absent = [text for text in case.mentions if text.casefold() not in ending.text.casefold()]
     if absent:
-        return f"It should mention `{'`, `'.join(absent)}`, and said: {answer}"
+        return f"It should mention `{'`, `'.join(absent)}`, and said: {ending}"
     return None
 
 
@@ -88,10 +88,10 @@ async def run_cases(
 
     async def run_case(run: RunContext, case: Case) -> CaseResult:
         nonlocal done
-        answers = await asyncio.gather(*(_answer(pool, run, case) for _ in range(repeat)))
+        endings = await asyncio.gather(*(_ending(pool, run, case) for _ in range(repeat)))
         done += 1
         progress(f"{done} of {total} cases")
-        return CaseResult(run.routine.id, case, answers)
+        return CaseResult(run.routine.id, case, endings)
 
     for candidate, _ in suites:
         candidates.with_followed_history(workspace, candidate).require_approved_model(workspace)
@@ -102,12 +102,12 @@ async def run_cases(
         return await asyncio.gather(*(run_case(run, case) for run, cases in runs for case in cases))
 
 
-async def _answer(pool: QuestionPool, run: RunContext, case: Case) -> Answer:
+async def _ending(pool: QuestionPool, run: RunContext, case: Case) -> Ending:
     pre = input_of(case, run.spec)
     if pre.broken and not agent_sees_pre_failure(run, pre):
-        return Answer(Verdict.FAILED, pre.broken)
+        return Ending(Verdict.FAILED, pre.broken)
     closed = gate.why_closed(_CALL_WITHOUT_HISTORY.get(run.spec.call, run.spec.call), pre, None)
     if closed:
-        return Answer(Verdict.QUIET, f"({closed})")
+        return Ending(Verdict.QUIET, f"({closed})")
     tokens = _BASE_TOKENS + len(f"{run.spec.prompt}{case}") // CHARS_PER_TOKEN
     return await pool.ask(run, Question(with_any_call_to(case, WRITING_TOOLS), tokens, case.calls))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from apx.trials.answers import Answer, Verdict
 from apx.trials.candidates import Candidate
+from apx.trials.endings import Ending, Verdict
 from apx.trials.recordings import Recording
 
 _INPUT_KEYS = ("action", "pre", "call", "env", "feed", "page", "select", "files", "after", "watch")
@@ -62,21 +62,21 @@ class Comparison:
 
     recording: Recording
     status: Status
-    new: Answer | None = None
-    old_again: tuple[Answer, ...] = ()
+    new: Ending | None = None
+    old_again: tuple[Ending, ...] = ()
     """The old version's answers when it was asked again, which it is only where the new one differs."""
-    new_again: tuple[Answer, ...] = ()
+    new_again: tuple[Ending, ...] = ()
 
     @property
     def is_flip(self) -> bool:
         return self.status in (Status.QUIET_NOW, Status.SPEAKS_NOW)
 
     @property
-    def old_differed(self) -> Answer | None:
-        return _first_unlike(self.recording.answer, self.old_again)
+    def old_differed(self) -> Ending | None:
+        return _first_unlike(self.recording.ending, self.old_again)
 
     @property
-    def new_differed(self) -> Answer | None:
+    def new_differed(self) -> Ending | None:
         return self.new and _first_unlike(self.new, self.new_again)
 
 
@@ -99,11 +99,11 @@ class Replay:
         return self.having(*COUNTED)
 
 
-def judge(recorded: Answer, new: Answer, old_again: Sequence[Answer] = (), new_again: Sequence[Answer] = ()) -> Status:
+def judge(recorded: Ending, new: Ending, old_again: Sequence[Ending] = (), new_again: Sequence[Ending] = ()) -> Status:
     """Say what an edit did to one run, going by the answers so far."""
-    for answer in (new, *old_again, *new_again):
-        if not answer.is_known:
-            return Status(answer.verdict)
+    for ending in (new, *old_again, *new_again):
+        if not ending.is_known:
+            return Status(ending.verdict)
     if not recorded.is_known:
         return Status.FAILED_THEN
     if new.verdict is recorded.verdict:
@@ -117,5 +117,5 @@ def judge(recorded: Answer, new: Answer, old_again: Sequence[Answer] = (), new_a
     return Status.SPEAKS_NOW
 
 
-def _first_unlike(answer: Answer, others: Sequence[Answer]) -> Answer | None:
-    return next((other for other in others if other.verdict is not answer.verdict), None)
+def _first_unlike(ending: Ending, others: Sequence[Ending]) -> Ending | None:
+    return next((other for other in others if other.verdict is not ending.verdict), None)

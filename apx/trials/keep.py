@@ -57,7 +57,7 @@ def _case_of(workspace: Workspace, run: RunRecord) -> Case:
     if recording.case is None:
         reason = "its transcript was pruned" if run.tokens else "it called no model"
         raise ApxError(f"Run {run.id} cannot be a case: {reason}.")
-    if not recording.answer.is_known:
+    if not recording.ending.is_known:
         raise ApxError(f"Run {run.id} has no answer to expect again. Keep one that spoke or stayed quiet.")
     return recording.case
 

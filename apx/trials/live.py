@@ -10,9 +10,9 @@ from apx.ledger.steps import Step
 from apx.runs import gate, pipeline
 from apx.runs.context import RunContext
 from apx.spec.actions import ACTIONS
-from apx.trials.answers import Answer, Verdict, answer_from, new_answer
 from apx.trials.approved import require_approved_input
 from apx.trials.candidates import Candidate, applied_version
+from apx.trials.endings import Ending, Verdict, ending_from, new_ending
 from apx.trials.recordings import read_recording
 from apx.trials.session import open_runner
 from apx.trials.tools import LiveTools
@@ -22,7 +22,7 @@ from apx.workspace import Workspace
 
 @dataclass(frozen=True)
 class TryResult:
-    answer: Answer
+    ending: Ending
     closed_gate: str | None = None
     """Why a real run would have stopped at the gate."""
     not_made: tuple[str, ...] = ()
@@ -38,12 +38,12 @@ class TryResult:
 
     @property
     def headline(self) -> str:
-        if self.answer.verdict is Verdict.FAILED:
+        if self.ending.verdict is Verdict.FAILED:
             return "It would fail"
-        verb = "speak" if self.answer.verdict is Verdict.NOTICE else "stay quiet"
+        verb = "speak" if self.ending.verdict is Verdict.NOTICE else "stay quiet"
         if self.not_made:
             return f"Without the results of its calls, it would {verb}"
-        if self.closed_gate and self.answer.tokens:
+        if self.closed_gate and self.ending.tokens:
             return f"If the gate were open, it would {verb}"
         return f"It would {verb}"
 
@@ -76,16 +76,16 @@ async def _try(run: RunContext) -> TryResult:
     run.trial = tools = LiveTools(spec.tools.ask)
     pre = await pipeline.run_pre(run)
     if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
-        return TryResult(new_answer(run, Verdict.FAILED, pre.broken))
+        return TryResult(new_ending(run, Verdict.FAILED, pre.broken))
     if pre.problem:
-        return TryResult(new_answer(run, Verdict.FAILED, pre.problem))
+        return TryResult(new_ending(run, Verdict.FAILED, pre.problem))
     closed = gate.why_closed(spec.call, pre, run.routine.handled, spec.source or "pre")
     # Output that a real run has already handled is just what an edit of the prompt needs to be tried on.
     is_already_handled = spec.call == "changed" and pre.output and not spec.uses_changes
     if closed and not is_already_handled:
-        return TryResult(Answer(Verdict.QUIET, "(no model was asked)"), closed)
+        return TryResult(Ending(Verdict.QUIET, "(no model was asked)"), closed)
     result = await pipeline.run_action(run, pre)
-    return TryResult(answer_from(run, result, tools.proposals), closed, tuple(map(run.redact, tools.not_made)))
+    return TryResult(ending_from(run, result, tools.proposals), closed, tuple(map(run.redact, tools.not_made)))
 
 
 def _last_body(run: RunContext) -> tuple[bytes | None, str]:

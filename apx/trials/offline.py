@@ -18,7 +18,7 @@ from apx.spec.actions import ACTIONS
 from apx.spec.cases import Case, CaseCall
 from apx.spec.routine import Routine
 from apx.system.output import MAX_OUTPUT_BYTES
-from apx.trials.answers import Answer, Verdict, answer_from, new_answer
+from apx.trials.endings import Ending, Verdict, ending_from, new_ending
 from apx.trials.tools import RecordedTools, UnrecordedCallError, server_tools_in
 
 MAX_AT_ONCE = 32
@@ -43,7 +43,7 @@ class QuestionPool:
         self._under_way: list[int] = []
         self._changed = asyncio.Condition()
 
-    async def ask(self, template: RunContext, question: Question) -> Answer:
+    async def ask(self, template: RunContext, question: Question) -> Ending:
         tokens = question.expected_tokens
         async with self._changed:
             await self._changed.wait_for(lambda: self._has_room(template, tokens))
@@ -80,7 +80,7 @@ def input_of(case: Case, spec: Routine) -> PreResult:
     return PreResult(output, exit_code, bool(output or changes), digest, broken, changes=changes)
 
 
-async def _ask(template: RunContext, question: Question) -> Answer:
+async def _ask(template: RunContext, question: Question) -> Ending:
     run, tools = _run_for(template, question)
     spec, case = run.spec, question.case
     prompt = cast(ModelAction, load_action(spec.action)).prompt_for(spec)
@@ -88,15 +88,15 @@ async def _ask(template: RunContext, question: Question) -> Answer:
         async with asyncio.timeout(spec.timeout):
             result = await agent.run_agent(run, prompt, input_of(case, spec), case.data)
     except UnrecordedCallError as error:
-        return new_answer(run, Verdict.UNRECORDED_CALL, str(error))
+        return new_ending(run, Verdict.UNRECORDED_CALL, str(error))
     except TimeoutError:
-        return new_answer(run, Verdict.FAILED, f"It ran out of time: the limit is {format_duration(spec.timeout)}.")
+        return new_ending(run, Verdict.FAILED, f"It ran out of time: the limit is {format_duration(spec.timeout)}.")
     if tools.unknown_server_call:
-        return new_answer(run, Verdict.UNRECORDED_CALL, tools.unknown_server_call)
-    answer = answer_from(run, result, tools.proposals)
-    if answer.verdict is Verdict.QUIET and ACTIONS[spec.action].gathers_parked:
-        return new_answer(run, Verdict.NOTICE, case.data or "")
-    return answer
+        return new_ending(run, Verdict.UNRECORDED_CALL, tools.unknown_server_call)
+    ending = ending_from(run, result, tools.proposals)
+    if ending.verdict is Verdict.QUIET and ACTIONS[spec.action].gathers_parked:
+        return new_ending(run, Verdict.NOTICE, case.data or "")
+    return ending
 
 
 def _run_for(template: RunContext, question: Question) -> tuple[RunContext, RecordedTools]:

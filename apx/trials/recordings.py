@@ -10,13 +10,13 @@ from typing import Any
 
 from apx.agents.prompt import CHANGES_HEADING, DATA_HEADING, NO_CHANGES, OUTPUT_HEADING
 from apx.agents.proposals import NOT_MADE
+from apx.agents.run import MAX_STEP_BYTES
 from apx.ledger import Ledger, replays, steps
 from apx.ledger.runs import Outcome, RunRecord
 from apx.ledger.steps import Step, StepKind
-from apx.runs.context import MAX_STEP_BYTES
 from apx.spec.cases import Case, CaseCall
 from apx.system.clock import iso
-from apx.trials.answers import Answer, Verdict, notice_text
+from apx.trials.endings import Ending, Verdict, notice_text
 from apx.trials.tools import describe_call
 
 # A heading is on the line above its block. A block that stands for a placeholder has an empty line there.
@@ -33,7 +33,7 @@ class Recording:
     """A past run that called a model."""
 
     run: RunRecord
-    answer: Answer
+    ending: Ending
     not_useful: bool
     case: Case | None = None
     """The case is None if the transcript was pruned, or the prompt was too long to be kept whole."""
@@ -49,28 +49,28 @@ def read_recording(ledger: Ledger, run: RunRecord, zone: tzinfo) -> Recording:
     # After `retries`, the last attempt is the one that counted.
     attempt = transcript[max(starts, default=len(transcript)) :]
     calls = tuple(_calls(attempt))
-    answer, not_useful = _answer_of(run, calls), replays.is_not_useful(ledger, run.id)
+    ending, not_useful = _ending_of(run, calls), replays.is_not_useful(ledger, run.id)
     prompt = _last(attempt, StepKind.PROMPT)
     if prompt is None or len(prompt.text.encode()) > MAX_STEP_BYTES - _CLIP_MARGIN:
-        return Recording(run, answer, not_useful)
+        return Recording(run, ending, not_useful)
     case = Case.model_construct(
         name=f"run {run.id}",
-        expect="notice" if answer.verdict is Verdict.NOTICE and not not_useful else "quiet",
+        expect="notice" if ending.verdict is Verdict.NOTICE and not not_useful else "quiet",
         at=iso(run.started, zone),
         last_success=iso(replays.last_success_before(ledger, run), zone),
         calls=calls,
         **_input(prompt.text, transcript),
     )
     pre = _last(transcript, StepKind.PRE)
-    return Recording(run, answer, not_useful, case, attempt[0].text, prompt.text, pre.title if pre else "")
+    return Recording(run, ending, not_useful, case, attempt[0].text, prompt.text, pre.title if pre else "")
 
 
-def _answer_of(run: RunRecord, calls: Sequence[CaseCall]) -> Answer:
+def _ending_of(run: RunRecord, calls: Sequence[CaseCall]) -> Ending:
     if run.outcome not in (Outcome.NOTIFIED, Outcome.RAN):
-        return Answer(Verdict.FAILED, run.error or run.outcome, run.tokens)
+        return Ending(Verdict.FAILED, run.error or run.outcome, run.tokens)
     proposals = [describe_call(call.tool, call.arguments or {}) for call in calls if call.result == NOT_MADE]
     notice = notice_text(run.outcome, run.output, proposals)
-    return Answer(Verdict.NOTICE if notice else Verdict.QUIET, notice, run.tokens)
+    return Ending(Verdict.NOTICE if notice else Verdict.QUIET, notice, run.tokens)
 
 
 def _input(prompt: str, transcript: Sequence[Step]) -> dict[str, Any]:

@@ -112,14 +112,14 @@ class _Replayer:
             recording, count = comparison.recording, repeats - len(comparison.old_again)
             question = self._question(recording)
             old_question = self._as_it_was(question, recording)
-            answers = await asyncio.gather(
+            endings = await asyncio.gather(
                 *(self._pool.ask(self._old_run, old_question) for _ in range(count)),
                 *(self._pool.ask(self._new_run, question) for _ in range(count)),
             )
-            old_again = (*comparison.old_again, *answers[:count])
-            new_again = (*comparison.new_again, *answers[count:])
+            old_again = (*comparison.old_again, *endings[:count])
+            new_again = (*comparison.new_again, *endings[count:])
             assert comparison.new
-            status = judge(recording.answer, comparison.new, old_again, new_again)
+            status = judge(recording.ending, comparison.new, old_again, new_again)
             return replace(comparison, status=status, old_again=old_again, new_again=new_again)
 
         doubtful = [each for each in comparisons if each.is_flip and len(each.old_again) < repeats]
@@ -149,7 +149,7 @@ class _Replayer:
         new = await self._pool.ask(self._new_run, self._question(recording))
         self._done += 1
         self._progress(f"{self._new_run.routine.id}: {self._done} of {len(self._to_ask)}")
-        return Comparison(recording, judge(recording.answer, new), new)
+        return Comparison(recording, judge(recording.ending, new), new)
 
     def _question(self, recording: Recording) -> Question:
         case = recording.case

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from apx.system.text import pluralize
-from apx.trials.answers import Answer, Verdict
+from apx.system.text import format_tokens, pluralize
 from apx.trials.comparisons import COUNTED, Comparison, Replay, Status
+from apx.trials.endings import Ending, Verdict
 
 LABELS = {
     Status.SAME: "as before",
@@ -50,7 +50,7 @@ def as_json(replay: Replay) -> dict[str, object]:
                 "run": each.recording.run.id,
                 "status": each.status,
                 "not_useful": each.recording.not_useful,
-                "old": vars(each.recording.answer),
+                "old": vars(each.recording.ending),
                 "new": each.new and vars(each.new),
                 "old_again": list(map(vars, each.old_again)),
                 "new_again": list(map(vars, each.new_again)),
@@ -74,8 +74,8 @@ def _headline(replay: Replay) -> str:
     # The recorded tokens paid for the servers' own descriptions of their tools, which a replay lacks.
     if replay.uses_servers:
         return f"replayed on {runs}: would speak {speech}"
-    new_tokens = _format_tokens(after["tokens"])
-    tokens = _contrast(f"{new_tokens} tokens", new_tokens, _format_tokens(before["tokens"]))
+    new_tokens = format_tokens(after["tokens"])
+    tokens = _contrast(f"{new_tokens} tokens", new_tokens, format_tokens(before["tokens"]))
     return f"replayed on {runs}: would speak {speech}; {tokens}"
 
 
@@ -102,22 +102,18 @@ def _details(replay: Replay) -> Iterator[str]:
 
 
 def _totals_before_and_after(replay: Replay) -> tuple[dict[str, int], dict[str, int]]:
-    before = [each.recording.answer for each in replay.compared]
+    before = [each.recording.ending for each in replay.compared]
     after = [each.new for each in replay.compared if each.new]
     return _totals(before), _totals(after)
 
 
-def _totals(answers: Sequence[Answer]) -> dict[str, int]:
-    notices = sum(answer.verdict is Verdict.NOTICE for answer in answers)
-    return {"notices": notices, "tokens": sum(answer.tokens for answer in answers)}
+def _totals(endings: Sequence[Ending]) -> dict[str, int]:
+    notices = sum(ending.verdict is Verdict.NOTICE for ending in endings)
+    return {"notices": notices, "tokens": sum(ending.tokens for ending in endings)}
 
 
 def _contrast(phrase: str, new: str, old: str) -> str:
     return f"{phrase}, as before" if new == old else f"{phrase}, not {old}"
-
-
-def _format_tokens(tokens: int) -> str:
-    return f"{tokens:,}" if tokens < 10_000 else f"{round(tokens / 1000):,}k"
 
 
 def _name_runs(comparisons: Sequence[Comparison]) -> str:

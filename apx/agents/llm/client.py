@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from apx.agents.context import Run
 from apx.agents.llm import endpoints
 from apx.agents.llm.tokens import check_daily_tokens, check_max_tokens, record_usage, today_for
+from apx.agents.run import Run
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import Endpoint, ModelRequest, Reply, TransientError
 from apx.errors import ApxError, LedgerError

@@ -4,7 +4,7 @@ import contextlib
 import time
 from datetime import date, datetime
 
-from apx.agents.context import Run
+from apx.agents.run import Run
 from apx.agents.worker.protocol import Reply
 from apx.errors import ApxError, LedgerError
 from apx.ledger import conditions, usage

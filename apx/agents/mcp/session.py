@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from apx.agents.context import Run
 from apx.agents.mcp import servers
 from apx.agents.mcp.sandboxes import RunSandboxes, SandboxedServer
 from apx.agents.mcp.servers import ServerDefinition, ServerGrant
 from apx.agents.mcp.sign_ins import with_sign_in
+from apx.agents.run import Run
 from apx.agents.tools.tool import Tool
 from apx.agents.worker.client import WorkerConnection
 from apx.agents.worker.protocol import SESSION_TAG, CallTool, CloseSession, Connect, ToolDefinition, WorkerLostError

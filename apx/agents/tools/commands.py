@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from apx.agents.context import Run, ToolContext
+from apx.agents.context import ToolContext
+from apx.agents.run import Run
 from apx.agents.tools.tool import Tool, function_tool
 from apx.errors import ApxError
 from apx.system.clock import MINUTE

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from apx.agents.context import Run, ToolContext
+from apx.agents.context import ToolContext
+from apx.agents.run import Run
 from apx.agents.tools.tool import MAX_RESULT_BYTES, Tool, function_tool
 from apx.errors import ApxError
 from apx.parsers.client import parse

@@ -26,14 +26,14 @@ def echo_progress(text: str) -> None:
 
 
 def echo_try(result: TryResult, as_json: bool) -> None:
-    answer = result.answer
+    ending = result.ending
     if as_json:
         details = {"closed_gate": result.closed_gate, "not_made": result.not_made, "remarks": result.remarks}
-        echo_json(vars(answer) | details)
+        echo_json(vars(ending) | details)
         return
     echo_lines([Styled(note, "yellow")] for note in result.notes)
-    echo(Styled(f"{result.headline}:", "bold"), "\n", textwrap.indent(answer.text or "SKIP", "    "))
-    echo(f"This was a try, so nothing was sent or saved. It used {pluralize(answer.tokens, 'token')}.")
+    echo(Styled(f"{result.headline}:", "bold"), "\n", textwrap.indent(ending.text or "SKIP", "    "))
+    echo(f"This was a try, so nothing was sent or saved. It used {pluralize(ending.tokens, 'token')}.")
 
 
 def echo_answers(replay: Replay, zone: tzinfo) -> None:
@@ -48,13 +48,13 @@ def echo_case_results(results: Sequence[CaseResult], as_json: bool) -> None:
         echo_json([_case_as_json(result) for result in results])
         return
     for result in results:
-        failures, times = result.failures, len(result.answers)
+        failures, times = result.failures, len(result.endings)
         mark = Styled("FAIL", "red") if failures else Styled("ok  ", "green")
         share = f"  (held {times - len(failures)} of {times} times)" if times > 1 else ""
         echo(mark, f" {result.routine_id}: {one_line(result.case.name, 200)}{share}")
         echo_lines([f"     {one_line(reason, _MAX_REASON_LENGTH)}"] for reason in dict.fromkeys(failures))
     failed = sum(1 for result in results if result.failures)
-    tokens = sum(answer.tokens for result in results for answer in result.answers)
+    tokens = sum(ending.tokens for result in results for ending in result.endings)
     echo(f"{len(results) - failed} passed, {failed} failed; {pluralize(tokens, 'token')}.")
 
 
@@ -63,10 +63,10 @@ def _case_as_json(result: CaseResult) -> dict[str, object]:
         "routine": result.routine_id,
         "name": result.case.name,
         "passed": not result.failures,
-        "held": len(result.answers) - len(result.failures),
-        "times": len(result.answers),
+        "held": len(result.endings) - len(result.failures),
+        "times": len(result.endings),
         "failures": result.failures,
-        "answers": [vars(answer) for answer in result.answers],
+        "answers": [vars(ending) for ending in result.endings],
     }
 
 
@@ -77,7 +77,7 @@ def _comparison_lines(comparison: Comparison, zone: tzinfo) -> Iterator[list[Pie
     mark = "  (marked not useful)" if recording.not_useful else ""
     yield [title, f"  {format_time(recording.run.started, zone)}{mark}  ", label]
     width = max(min(shutil.get_terminal_size().columns, _MAX_WIDTH) // 2 - 3, 20)
-    old = f"old: {recording.answer}"
+    old = f"old: {recording.ending}"
     if comparison.old_differed:
         old += f"\nagain: {comparison.old_differed}"
     new = f"new: {comparison.new}"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from apx import schedule
 from apx.schedule.pace import runs_per_week
 from apx.schedule.rules import format_rules, parse_rules
+from apx.system.text import format_tokens
 
 
 def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]) -> str:
@@ -18,7 +19,7 @@ def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]
     text = f"{' → '.join(map(_format_runs, rates))} {noun} a week"
     if any(recent_tokens):
         average = sum(recent_tokens) / len(recent_tokens)
-        tokens = " → ".join(_format_tokens(rate * average) for rate in rates)
+        tokens = " → ".join(format_tokens(rate * average) for rate in rates)
         last = "run" if len(recent_tokens) == 1 else f"{len(recent_tokens)} runs"
         text += f"; about {tokens} tokens, from its last {last}"
     return text
@@ -37,13 +38,3 @@ def _format_runs(number: float) -> str:
         return f"{number:,.0f}"
     rounded = float(f"{number:.2g}")
     return f"{rounded:g}"
-
-
-def _format_tokens(number: float) -> str:
-    """Format a number to two significant digits, like `1.2M` or `34k`."""
-    number = float(f"{number:.2g}")
-    if number >= 1e6:
-        return f"{number / 1e6:,g}M"
-    if number >= 1e3:
-        return f"{number / 1e3:,g}k"
-    return f"{number:,g}"

@@ -44,7 +44,7 @@ _CANNOT_FAIL = {"exit", "return", "break", "continue", "true", ":"}
 _TESTS = {"test", "[", "[[", "(("}
 
 
-class Answer(StrEnum):
+class Decision(StrEnum):
     """What apx tells a check to do."""
 
     GO_ON = "g"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apx.system.shell.checks import Answer, CheckedStage, Position
+from apx.system.shell.checks import CheckedStage, Decision, Position
 
 _KILLED_BY_SIGPIPE = 141
 _SSH_FAILED = 255
@@ -47,7 +47,7 @@ class FailedStage:
 
 def judge(
     stages: Sequence[CheckedStage], codes: Sequence[int], stderr: str, *, is_question: bool
-) -> tuple[Answer, FailedStage | None]:
+) -> tuple[Decision, FailedStage | None]:
     """Return the answer to a check, and the stage that fails the command, if one does.
 
     `is_question` is for a command such as `pre`, where any program may say "no" by exiting 1 in silence.
@@ -69,12 +69,12 @@ def judge(
         if failure is None or not (_BROKEN_PIPE.search(stderr) or code == _WRITE_ERROR_CODES.get(_program(checked))):
             failure = FailedStage(checked.stage.text, code, not is_last, _program(checked))
     if failure is None:
-        return Answer.GO_ON, None
+        return Decision.GO_ON, None
     if position is Position.HANDLED:
-        return Answer.FAIL, None
+        return Decision.FAIL, None
     if position is Position.CONDITION:
-        return Answer.GO_ON, failure
-    return Answer.STOP, failure
+        return Decision.GO_ON, failure
+    return Decision.STOP, failure
 
 
 def complaint_in(stderr: str) -> str:

@@ -5,7 +5,7 @@ import contextlib
 import socket
 from collections.abc import Callable
 
-from apx.system.shell.checks import SOCKET_DESCRIPTOR, Answer, Script
+from apx.system.shell.checks import SOCKET_DESCRIPTOR, Decision, Script
 from apx.system.shell.failures import FailedStage, judge
 
 MAX_RECENT_STDERR = 16 * 1024
@@ -51,25 +51,25 @@ class CheckListener:
             return
         *reports, self._unread = (self._unread[-_MAX_REPORT_BYTES:] + chunk).split(b"\n")
         for report in reports:
-            answer = self._answer(report)
+            decision = self._decide(report)
             with contextlib.suppress(OSError):
-                self._socket.send(answer.encode())
+                self._socket.send(decision.encode())
 
-    def _answer(self, report: bytes) -> Answer:
+    def _decide(self, report: bytes) -> Decision:
         if self._is_stopping:
-            return Answer.STOP
+            return Decision.STOP
         try:
             number, *codes = map(int, report.split())
             stages = self._script.checks[number]
         except (ValueError, IndexError):
             # Every program of the command inherits the socket, and one may write to it by mistake.
-            return Answer.GO_ON
+            return Decision.GO_ON
         self._stderr = (self._stderr + self._read_stderr())[-MAX_RECENT_STDERR:]
         stderr = self._stderr.decode(errors="replace")
-        answer, failure = judge(stages, codes, stderr, is_question=self._is_question)
+        decision, failure = judge(stages, codes, stderr, is_question=self._is_question)
         # What has been written may be the complaint of a stage that is still running, and has yet to be judged.
         if not stages[0].around.is_concurrent:
             self._stderr = b""
         self.failure = self.failure or failure
-        self._is_stopping = answer is Answer.STOP
-        return answer
+        self._is_stopping = decision is Decision.STOP
+        return decision

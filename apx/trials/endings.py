@@ -18,7 +18,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Ending:
     verdict: Verdict
     text: str = ""
     """The notice, the reason for the failure, or the call that has no recorded result."""
@@ -39,13 +39,13 @@ class Answer:
         return self.text
 
 
-def answer_from(run: RunContext, result: Result, proposals: Sequence[str]) -> Answer:
+def ending_from(run: RunContext, result: Result, proposals: Sequence[str]) -> Ending:
     if result.error:
-        return new_answer(run, Verdict.FAILED, result.error)
+        return new_ending(run, Verdict.FAILED, result.error)
     notice = notice_text(result.outcome, result.output, proposals)
     if notice:
-        return new_answer(run, Verdict.NOTICE, notice)
-    return new_answer(run, Verdict.QUIET, result.output if result.outcome is Outcome.SKIPPED else "")
+        return new_ending(run, Verdict.NOTICE, notice)
+    return new_ending(run, Verdict.QUIET, result.output if result.outcome is Outcome.SKIPPED else "")
 
 
 def notice_text(outcome: str, output: str, proposals: Sequence[str]) -> str:
@@ -56,5 +56,5 @@ def notice_text(outcome: str, output: str, proposals: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def new_answer(run: RunContext, verdict: Verdict, text: str) -> Answer:
-    return Answer(verdict, replace_surrogates(run.redact(text)), run.tokens)
+def new_ending(run: RunContext, verdict: Verdict, text: str) -> Ending:
+    return Ending(verdict, replace_surrogates(run.redact(text)), run.tokens)
