@@ -19,7 +19,8 @@ OUTPUT_HEADING = "The output of the routine's command:"
 CHANGES_HEADING = "What has changed since last time (- before, + now):"
 DATA_HEADING = "The data:"
 NO_CHANGES = "(Nothing has changed.)"
-_DATA_TAG = re.compile(r"^</?data-[0-9a-f]{8}>$\n?", re.MULTILINE)
+# The chat templates of local servers put <tool_response> around apx's own tags.
+_DATA_TAG = re.compile(r"(^</?data-[0-9a-f]{8}>$|^<tool_response>|</tool_response>$)\n?", re.MULTILINE)
 
 _DATA_PLACEHOLDER = re.compile(r"\{\{\s*(pre_output|changes)\s*\}\}", re.IGNORECASE)
 _UNATTENDED_RULES = (
