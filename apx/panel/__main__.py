@@ -40,7 +40,7 @@ def main() -> int:
     threading.Thread(target=_wait_for_daemon, args=[closing], daemon=True).start()
     # Imports make many objects and no garbage, and a visitor is waiting.
     gc.disable()
-    from apx.panel import server
+    from apx.panel import app, server
     from apx.panel.process import CALLED_BY_PROGRAM
     from apx.panel.state import PanelState
 
@@ -53,7 +53,7 @@ def main() -> int:
     logger.addHandler(QueueHandler(daemon))  # type: ignore[arg-type]
     logger.setLevel(logging.INFO)
     site = PanelState(home, host, partial(daemon.ask, "config"), partial(daemon.ask, "health"), closing)
-    visits = server.serve(site, listener, idle_timeout)
+    visits = server.serve(site, listener, app.build(site), idle_timeout)
     return CALLED_BY_PROGRAM if visits.has_program_called else 0
 
 

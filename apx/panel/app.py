@@ -1,4 +1,4 @@
-"""The panel's ASGI application, with all of its routes."""
+"""The panel's pages, as an ASGI application."""
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -7,7 +7,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from apx.panel import assets, live, metrics
+from apx.panel import assets, live
 from apx.panel.auth import AuthMiddleware
 from apx.panel.pages import (
     agenda,
@@ -26,7 +26,6 @@ from apx.panel.pages import (
 )
 from apx.panel.state import PanelState
 from apx.panel.templating import render_bare
-from apx.panel.webhooks import WebhookReceiver
 
 PAGES = (routines, routine, editor, trial, mend, secrets, run, agenda, changes, inbox, tasks, extensions, usage)
 
@@ -34,9 +33,6 @@ PAGES = (routines, routine, editor, trial, mend, secrets, run, agenda, changes, 
 def build(site: PanelState) -> ASGIApp:
     app = Starlette(
         routes=[
-            Route("/healthz", metrics.healthz),
-            Route("/hooks/{address:path}", WebhookReceiver(site).receive, methods=["POST"]),
-            Route("/metrics", metrics.metrics),
             Route("/events", live.events),
             # A page that was opened before an upgrade still asks with the old digest.
             Mount("/static/{digest}", StaticFiles(directory=assets.FOLDER)),

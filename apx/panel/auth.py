@@ -11,7 +11,6 @@ from apx.panel.address import ensure_metrics_token, ensure_token
 from apx.panel.loader import SCRIPT_HASH, loader_page
 from apx.panel.origins import OriginPolicy
 from apx.panel.state import PanelState
-from apx.panel.templating import render_bare
 from apx.panel.tokens import DerivedTokens, tokens_match
 from apx.scheduler.webhooks import bearer_token
 
@@ -99,4 +98,6 @@ def _unauthorized(request: Request) -> Response:
 
 
 def _sign_in_page(*, was_refused: bool) -> Response:
+    from apx.panel.templating import render_bare
+
     return HTMLResponse(render_bare("sign_in.html", was_refused=was_refused), 401, {"WWW-Authenticate": "Bearer"})

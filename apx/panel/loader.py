@@ -6,7 +6,6 @@ import hashlib
 from starlette.responses import HTMLResponse
 
 from apx.panel import assets
-from apx.panel.templating import render_bare
 
 # It is inline, which saves each page a round trip.
 _SCRIPT = (assets.FOLDER / "loader.js").read_text()
@@ -14,4 +13,6 @@ SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest
 
 
 def loader_page() -> HTMLResponse:
+    from apx.panel.templating import render_bare
+
     return HTMLResponse(render_bare("loader.html", script=_SCRIPT))

@@ -15,10 +15,10 @@ CALLED_BY_PROGRAM = 10
 """The exit code that says that a webhook or a monitor has called."""
 
 
-def serve_until_idle(site: PanelState, listener: socket.socket, lifeline: int) -> bool:
+def serve_until_idle(site: PanelState, listener: socket.socket, lifeline: int) -> int:
     """Serve from a child process until its pages have been left alone, or until the pipe `lifeline` is closed.
 
-    Return False if the daemon should serve from now on: a program has called, or the process has failed.
+    Return its exit code: 0, `CALLED_BY_PROGRAM`, or any other if it has failed.
     """
     ours, theirs = socket.socketpair()
     with ours:
@@ -34,10 +34,10 @@ def serve_until_idle(site: PanelState, listener: socket.socket, lifeline: int) -
                     start_new_session=True,
                 )
             except OSError:
-                return False
+                return 1
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
             _answer(site, ours)
-    return process.wait() == 0
+    return process.wait()
 
 
 def _answer(site: PanelState, connection: socket.socket) -> None:

@@ -5,8 +5,9 @@ import socket
 import sys
 
 import uvicorn
+from starlette.types import ASGIApp
 
-from apx.panel.app import build
+from apx.panel import programs
 from apx.panel.state import PanelState
 from apx.panel.visits import Visits
 from apx.system.threads import in_thread
@@ -17,9 +18,9 @@ _SWITCH_INTERVAL = 0.0002
 _LAST_CALL = 0.5
 
 
-def serve(site: PanelState, listener: socket.socket, idle_timeout: float | None = None) -> Visits:
+def serve(site: PanelState, listener: socket.socket, pages: ASGIApp, idle_timeout: float | None = None) -> Visits:
     """Serve requests until the panel is told to close, or until its pages have been idle for `idle_timeout`."""
-    visits = Visits(build(site))
+    visits = Visits(programs.build(site, pages))
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:

@@ -5,7 +5,8 @@ import time
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_PATHS_FOR_PROGRAMS = ("/hooks/", "/healthz", "/metrics")
+from apx.panel.programs import is_for_programs
+
 _BUSY_CHECK_INTERVAL = 1.0
 
 
@@ -24,7 +25,7 @@ class Visits:
             await self._app(scope, receive, send)
         finally:
             self._in_flight -= 1
-            if scope["path"].startswith(_PATHS_FOR_PROGRAMS):
+            if is_for_programs(scope):
                 self.has_program_called = True
             else:
                 self._last_page = time.monotonic()

@@ -2,6 +2,8 @@
 
 import asyncio
 import socket
+import subprocess
+import sys
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
@@ -12,7 +14,7 @@ from apx.panel.listener import listening
 from apx.spec.config import load_config
 from apx.system.home import Home
 from tests.support.apx import is_running, wait_for
-from tests.support.panel import get_signed_in
+from tests.support.panel import get_signed_in, key_header
 
 
 def panel_processes(pid=None):
@@ -51,7 +53,7 @@ def test_the_process_leaves_when_idle_and_the_next_visitor_starts_another(while_
     while_listening(story)
 
 
-def test_a_monitor_moves_the_server_into_the_daemon_and_no_request_is_lost(while_listening):
+def test_the_daemon_takes_over_from_a_monitor_losing_no_request_and_still_sheds_the_pages(while_listening):
     def story(url):
         def has_moved():
             assert httpx2.get(urljoin(url, "/healthz"), trust_env=False, timeout=40).status_code == 503
@@ -59,10 +61,25 @@ def test_a_monitor_moves_the_server_into_the_daemon_and_no_request_is_lost(while
 
         assert not has_moved()
         wait_for(has_moved)
-        assert "Routines" in get_signed_in(url).text
-        assert not panel_processes()
+        with httpx2.Client(base_url=urljoin(url, "/"), headers=key_header(url), trust_env=False, timeout=40) as browser:
+            assert "Routines" in browser.get("/").text
+            assert browser.head("/").status_code == 200
+            for body in (b"x=" + b"y" * 200_000, iter([b"x=", b"y"])):
+                assert "no run 7" in browser.post("/runs/7/retry", content=body).text
+            with browser.stream("GET", "/events") as events:
+                assert next(events.iter_lines()) == "data: changed"
+                assert panel_processes()
+        assert httpx2.get(urljoin(url, "/"), trust_env=False, timeout=40).status_code == 401
+        wait_for(lambda: not panel_processes())
 
     while_listening(story, is_healthy=lambda: False)
+
+
+def test_what_the_daemon_keeps_for_programs_has_no_pages():
+    code = "import sys, apx.panel.server, apx.panel.relay; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert {"jinja2", "markdown_it", "apx.panel.pages"}.isdisjoint(loaded)
 
 
 def test_the_daemon_serves_the_panel_if_its_process_is_killed(apx):

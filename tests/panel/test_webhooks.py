@@ -157,6 +157,21 @@ def test_deliveries_outlive_a_restart_and_run_in_order_with_their_bodies(deliver
     assert apx.notices() == ["Got first", "Got second", f"{len(body)} bytes"]
 
 
+def test_a_failed_delivery_is_retried_once_from_its_page(deliver, panel, apx, project):
+    project.routine("deploy", action="message", pre="cat - gone", text="Got {{pre_output}}", webhook="secret://hook")
+    apx.ok("apply")
+    deliver(b"rye")
+    apx.ok("serve", "--once")
+    project.file("gone", "")
+    assert "Retry" in panel.words("/runs/1")
+
+    assert [panel.act("/runs/1/retry").status_code for _ in range(2)] == [200, 422]
+
+    apx.ok("serve", "--once")
+    assert "Got rye" in apx.notices()
+    assert "Retry" not in panel.words("/runs/1") + panel.words("/runs/2")
+
+
 def test_deliveries_that_a_pause_overtakes_alert_once_and_can_be_sent_again(deliver, apx):
     first, second = (BEARER | {"X-GitHub-Delivery": name} for name in "ab")
     assert (deliver(b"one", first), deliver(b"two", second)) == (202, 202)

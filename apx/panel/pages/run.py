@@ -1,6 +1,6 @@
 """The page of one run, which shows its steps as a chat."""
 
-from apx.ledger import routines, steps
+from apx.ledger import requests, routines, steps
 from apx.notices import inbox
 from apx.panel.request import ActionResult, PageRequest, action, page
 from apx.scheduler import manual
@@ -19,6 +19,7 @@ def transcript(request: PageRequest) -> str:
         "run.html",
         run=run,
         routine=routines.by_key(workspace.ledger, run.routine_key),
+        can_retry=bool(requests.kept_for(workspace.ledger, run.id)),
         steps=all_steps[:_FIRST_STEPS] + all_steps[_FIRST_STEPS + left_out :],
         left_out=left_out,
         gap_after=_FIRST_STEPS,
@@ -32,4 +33,16 @@ def cancel(request: PageRequest) -> ActionResult:
     return ActionResult("Asked the run to end.")
 
 
-ROUTES = [page("/runs/{run:int}", transcript), action("/runs/{run:int}/cancel", cancel)]
+def retry(request: PageRequest) -> ActionResult:
+    workspace = request.workspace
+    run = workspace.run(request.path["run"])
+    routine = workspace.routine(f"{run.project}/{run.routine}")
+    manual.enqueue_run(workspace, routine, retry_of=run.id)
+    return ActionResult(f"Asked {routine.name} to run with the same input.")
+
+
+ROUTES = [
+    page("/runs/{run:int}", transcript),
+    action("/runs/{run:int}/cancel", cancel),
+    action("/runs/{run:int}/retry", retry),
+]
