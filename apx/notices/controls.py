@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import groupby
 
 from apx.ledger import attachments, buttons, chats
 from apx.ledger.notices import Notice, Role
@@ -31,8 +32,12 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
     shown = available(workspace, [*apart, *alone], now)
     extras = {}
     if is_heard and len(others) > 1 and any(notice.role != Role.RESPONSE for notice in others):
-        choose = chat_buttons(workspace, others[0].id, [Button(CHOOSE)])
-        extras[others[0].id] = Extras(stands_alone=False, buttons=choose, files=())
+        # A shared message may begin after any notice that goes apart.
+        for is_apart, stretch in groupby(notices, lambda notice: notice.source_id in apart_ids):
+            if not is_apart:
+                first = next(stretch)
+                choose = chat_buttons(workspace, first.id, [Button(CHOOSE)])
+                extras[first.id] = Extras(stands_alone=False, buttons=choose, files=())
     for notice in (*apart, *alone):
         files = [
             File(name, attachments.content_of(ledger, notice.source_id, name) or b"")

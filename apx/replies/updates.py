@@ -117,7 +117,10 @@ def _handle_tap(workspace: Workspace, tap: Tap, now: float) -> TapResult:
         choices = [Button(label) for label in (*LATER_CHOICES, _BACK)]
         return TapResult("When?", chat_buttons(workspace, notice.id, choices))
     if key in (CHOOSE, _OTHERS):
-        return TapResult("Which one?", _notice_buttons(workspace, _notices_in(workspace, tap) or [notice]))
+        found = _notices_in(workspace, tap)
+        if len(found) > 1:
+            return TapResult("Which one?", _notice_buttons(workspace, found))
+        return TapResult("", _current_buttons(workspace, tap, now))
     stored = buttons.of_notices(workspace.ledger, [notice.source_id]).get(notice.source_id, ())
     labels = {str(button.id): button.label for button in stored}
     labels |= {label: label for label in (DECLINE, NOT_USEFUL, PAUSE)}

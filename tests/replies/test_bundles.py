@@ -30,3 +30,21 @@ def test_each_notice_of_a_bundle_can_be_put_off_or_marked(shop, clock):
     shop.deliver()
 
     assert bot.texts[1:] == ["Buy flour."]
+
+
+def test_the_notices_on_both_sides_of_one_with_its_own_buttons_can_be_put_off(shop, clock):
+    bot = shop.bot
+    bot.outage = bot.refusal(401, "Unauthorized")
+    for name, keys in (("flour", {}), ("eggs", {"buttons": {"Order": "true"}}), ("milk", {})):
+        shop.project.routine(name, action="message", text=f"Buy {name}.", **keys)
+        shop.apx.ok("apply")
+        shop.apx("routines", "run", name)
+    bot.outage = None
+    clock.advance(hours=1)
+    shop.deliver()
+    flour, _, milk = bot.messages
+    for message in (flour, milk):
+        bot.tap(message, "Later or Not useful…")
+    shop.poll()
+
+    assert list(buttons(flour)) == list(buttons(milk)) == ["Later", "Not useful"]

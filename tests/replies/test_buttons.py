@@ -115,7 +115,7 @@ def test_not_useful_marks_the_run_tells_the_agent_and_offers_a_pause(shop, works
 def test_in_a_bundle_a_notice_with_buttons_comes_apart_whole_and_silently(shop, clock):
     long = "Order this. " * 1500
     shop.configure(budget={"daily_cap": 1, "quiet_hours": "off"})
-    shop.project.routine("low-stock", **LOW_STOCK | {"text": long}, schedule=soon(60))
+    shop.project.routine("almonds", **LOW_STOCK | {"text": long}, schedule=soon(60))
     for name in ("bread", "milk"):
         shop.project.routine(name, action="message", text=f"Buy {name}.", schedule=soon(60))
     shop.apx.ok("apply")
