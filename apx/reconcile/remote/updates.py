@@ -23,6 +23,9 @@ from apx.workspace import Workspace
 
 _MAX_FILES_NAMED = 10
 
+# When the last complete check of each working folder's code began.
+_last_checks: dict[Path, float] = {}
+
 
 class UpdateError(GitError):
     """A working folder cannot be updated."""
@@ -68,13 +71,19 @@ def undo_code_edits(workspace: Workspace, project: Project) -> None:
     from apx.reconcile.remote.working_folder import WorkingFolder
 
     clone = ClonePaths.of(workspace.home.state, project.identity)
+    asked = time.monotonic()
     with file_lock(clone.update_lock):
+        # Runs that ask together share one check, provided that it began after they asked.
+        if _last_checks.get(clone.work, 0) > asked:
+            return
+        began = time.monotonic()
         try:
             WorkingFolder(clone, project.remote_path, _code_test(workspace, clone.work)).undo_code_edits()
         except (GitError, OSError) as error:
             raise UpdateError(f"The code in {clone.work} cannot be compared with its commit: {error}") from None
         finally:
             _report_set_aside(workspace, project, clone)
+        _last_checks[clone.work] = began
 
 
 def ready_to_update(workspace: Workspace) -> list[Project]:
