@@ -13,7 +13,7 @@ from apx.ledger.routines import AppliedRoutine, DeclaredRoutine
 from apx.ledger.runs import Origin
 from apx.reconcile import projects
 from apx.reconcile.loader import parse_routine, read_file
-from apx.runs import gate, pipeline
+from apx.runs import cut_input, gate, pipeline
 from apx.runs.actions import load_action
 from apx.runs.context import RunClaim
 from apx.runs.outcome import CANCELLED
@@ -35,10 +35,13 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
             shown["pre"] = f"$ {run.spec.pre}\n{pre.output}".strip()
         elif run.spec.source:
             shown["pre"] = f"{run.spec.input_title}\n{pre.output}\n{pre.problem or ''}".strip()
-        if pre.broken and not pipeline.agent_sees_pre_failure(run, pre):
-            shown["gate"] = f"The run would fail: {pre.broken}"
+        reason = gate.why_closed(run.spec.call, pre, routine.handled, run.spec.source or "pre")
+        failure = pre.broken
+        if not (failure or reason):
+            failure = cut_input.why_command_cannot_start(run, pre)
+        if failure and not pipeline.agent_sees_pre_failure(run, pre):
+            shown["gate"] = f"The run would fail: {failure}"
         else:
-            reason = gate.why_closed(run.spec.call, pre, routine.handled, run.spec.source or "pre")
             if reason:
                 shown["gate"] = f"closed, because {reason}: 0 tokens. If it were open:"
             else:
@@ -50,7 +53,7 @@ async def dry_run(workspace: Workspace, project: Project, routine: AppliedRoutin
         shown["channel"] = run.spec.channel or run.config.default_channel or "none, so the inbox alone"
     if run.spec.post:
         shown["post"] = run.spec.post
-    return {heading: run.redact(text) for heading, text in shown.items()}, not (pre.broken or pre.problem)
+    return {heading: run.redact(text) for heading, text in shown.items()}, not (failure or pre.problem)
 
 
 def is_file_name(address: str) -> bool:

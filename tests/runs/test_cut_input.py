@@ -15,6 +15,7 @@ def test_a_command_that_reads_a_cut_output_does_not_start(apx, project, command)
     project.routine("job", pre=LONG, action="shell", command=command)
     apx.ok("apply")
 
+    assert "would fail" in apx.json("routines", "run", "job", "--dry-run")["gate"]
     assert "past 64 KiB" in apx.json("routines", "run", "job")["error"]
     assert not (project.folder / "saved").exists()
     assert len(alerts(apx)) == 1
