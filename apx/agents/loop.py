@@ -7,17 +7,17 @@ from apx.agents import endings
 from apx.agents.endings import Doubt
 from apx.agents.llm.client import ModelClient
 from apx.agents.prompt import strip_data_tags
+from apx.agents.repeats import describe_repeats
 from apx.agents.run import Run
-from apx.agents.toolbox import CALL_FAILED, Toolbox
+from apx.agents.toolbox import Toolbox
 from apx.agents.worker.protocol import ModelRequest, Reply, Turn
 from apx.errors import ApxError
 from apx.ledger.steps import StepKind
 from apx.system.output import clip
-from apx.system.text import one_line, pluralize
+from apx.system.text import pluralize
 from apx.system.threads import in_thread
 
 MAX_CALLS_PER_REPLY = 50
-MAX_SAME_FAILURES = 3
 MAX_ANSWER_SIZE = 256 * 1024
 _NO_ANSWER = {
     Doubt.EMPTY: "The model's answer was empty, also when it was asked again.",
@@ -79,19 +79,9 @@ class AgentLoop:
                 raise ApxError(problem)
             results = [await self.toolbox.call(call) for call in reply.calls]
             self.turns.append(Turn(reply, tuple(results)))
-            if self._is_stuck():
-                reason = one_line(strip_data_tags(results[0].removeprefix(CALL_FAILED)), 300)
-                repeated = f"the same call to `{one_line(reply.calls[0].tool, 64)}` {MAX_SAME_FAILURES} times"
-                self.model.fall_back(ApxError(f"The model made {repeated}, and it failed each time. {reason}"))
-
-    def _is_stuck(self) -> bool:
-        """Tell whether the last turns all made the same calls, which all failed in the same way."""
-        recent = [
-            ([(call.tool, call.arguments) for call in turn.reply.calls], turn.results)
-            for turn in self.turns[-MAX_SAME_FAILURES:]
-        ]
-        all_failed = all(result.startswith(CALL_FAILED) for result in self.turns[-1].results)
-        return all_failed and recent.count(recent[-1]) == MAX_SAME_FAILURES
+            repeats = describe_repeats(self.turns, self.run.spec.tools.commands)
+            if repeats:
+                self.model.fall_back(ApxError(repeats))
 
     async def _next_reply(self) -> Reply:
         build_request = partial(

@@ -16,6 +16,20 @@ def test_a_model_that_keeps_repeating_a_failed_call_is_stopped_with_the_reason(a
     assert "No such order: order_114" in run.error
 
 
+def test_a_model_that_keeps_adding_one_task_is_told_that_it_is_open_and_then_stopped(agent, apx):
+    run = agent.run(call("task_create", title="Order flour"))
+
+    results = [step.text.partition(":")[0] for step in run.steps if step.kind == "result"]
+    assert (run.outcome, results) == ("failed", ["Created", *["Already open"] * 3])
+    assert len(apx.json("tasks")) == 1
+
+
+def test_a_model_that_keeps_making_one_proposal_is_stopped(agent):
+    run = agent.run(call("refund", input="114"), tools={"commands": {"refund": "true"}, "ask": ["refund"]})
+
+    assert (run.outcome, len(run.requests)) == ("failed", 4)
+
+
 def test_the_fallback_takes_over_from_a_model_that_repeats_a_failed_call(agent):
     agent.configure(models={"default": agent.model.config(fallback="big"), "big": agent.model.config(name="big")})
 
@@ -27,14 +41,14 @@ def test_the_fallback_takes_over_from_a_model_that_repeats_a_failed_call(agent):
 @pytest.mark.parametrize(
     "calls",
     [
-        [call("list_files")] * 3,
+        [call("deploy_status")] * 4,
         [call("read_file", path=name) for name in "abc"],
         [call("read_file", path="a"), call("list_files")] * 3,
     ],
     ids=["polling", "trying others", "working in between"],
 )
 def test_a_model_that_is_not_stuck_goes_on(agent, calls):
-    assert agent.run(*calls, "Flour is low.").output == "Flour is low."
+    assert agent.run(*calls, "Deployed.", tools={"commands": {"deploy_status": "echo pending"}}).output == "Deployed."
 
 
 @pytest.mark.parametrize("form", ["<tool_response>\n{}\n</tool_response>", "<tool_response>{}</tool_response>"])

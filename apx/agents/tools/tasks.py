@@ -40,7 +40,8 @@ def tools(context: ToolContext) -> Iterator[Tool]:
             waiting=waiting,
             now=now,
         )
-        return f"Created: {describe_task(task, run.config.zone, now)}"
+        status = "Created" if task.created == now else "Already open"
+        return f"{status}: {describe_task(task, run.config.zone, now)}"
 
     yield function_tool("task_list", "List open tasks, or only commitments (tasks owed to or by a person).", task_list)
     yield function_tool(

@@ -182,7 +182,7 @@ def test_a_long_run_at_anthropic_is_billed_a_third_at_most(agent, project, servi
     project.file("stock.txt", "flour, 12 sacks\n" * 100)
     use(agent, model)
 
-    run = agent.run(*[call("read_file", path="stock.txt")] * 19, "Done.", max_steps=20)
+    run = agent.run(*[call("read_file", path="stock.txt", offset=n) for n in range(19)], "Done.", max_steps=20)
 
     assert (run.output, len(run.requests)) == ("Done.", 20)
     assert services.cache.billed <= services.cache.uncached / 3
