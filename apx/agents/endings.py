@@ -17,10 +17,11 @@ _THINKING = re.compile(
 )
 
 # The forms that chat templates give a call, which reach the answer when a server does not parse them.
+# The last is how a chat lists a run's calls, which a model may continue with calls and results of its own invention.
 _CALL_MARKUP = re.compile(
     r"""<(tool_calls?|function_calls?|tool_use)>\s*([{<\[]|[\w-]+\s*[{<(])
     | ^<tool_call> | <function=[\w-]+ | <invoke\ name= | \[TOOL_CALLS\][\[\w] | ^```tool_(code|call)
-    | <[|｜](python_tag|tool.call) | \bto=functions\.""",
+    | <[|｜](python_tag|tool.call) | \bto=functions\. | ^call\ [\w-]+:\ \{""",
     re.VERBOSE | re.MULTILINE,
 )
 _CALL_AS_JSON = re.compile(r'[\[\s]*\{.{0,80}"name":\s*"[\w.-]+",\s*"(arguments|parameters)":.*[}\]]', re.DOTALL)

@@ -58,3 +58,13 @@ def test_the_tags_that_a_server_puts_around_results_are_no_part_of_an_answer(age
 
     assert (quiet.outcome, len(quiet.requests)) == ("ran", 2)
     assert spoken.output == "flour,4"
+
+
+def test_an_answer_that_invents_calls_and_results_in_the_form_of_a_chats_list_is_not_sent(agent, apx):
+    agent.run(call("list_files"), "Flour is low.")
+    agent.model.script('call read_file: {"path": "orders.csv"}\nresult read_file: bread,pending', "I do not know.")
+
+    apx.ok("inbox", "reply", "1", "And order 115?")
+
+    assert "call list_files: {" in str(agent.model.requests[-1].body)
+    assert apx.json("inbox")[0]["text"] == "I do not know."
