@@ -135,7 +135,7 @@ def describe_next_slot(slot: float, zone: tzinfo) -> str:
 def describe_full_disk(home: Home) -> str | None:
     if home.free_bytes() >= _DISK_FULL_BYTES:
         return None
-    return f"The disk of {home.state} is full, so nothing can run. Make some room."
+    return f"The disk of {home.state} is full, so runs may fail or not start. Make some room."
 
 
 def describe_pauses(pauses: dict[str, float], zone: tzinfo) -> str:

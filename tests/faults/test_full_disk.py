@@ -50,7 +50,7 @@ def test_on_a_full_disk_nothing_starts_results_are_kept_and_the_owner_is_told_on
         wait_for(lambda: telegram.texts)
         assert "disk" in telegram.texts[0]
         assert not (project.folder / "second-ran").exists()
-        assert "is full, so nothing can run" in apx.ok("status").out
+        assert "is full, so runs may fail" in apx.ok("status").out
 
         (small_disk / "filler").unlink()
         wait_for(lambda: apx.outcomes("second") == ["ran"] and len(telegram.texts) > 1)

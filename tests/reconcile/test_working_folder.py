@@ -84,6 +84,7 @@ def test_new_runs_wait_for_an_update_and_an_hour_of_that_alerts(apx, project, sl
     apx.ok("serve", "--once")
     assert apx.log("slow")[0]["output"] == "first"
     assert [(run["output"], run["commit"]) for run in apx.log("job")] == [("kept\nsecond", second)]
+    assert apx.notices()[1:] == ["shop's folder is up to date, and its runs start again."]
     assert folder_of(apx) == folder
 
 

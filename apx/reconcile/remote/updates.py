@@ -135,7 +135,7 @@ def _update(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
         if folder.is_at(project.revision):
             if status.unchecked_runs:
                 clones.record_check(ledger, project, status.unchecked_runs)
-            conditions.clear(ledger, ConditionKind.UPDATE, project.key)
+            _end_wait(workspace, project)
             return
         with ledger.bookkeeping():
             clones.record_checkout(ledger, project, None)
@@ -149,11 +149,18 @@ def _update(workspace: Workspace, project: Project, clone: ClonePaths) -> None:
     with ledger.transaction():
         clones.record_checkout(ledger, project, project.revision)
         clones.record_check(ledger, project, clones.folder_status(ledger, project).unchecked_runs)
-        conditions.clear(ledger, ConditionKind.UPDATE, project.key)
+        _end_wait(workspace, project)
 
 
 def _record_wait(workspace: Workspace, project: Project, text: str) -> None:
     conditions.record(workspace.ledger, ConditionKind.UPDATE, project.key, text=text, alert_at=time.time() + HOUR)
+
+
+def _end_wait(workspace: Workspace, project: Project) -> None:
+    from apx.notices.all_clear import clear_and_tell
+
+    text = f"{project.name}'s folder is up to date, and its runs start again."
+    clear_and_tell(workspace, ConditionKind.UPDATE, project.key, text, time.time())
 
 
 def _code_test(workspace: Workspace, root: Path) -> Callable[[str], bool]:
