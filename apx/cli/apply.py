@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from apx.cli.common import Json, new_app, open_and_recover, warn_if_not_served
+from apx.cli.common import Json, gc_paused, new_app, open_and_recover, warn_if_not_served
 from apx.cli.output import echo, echo_err, echo_json
 from apx.errors import ApxError, LedgerError, UsageError
 from apx.ledger.projects import Project
@@ -15,6 +15,7 @@ app = new_app()
 
 
 @app.command("apply")
+@gc_paused()
 def apply_projects(
     target: Annotated[
         str | None,

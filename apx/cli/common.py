@@ -1,7 +1,10 @@
 """What the commands share: their options, and opening the workspace."""
 
+import gc
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any
@@ -99,6 +102,16 @@ def read_secret(label: str) -> str:
     if not value.strip():
         raise UsageError("There was no value on stdin. Pipe one in, or run this in a terminal to be asked for it.")
     return value.strip()
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Keep the garbage collector from searching many thousands of routines, which have no cycles for it to find."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def open_and_recover() -> Workspace:

@@ -14,6 +14,7 @@ from apx.cli.common import (
     ProjectName,
     Replay,
     RoutineAddress,
+    gc_paused,
     new_app,
     open_and_recover,
     warn_if_not_served,
@@ -30,6 +31,7 @@ app = new_app()
 
 
 @app.callback(invoke_without_command=True)
+@gc_paused()
 def list_routines(
     context: typer.Context,
     project: Annotated[str | None, typer.Option("--project", "-p", metavar="NAME", help="Only this project's.")] = None,

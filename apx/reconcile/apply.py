@@ -50,7 +50,7 @@ def apply(
             raise ApxError(
                 f"{project.name} was not applied, because {hold.reason}.\n{how_to_clear(hold, project.name)}"
             )
-        if reviewed not in (None, diff.plan_hash):
+        if reviewed is not None and reviewed != diff.plan_hash:
             raise ApxError("The files have changed since this plan was shown. Review it again.")
         _record_applied(workspace, diff, via)
         remember_own_commits(workspace, project)

@@ -66,7 +66,7 @@ def files_by_id(folder: Path, subfolder: str) -> dict[str, list[str]]:
     files: dict[str, list[str]] = defaultdict(list)
     if not os.path.lexists(folder / subfolder):
         return files
-    for name in os.listdir(folder / subfolder):
+    for name in sorted(os.listdir(folder / subfolder)):
         stem, _, suffix = name.rpartition(".")
         if stem and suffix.lower() in _SUFFIXES and not name.startswith((".", "~$")):
             files[unicodedata.normalize("NFC", stem)].append(f"{subfolder}/{name}")

@@ -23,8 +23,8 @@ def find_mistakes(document: Document) -> Iterator[Problem]:
     if not isinstance(document.data, dict):
         return
     data = {key.lower(): value for key, value in document.data.items()}
-    for key in ("text", "prompt"):
-        for message in _placeholder_mistakes(str(data.get(key, ""))):
+    for key in filter(data.get, ("text", "prompt")):
+        for message in _placeholder_mistakes(str(data[key])):
             yield document.problem((key,), message)
     for schedule in _texts_in(data.get("schedule")):
         for message in _cron_mistakes(schedule):
@@ -63,6 +63,8 @@ def _cron_mistakes(schedule: str) -> Iterator[str]:
     if len(fields) != 5:
         return
     for field, (name, size, unit) in zip(fields, _CRON_FIELDS, strict=False):
+        if "/" not in field:
+            continue
         for step in _CRON_STEP.findall(field):
             if int(step) > size:
                 yield f"`{field}` cannot skip {step} {name}s: cron stops at {size}, so write `every {step}{unit}`."

@@ -29,8 +29,9 @@ def echo_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) 
 
 def _lines(item: DescribedChange) -> Iterator[list[Piece]]:
     change = item.change
-    title = f"{SIGNS[change.op]} {change.kind} {change.id}"
-    heading: list[Piece] = [Styled(title, _COLOURS[change.op])]
+    op = change.op
+    title = f"{SIGNS[op]} {change.kind} {change.id}"
+    heading: list[Piece] = [Styled(title, _COLOURS[op])]
     if item.headline:
         padding = " " * max(24 - len(title), 2)
         heading.append(padding + item.headline)

@@ -38,6 +38,6 @@ def decode(content: bytes, file: str) -> str:
     if len(content) > MAX_FILE_SIZE:
         refuse(file, 1, f"This file is too large: the limit is {MAX_FILE_SIZE // 1024} KiB.")
     try:
-        return content.decode("utf-8-sig")
+        return content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         refuse(file, content.count(b"\n", 0, error.start) + 1, "This is not UTF-8 text: save the file as UTF-8.")

@@ -19,6 +19,7 @@ _CUT_SELECTOR = re.compile(r"\s*#[\w-]")
 _CUT_QUOTE = re.compile(r" +#.*['\"]")
 _PASTED_SPACE = re.compile(r" *(?:[\w-]+:)?\xa0")
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_VALUE_EVENTS = (yaml.ScalarEvent, yaml.CollectionStartEvent)
 _PROSE_KEYS = {"env", "text", "prompt", "name", "description"}
 
 
@@ -66,7 +67,7 @@ class _Reader:
         size_before = self._size
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
-        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        assert isinstance(event, _VALUE_EVENTS)
         if event.tag and not event.tag.endswith(":str"):
             self._fail(event, _HAS_TAG)
         if isinstance(event, yaml.ScalarEvent):
@@ -90,9 +91,10 @@ class _Reader:
             self._add_problem(event, "YAML reads a value that starts with `&` as an anchor: put it in quotes.")
         if event.style:  # Quoted and block scalars are never null, and never cut by a comment.
             return value
-        value_depth = 2 if path[:1] == ("env",) else 1
-        if self._has_comments and len(path) == value_depth:
-            self._check_comment(value, str(path[0]), event)
+        if self._has_comments:
+            value_depth = 2 if path[:1] == ("env",) else 1
+            if len(path) == value_depth:
+                self._check_comment(value, str(path[0]), event)
         if value in _NULLS:
             return None
         return value
@@ -160,12 +162,11 @@ class _Reader:
             if key.startswith("\xa0"):
                 self._fail(event, NO_BREAK_SPACE)
             self._size += len(key) + 1
+            key_path = (*path, key)
+            line = self._document.lines.setdefault(key_path, _line_of(event))
             if key in mapping:
-                self._add_problem(
-                    event, f"`{key}` is already set on line {self._document.lines[(*path, key)]}: keep one."
-                )
-            self._document.lines.setdefault((*path, key), _line_of(event))
-            value = self._node(next(self._events), (*path, key))
+                self._add_problem(event, f"`{key}` is already set on line {line}: keep one.")
+            value = self._node(next(self._events), key_path)
             if key == "<<" and isinstance(value, dict):
                 merged |= value
             else:

@@ -42,9 +42,10 @@ def with_relative_folder(command: str) -> str:
     return _CURRENT_FOLDER.sub(r".\1/", command)
 
 
-def overwritten_paths(command: str) -> set[str]:
+@lru_cache(maxsize=1024)
+def overwritten_paths(command: str) -> frozenset[str]:
     """Return the plainly written paths that a command writes afresh, with `>`, `-o` or `--output`."""
-    return {os.path.normpath(path) for path in _OVERWRITTEN.findall(command)}
+    return frozenset(map(os.path.normpath, _OVERWRITTEN.findall(command)))
 
 
 def _words_in_inner_quotes(command: str) -> list[str]:
