@@ -13,6 +13,7 @@ from apx.spec.sources import SOURCES
 from apx.spec.timing import calendar_problems
 
 _SOURCE_OPTIONS = {key for traits in SOURCES.values() for key in traits.keys}
+_SOURCE_KEYS = {*SOURCES, *_SOURCE_OPTIONS}
 
 
 def find_key_conflicts(document: Document) -> Iterator[Problem]:
@@ -25,7 +26,7 @@ def find_key_conflicts(document: Document) -> Iterator[Problem]:
     call = lower(data.get("call", "always"))
     if not isinstance(action, str) or action not in ACTIONS:
         return
-    for key in sorted(data.keys() & forbidden_keys(action)):
+    for key in sorted(forbidden_keys(action).intersection(data)):
         fitting = actions_accepting(key)[0]
         yield document.problem(
             (key,), f"`{key}` does not go with `action: {action}`: remove it, or set `action: {fitting}`."
@@ -33,7 +34,10 @@ def find_key_conflicts(document: Document) -> Iterator[Problem]:
     required = ACTIONS[action].required_key
     if required and required not in data:
         yield document.problem((required,), f"`{required}` is missing: `action: {action}` needs it.")
-    yield from _source_problems(document, data)
+    if not _SOURCE_KEYS.isdisjoint(data):
+        yield from _source_problems(document, data)
+    if call == "always":
+        return
     calls_needing_pre = ["fails", "succeeds"]
     if data.keys().isdisjoint(("webhook", "after", *SOURCES)):
         calls_needing_pre += ["output", "changed", "new"]

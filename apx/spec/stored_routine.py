@@ -38,7 +38,10 @@ class RoutineProperties:
     @property
     def source(self) -> str | None:
         """The key that stands in place of `pre`, if there is one."""
-        return next((name for name in SOURCES if getattr(self, name)), None)
+        for name in SOURCES:
+            if getattr(self, name):
+                return name
+        return None
 
     @property
     def rules(self) -> str:
@@ -49,7 +52,7 @@ class RoutineProperties:
     def commands(self) -> list[str]:
         """List every shell command that the routine can run."""
         named = (*self.tools.commands.values(), *self.buttons.values())
-        return [command for command in (self.pre, self.command, self.post, *named) if command]
+        return list(filter(None, (self.pre, self.command, self.post, *named)))
 
     @property
     def is_team_member(self) -> bool:

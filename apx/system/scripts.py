@@ -27,8 +27,8 @@ def candidate_paths(commands: Sequence[str]) -> tuple[str, ...]:
 
     A file that they write afresh is their output, whatever its name.
     """
-    outputs = {path for command in commands for path in shell.overwritten_paths(command)}
-    candidates = {path for command in commands for path in shell.candidate_paths(command)}
+    outputs: frozenset[str] = frozenset().union(*map(shell.overwritten_paths, commands))
+    candidates: frozenset[str] = frozenset().union(*map(shell.candidate_paths, commands))
     return tuple(sorted(candidates - outputs))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from apx import schedule
@@ -28,11 +28,11 @@ def slots_of(routine: AppliedRoutine, config: "Config | ConfigSummary") -> Slots
     return Slots(schedule.parse(routine.schedule), zone, routine.since, parse_rules(routine.rules))
 
 
-def runs_here(machines: Iterable[str], machine: str) -> bool:
+def runs_here(machines: Collection[str], machine: str) -> bool:
     """Say whether this machine is among those named. The domain is optional, so `laptop` matches `Laptop.local`."""
-    names = {name.lower() for name in machines}
-    if not names:
+    if not machines:
         return True
+    names = {name.lower() for name in machines}
     full_name = machine.lower()
     short_name = full_name.partition(".")[0]
     return full_name in names or short_name in names

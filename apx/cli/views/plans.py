@@ -1,6 +1,7 @@
 """Printing plans, for `diff` and `apply`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines
 from apx.reconcile.holds import how_to_clear
@@ -18,7 +19,7 @@ def echo_plans(reports: Sequence[Report], as_json: bool, *, done: bool = False) 
     for report in reports:
         if report.items or len(reports) == 1:
             echo(Styled(report.project, "bold"), f"  ({report.where})" if report.where else "")
-            echo_lines(line for item in report.items for line in _lines(item))
+            echo_lines(chain.from_iterable(map(_lines, report.items)))
         for hold in report.holds:
             advice = how_to_clear(hold, report.project)
             echo(Styled("Held", "yellow"), f" in {report.project}, because {hold.reason}. {advice}")

@@ -95,7 +95,7 @@ def _describe_schedule(keys: dict[str, Any]) -> str:
 
 def _details(change: Change, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     if not change.before:
-        return _visible_lines(_format_entry(key, value) for key, value in after.items())
+        return _visible_lines([_format_entry(key, value) for key, value in after.items()])
     if change.kind is ResourceKind.SERVER:
         key_names = list(after)
     else:
@@ -114,8 +114,10 @@ def _shared_button_labels(keys: dict[str, Any], other: dict[str, Any]) -> str:
     return ", ".join(key.removeprefix("buttons.") for key in keys if key.startswith("buttons.") and key in other)
 
 
-def _visible_lines(entries: Iterable[str]) -> list[str]:
-    return [escape_controls(line) for entry in entries for line in entry.split("\n")]
+def _visible_lines(entries: Sequence[str]) -> list[str]:
+    if not entries:
+        return []
+    return escape_controls("\n".join(entries)).split("\n")
 
 
 def _changed_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
@@ -172,12 +174,14 @@ def _flat_keys(spec: str | None) -> dict[str, Any]:
     # A server's file says `"sandbox": false`, which is stored as a section.
     if keys.get("sandbox") == {"enabled": False}:
         keys["sandbox"] = False
-    return dict(_flatten("", keys))
+    return _flatten("", keys)
 
 
-def _flatten(prefix: str, mapping: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten(prefix: str, mapping: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
     for key, value in mapping.items():
         if isinstance(value, dict):
-            yield from _flatten(f"{prefix}{key}.", value)
+            flat |= _flatten(f"{prefix}{key}.", value)
         else:
-            yield prefix + key, value
+            flat[prefix + key] = value
+    return flat

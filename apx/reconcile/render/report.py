@@ -111,8 +111,8 @@ def _annotate_for_machine(
                 slot = linter.first_slot(spec)
                 if slot:
                     headline += f", next {format_time(slot, zone)}"
-        return item._replace(
-            headline=headline, details=list(map(redact, item.details)), notes=[*warnings, *map(redact, item.notes)]
-        )
+        details = list(map(redact, item.details))
+        notes = [*warnings, *map(redact, item.notes)]
+        return DescribedChange(item.change, headline, details, item.forecast, notes, item.replay)
 
     return list(map(annotate, items))
