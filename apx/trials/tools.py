@@ -121,7 +121,7 @@ class RecordedTools:
         of_tool = [
             call for call in self.calls if call.tool == tool and call.result.startswith(PROPOSAL_PREFIX) == is_asked
         ]
-        same = [call for call in of_tool if _comparable(call.arguments) == _comparable(arguments)]
+        same = [call for call in of_tool if call.arguments is not None and self._is_same(call, arguments)]
         matches = same or [call for call in of_tool if call.arguments is None]
         if is_asked and (not matches or matches[0].result == NOT_MADE):
             self.proposals.append(describe_call(tool, arguments))
@@ -133,6 +133,12 @@ class RecordedTools:
         if matches[0].fails:
             raise ApxError(matches[0].result)
         return matches[0].result
+
+    def _is_same(self, call: CaseCall, arguments: Arguments) -> bool:
+        """Compare arguments. A model may spell out an optional one's default, such as `offset: 0`, or leave it out."""
+        assert self._loop is not None
+        defaults = _comparable(self._loop.toolbox.tools[call.tool].defaults)
+        return bool(defaults | _comparable(call.arguments) == defaults | _comparable(arguments))
 
 
 def server_tools_in(calls: Sequence[CaseCall], grants: Sequence[str] | None) -> list[ToolDefinition]:

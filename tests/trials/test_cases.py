@@ -7,7 +7,7 @@ import yaml
 
 from tests.support.apx import EXAMPLES, REPOSITORY
 from tests.support.models import call, error
-from tests.trials.conftest import change_ledger, snapshot
+from tests.trials.conftest import change_ledger, in_turn, snapshot
 
 FILE = ".apc/tests/job.yaml"
 CASES = """
@@ -113,3 +113,15 @@ def test_the_examples_cases_fit_the_schema_and_catch_a_model_that_never_speaks(a
 
     assert [case["passed"] for case in apx.json("test")] == expected
     assert set(expected) == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("in_case", "in_call", "exit_code"), [({}, {"offset": 0}, 0), ({"offset": 0}, {}, 0), ({}, {"offset": 9}, 1)]
+)
+def test_an_argument_at_its_default_is_the_same_as_none(agent, apx, project, model, in_case, in_call, exit_code):
+    recorded = {"tool": "read_file", "arguments": {"path": "stock.csv", **in_case}, "result": "flour,90"}
+    project.routine("job", prompt="Look.")
+    project.file(FILE, json.dumps([{"name": "plenty", "expect": "quiet", "calls": [recorded]}]))
+    model.script(in_turn(call("read_file", path="stock.csv", **in_call), "SKIP"))
+
+    assert apx("test").exit_code == exit_code

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,8 @@ class Tool:
     """Runs the tool. An ApxError is a refusal or a failure, and is reported to the model."""
     trusted_result: bool = False
     """Whether the result is the owner's own instructions, and so is neither marked as untrusted nor truncated."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The values of its optional arguments, where apx knows them."""
 
 
 def function_tool(
@@ -32,6 +34,7 @@ def function_tool(
     """Make a tool from a function whose parameters are each a `str`, an `int`, a `bool` or a `list[str]`."""
     parameters = inspect.signature(function).parameters
     required = [key for key, parameter in parameters.items() if parameter.default is parameter.empty]
+    defaults = {key: parameter.default for key, parameter in parameters.items() if key not in required}
     properties = {key: _schema_of(parameter.annotation) for key, parameter in parameters.items()}
 
     async def use(arguments: Mapping[str, Any]) -> str:
@@ -47,7 +50,7 @@ def function_tool(
     schema: dict[str, Any] = {"type": "object", "properties": properties}
     if required:
         schema["required"] = required
-    return Tool(ToolDefinition(name, description, schema), use, trusted_result)
+    return Tool(ToolDefinition(name, description, schema), use, trusted_result, defaults)
 
 
 def index_by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
