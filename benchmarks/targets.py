@@ -24,8 +24,29 @@ def listing(site):
     site.configure(models={"default": {"name": "gpt-5"}})
     commands = ("routines", "routines --json", "status", "agenda", "routines show r1", "routines show r1 --json")
     for words in (*commands, "tasks add Call --due friday"):
-        ours, floor = in_turns(lambda: site.command(*words.split())[0], lambda: python("import typer"), 11)  # noqa: B023
-        yield Line(f"`apx {words}`, 1,000 routines", ours, "ms", floor, "`import typer`", 2)
+        yield _beside_typer(site, words, "1,000 routines")
+    write_routines(project, 1000, _varied_schedule)
+    project.routine("brief", schedule="daily at 08:30", prompt="What is new?")
+    site.ok("apply", project.folder)
+    yield _beside_typer(site, "routines show brief", "an agent")
+    yield _beside_typer(site, "agenda", "1,000 varied schedules")
+
+
+def _beside_typer(site, words, among):
+    ours, floor = in_turns(lambda: site.command(*words.split())[0], lambda: python("import typer"), 11)
+    return Line(f"`apx {words}`, {among}", ours, "ms", floor, "`import typer`", 2)
+
+
+def _varied_schedule(number):
+    hour, minute = number % 24, number % 59
+    kinds = (
+        f"daily at {hour:02}:{minute:02}",
+        f"weekdays at {hour:02}:{minute:02}",
+        f"{minute} {hour} * * 1-5",
+        f"{minute} {hour} {number % 28 + 1} * *",
+        f"every {12 + number % 90}h",
+    )
+    return kinds[number % len(kinds)]
 
 
 def apply(site):

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from apx.ledger import Ledger, alerts
+from apx.ledger import Ledger
 
 
 class ConditionKind(StrEnum):
@@ -125,4 +125,6 @@ def key_of(kind: ConditionKind, *subject: object) -> str:
 
 def _delete(ledger: Ledger, key: str) -> None:
     if ledger.execute("DELETE FROM conditions WHERE key = ?", key).rowcount:
+        from apx.ledger import alerts
+
         alerts.end(ledger, key, time.time())

@@ -94,8 +94,45 @@ def test_a_listing_loads_no_heavy_library(apx, project):
     loaded = set(in_a_process("-c", f"{program}; print(*sys.modules)").stdout.splitlines()[-1].split())
 
     assert "sqlite3" in loaded
-    heavy = {"pydantic", "yaml", "apx.system.git", "rich", "asyncio", "croniter", "httpx2", "markdown_it", "logging"}
+    heavy = {"pydantic", "yaml", "apx.system.git", "rich", "asyncio", "cronsim", "httpx2", "markdown_it", "logging"}
     assert not heavy & loaded
+
+
+# How many modules each loaded in the first release, beyond the libraries that any listing needs.
+RELEASED_IMPORTS = {
+    "routines": 31,
+    "routines log job": 39,
+    "routines show job": 202,
+    "runs": 34,
+    "agenda": 194,
+    "history": 25,
+    "inbox": 31,
+    "tasks": 40,
+    "usage": 25,
+    "projects": 25,
+    "agents": 57,
+    "mcps": 185,
+    "extensions": 35,
+    "channels": 213,
+    "secrets": 24,
+    "status": 174,
+}
+
+
+def test_no_listing_loads_more_modules_than_it_did_in_the_release(apx, project):
+    project.routine("job", schedule="0 9 * * *", action="shell", command="true")
+    apx.ok("apply")
+    apx.ok("status")
+    program = """
+import dataclasses, json, sqlite3, sys, typer, zoneinfo
+before = len(sys.modules)
+import apx.__main__, apx.cli
+assert not apx.cli.run(sys.argv[1:])
+print(len(sys.modules) - before)"""
+
+    for listing, released in RELEASED_IMPORTS.items():
+        loaded = int(in_a_process("-c", program, *listing.split()).stdout.splitlines()[-1])
+        assert loaded <= released, listing
 
 
 def test_the_shell_can_complete_a_routines_id(apx, project):
