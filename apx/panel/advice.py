@@ -37,6 +37,11 @@ REWORDINGS = [
         (r"until `apx serve` stops", "until apx restarts"),
         (r"See `apx extensions show \S+`", "Open its page again"),
         (r"in `apx inbox`", "on the Inbox page"),
+        (r"`apx runs` lists them as missed, and `apx runs retry RUN` runs one", "Open one and press Retry to run it"),
+        (r"`apx runs retry \S+` runs the first of those, and [^.]+", "Open one and press Retry to run it"),
+        (r"`apx runs retry (\S+)` runs it again", r"Retry, on the page of run \1, runs it again"),
+        (r"like it, see `apx runs`", "like it, see the routine's page"),
+        (r"See `apx inbox --state inbox`, and `apx inbox resend ID`", "Read them, or send them, on the Inbox page"),
         (r" `apx (?:inbox|runs|tasks --all)` lists [a-z ]+\.", ""),
     )
 ]

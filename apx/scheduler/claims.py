@@ -112,7 +112,7 @@ def _alert_if_always_late(
     if now - (routine.last_success or routine.since) < 2 * DAY or (following and following - missed < DAY / 2):
         return
     text = (
-        f"{routine.address} is not running: apx was off or asleep at its time, for longer than its `catch_up` allows. "
+        f"{routine.address} is not running. At its time, apx was off or asleep for longer than `catch_up` allows. "
         "Remove `catch_up` to run it late, or change its schedule."
     )
     conditions.record(workspace.ledger, ConditionKind.MISSED, routine.key, text=text, alert_at=now)

@@ -179,7 +179,7 @@ def test_two_trees_share_a_fingerprint_only_if_they_are_the_same(one, other):
 def test_inspect_says_when_a_server_fetches_code(apx, source, command, args, fetcher):
     said = apx.ok("extensions", "inspect", source(**server(command=command, args=args))).out
 
-    assert ("the fingerprint does not cover" in said) == bool(fetcher)
+    assert ("without your approval" in said) == bool(fetcher)
     assert (f"`{fetcher}`" in said) == bool(fetcher)
 
 

@@ -13,9 +13,9 @@ NEVER_ON_A_PAGE = (
     *("backup/", "cli/", "doctor/", "importers/", "service/", "setup/", "ledger/migrations.py", "daemon/serve.py"),
     *("panel/address.py", "panel/advice.py", "panel/listener.py", "reconcile/edit_servers.py", "reconcile/projects.py"),
     *("notices/layout.py", "notices/reminders.py", "scheduler/webhooks.py", "system/home.py", "trials/cases.py"),
-    "trials/live.py",
+    *("notices/channels/whatsapp.py", "trials/live.py"),
 )
-ONLY_A_TERMINAL_CAN = re.compile(r"--(trust|unsandboxed|branch|sign-in)|apx apply DIR")
+ONLY_A_TERMINAL_CAN = re.compile(r"--(trust|unsandboxed|branch|sign-in)|apx apply DIR|apx channels test")
 # They advise `apx apply` for a project or a ledger that the panel cannot work with.
 REPAIRS = {
     "extensions/install.py",

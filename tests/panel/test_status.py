@@ -29,13 +29,16 @@ def test_a_broken_config_and_a_waiting_script_are_listed_everywhere(panel, proje
 
 
 def test_every_kind_of_condition_reaches_the_status_the_panel_and_the_metrics(panel, project, apx, workspace):
-    project.routine("backup", action="shell", command="true", schedule="0 3 * * *", **{"except": "holidays ES"})
+    workspace.home.config_file.write_text("channels: {phone: {type: telegram, token: '1:a', chat_id: 1}}\n")
+    timing = {"schedule": "0 3 * * *", "except": "holidays ES", "catch_up": "1h"}
+    project.routine("backup", action="shell", command="true", **timing)
     apx.ok("apply")
     (routine,) = routines.with_id(workspace.ledger, "backup")
     checked_at_source = {"config", "held", "invalid", "channel", "daily_tokens", "foreign", "fallback"}
     kinds = [kind for kind in ConditionKind if kind not in checked_at_source]
+    subjects = {"doubt": "phone", **dict.fromkeys(("script", "holidays", "skill", "missed"), routine.key)}
     for kind in kinds:
-        subject = routine.key if kind in (ConditionKind.SCRIPT, ConditionKind.HOLIDAYS) else routine.project_key
+        subject = subjects.get(kind, routine.project_key)
         conditions.record(workspace.ledger, kind, subject, text=f"Trouble with {kind}", alert_at=0)
 
     needs = apx.json("status")["needs_you"]

@@ -1,6 +1,6 @@
+import contextlib
 import os
 import pty
-import select
 import subprocess
 import sys
 
@@ -64,6 +64,7 @@ class Owner:
 class Terminal:
     def __init__(self, apx, *arguments):
         self._ours, theirs = pty.openpty()
+        os.set_blocking(self._ours, False)
         command = [sys.executable, "-m", "apx", *arguments]
         self.process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
         apx.processes.append(self.process)
@@ -84,7 +85,7 @@ class Terminal:
         os.close(self._theirs)
 
     def _read(self):
-        while select.select([self._ours], [], [], 0)[0]:
+        with contextlib.suppress(BlockingIOError):
             self.screen += os.read(self._ours, 4096)
         return self.screen
 
