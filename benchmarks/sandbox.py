@@ -33,7 +33,7 @@ def sandbox(site):
         with backend.wrap([launch.command], policy, env=env, folder=launch.folder) as command:
             subprocess.run(command.argv, check=True, **command.spawn_options)
         elapsed = (time.perf_counter() - start) * 1000
-        await sandboxes.clear_up()
+        await sandboxes.clean_up()
         return elapsed
 
     def start_bare():

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from apx.backup import archive
 from apx.backup.restore import BEFORE_RESTORE
 from apx.errors import ApxError
+from apx.system import git
 from apx.system.clone_paths import FOLLOWED, ClonePaths
 from apx.system.files import file_lock
 from apx.workspace import Workspace
@@ -29,6 +30,11 @@ def create_backup(workspace: Workspace, file: Path) -> None:
         raise ApxError(f"There is no folder {file.parent}.")
     if file.exists() and not file.is_file():
         raise ApxError(f"{file} is not a file. Name the backup itself, such as apx.tar.gz.")
+    if git.is_in_repository(file.parent) and not git.is_ignored(file.parent, file.name):
+        raise ApxError(
+            f"{file} is in a git repository, where the next commit could take your secrets with it. "
+            "Write it elsewhere, or add it to .gitignore."
+        )
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".apx-backup-") as folder:
         scratch = Path(folder)
         snapshot, partial = scratch / "ledger.db", scratch / "backup"

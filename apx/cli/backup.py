@@ -23,24 +23,9 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to w
     # With a mistyped APX_HOME, an empty backup would replace a good one.
     if not home.state.is_dir():
         raise ApxError(f"There is nothing to back up in {home.root}. Check APX_HOME.")
-    _require_out_of_git(file.expanduser().resolve())
     workspace = Workspace(home)
     create_backup(workspace, file.expanduser())
     echo(f"Saved {home.root} in {file}. It holds your secrets, so only you can read it.")
     for project in projects.list_all(workspace.ledger):
         if not project.remote and not project.is_home:
             echo(f"{project.name}'s own folder, {project.folder}, is not in it.")
-
-
-def _require_out_of_git(file: Path) -> None:
-    from apx.system import git
-
-    if not file.parent.is_dir() or not git.is_in_repository(file.parent):
-        return
-    try:
-        git.git(file.parent, "check-ignore", "--", f"./{file.name}")
-    except git.GitError:
-        raise ApxError(
-            f"{file} is in a git repository, where the next commit could take your secrets with it. "
-            "Write it elsewhere, or add it to .gitignore."
-        ) from None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apx.agents.mcp import servers
-from apx.doctor.result import CheckResult, broken, format_names, ok
+from apx.doctor.result import CheckResult, broken, ok
 from apx.errors import ApxError
 from apx.ledger import projects, routines
 from apx.ledger.projects import Project
@@ -22,6 +22,7 @@ from apx.spec.servers import Server
 from apx.spec.stored_routine import StoredRoutine
 from apx.system.process import find_bash
 from apx.system.shell import programs_needed
+from apx.system.text import join_first
 from apx.timetable.slots import is_for_this_machine
 from apx.workspace import Workspace
 
@@ -51,7 +52,7 @@ def check_requirements(workspace: Workspace) -> Iterator[CheckResult]:
         for problem in dependent.missing:
             problems[problem].append(dependent.name)
     for problem, names in problems.items():
-        yield broken(f"{format_names(names)}: {problem}")
+        yield broken(f"{join_first(names)}: {problem}")
     if not problems:
         yield ok("Those that are on here lack no program, secret, agent, model, server or channel.")
 

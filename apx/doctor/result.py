@@ -3,10 +3,6 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from apx.system.text import pluralize
-
-_MAX_NAMES_SHOWN = 3
-
 
 class Level(StrEnum):
     OK = "ok"
@@ -39,12 +35,3 @@ def warning(message: str) -> CheckResult:
 
 def broken(message: str) -> CheckResult:
     return CheckResult(Level.BROKEN, message)
-
-
-def format_names(names: list[str]) -> str:
-    """Join the first few names and count the rest, since thousands of routines may share one problem."""
-    text = ", ".join(names[:_MAX_NAMES_SHOWN])
-    rest = len(names) - _MAX_NAMES_SHOWN
-    if rest > 0:
-        text += f" and {pluralize(rest, 'other')}"
-    return text

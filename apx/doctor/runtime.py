@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from apx.doctor.result import CheckResult, broken, format_names, ok, warning
+from apx.doctor.result import CheckResult, broken, ok, warning
 from apx.errors import LedgerError
 from apx.extensions.plugins.self_test import sandbox_problem
 from apx.ledger import conditions, extensions, next_slots, passes, runs
@@ -13,7 +13,7 @@ from apx.service.definition import ServiceState
 from apx.status import describe_full_disk
 from apx.system import git
 from apx.system.clock import HOUR, format_time
-from apx.system.text import one_line
+from apx.system.text import join_first, one_line
 from apx.workspace import Workspace
 
 _MIB = 2**20
@@ -48,7 +48,7 @@ def check_git(workspace: Workspace) -> Iterator[CheckResult]:
 def check_last_runs(workspace: Workspace) -> Iterator[CheckResult]:
     failing = [f"{run.project}/{run.routine}" for run in runs.failing(workspace.ledger)]
     if failing:
-        yield warning(f"The last run of {format_names(failing)} failed. See why with `apx routines log {failing[0]}`.")
+        yield warning(f"The last run of {join_first(failing)} failed. See why with `apx routines log {failing[0]}`.")
 
 
 def check_sandbox(workspace: Workspace) -> Iterator[CheckResult]:
@@ -59,7 +59,7 @@ def check_sandbox(workspace: Workspace) -> Iterator[CheckResult]:
     if not problem:
         yield ok("The sandbox for plugins holds.")
     elif plugins:
-        yield broken(f"{format_names(plugins)} cannot run. {problem}")
+        yield broken(f"{join_first(plugins)} cannot run. {problem}")
     else:
         yield ok(f"No plugin is on, so none needs the sandbox yet. {problem}")
 

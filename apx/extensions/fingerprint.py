@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apx.errors import ApxError
-from apx.system.text import as_line
+from apx.system.text import as_line, join_first
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 2**20
@@ -105,10 +105,7 @@ def stat_digest(listed: Iterable[tuple[str, os.stat_result]]) -> str:
 
 
 def format_paths(paths: list[str]) -> str:
-    text = as_line(", ".join(sorted(paths)[:_MAX_PATHS_SHOWN]))
-    if len(paths) > _MAX_PATHS_SHOWN:
-        text += f" and {len(paths) - _MAX_PATHS_SHOWN:,} more"
-    return text
+    return as_line(join_first(sorted(paths), _MAX_PATHS_SHOWN))
 
 
 def walk(folder: Path, leave_out: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:

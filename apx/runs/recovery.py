@@ -24,7 +24,7 @@ def recover(workspace: Workspace) -> None:
         if (workspace.home.server_scratch / str(run.id)).exists():
             from apx.agents.mcp import leftovers
 
-            leftovers.clear_up(workspace, leftovers.scratch_folder(workspace.home, run.id))
+            leftovers.clean_up(workspace, leftovers.scratch_folder(workspace.home, run.id))
     with workspace.ledger.transaction():
         for run in dead:
             _record_interrupted(workspace, run)

@@ -170,6 +170,14 @@ def is_in_repository(folder: Path) -> bool:
     return any(os.path.exists(f"{place}/.git") for place in (folder, *folder.parents))
 
 
+def is_ignored(folder: Path, relative: str) -> bool:
+    """Return whether a rule of the folder's repository ignores a path in it. If git cannot tell, none does."""
+    try:
+        return bool(git(folder, "check-ignore", "--", f"./{relative}"))
+    except GitError:
+        return False
+
+
 def inspect_checkout(folder: Path) -> Checkout | None:
     """Return the status of a folder's repository, or None outside one."""
     if not folder.is_dir() or not is_in_repository(folder):

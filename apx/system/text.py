@@ -1,7 +1,7 @@
 """Making text fit to show."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from apx.errors import ApxError
 
@@ -53,6 +53,14 @@ def one_line(text: str, width: int = 80) -> str:
 def pluralize(number: int, noun: str) -> str:
     plural = "" if number == 1 else "s"
     return f"{number:,} {noun}{plural}"
+
+
+def join_first(names: Sequence[str], limit: int = 3) -> str:
+    """Join the first few names and count the rest, like `a, b, c and 7 more`."""
+    text = ", ".join(names[:limit])
+    if len(names) > limit:
+        text += f" and {len(names) - limit:,} more"
+    return text
 
 
 def format_tokens(number: float) -> str:

@@ -132,7 +132,7 @@ def test_what_routines_and_servers_lack_is_told_once_for_all_that_lack_it(apx, p
 
     assert_each(
         problems(apx, "routines"),
-        ("broken: acme/prs-0, acme/prs-1, acme/prs-2 and 2 others: `no-such-tool` is not on PATH",),
+        ("broken: acme/prs-0, acme/prs-1, acme/prs-2 and 2 more: `no-such-tool` is not on PATH",),
         ("broken: acme/gone", "no file"),
         ("broken: acme/plain", "chmod +x"),
         ("broken: acme/plain", "apx secrets set shop"),

@@ -1,4 +1,4 @@
-"""Clearing up after a run's servers: their temporary folders, and any code that they made.
+"""Cleaning up after a run's servers: their temporary folders, and any code that they made.
 
 A sandbox can grant a folder, but cannot tell one name in it from another. So a script that a server makes there is set
 aside once the server has gone. What to look at is kept on disk, so that this also happens after a crash.
@@ -41,7 +41,7 @@ def watch(scratch: Path, writing: WritePolicy, writable: Iterable[str]) -> None:
     write_atomically(scratch / _RECORD, json.dumps(record).encode())
 
 
-def clear_up(workspace: Workspace, scratch: Path) -> None:
+def clean_up(workspace: Workspace, scratch: Path) -> None:
     """Set aside what the servers must not leave, and tell the owner. Call it once they are gone."""
     destination = workspace.home.state / "set-aside" / f"run-{scratch.name}"
     moved = []

@@ -36,10 +36,5 @@ def hidden_file_in(reading: ReadPolicy, folder: str) -> str | None:
 def _is_ignored_whole(reading: ReadPolicy, folder: str) -> bool:
     """Return whether a file in the folder stays hidden whatever it is called."""
     relative = os.path.relpath(folder, reading.folder)
-    if not reading.why_hidden(relative):
-        return False
     # A folder that has only `*.log` files counts as ignored too, so ask whether a rule is for the folder itself.
-    try:
-        return bool(git.git(reading.folder, "check-ignore", "--", f"./{relative}"))
-    except git.GitError:
-        return False
+    return bool(reading.why_hidden(relative)) and git.is_ignored(reading.folder, relative)

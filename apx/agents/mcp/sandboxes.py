@@ -54,10 +54,10 @@ class RunSandboxes:
             raise ApxError(f"Its sandbox cannot be set up: {error}.") from None
         return SandboxedServer(confinement, Sandbox(backend, policy))
 
-    async def clear_up(self) -> None:
-        """Clear up after the servers, which must have gone."""
+    async def clean_up(self) -> None:
+        """Clean up after the servers, which must have gone."""
         if self._scratch.exists():
-            await self._workspace.in_thread(lambda workspace: leftovers.clear_up(workspace, self._scratch))
+            await self._workspace.in_thread(lambda workspace: leftovers.clean_up(workspace, self._scratch))
 
     def _confine(
         self, workspace: Workspace, name: str, launch: LocalLaunch, access: ServerAccess

@@ -60,15 +60,8 @@ class McpSession:
                 sandbox, env = sandboxed.sandbox, sandboxed.confinement.environment()
             launch = replace(launch, env={**env, RUN_TAG: self.run_tag, SESSION_TAG: self.id})
         request = Connect(self.id, server.name, launch, server.timeout or START_TIMEOUT, redact, sandbox)
-        try:
+        async with self._explaining_failure(server):
             definitions = await self.connection.request(request)
-        except WorkerLostError:
-            raise
-        except ApxError as error:
-            advice = server.missing_sandbox_line or await self._explain(server.name, str(error))
-            if advice:
-                raise ApxError(f"{error} {advice}") from None
-            raise
         granted = [definition for definition in definitions if grant.allows(definition.name)]
         if not granted and grant.patterns != ("*",):
             patterns = "`, `".join(grant.patterns)
@@ -80,15 +73,8 @@ class McpSession:
     def _make_tool(self, server: ServerDefinition, tool: ToolDefinition, timeout: float, redact: Redactor) -> Tool:
 
         async def use(arguments: Mapping[str, Any]) -> str:
-            try:
+            async with self._explaining_failure(server, tool.name):
                 result = await self.connection.request(CallTool(self.id, server.name, tool.name, arguments, timeout))
-            except WorkerLostError:
-                raise
-            except ApxError as error:
-                advice = server.missing_sandbox_line or await self._explain(server.name, str(error), tool.name)
-                if advice:
-                    raise ApxError(f"{error}\n{advice}") from None
-                raise
             # Some servers report a failure as an ordinary result.
             advice = await self._explain(server.name, result, tool.name)
             if advice:
@@ -96,6 +82,20 @@ class McpSession:
             return await in_thread(lambda: redact(result))
 
         return Tool(replace(tool, name=servers.tool_prefix(server.name) + tool.name), use)
+
+    @contextlib.asynccontextmanager
+    async def _explaining_failure(self, server: ServerDefinition, tool: str = "") -> AsyncIterator[None]:
+        """Follow a server's failure with the grant that would prevent it, if its sandbox is the cause."""
+        try:
+            yield
+        except WorkerLostError:
+            raise
+        except ApxError as error:
+            advice = server.missing_sandbox_line or await self._explain(server.name, str(error), tool)
+            if advice:
+                separator = "\n" if tool else " "
+                raise ApxError(f"{error}{separator}{advice}") from None
+            raise
 
     async def _explain(self, server: str, text: str, tool: str = "") -> str | None:
         """Return the grant that would allow what a server says that it was refused."""
@@ -109,7 +109,7 @@ class McpSession:
             await asyncio.wait_for(self.connection.request(CloseSession(self.id)), _CLOSE_TIMEOUT)
         except (WorkerLostError, TimeoutError):
             await in_thread(lambda: kill_tagged([self.id], SESSION_TAG))
-        await self.sandboxes.clear_up()
+        await self.sandboxes.clean_up()
 
 
 @contextlib.asynccontextmanager
@@ -126,7 +126,7 @@ async def open_session(
             try:
                 await asyncio.shield(closing)
             finally:
-                # A cancel must not let the run end before its servers have, and what they left is cleared up.
+                # A cancel must not let the run end before its servers have, and what they left is cleaned up.
                 await closing
 
 

@@ -89,10 +89,4 @@ class IgnoredFiles:
 
 
 def _is_kept_in_git(folder: Path) -> bool:
-    if not git.is_in_repository(folder):
-        return False
-    try:
-        return (folder / ".git").exists() or not git.git(folder, "check-ignore", ".")
-    except git.GitError:
-        # `check-ignore` exits with an error to say "not ignored". A real error shows up in the listing.
-        return True
+    return git.is_in_repository(folder) and ((folder / ".git").exists() or not git.is_ignored(folder, "."))

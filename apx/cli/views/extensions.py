@@ -6,6 +6,7 @@ from apx.cli.output import Piece, Styled, echo, echo_err, echo_lines
 from apx.extensions import catalog
 from apx.extensions.fingerprint import SHOWN_DIGITS
 from apx.ledger.extensions import InstalledExtension
+from apx.system.text import join_first
 from apx.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -61,10 +62,7 @@ def echo_effects(workspace: Workspace, reviewed: "Review") -> None:
     manifest = reviewed.package.manifest
     addresses = approval.routines_gaining_servers(workspace, reviewed.extension, manifest)
     if addresses:
-        listed = ", ".join(addresses[:_MAX_LISTED])
-        if len(addresses) > _MAX_LISTED:
-            listed += f" and {len(addresses) - _MAX_LISTED:,} more"
-        echo(f"These routines gain its servers: {listed}")
+        echo(f"These routines gain its servers: {join_first(addresses, _MAX_LISTED)}")
     elif manifest.mcp:
         echo("No routine gains its servers yet.")
     if manifest.plugin and manifest.plugin.observe and not workspace.is_served:

@@ -18,7 +18,7 @@ from apx.system.clock import HOUR
 from apx.system.clone_paths import ClonePaths
 from apx.system.files import file_lock
 from apx.system.git import GitError
-from apx.system.text import replace_surrogates
+from apx.system.text import join_first, replace_surrogates
 from apx.workspace import Workspace
 
 _MAX_FILES_NAMED = 10
@@ -196,9 +196,7 @@ def _report_set_aside(workspace: Workspace, project: Project, clone: ClonePaths)
 
 
 def _describe_set_aside(project: Project, folder: Path, files: list[str]) -> str:
-    names = replace_surrogates(", ".join(files[:_MAX_FILES_NAMED]))
-    if len(files) > _MAX_FILES_NAMED:
-        names += f" and {len(files) - _MAX_FILES_NAMED:,} more"
+    names = replace_surrogates(join_first(files, _MAX_FILES_NAMED))
     return (
         f"{project.name}: what runs wrote in {names} was set aside, because it changed code or `.apc`, or a commit "
         f"collided with it. It is kept in {folder}"
