@@ -5,14 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apx.system.secrets import MIN_REDACTED_LENGTH, REDACTED
-from apx.system.typed_credentials import (
-    ANYWHERE,
-    IN_COMMANDS,
-    NAMED_AS_CREDENTIAL,
-    Found,
-    find_credentials,
-    is_plausible,
-)
+from apx.system.typed_credentials import IN_PROSE, Found, find_credentials, is_credential, replace_found
 
 _SHELL_SYNTAX = re.compile(r"\\.|\$\(|['\")]", re.DOTALL)
 
@@ -25,38 +18,31 @@ class Credentials:
     """The credentials by their provisional names, which the job's keys refer to until the secrets are stored."""
 
     def extract_from_variable(self, name: str, value: str) -> str:
-        if NAMED_AS_CREDENTIAL.fullmatch(name) and is_plausible(name, value):
+        if is_credential(name, value):
             return self._reference(name, value)
-        return self._replace_in_text(value, find_credentials(value, ANYWHERE + IN_COMMANDS, random_too=True))
+        return replace_found(value, find_credentials(value, random_too=True), self._reference)
 
     def extract_from_text(self, text: str) -> str:
-        return self._replace_in_text(text, find_credentials(text, ANYWHERE))
+        return replace_found(text, find_credentials(text, IN_PROSE), self._reference)
 
     def extract_from_command(self, command: str, env: dict[str, str]) -> str:
-        return self._replace_in_command(
-            command, find_credentials(command, ANYWHERE + IN_COMMANDS, random_too=True), env
-        )
+        return self._replace_in_command(command, find_credentials(command, random_too=True), env)
 
     def extract_known(self, keys: dict[str, Any], values: list[str]) -> None:
         """Replace these values in a job's keys. They are credentials elsewhere, though nothing here says so."""
         patterns = [("TOKEN", re.escape(value)) for value in values]
         env = keys["env"] = {
-            name: self._replace_in_text(text, find_credentials(text, patterns))
+            name: replace_found(text, find_credentials(text, patterns), self._reference)
             for name, text in keys.get("env", {}).items()
         }
         for key in ("prompt", "text"):
             if keys.get(key):
-                keys[key] = self._replace_in_text(keys[key], find_credentials(keys[key], patterns))
+                keys[key] = replace_found(keys[key], find_credentials(keys[key], patterns), self._reference)
         for key in ("pre", "command", "post"):
             if keys.get(key):
                 keys[key] = self._replace_in_command(keys[key], find_credentials(keys[key], patterns), env)
         for value in values:
             self._reference("TOKEN", value)
-
-    def _replace_in_text(self, text: str, found: list[Found]) -> str:
-        for start, end, name in reversed(found):
-            text = text[:start] + self._reference(name, text[start:end]) + text[end:]
-        return text
 
     def _replace_in_command(self, command: str, found: list[Found], env: dict[str, str]) -> str:
         for start, end, name in reversed(found):
@@ -79,8 +65,7 @@ class Credentials:
 
     def masked(self, text: str) -> str:
         """Return text that is only for people to read, such as a comment, without any credential."""
-        for start, end, _ in reversed(find_credentials(text, ANYWHERE + IN_COMMANDS, random_too=True)):
-            text = text[:start] + REDACTED + text[end:]
+        text = replace_found(text, find_credentials(text, random_too=True))
         for value in self.values.values():
             if len(value) >= MIN_REDACTED_LENGTH:
                 text = text.replace(value, REDACTED)

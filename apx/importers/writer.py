@@ -28,7 +28,8 @@ from apx.spec.models import Model
 from apx.spec.routine import load_routine
 from apx.system.files import write_atomically
 from apx.system.json_values import map_strings
-from apx.system.secrets import MAX_SECRET_LENGTH, REFERENCE, is_distinctive
+from apx.system.secrets import MAX_SECRET_LENGTH, MIN_REDACTED_LENGTH, REFERENCE, is_distinctive
+from apx.system.typed_credentials import is_unmistakable
 from apx.workspace import Workspace
 
 
@@ -91,8 +92,8 @@ class _Batch:
 
     def add_all(self, jobs: list[Job], marks: list[str]) -> list[JobResult]:
         results: dict[int, JobResult] = {}
-        values = [*self._secrets.values(), *(value for job in jobs for value in job.credentials.values.values())]
-        self._credentials = sorted(set(filter(is_distinctive, values)))
+        found = [value for job in jobs for value in job.credentials.values.values()]
+        self._credentials = sorted({*filter(is_unmistakable, self._secrets.values()), *filter(is_distinctive, found)})
         # A job that follows another needs that one's id.
         for job, mark in sorted(zip(jobs, marks, strict=True), key=lambda pair: _depth(pair[0])):
             if job.follows:
@@ -146,6 +147,7 @@ class _Batch:
         routine_id, job.name = self._free_id_and_name(job.name)
         names = self._secret_names(job, tool=mark.split()[0])
         job.keys = _with_secret_names(job.keys, names)
+        _note_weak_secrets(job, names)
         job.keys["description"] = mask(job.keys.get("description", ""))
         job.notes = list(map(mask, job.notes))
         file = RoutineFile(f"{ROUTINES}/{routine_id}.yaml", render(job, routine_id, mark))
@@ -197,6 +199,13 @@ class _Batch:
             free = _numbered(f"{tool}-{provisional}", lambda name: name in self._secrets or name in names.values())
             names[provisional] = same[0] if same else free
         return names
+
+
+def _note_weak_secrets(job: Job, names: dict[str, str]) -> None:
+    for provisional, name in names.items():
+        value = job.credentials.values[provisional]
+        if len(value) >= MIN_REDACTED_LENGTH and value.isalpha() and not is_distinctive(value):
+            job.note(f"The secret `{name}` is a plain word, which apx now masks in every text. Best change it.")
 
 
 def _numbered(name: str, is_taken: Callable[[str], bool]) -> str:

@@ -21,7 +21,7 @@ from apx.spec.servers import FILE, load_servers, root_path
 from apx.system.files import write_atomically
 from apx.system.secrets import Secrets
 from apx.system.text import did_you_mean
-from apx.system.typed_credentials import ANYWHERE, IN_COMMANDS, find_credentials
+from apx.system.typed_credentials import find_credentials
 from apx.workspace import Workspace
 
 
@@ -34,41 +34,46 @@ def build_entry(
     """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
         raise ApxError(f"`{name}` cannot name a server: use up to 40 letters, digits, `-` and `_`.")
-    new_secrets: dict[str, str] = {}
-
-    def reference(key: str, credential: str) -> str:
-        secret = re.sub(r"[^a-z0-9]+", "-", f"{name}-{key}".lower())
-        while secret in new_secrets or _holds_another_value(secrets, secret, credential):
-            secret += "-new"
-        new_secrets[secret] = credential
-        return f"secret://{secret}"
-
-    def extract(text: str, option: str = "") -> str:
-        """Replace the credentials in a value. `option` is the argument before it, which may say that it is one."""
-        before = f"{option} " if option.startswith("-") else ""
-        for start, end, key in reversed(find_credentials(before + text, ANYWHERE + IN_COMMANDS)):
-            start, end = start - len(before), end - len(before)
-            if start >= 0 and not has_reference(text[start:end]) and not re.match(r"[\w.-]", text[end:]):
-                text = text[:start] + reference(key, text[start:end]) + text[end:]
-        return text
-
-    written = {}
-    for key, value in settings.items():
-        if is_literal_credential(key, value):
-            credential = value.removeprefix("Bearer ")
-            written[key] = value.removesuffix(credential) + reference(key, credential)
-        else:
-            written[key] = extract(value)
+    new = _NewSecrets(name, secrets)
+    written = {key: new.extract_from_setting(key, value) for key, value in settings.items()}
     keys: dict[str, Any]
     if url:
-        keys = {"url": extract(url), "headers": written}
+        keys = {"url": new.extract(url), "headers": written}
     else:
-        keys = {
-            "command": command[0],
-            "args": [extract(word, option) for option, word in pairwise(command)],
-            "env": written,
-        }
-    return {key: value for key, value in keys.items() if value}, new_secrets
+        arguments = [new.extract(word, option) for option, word in pairwise(command)]
+        keys = {"command": command[0], "args": arguments, "env": written}
+    return {key: value for key, value in keys.items() if value}, new.values
+
+
+class _NewSecrets:
+    """The credentials of one server. Each `extract` method returns its text with references in their place."""
+
+    def __init__(self, server: str, stored: Secrets) -> None:
+        self.values: dict[str, str] = {}
+        self._server = server
+        self._stored = stored
+
+    def extract_from_setting(self, key: str, value: str) -> str:
+        if not is_literal_credential(key, value):
+            return self.extract(value)
+        credential = value.removeprefix("Bearer ")
+        return value.removesuffix(credential) + self._reference(key, credential)
+
+    def extract(self, text: str, option: str = "") -> str:
+        """Replace the credentials in a value. `option` is the argument before it, which may say that it is one."""
+        before = f"{option} " if option.startswith("-") else ""
+        for start, end, key in reversed(find_credentials(before + text)):
+            start, end = start - len(before), end - len(before)
+            if start >= 0 and not has_reference(text[start:end]) and not re.match(r"[\w.-]", text[end:]):
+                text = text[:start] + self._reference(key, text[start:end]) + text[end:]
+        return text
+
+    def _reference(self, key: str, credential: str) -> str:
+        name = re.sub(r"[^a-z0-9]+", "-", f"{self._server}-{key}".lower())
+        while name in self.values or (name in self._stored.names() and self._stored.get(name) != credential):
+            name += "-new"
+        self.values[name] = credential
+        return f"secret://{name}"
 
 
 def apply_servers(workspace: Workspace, project: Project, rewrite: Callable[[str], str], *, via: Via) -> None:
@@ -105,10 +110,6 @@ def remove_server(text: str, name: str) -> str:
     if name not in _server_names(text):
         raise ApxError(f"There is no server `{name}` in {FILE}.{did_you_mean(name, _server_names(text))}")
     return _set_entry(text, name, None)
-
-
-def _holds_another_value(secrets: Secrets, name: str, value: str) -> bool:
-    return name in secrets.names() and secrets.get(name) != value
 
 
 def _server_names(text: str) -> list[str]:

@@ -6,7 +6,8 @@ import re
 from urllib.parse import quote
 
 from apx.errors import ApxError, InvalidFileError, Problem
-from apx.system.secrets import REFERENCE, Secrets, is_distinctive
+from apx.system.secrets import REFERENCE, Secrets
+from apx.system.typed_credentials import is_unmistakable
 
 
 class TypedSecrets:
@@ -17,7 +18,7 @@ class TypedSecrets:
         for name, value in values.items():
             # A value of several lines is indented in a file, so it is known by its longest line.
             line = max(value.split("\n"), key=len).strip()
-            if is_distinctive(line):
+            if is_unmistakable(line):
                 for spelling in (line, json.dumps(line)[1:-1], line.replace("'", "''"), quote(line, safe="")):
                     self._names.setdefault(spelling.encode(), name)
 

@@ -9,6 +9,7 @@ from apx.errors import ApxError
 from apx.system import secrets
 from apx.system.environment import allowed_environment
 from apx.system.secrets import MIN_CREDENTIAL_LENGTH, Secrets
+from apx.system.typed_credentials import is_credential
 
 _FOLDER_VARIABLE = re.compile(r"\$\{(workspaceFolder|userHome)\}")
 _REFERENCE = re.compile(
@@ -16,7 +17,6 @@ _REFERENCE = re.compile(
     r"|\$\{input:(?P<input>[^}]{1,200}+)\}|\$\{(?P<place>workspaceFolder|userHome)\}"
     r"|\$\{(?:env:)?(?P<variable>[A-Za-z_]\w*)(?::-(?P<default>[^}]{0,2000}+))?\}"
 )
-_CREDENTIAL = re.compile(r"(key|token|secret|password|passwd|authorization|cookie)$", re.IGNORECASE)
 
 
 def has_reference(text: str) -> bool:
@@ -25,14 +25,14 @@ def has_reference(text: str) -> bool:
 
 def is_literal_credential(name: str, text: str) -> bool:
     """Return whether a variable or a header holds a credential itself, where a reference to one belongs."""
-    return bool(_CREDENTIAL.search(name)) and len(text) >= MIN_CREDENTIAL_LENGTH and not has_reference(text)
+    return len(text) >= MIN_CREDENTIAL_LENGTH and is_credential(name, text) and not has_reference(text)
 
 
 def referenced_credentials(name: str, text: str) -> list[str]:
     """Return the values of the variables that a setting refers to, if it or they are named as credentials are."""
     variables = [match["variable"] for match in _REFERENCE.finditer(text) if match["variable"]]
-    values = [os.environ.get(each, "") for each in variables if _CREDENTIAL.search(name) or _CREDENTIAL.search(each)]
-    return [value for value in values if len(value) >= MIN_CREDENTIAL_LENGTH and not value.startswith("/")]
+    named = [(key, os.environ.get(variable, "")) for variable in variables for key in (name, variable)]
+    return [value for key, value in named if is_literal_credential(key, value)]
 
 
 def expand_folder_variables(text: str, *, project: str, user_home: str) -> str:

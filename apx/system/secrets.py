@@ -43,7 +43,9 @@ MAX_SECRET_LENGTH = 64 * 1024
 SIGN_IN_SCOPE = "@sign-ins"
 # A sign-in is stored as JSON, of which only these values are secret.
 _SIGN_IN_TOKEN = re.compile(r'(?:token|secret)": "([^"]+)"')
-_WORD_OR_PATH = re.compile(r"(?![A-Za-z]{16})[A-Za-z_-]{0,19}|[~./].*")
+# One key in 64 that is written in base64 starts with a slash, and is no path.
+NOT_BASE64 = r"(?!(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/]{20,}=*$)"
+_WORD_OR_PATH = re.compile(rf"(?![A-Za-z]{{16}})[A-Za-z_-]{{0,19}}|{NOT_BASE64}[~./].*")
 
 
 class MissingSecretError(ApxError):

@@ -1,11 +1,11 @@
 """Recognizing a credential that is typed into a text, by its name or its shape, with no secrets to compare it with."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from apx.system.secrets import MIN_CREDENTIAL_LENGTH, REDACTED
+from apx.system.secrets import MIN_CREDENTIAL_LENGTH, NOT_BASE64, REDACTED, is_distinctive
 
 # Data has fields such as `issue_key` and `pass` too, so there only these names count.
 _SURE_NAME = r"[\w-]{0,60}?(?:token|secret|password|passwd|passphrase|(?:api|access|secret|private|auth)[_-]?key)"
@@ -22,10 +22,21 @@ _HOOK = (
     r"|hc-ping\.com/|nosnch\.in/|cronitor\.link/|api\.day\.app/|sync\.afraid\.org/u/|/with/key/"
     r"|/api/(?:push|webhook|v1/heartbeat)/|(?<![\w-])ntfy\.sh/|://ntfy\.[\w.:-]{1,100}/"
 )
-NAMED_AS_CREDENTIAL = re.compile(_NAME, re.IGNORECASE)
-_NAMED_AS_PASSWORD = re.compile("pass|pw", re.IGNORECASE)
+_SETTING_NAME = rf"(?i)(?:key|(?<![\w-]){_NAME})$"
+_PASSWORD_NAME = r"(?i)pass|pw"
+# A switch that takes no value, or a key that opens nothing.
+_HARMLESS_NAME = (
+    r"(?i)(?:no|ask|skip|prompt|one|two)[_-]pass[a-z]*"
+    r"|(?:sort|foreign|partition|public)[_-]?key|(?:mon|tur|hot)key"
+)
+_PATH_OR_VARIABLE = r"(?:~|\.\.?|\$\{?HOME\}?)?/[\w./-]*|id_(?:rsa|ecdsa|ed25519)|\$\{?\w+\}?|secret://.*"
+_ADDRESS = (
+    r"[+-]?(?:[0-9][ .:-]?){1,17}"  # A chat's id, a phone's number or an IP address.
+    r"|(?:[\w.+-]+[@/])*[A-Za-z0-9_-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::[0-9]+)?"  # A host, a mailbox or a file.
+    r"|[a-z][a-z0-9+]*://\S+|localhost:[0-9]+"
+)
 # Each pattern's group is the credential. These are sure enough to use in prose too.
-ANYWHERE = [
+IN_PROSE = [
     ("TOKEN", rf"\b(?:Bearer|Authorization: *(?i:basic|token|bot)) +(?=\S{{0,200}}[0-9A-Z]){_TOKEN}"),
     ("TOKEN", rf"(?i:\bx-[\w-]{{0,40}}(?:key|token)|\bapi-?key|\bprivate-token): *{_TOKEN}"),
     ("PASSWORD", r"://[^\s/:@'\"]{0,100}:(?P<bare>[^\s/'\"]{1,200})@"),
@@ -34,12 +45,15 @@ ANYWHERE = [
     ("TOKEN", r"(?<![\w-])(?P<bare>eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,})"),
     ("TOKEN", r"https?://(?P<bare>[\w-]{20,200})@"),
     ("COOKIE", r"\b(?i:cookie): *(?P<bare>[\w.-]{1,100}=[^\n'\"]{6,})"),
+    # A topic such as `backups` is taken with its host, since the word alone would be masked in every text.
+    ("WEBHOOK", r"(?:://|(?<![\w.-])(?=ntfy\.sh/))(?P<bare>ntfy\.[\w.:-]{1,100}/[a-z]{4,15})(?![\w-])"),
     ("WEBHOOK", rf"(?:{_HOOK})(?P<bare>[\w-]{{4,}}(?:/(?!(?:start|fail|log|json)\b)[\w-]+){{0,3}})"),
     ("", rf"""(?P<quote>["'])(?P<name>(?i:{_SURE_NAME}))(?P=quote): *(?=["']){_VALUE}"""),
     ("", rf"(?<![\w-])(?P<name>(?i:{_SURE_NAME})): +(?=[^\s'\"]{{6}})(?=\S{{0,200}}[0-9]){_VALUE}"),
     ("", rf"(?<![\w-])(?P<name>(?i:{_NAME}))={_VALUE}"),
 ]
-IN_COMMANDS = [
+_IN_COMMANDS = [
+    *IN_PROSE,
     ("", rf"(?<![\w-])--?(?P<name>(?i:{_NAME})) +(?!-|file:|env:|fd:|stdin\b)(?:pass:)?{_VALUE}"),
     ("PASSWORD", rf"\b(?:(?:mysql|mariadb)[\w-]{{0,20}}|7z[arz]?|(?:un)?rar){_OPTIONS}-h?p{_VALUE}"),
     ("PASSWORD", rf"\b(?:mongo[a-z]{{0,10}}|(?:docker|podman) login){_OPTIONS}-p +(?![0-9]+:){_VALUE}"),
@@ -52,6 +66,7 @@ IN_COMMANDS = [
     ("WEBHOOK", r"\bntfy (?:publish|pub|send) +(?P<bare>\w[\w-]{3,})(?!\S)"),
 ]
 _IN_JSON_ARGUMENTS = [("", rf'"--(?P<name>(?i:{_NAME}))", "(?P<double>[^"\n]+)"')]
+_MAX_ADDRESS_LENGTH = 200
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _WORD = re.compile(r"[^\s'\"`;|&<>()]+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}={0,2}")
@@ -68,13 +83,20 @@ class Found(NamedTuple):
 
 def mask_for_review(text: str) -> str:
     """Mask the credentials in a text that others will review. What may be code stays, since they must see it."""
-    for start, end, _ in reversed(find_credentials(text, ANYWHERE + IN_COMMANDS + _IN_JSON_ARGUMENTS)):
-        if not _MAY_BE_CODE.search(text[start:end]):
-            text = text[:start] + REDACTED + text[end:]
+    found = find_credentials(text, _IN_COMMANDS + _IN_JSON_ARGUMENTS)
+    return replace_found(text, [each for each in found if not _MAY_BE_CODE.search(text[each.start : each.end])])
+
+
+def replace_found(text: str, found: list[Found], replacement: Callable[[str, str], str] | None = None) -> str:
+    """Replace each credential by what `replacement` makes of its name and its value, or else mask it."""
+    for start, end, name in reversed(found):
+        text = text[:start] + (replacement(name, text[start:end]) if replacement else REDACTED) + text[end:]
     return text
 
 
-def find_credentials(text: str, patterns: list[tuple[str, str]], *, random_too: bool = False) -> list[Found]:
+def find_credentials(
+    text: str, patterns: list[tuple[str, str]] = _IN_COMMANDS, *, random_too: bool = False
+) -> list[Found]:
     """List the credentials in order. Of two that overlap, the first is taken.
 
     With `random_too`, anything that looks random counts. That suits only a text that works as well with a secret there.
@@ -97,7 +119,7 @@ def _matches(text: str, patterns: list[tuple[str, str]]) -> Iterator[Found]:
         for match in re.finditer(pattern, text):
             group = match.lastgroup or 0
             name = usual_name or match["name"].upper().replace("-", "_").strip("_")
-            if usual_name or is_plausible(name, match[group]):
+            if usual_name or is_credential(name, match[group]):
                 yield Found(*match.span(group), name)
 
 
@@ -125,10 +147,27 @@ def _looks_random(text: str) -> bool:
     return turns >= max(5, len(text) / 5)
 
 
-def is_plausible(name: str, value: str) -> bool:
-    """Tell a credential from the path of one, a variable that holds one, or a setting such as `sort --key=2`."""
-    if re.match(r"(~|\.\.?|\$\{?HOME\}?)?/[\w./-]*$|\$\{?\w+\}?$|secret://", value):
+def is_credential(name: str, value: str) -> bool:
+    """Say whether a named value is a credential, and not a path, a variable or a setting such as `sort --key=2`."""
+    if not re.search(_SETTING_NAME, name) or re.fullmatch(_HARMLESS_NAME, name):
         return False
-    if _NAMED_AS_PASSWORD.search(name):
-        return bool(value) and value.lower() not in ("true", "false", "yes", "no")
+    if re.fullmatch(NOT_BASE64 + _PATH_OR_VARIABLE, value):
+        return False
+    if re.search(_PASSWORD_NAME, name):
+        return not re.fullmatch(r"(?i)true|false|yes|no|[0-9]{0,2}", value)
+    if name.lower().endswith("auth"):
+        return is_unmistakable(value)
+    if not re.fullmatch(_SURE_NAME, name, re.IGNORECASE) and not value.isdecimal() and _is_address(value):
+        return False
     return len(value) >= MIN_CREDENTIAL_LENGTH
+
+
+def is_unmistakable(value: str) -> bool:
+    """Say whether a secret's value is a leak wherever it is typed. A word or an address has other uses."""
+    return is_distinctive(value) and not _is_address(value)
+
+
+def _is_address(value: str) -> bool:
+    if len(value) > _MAX_ADDRESS_LENGTH or not re.fullmatch(_ADDRESS, value):
+        return False
+    return not find_credentials(value, IN_PROSE, random_too=True)

@@ -15,8 +15,8 @@ from apx.spec.cases import FOLDER, Case, load_cases
 from apx.spec.documents import decode, is_json
 from apx.system.files import write_atomically
 from apx.system.json_values import map_strings
-from apx.system.secrets import MIN_REDACTED_LENGTH, REDACTED, Redactor, is_distinctive
-from apx.system.typed_credentials import ANYWHERE, IN_COMMANDS, find_credentials
+from apx.system.secrets import MIN_REDACTED_LENGTH, Redactor, is_distinctive
+from apx.system.typed_credentials import find_credentials, replace_found
 from apx.trials.recordings import read_recording
 from apx.trust.checkout import require_trusted
 from apx.workspace import Workspace
@@ -68,12 +68,10 @@ def _without_credentials(entry: dict[str, Any], redact: Redactor) -> dict[str, A
 
     def mask(text: str) -> str:
         text = redact(text)
-        for start, end, _ in reversed(find_credentials(text, ANYWHERE + IN_COMMANDS)):
-            # A shorter value is a count, as in `pass=12`.
-            if end - start >= MIN_REDACTED_LENGTH:
-                found.append(text[start:end])
-                text = text[:start] + REDACTED + text[end:]
-        return text
+        # A shorter value is a count, as in `pass=120`.
+        places = [each for each in find_credentials(text) if each.end - each.start >= MIN_REDACTED_LENGTH]
+        found.extend(text[start:end] for start, end, _ in places)
+        return replace_found(text, places)
 
     masked = map_strings(mask, entry)
     # The agent may have passed one on to a tool, with nothing beside it to say what it is.

@@ -1,0 +1,44 @@
+"""What only looks like a credential must not become a secret, or stop a file."""
+
+import pytest
+
+from apx.spec.interpolation import is_literal_credential
+from apx.system.typed_credentials import find_credentials
+
+
+def found_in(text):
+    return [text[start:end] for start, end, _ in find_credentials(text, random_too=True)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ffmpeg -i in.mp4 -pass 1 out.mp4",
+        "psql --no-password shop; ansible-playbook --ask-pass site.yml",
+        "aws s3api get-object --key reports/daily.csv out.csv",
+        "openssl req -key server.key; gpg --default-key ana@example.org",
+        "sync --sort-key created_at --private-key id_ed25519 --auth kerberos",
+    ],
+)
+def test_a_switch_a_file_or_a_column_is_no_credential(command):
+    assert found_in(command) == []
+
+
+def test_a_topic_that_is_a_plain_word_is_taken_with_its_host():
+    assert found_in("curl ntfy.sh/backups https://ntfy.home.lan/alerts") == ["ntfy.sh/backups", "ntfy.home.lan/alerts"]
+
+
+@pytest.mark.parametrize("name", ["DB_PASS", "MYSQL_PWD", "GITHUB_PAT", "X-Auth", "licenseKey", "db.password"])
+def test_settings_and_imports_know_the_same_names(name):
+    assert is_literal_credential(name, "/Zq7xK2mPv9LtR4wN8bYc3HdF6j")
+
+
+def test_a_secret_that_is_an_address_stops_no_file_unless_it_holds_a_credential(apx, project):
+    harmless = ["-1001234567890", "192.168.1.10", "nas.example.com:22", "ana@example.com", "https://shop.example/api"]
+    leaks = ["postgres://ana:hunter2@db/shop", "https://shop.example/Zq7xK2mPv9LtR4wN", "Tr0ub4dor&3"]
+    for number, value in enumerate(harmless + leaks):
+        apx.ok("secrets", "set", f"s{number}", stdin=value)
+        project.routine(f"r{number}", action="message", text=f"See {value}")
+
+    refused = [problem["file"] for problem in apx.json("check")["problems"]]
+    assert refused == [f".apc/routines/r{number}.yaml" for number in (5, 6, 7)]
