@@ -59,7 +59,7 @@ def _checks(offline: bool) -> list[_Check]:
         _Check("routines", check_requirements, ("config", "ledger")),
         _Check("routines", runtime.check_last_runs, ("ledger",)),
         _Check("servers", partial(check_servers, offline=offline), ("config", "ledger")),
-        _Check("extensions", runtime.check_sandbox, ("ledger",)),
+        _Check("extensions", runtime.check_extensions, ("ledger",)),
         _Check("serve", runtime.check_daemon),
         _Check("serve", runtime.check_overdue_slots, ("ledger",)),
         _Check("serve", partial(check_panel_url, offline=offline), ("config",)),

@@ -9,7 +9,7 @@ from apx.extensions.plugins.self_test import sandbox_problem
 from apx.ledger import conditions, extensions, next_slots, passes, runs
 from apx.ledger.conditions import ConditionKind
 from apx.service import install
-from apx.service.definition import ServiceState
+from apx.service.supervisor import ServiceState
 from apx.status import describe_full_disk
 from apx.system import git
 from apx.system.clock import HOUR, format_time
@@ -51,7 +51,7 @@ def check_last_runs(workspace: Workspace) -> Iterator[CheckResult]:
         yield warning(f"The last run of {join_first(failing)} failed. See why with `apx routines log {failing[0]}`.")
 
 
-def check_sandbox(workspace: Workspace) -> Iterator[CheckResult]:
+def check_extensions(workspace: Workspace) -> Iterator[CheckResult]:
     for condition in conditions.active(workspace.ledger, ConditionKind.EXTENSION):
         yield broken(condition.text)
     plugins = [each.address for each in extensions.list_enabled(workspace.ledger) if each.observe is not None]

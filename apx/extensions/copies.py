@@ -81,11 +81,7 @@ def prune(workspace: Workspace, project_key: int | None, extension_id: str) -> N
 
 def _was_approved(previous: InstalledExtension | None) -> bool:
     """Return whether the previous version was on, or had been approved and was then removed."""
-    if previous is None:
-        return False
-    if previous.is_on:
-        return True
-    return bool(previous.removed and previous.approved)
+    return previous is not None and bool(previous.is_on or (previous.removed and previous.approved))
 
 
 def _is_abandoned(draft: os.PathLike[str]) -> bool:

@@ -5,14 +5,11 @@ from pathlib import Path
 
 from apx.errors import InvalidFileError, Problem
 from apx.extensions import alerts, copies
-from apx.extensions.describe import describe_package
 from apx.extensions.package import Package, read_package
 from apx.ledger import extensions
 from apx.ledger.projects import Project
 from apx.spec.manifest import MANIFEST
 from apx.workspace import Workspace
-
-__all__ = ["FOLDER", "Package", "describe_package", "install", "read", "remove", "scan"]
 
 FOLDER = ".apc/extensions"
 

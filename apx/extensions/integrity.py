@@ -16,21 +16,14 @@ from apx.workspace import Workspace
 
 def check(workspace: Workspace, extension: InstalledExtension, *, rehash: bool = False) -> bool:
     """Return whether the extension may be used now. If it may not, turn it off and raise an alert."""
-    reason = _describe_changed_copy(workspace, extension, rehash)
-    if reason is None:
-        reason = _describe_missing_secret(workspace, extension)
+    reason = _describe_changed_copy(workspace, extension, rehash) or _describe_missing_secret(workspace, extension)
     if reason is None:
         return True
-    disable(workspace, extension, reason)
-    return False
-
-
-def disable(workspace: Workspace, extension: InstalledExtension, reason: str) -> None:
     with workspace.ledger.transaction():
         if extensions.turn_off(workspace.ledger, extension.key, extension.generation):
-            alerts.record_problem(
-                workspace, extension, "off", f"The extension {extension.address} was turned off: {reason}"
-            )
+            text = f"The extension {extension.address} was turned off: {reason}"
+            alerts.record_problem(workspace, extension, "off", text)
+    return False
 
 
 def hash_copy(copy: Path) -> tuple[Files, str | None]:

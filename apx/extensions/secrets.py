@@ -37,7 +37,4 @@ def clear_secret(workspace: Workspace, extension: InstalledExtension, name: str)
         secrets.remove(name)
     else:
         declared_secret(extension, name)  # This raises if the name is unknown.
-    was_on = False
-    if is_needed:
-        was_on = extensions.turn_off(workspace.ledger, extension.key)
-    return was_on
+    return is_needed and extensions.turn_off(workspace.ledger, extension.key)

@@ -10,7 +10,7 @@ from apx.ledger.runs import NOT_AN_ANSWER
 _FAILING = "failing:"
 
 
-class Spell(NamedTuple):
+class Incident(NamedTuple):
     """A time during which a problem lasted, from its first alert to its end."""
 
     problem: str
@@ -48,12 +48,12 @@ def end(ledger: Ledger, problem: str, ended: float) -> None:
     ledger.execute("UPDATE alerts SET ended = ? WHERE problem = ? AND ended IS NULL", ended, problem)
 
 
-def past_spells(ledger: Ledger, notice_ids: Iterable[int]) -> dict[int, tuple[Spell, bool]]:
-    """Return, for each of these notices whose problem is over, its spell and whether it is the all-clear."""
+def past_incidents(ledger: Ledger, notice_ids: Iterable[int]) -> dict[int, tuple[Incident, bool]]:
+    """Return, for each of these notices whose problem is over, its incident and whether it is the all-clear."""
     sql = """SELECT notice_id, is_all_clear, problem, (
             SELECT min(made) FROM alerts CROSS JOIN notices n ON n.id = notice_id
             WHERE problem = a.problem AND ended = a.ended
         ), ended
         FROM alerts a WHERE notice_id IN (SELECT value FROM json_each(?)) AND ended IS NOT NULL"""
     rows = ledger.rows(sql, json.dumps(list(notice_ids)))
-    return {notice_id: (Spell(*spell), bool(is_all_clear)) for notice_id, is_all_clear, *spell in rows}
+    return {notice_id: (Incident(*fields), bool(is_all_clear)) for notice_id, is_all_clear, *fields in rows}

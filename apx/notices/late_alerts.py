@@ -4,38 +4,38 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from apx.ledger import Ledger, alerts, notices
-from apx.ledger.alerts import Spell
+from apx.ledger.alerts import Incident
 from apx.ledger.notices import Kind, Notice
 from apx.system.clock import format_time
 
 
 def bring_up_to_date(ledger: Ledger, batch: Sequence[Notice], zone: tzinfo) -> list[Notice]:
     """Return the notices to show. One line stands for all the alerts about a problem that is over."""
-    past = alerts.past_spells(ledger, [notice.source_id for notice in batch])
-    last_alert: dict[Spell, Notice] = {}
+    past = alerts.past_incidents(ledger, [notice.source_id for notice in batch])
+    last_alert: dict[Incident, Notice] = {}
     for notice in batch:
-        spell, is_all_clear = past.get(notice.source_id, (None, False))
-        if spell and not is_all_clear:
-            last_alert[spell] = notice
+        incident, is_all_clear = past.get(notice.source_id, (None, False))
+        if incident and not is_all_clear:
+            last_alert[incident] = notice
     in_batch = {notice.id for notice in batch}
     shown = []
     for notice in batch:
-        spell, _ = past.get(notice.source_id, (None, False))
-        later = notices.later_alert(ledger, notice.id) if spell or notice.kind == Kind.ALERT else None
-        if spell is None or spell not in last_alert:
+        incident, _ = past.get(notice.source_id, (None, False))
+        later = notices.later_alert(ledger, notice.id) if incident or notice.kind == Kind.ALERT else None
+        if incident is None or incident not in last_alert:
             shown.append(_with_later_alert(notice, later, in_batch))
-        elif notice is last_alert[spell]:
-            if later and alerts.past_spells(ledger, [later.id]).get(later.id) == (spell, True):
+        elif notice is last_alert[incident]:
+            if later and alerts.past_incidents(ledger, [later.id]).get(later.id) == (incident, True):
                 later = None
-            merged = notice._replace(text=_describe_past(notice, spell, zone, is_latest=later is None))
+            merged = notice._replace(text=_describe_past(notice, incident, zone, is_latest=later is None))
             shown.append(_with_later_alert(merged, later, in_batch))
     return shown
 
 
-def _describe_past(alert: Notice, spell: Spell, zone: tzinfo, *, is_latest: bool) -> str:
-    began, ended = format_time(spell.began, zone), format_time(spell.ended, zone)
+def _describe_past(alert: Notice, incident: Incident, zone: tzinfo, *, is_latest: bool) -> str:
+    began, ended = format_time(incident.began, zone), format_time(incident.ended, zone)
     when = f"at {began}" if began == ended else f"from {began} to {ended}"
-    if not spell.is_failing_routine:
+    if not incident.is_failing_routine:
         return f"This was so {when}, and is no longer: {alert.text}"
     error = alert.text.partition(": ")[2]
     ending = "works again" if is_latest else "then recovered"

@@ -1,31 +1,24 @@
-"""What the service runs, and what apx needs of the system's service manager."""
+"""What the service runs: its name, its command and its environment."""
 
 import hashlib
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from itertools import pairwise
 from pathlib import Path
-from typing import Protocol
 
 from apx.errors import ApxError
 from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT
 from apx.system.environment import allowed_environment
 from apx.system.home import Home
-from apx.system.text import one_line
 
 # These belong to one login session, and would be stale after it. The system gives the service its own.
 _LOGIN_VARIABLES = re.compile(r"TMPDIR|XDG_(?!\w+_(HOME|DIRS)$)\w+|LC_TERMINAL\w*")
 # Python may need these to find apx at all.
 _PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
 _FORBIDDEN_CHARACTERS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
-
-
-_COMMAND_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
@@ -76,66 +69,3 @@ def definition_from_environment(home: Home, host: str, port: int) -> ServiceDefi
     if host != DEFAULT_HOST:
         command += ("--host", host)
     return ServiceDefinition(command, dict(sorted(env.items())))
-
-
-class ServiceState(StrEnum):
-    ABSENT = "not installed"
-    RUNNING = "running"
-    STOPPED = "stopped"
-    FAILING = "failing"
-
-
-class SupervisorError(ApxError):
-    """A command of systemd or launchd failed or timed out."""
-
-
-class Supervisor(Protocol):
-    """The system's service manager, as it applies to one home's service."""
-
-    name: str
-    file: Path
-    logs: str
-    """The command that shows the service's log."""
-
-    def render(self, definition: ServiceDefinition) -> bytes: ...
-
-    def parse(self, content: bytes) -> ServiceDefinition:
-        """Read a definition from a service file's content. Raise ValueError if it is malformed."""
-
-    def start(self) -> None:
-        """Start or restart the service from its current file, and have it start at every login."""
-
-    def stop(self) -> None:
-        """Stop the service, and return once its process has ended."""
-
-    def remove(self) -> None:
-        """Stop the service, and delete its file."""
-
-    def state(self) -> ServiceState: ...
-
-    def enable_linger(self) -> None:
-        """Keep the service running after logout, if the system allows it."""
-
-    def logout_warning(self) -> str | None:
-        """Return a warning, with the fix, if the service stops when its owner logs out."""
-
-
-def run_supervisor_command(*command: str, stops: bool = False) -> str:
-    """Run a command of the service manager, and return its output. One that `stops` apx takes as long as runs do."""
-    try:
-        result = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=None if stops else _COMMAND_TIMEOUT,
-        )
-    except FileNotFoundError:
-        raise SupervisorError(f"`{command[0]}` is not on PATH.") from None
-    except subprocess.TimeoutExpired:
-        raise SupervisorError(f"`{command[0]}` did not answer in {_COMMAND_TIMEOUT} seconds.") from None
-    if result.returncode:
-        reason = one_line(result.stderr, 300).rstrip(".") or f"exit code {result.returncode}"
-        raise SupervisorError(f"`{' '.join(command)}` failed: {reason}.")
-    return result.stdout

@@ -11,16 +11,10 @@ from pathlib import Path
 from apx.errors import ApxError
 from apx.ledger.migrations import LedgerInUseError
 from apx.panel.address import DEFAULT_HOST
-from apx.service.definition import (
-    ServiceDefinition,
-    ServiceState,
-    Supervisor,
-    SupervisorError,
-    definition_from_environment,
-    free_port,
-)
+from apx.service.definition import ServiceDefinition, definition_from_environment, free_port
 from apx.service.environment import missing_env_warnings
 from apx.service.launchd import Launchd
+from apx.service.supervisor import ServiceState, Supervisor, SupervisorError
 from apx.service.systemd import Systemd
 from apx.system.files import write_atomically
 from apx.system.home import Home
@@ -62,11 +56,7 @@ def installed_definition(home: Home) -> ServiceDefinition | None:
 def install(workspace: Workspace, host: str | None = None, port: int | None = None) -> ServiceStatus:
     """Install the service, and return once apx is serving. A reinstall takes this shell's PATH and restarts it."""
     supervisor = _require_supervisor(workspace.home)
-    if host is None:
-        host = _host_for(supervisor)
-    if port is None:
-        port = _port_for(supervisor)
-    definition = definition_from_environment(workspace.home, host, port)
+    definition = _new_definition(workspace.home, supervisor, host, port)
     # Loading these refuses what the service could not start with. The config is first, before anything is stopped.
     _ = workspace.config
     _open_ledger(workspace, supervisor)
@@ -155,18 +145,15 @@ def _read_definition(supervisor: Supervisor, file: Path) -> ServiceDefinition:
         raise ApxError(f"{file} is not as apx wrote it ({error}). Run `apx service install` again.") from None
 
 
-def _host_for(supervisor: Supervisor) -> str:
-    """Return the service's current address, so that a reinstall keeps it."""
-    current = dict(_installed_definitions(supervisor)).get(supervisor.file)
-    return current.host if current else DEFAULT_HOST
-
-
-def _port_for(supervisor: Supervisor) -> int:
-    """Return the service's current port, or else one that no other home's service uses."""
-    definitions = dict(_installed_definitions(supervisor))
-    if supervisor.file in definitions:
-        return definitions[supervisor.file].port
-    return free_port(definitions.values())
+def _new_definition(home: Home, supervisor: Supervisor, host: str | None, port: int | None) -> ServiceDefinition:
+    """Define the service. A reinstall keeps its address, and a new one gets a port that no other home's has."""
+    installed = dict(_installed_definitions(supervisor))
+    current = installed.get(supervisor.file)
+    if host is None:
+        host = current.host if current else DEFAULT_HOST
+    if port is None:
+        port = current.port if current else free_port(installed.values())
+    return definition_from_environment(home, host, port)
 
 
 def _installed_definitions(supervisor: Supervisor) -> Iterator[tuple[Path, ServiceDefinition]]:

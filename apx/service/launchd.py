@@ -8,13 +8,8 @@ import time
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from apx.service.definition import (
-    ServiceDefinition,
-    ServiceState,
-    SupervisorError,
-    run_supervisor_command,
-    service_name,
-)
+from apx.service.definition import ServiceDefinition, service_name
+from apx.service.supervisor import ServiceState, SupervisorError, run_supervisor_command
 from apx.system.clock import WEEK
 from apx.system.home import Home
 

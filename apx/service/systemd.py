@@ -6,13 +6,8 @@ import re
 import shlex
 from pathlib import Path
 
-from apx.service.definition import (
-    ServiceDefinition,
-    ServiceState,
-    SupervisorError,
-    run_supervisor_command,
-    service_name,
-)
+from apx.service.definition import ServiceDefinition, service_name
+from apx.service.supervisor import ServiceState, SupervisorError, run_supervisor_command
 from apx.system.home import Home
 
 _UNIT = """\

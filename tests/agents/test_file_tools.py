@@ -249,3 +249,11 @@ def test_in_a_followed_remote_the_checkout_is_in_reach_and_the_rest_of_the_state
     (checkout / "ledger").symlink_to("../../../ledger.db")
 
     assert [path for path, _ in ReadPolicy(workspace.home, checkout).files(".")] == ["notes.md"]
+
+
+def test_an_offset_far_past_the_end_gives_nothing_and_the_run_goes_on(agent, project):
+    (project.folder / "notes.md").write_text("Flour")
+
+    listed, read = agent.use(("list_files", {"offset": 10**30}), ("read_file", {"path": "notes.md", "offset": 10**30}))
+
+    assert [(step.kind, step.text) for step in (listed, read)] == [("result", "")] * 2

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -35,7 +36,7 @@ def tools(context: ToolContext) -> Iterator[Tool]:
         return await with_read_policy(run, lambda policy: _read_page(policy, path, offset, run.redact))
 
     async def list_files(path: str = ".", offset: int = 0) -> str:
-        return await with_read_policy(run, lambda policy: _list_folder(policy, path, max(offset, 0)))
+        return await with_read_policy(run, lambda policy: _list_folder(policy, path, offset))
 
     async def search_files(text: str, path: str = ".") -> str:
         return await with_read_policy(run, lambda policy: _search(policy, text, path, run.redact))
@@ -101,6 +102,7 @@ def paginate(text: str, offset: int) -> str:
 
 
 def _list_folder(policy: "ReadPolicy", folder: str, offset: int) -> str:
+    offset = min(max(offset, 0), sys.maxsize // 2)
     entries = list(itertools.islice(policy.entries(folder), offset, offset + MAX_ENTRIES + 1))
     lines = [f"{path}/" if os.path.isdir(real) else path for path, real in entries[:MAX_ENTRIES]]
     if len(entries) > MAX_ENTRIES:

@@ -70,9 +70,9 @@ def _describe_change(change: Change, loaded: LoadedProject) -> DescribedChange:
     hashes = " → ".join(digest[:16] for digest in (change.before, change.after) if digest)
     if change.kind is ResourceKind.SCRIPT:
         return DescribedChange(change, hashes, ())
-    from apx.extensions import in_project
+    from apx.extensions.describe import describe_package
 
-    return DescribedChange(change, hashes, in_project.describe_package(loaded.packages[change.id]))
+    return DescribedChange(change, hashes, describe_package(loaded.packages[change.id]))
 
 
 def _sandbox_notes(change: Change) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a server sends: mended before the SDK validates it, and then turned into text for a model."""
+"""What a server sends: repaired before the SDK validates it, and then turned into text for a model."""
 
 import json
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from apx.system.json_values import parse_if_json
 
 
 class IncomingStream:
-    """A transport's stream of messages, with tool lists mended and, if `redact` is given, tokens masked."""
+    """A transport's stream of messages, with tool lists repaired and, if `redact` is given, tokens masked."""
 
     def __init__(self, stream: Any, redact: Callable[[str], str] | None) -> None:
         self._stream = stream
@@ -49,7 +49,7 @@ class IncomingStream:
                 item.message = types.jsonrpc_message_adapter.validate_json(masked, by_name=False)
         if isinstance(item.message, types.JSONRPCResponse) and isinstance(item.message.result.get("tools"), list):
             tools = item.message.result["tools"]
-            tools[:] = [_mend_tool(tool) for tool in tools if isinstance(tool, dict) and tool.get("name")]
+            tools[:] = [_repair_tool(tool) for tool in tools if isinstance(tool, dict) and tool.get("name")]
         return item
 
 
@@ -62,7 +62,7 @@ def result_text(result: types.CallToolResult) -> str:
     return "\n".join(texts)
 
 
-def _mend_tool(tool: dict[str, Any]) -> dict[str, Any]:
+def _repair_tool(tool: dict[str, Any]) -> dict[str, Any]:
     """Return the parts of a tool that apx uses, in a valid form. The SDK refuses a whole list for one bad entry."""
     schema = tool.get("inputSchema")
     if not isinstance(schema, dict):
