@@ -13,8 +13,10 @@ from apx.ledger import buttons, conditions, deliveries, holds, next_slots, notic
 from apx.ledger.conditions import Condition, ConditionKind
 from apx.ledger.holds import Hold, HoldKind
 from apx.ledger.projects import Project
+from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import RunRecord
 from apx.notices.buttons import why_lapsed
+from apx.spec.actions import ACTIONS
 from apx.spec.config_summary import ConfigSummary, load_summary
 from apx.system.clock import format_time
 from apx.system.home import Home
@@ -211,14 +213,20 @@ def _needs_of_conditions(workspace: Workspace, current: list[Condition], all_pro
     for condition in current:
         if condition.routine_key in routines_by_key:
             routine = routines_by_key[condition.routine_key]
-            if condition.kind is ConditionKind.HOLIDAYS and (routine.removed or "holidays" not in routine.rules):
-                continue
-            if condition.kind is ConditionKind.SKILL and (routine.removed or not routine.enabled):
-                continue
-            if condition.kind is ConditionKind.MISSED and (routine.next_slot is None or "catch_up" not in routine.spec):
-                continue
-            yield Need(condition.kind, condition.text, routine.project, routine.id)
+            if _still_applies(condition.kind, routine):
+                yield Need(condition.kind, condition.text, routine.project, routine.id)
         elif condition.project_key in project_names:
             yield Need(condition.kind, condition.text, project_names[condition.project_key])
         elif condition.project_key is None and condition.routine_key is None:
             yield Need(condition.kind, condition.text)
+
+
+def _still_applies(kind: ConditionKind, routine: AppliedRoutine) -> bool:
+    """Tell whether a condition that only a run clears can still hold, now that its routine may have been edited."""
+    if kind is ConditionKind.HOLIDAYS:
+        return not routine.removed and "holidays" in routine.rules
+    if kind is ConditionKind.SKILL:
+        return not routine.removed and bool(routine.enabled) and ACTIONS[routine.action].uses_model
+    if kind is ConditionKind.MISSED:
+        return routine.next_slot is not None and "catch_up" in routine.spec
+    return True

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from apx.backup import archive
 from apx.errors import ApxError, LedgerError
 from apx.ledger import restored, routines, runs
+from apx.ledger.notices import Kind
 from apx.ledger.runs import Origin
 from apx.notices import inbox
 from apx.scheduler.claims import split_due_and_missed
@@ -98,7 +99,7 @@ def _carry_over(workspace: Workspace, unsent: list[restored.UnsentNotice], now: 
     for notice in unsent:
         routine_key = keys.get((notice.project or "", notice.routine_id or ""))
         draft = inbox.NewNotice(
-            notice.text, inbox.Kind(notice.kind), routine_key, channel=notice.channel, markdown=bool(notice.markdown)
+            notice.text, Kind(notice.kind), routine_key, channel=notice.channel, markdown=bool(notice.markdown)
         )
         inbox.record(workspace, draft, now)
 
@@ -110,7 +111,7 @@ def _withdraw_later_alerts(workspace: Workspace, made: float, now: float) -> Non
         f"apx was restored to how it was on {format_time(made, workspace.config.zone)}. "
         "Its alerts since then may be out of date. A routine that still fails will alert again."
     )
-    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT), now)
+    inbox.record_alert(workspace, text, now)
 
 
 def _swap_in(staging: Home, home: Home) -> Path | None:

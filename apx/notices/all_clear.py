@@ -2,7 +2,7 @@
 
 from apx.ledger import alerts, conditions
 from apx.ledger.conditions import ConditionKind
-from apx.notices.inbox import Kind, NewNotice, record
+from apx.notices.inbox import record_alert
 from apx.workspace import Workspace
 
 
@@ -13,6 +13,6 @@ def clear_and_tell(workspace: Workspace, kind: ConditionKind, subject: object, t
         return
     with ledger.transaction():
         if conditions.has_alerted(ledger, kind, subject):
-            notice_id = record(workspace, NewNotice(text, Kind.ALERT), now)
+            notice_id = record_alert(workspace, text, now)
             alerts.add_all_clear(ledger, notice_id, conditions.key_of(kind, subject), now)
         conditions.clear(ledger, kind, subject)

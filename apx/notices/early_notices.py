@@ -1,7 +1,7 @@
 """Telling the owner about the notices that were made while there was no channel, once there is one."""
 
 from apx.ledger import notices, settings
-from apx.notices.inbox import Kind, NewNotice, record
+from apx.notices.inbox import record_alert
 from apx.system.text import pluralize
 from apx.workspace import Workspace
 
@@ -27,5 +27,5 @@ def announce_early_notices(workspace: Workspace, now: float) -> None:
     with ledger.transaction():
         ids = untold()
         if ids:
-            record(workspace, NewNotice(describe_early_notices(len(ids)), Kind.ALERT), now)
+            record_alert(workspace, describe_early_notices(len(ids)), now)
             settings.put(ledger, _TOLD_UP_TO, str(max(ids)))

@@ -1,5 +1,6 @@
 """Recording notices, and describing their delivery status. Nothing here sends."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -7,6 +8,7 @@ from datetime import tzinfo
 from apx.errors import ApxError
 from apx.ledger import notices, routines
 from apx.ledger.notices import PROPOSAL_MARK, Kind, Notice, Role, State
+from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import DAY, format_time
 from apx.workspace import Workspace
 
@@ -71,6 +73,17 @@ def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
         role=draft.role,
         now=now,
     )
+
+
+def record_alert(workspace: Workspace, text: str, now: float) -> int:
+    """Record an alert for the default channel, and return its id."""
+    return record(workspace, NewNotice(text, Kind.ALERT), now)
+
+
+def record_routine_alert(workspace: Workspace, routine: AppliedRoutine, text: str, now: float) -> int:
+    """Record an alert for a routine's own channel, and return its id. `text` follows the routine's address."""
+    channel = json.loads(routine.spec).get("channel")
+    return record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=channel), now)
 
 
 def initial_state(workspace: Workspace) -> State:

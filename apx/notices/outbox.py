@@ -9,7 +9,7 @@ from apx.errors import LedgerError
 from apx.ledger import alerts, conditions, deliveries, notices, routines
 from apx.notices import attempts, delivery
 from apx.notices.early_notices import announce_early_notices
-from apx.notices.inbox import MAX_PARKED_TIME, Kind, NewNotice, initial_state, record
+from apx.notices.inbox import MAX_PARKED_TIME, initial_state, record_alert
 from apx.notices.policy import URGENT_KINDS, destination
 from apx.notices.reminders import raise_reminders
 from apx.notices.routine_alerts import raise_routine_alerts
@@ -142,7 +142,7 @@ def raise_alerts(workspace: Workspace, now: float) -> float | None:
         return first
     with ledger.transaction():
         for key, text in conditions.take_due(ledger, now).items():
-            alerts.add(ledger, record(workspace, NewNotice(text, Kind.ALERT), now), key)
+            alerts.add(ledger, record_alert(workspace, text, now), key)
     return conditions.first_alert_at(ledger)
 
 

@@ -1,12 +1,10 @@
 """The alerts about a routine that come with time and not with a run: a recovery that has lasted, and `max_silence`."""
 
-import json
 import math
 
 from apx.ledger import alerts, health, routines
 from apx.ledger.health import SilenceLimit
-from apx.ledger.routines import AppliedRoutine
-from apx.notices.inbox import Kind, NewNotice, record
+from apx.notices.inbox import record_routine_alert
 from apx.schedule.durations import parse_duration
 from apx.timetable.slots import is_for_this_machine
 from apx.workspace import Workspace
@@ -28,7 +26,7 @@ def _announce_recoveries(workspace: Workspace, now: float) -> float | None:
     with ledger.transaction():
         for routine in routines.by_keys(ledger, health.take_recoveries(ledger, now)):
             if not routine.removed:
-                notice_id = _alert(workspace, routine, "has recovered.", now)
+                notice_id = record_routine_alert(workspace, routine, "has recovered.", now)
                 last_failure = alerts.last_failure_at(ledger, routine.key) or now
                 alerts.add_all_clear(ledger, notice_id, alerts.failing(routine.key), last_failure)
     return health.first_recovery_at(ledger)
@@ -59,10 +57,5 @@ def _watch_silence(workspace: Workspace, limit: SilenceLimit, now: float) -> flo
         routine = routines.by_key(ledger, key)
         if is_for_this_machine(routine, workspace.config):
             text = f"has made no notice for {limit.max_silence}, its `max_silence`. Check what it watches."
-            _alert(workspace, routine, text, now)
+            record_routine_alert(workspace, routine, text, now)
     return None
-
-
-def _alert(workspace: Workspace, routine: AppliedRoutine, text: str, now: float) -> int:
-    channel = json.loads(routine.spec).get("channel")
-    return record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=channel), now)

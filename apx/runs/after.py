@@ -36,10 +36,10 @@ def _miss(workspace: Workspace, follower: AppliedRoutine, request_id: int, now: 
     if has_alerted:
         return
     text = (
-        f"{follower.address} is not keeping up with the routine that it follows: {requests.MAX_WAITING} runs are "
-        f"waiting, so more are missed. `apx runs retry {run_id}` runs the first of those, and `apx runs` lists them."
+        f"is not keeping up with the routine that it follows: {requests.MAX_WAITING} runs are waiting, so more are "
+        f"missed. `apx runs retry {run_id}` runs the first of those, and `apx runs` lists them."
     )
-    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT, follower.key), now)
+    inbox.record_routine_alert(workspace, follower, text, now)
     workspace.wake_daemon()
 
 

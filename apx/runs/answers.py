@@ -19,14 +19,11 @@ from apx.runs.attachments import take_snapshot, with_attachments
 from apx.runs.commands import MAX_VARIABLE_BYTES, run_command
 from apx.runs.context import RunContext
 from apx.runs.gate import describe_command_failure
-from apx.runs.results import PreResult, Result, failed
+from apx.runs.results import PreResult, Result, excerpt, failed
 from apx.runs.run_notices import record_proposals
 from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
-from apx.system.output import clip
 from apx.trust.checkout import require_trusted
-
-_MAX_SHOWN_BYTES = 3000
 
 
 async def perform(run: RunContext) -> Result:
@@ -67,7 +64,7 @@ async def _press(run: RunContext, button: StoredButton) -> Result:
     run.add_step(StepKind.NOTE, f"The owner pressed {button.label} on notice {button.notice_id}.")
     call = button.call
     if call and call.server:
-        return _done(await _call_server(run, button, call))
+        return Result(Outcome.NOTIFIED, excerpt(await _call_server(run, button, call)))
     _require_current(run, button)
     if call:
         command = run.spec.tools.commands[call.tool]
@@ -83,7 +80,7 @@ async def _press(run: RunContext, button: StoredButton) -> Result:
     output = finished.stdout.text().strip()
     if finished.exit_code != 0:
         return failed(describe_command_failure(finished, run.redact), output)
-    return _done(output)
+    return Result(Outcome.NOTIFIED, excerpt(output))
 
 
 async def _call_server(run: RunContext, button: StoredButton, call: ProposedCall) -> str:
@@ -119,7 +116,3 @@ def _require_current(run: RunContext, button: StoredButton) -> None:
     reason = why_lapsed(run.workspace, button, run.routine, time.time())
     if reason:
         raise ApxError(f"Nothing was run: {reason}.")
-
-
-def _done(output: str) -> Result:
-    return Result(Outcome.NOTIFIED, clip(output.strip(), _MAX_SHOWN_BYTES))

@@ -40,12 +40,7 @@ async def run_command(
     With `step`, the command and its output go in the transcript as it runs. Stdout is whole up to `stdout_limit` bytes.
     """
     folder = run.project.folder
-    # The checkout may have changed since the run started.
-    require_trusted(run.workspace, run.project)
-    await undo_code_edits(run)
-    changed = scripts.unapproved_scripts(folder, scripts.for_command(run.routine.scripts, command))
-    if changed:
-        raise ApxError(describe_changed(run.project, changed))
+    await _require_approved(run, command)
     env = _environment(run)
     for name, value in (variables or {}).items():
         env[name] = clip(value, MAX_VARIABLE_BYTES)
@@ -69,6 +64,15 @@ async def run_command(
     finally:
         if live_step:
             await live_step.finish()
+
+
+async def _require_approved(run: "RunContext", command: str) -> None:
+    """Refuse a command whose checkout or scripts have changed, as they may have since the run started."""
+    require_trusted(run.workspace, run.project)
+    await undo_code_edits(run)
+    changed = scripts.unapproved_scripts(run.project.folder, scripts.for_command(run.routine.scripts, command))
+    if changed:
+        raise ApxError(describe_changed(run.project, changed))
 
 
 async def undo_code_edits(run: "RunContext") -> None:

@@ -5,14 +5,14 @@ from datetime import datetime
 
 from apx.ledger import alerts, answers, handled, health, requests, routines, runs, usage
 from apx.ledger.health import Failing
+from apx.ledger.notices import Kind
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin, Outcome
 from apx.ledger.steps import StepKind
-from apx.notices import inbox
-from apx.notices.inbox import Kind, NewNotice
+from apx.notices.inbox import NewNotice, record_routine_alert
 from apx.runs import cut_input
 from apx.runs.after import request_followers
-from apx.runs.asked_runs import record_ending
+from apx.runs.chat_runs import report_to_chat
 from apx.runs.context import RunContext
 from apx.runs.health import Alert, after_failure, after_success
 from apx.runs.results import PreResult, Result
@@ -77,8 +77,8 @@ def record_end(
         has_news = _record_health(workspace, routine, spec, result, acted=acted, started=started, now=now)
     chat = requests.chat_of_run(ledger, run_id)
     if chat:
-        has_alerted = has_news and bool(result.error) and health.get(ledger, routine.key).alerted == started
-        record_ending(workspace, run_id, routine, spec, result, chat, has_alerted=has_alerted, now=now)
+        has_alerted = has_news and health.get(ledger, routine.key).alerted == started
+        report_to_chat(workspace, run_id, routine, result, chat, has_alerted=has_alerted, now=now)
     return has_news or bool(chat)
 
 
@@ -109,7 +109,7 @@ def _record_health(
         state = "failed"
         if alert is Alert.STILL_FAILING:
             state = f"is still failing, since {format_time(after.failing_since, workspace.config.zone)}"
-        notice_id = record_alert(workspace, routine, spec, f"{state}: {result.error}", now)
+        notice_id = record_routine_alert(workspace, routine, f"{state}: {result.error}", now)
         alerts.add(ledger, notice_id, alerts.failing(routine.key))
     return True
 
@@ -128,7 +128,7 @@ def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
         f"may be broken: `pre` exited 0, but printed only this, on stderr: {pre.complaint.rstrip('.')}. "
         "If that is expected, add `2>/dev/null` to it."
     )
-    record_alert(run.workspace, run.routine, run.spec, text, now)
+    record_routine_alert(run.workspace, run.routine, text, now)
     return True
 
 
@@ -155,17 +155,12 @@ def record_fate_of_input(run: RunContext, pre: PreResult, result: Result, *, act
     text = f"{loss} Until an input fits, only the transcripts say this again."
     if run.body is not None:
         text += f"\n{_retry_hint(run.id)}"
-    record_alert(run.workspace, run.routine, run.spec, text, now)
+    record_routine_alert(run.workspace, run.routine, text, now)
     return True
 
 
 def _retry_hint(run_id: int) -> str:
     return f"`apx runs retry {run_id}` runs it again with the same input. For later runs like it, see `apx runs`."
-
-
-def record_alert(workspace: Workspace, routine: AppliedRoutine, spec: Routine, text: str, now: float) -> int:
-    draft = NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=spec.channel)
-    return inbox.record(workspace, draft, now)
 
 
 def _notice_for(run: RunContext, result: Result) -> NewNotice:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from apx.ledger.runs import Outcome
 from apx.notices.format.parts import File
+from apx.system.output import clip
 
 NOTHING_TO_SAY = "(nothing to say)"
+_MAX_EXCERPT_BYTES = 3000
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,11 @@ class Result:
             record()
 
         return replace(self, on_record=on_record)
+
+
+def excerpt(output: str) -> str:
+    """Shorten a command's output to what a response in a chat shows."""
+    return clip(output.strip(), _MAX_EXCERPT_BYTES)
 
 
 def failed(error: str, output: str = "") -> Result:

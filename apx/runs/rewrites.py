@@ -9,12 +9,12 @@ import time
 
 from apx.ledger import handled
 from apx.ledger.steps import StepKind
+from apx.notices.inbox import record_routine_alert
 from apx.runs.context import RunContext
-from apx.runs.outcome import record_alert
 from apx.runs.results import PreResult
 from apx.runs.sources import files, item_key
 
-_HABITS_SCOPE = "file habits"
+_BEHAVIOR_SCOPE = "file behavior"
 
 
 async def record_rewrites(run: RunContext, pre: PreResult) -> None:
@@ -25,27 +25,27 @@ async def record_rewrites(run: RunContext, pre: PreResult) -> None:
     # What is known of a routine no longer holds once its commands are edited.
     version = item_key(repr((run.spec.commands, run.routine.scripts.hashes)))
     left_alone, rewrites = f"{version} left alone", f"{version} rewrites"
-    before = set(handled.items(ledger, routine_key, _HABITS_SCOPE))
+    before = set(handled.items(ledger, routine_key, _BEHAVIOR_SCOPE))
     changed = _changed_files(run, pre)
-    habits = before & {rewrites}
+    behavior = before & {rewrites}
     own = {}
     if not changed:
-        habits.add(left_alone)
+        behavior.add(left_alone)
     elif left_alone not in before and (rewrites in before or len(changed) == len(pre.new_items)):
-        habits.add(rewrites)
+        behavior.add(rewrites)
         own = changed
         run.add_step(StepKind.NOTE, f"Rewritten by this run, and so not new: {', '.join(own)}")
-    must_tell = rewrites in habits - before and run.spec.alert
+    must_tell = rewrites in behavior - before and run.spec.alert
 
     def record() -> None:
         now = time.time()
-        handled.forget_items(ledger, routine_key, [(_HABITS_SCOPE, habit) for habit in before - habits])
-        handled.add_items(ledger, routine_key, [(_HABITS_SCOPE, habit) for habit in habits], now)
+        handled.forget_items(ledger, routine_key, [(_BEHAVIOR_SCOPE, each) for each in before - behavior])
+        handled.add_items(ledger, routine_key, [(_BEHAVIOR_SCOPE, each) for each in behavior], now)
         handled.add_items(ledger, routine_key, [(files.SCOPE, key) for key in own.values()], now)
         if must_tell:
-            record_alert(run.workspace, run.routine, run.spec, _describe(next(iter(own))), now)
+            record_routine_alert(run.workspace, run.routine, _describe(next(iter(own))), now)
 
-    if own or habits != before:
+    if own or behavior != before:
         await run.record(record)
     if must_tell:
         run.workspace.wake_daemon()

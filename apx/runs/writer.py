@@ -65,7 +65,7 @@ class RetryingWriter:
         """Note that the ledger was written, and tell an owner who was told of an outage that it is over."""
         if self._alert_task:
             with contextlib.suppress(LedgerError), self._workspace.ledger.transaction():
-                inbox.record(self._workspace, inbox.NewNotice("apx starts runs again.", inbox.Kind.ALERT), time.time())
+                inbox.record_alert(self._workspace, "apx starts runs again.", time.time())
         self.error = None
         self._failing_since = None
         self._alert_task = None

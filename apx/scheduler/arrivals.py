@@ -30,8 +30,8 @@ _MAX_RETRY_DELAY = 6 * HOUR
 
 
 @dataclass
-class _Inbox:
-    """What is known of one routine's files."""
+class _FolderState:
+    """What is known of the folders that one routine watches."""
 
     spec: str
     watches: WatchSet | None = None
@@ -50,25 +50,25 @@ class Arrivals:
 
     def __init__(self, workspace: Workspace, observer: FolderObserver | None = None) -> None:
         self._workspace, self._observer = workspace, observer
-        self._inboxes: dict[int, _Inbox] = {}
+        self._states: dict[int, _FolderState] = {}
 
     async def step(self) -> float | None:
         """Look at the folders that may have changed, and return when to look again."""
         now = time.time()
         watching = {routine.key: routine for routine in self._watching(now)}
-        for key, inbox in list(self._inboxes.items()):
-            if key not in watching or watching[key].spec != inbox.spec:
-                if inbox.watches:
-                    inbox.watches.set_watches(set())
-                del self._inboxes[key]
+        for key, state in list(self._states.items()):
+            if key not in watching or watching[key].spec != state.spec:
+                if state.watches:
+                    state.watches.set_watches(set())
+                del self._states[key]
         due = []
         for key, routine in watching.items():
-            inbox = self._inboxes.setdefault(key, _Inbox(routine.spec))
-            if inbox.has_event or not now < inbox.next_scan <= now + _RESCAN_INTERVAL:
+            state = self._states.setdefault(key, _FolderState(routine.spec))
+            if state.has_event or not now < state.next_scan <= now + _RESCAN_INTERVAL:
                 due.append(routine)
         if due:
             await self._workspace.in_thread(partial(self._scan_all, due))
-        return min((inbox.next_scan for inbox in self._inboxes.values()), default=None)
+        return min((state.next_scan for state in self._states.values()), default=None)
 
     def _watching(self, now: float) -> list[AppliedRoutine]:
         return [
@@ -79,41 +79,41 @@ class Arrivals:
 
     def _scan_all(self, due: list[AppliedRoutine], workspace: Workspace) -> None:
         for routine in due:
-            inbox = self._inboxes[routine.key]
+            state = self._states[routine.key]
             project = projects.by_key(workspace.ledger, routine.project_key)
             patterns = json.loads(routine.spec)["files"]
             # From here on, an event is one that this scan may miss.
-            inbox.next_scan = math.inf
-            had_event, inbox.has_event = inbox.has_event, False
-            is_watched = self._watch(inbox, project.folder, patterns)
+            state.next_scan = math.inf
+            had_event, state.has_event = state.has_event, False
+            is_watched = self._watch(state, project.folder, patterns)
             started = time.time()
-            look_again = _offer_new_files(workspace, project, routine, patterns, inbox)
+            look_again = _offer_new_files(workspace, project, routine, patterns, state)
             # Events come in bursts, and wake nothing while the folder is polled.
             if had_event or not is_watched:
                 look_again = min(look_again, started + _POLL_INTERVAL)
             # However large the folder, scanning it takes at most a fifth of the time.
             earliest = started + 5 * (time.time() - started)
-            inbox.next_scan = min(max(look_again, earliest), started + _RESCAN_INTERVAL)
+            state.next_scan = min(max(look_again, earliest), started + _RESCAN_INTERVAL)
 
-    def _watch(self, inbox: _Inbox, folder: Path, patterns: list[str]) -> bool:
+    def _watch(self, state: _FolderState, folder: Path, patterns: list[str]) -> bool:
         """Listen for events, and say whether they cover every pattern."""
         if not self._observer:
             return False
-        if not inbox.watches:
-            inbox.watches = WatchSet(self._observer, partial(self._on_event, inbox))
+        if not state.watches:
+            state.watches = WatchSet(self._observer, partial(self._on_event, state))
         folders = {fixed_folder(pattern) for pattern in patterns}
         # A watch takes in every subfolder, which is too much for the project's top.
-        inbox.watches.set_watches({WatchSpec(folder / name, SAVE_EVENTS) for name in folders - {"."}})
-        return "." not in folders and not inbox.watches.needs_polling
+        state.watches.set_watches({WatchSpec(folder / name, SAVE_EVENTS) for name in folders - {"."}})
+        return "." not in folders and not state.watches.needs_polling
 
-    def _on_event(self, inbox: _Inbox) -> None:
-        if not inbox.has_event and inbox.next_scan > time.time() + _POLL_INTERVAL:
-            inbox.has_event = True
+    def _on_event(self, state: _FolderState) -> None:
+        if not state.has_event and state.next_scan > time.time() + _POLL_INTERVAL:
+            state.has_event = True
             self._workspace.wake_daemon()
 
 
 def _offer_new_files(
-    workspace: Workspace, project: Project, routine: AppliedRoutine, patterns: list[str], inbox: _Inbox
+    workspace: Workspace, project: Project, routine: AppliedRoutine, patterns: list[str], state: _FolderState
 ) -> float:
     """Ask for a run if there are whole, unhandled files. Return when to look again, if nothing else happens."""
     ledger, now = workspace.ledger, time.time()
@@ -125,23 +125,23 @@ def _offer_new_files(
     except ApxError:
         # A run says what is wrong. A folder that has never held a file may just not have been made yet.
         if known or all((project.folder / fixed_folder(pattern)).exists() for pattern in patterns):
-            return _ask_for_run(workspace, routine, inbox, frozenset({"unreadable"}), now)
+            return _ask_for_run(workspace, routine, state, frozenset({"unreadable"}), now)
         return math.inf
     departed = known - {file.key for file in found.values()}
     if departed and not why_foreign(workspace, project):
         with ledger.transaction(durable=False), ledger.bookkeeping():
             handled.forget_items(ledger, routine.key, [(files.SCOPE, key) for key in departed])
     new = {path: file for path, file in found.items() if file.key not in known}
-    inbox.first_seen = {file.key: inbox.first_seen.get(file.key, min(file.changed, now)) for file in new.values()}
-    still = {path: file for path, file in new.items() if inbox.first_seen[file.key] + files.SETTLE_SECONDS <= now}
+    state.first_seen = {file.key: state.first_seen.get(file.key, min(file.changed, now)) for file in new.values()}
+    still = {path: file for path, file in new.items() if state.first_seen[file.key] + files.SETTLE_SECONDS <= now}
     ready = {path: new[path] for path in files.settled(project.folder, still, still)}
     look_again = math.inf
     if ready:
-        look_again = _ask_for_run(workspace, routine, inbox, _identify(workspace, routine, ready), now)
+        look_again = _ask_for_run(workspace, routine, state, _identify(workspace, routine, ready), now)
     elif not new:
-        inbox.offered = frozenset()
+        state.offered = frozenset()
     for path in new.keys() - ready.keys():
-        settles = inbox.first_seen[new[path].key] + files.SETTLE_SECONDS
+        settles = state.first_seen[new[path].key] + files.SETTLE_SECONDS
         look_again = min(look_again, settles if settles > now else now + _POLL_INTERVAL)
     return look_again
 
@@ -159,14 +159,14 @@ def _identify(workspace: Workspace, routine: AppliedRoutine, ready: dict[str, fi
 
 
 def _ask_for_run(
-    workspace: Workspace, routine: AppliedRoutine, inbox: _Inbox, ready: frozenset[str], now: float
+    workspace: Workspace, routine: AppliedRoutine, state: _FolderState, ready: frozenset[str], now: float
 ) -> float:
     """Ask for a run for these files, unless one has lately been given the same ones. Return when to look again."""
-    if ready != inbox.offered:
-        inbox.offered, inbox.retry_at, inbox.retry_delay = ready, 0, _FIRST_RETRY
-    if now < inbox.retry_at:
-        return inbox.retry_at
+    if ready != state.offered:
+        state.offered, state.retry_at, state.retry_delay = ready, 0, _FIRST_RETRY
+    if now < state.retry_at:
+        return state.retry_at
     requests.add(workspace.ledger, routine.key, Origin.FILE, now)
-    inbox.retry_at = now + inbox.retry_delay
-    inbox.retry_delay = min(2 * inbox.retry_delay, _MAX_RETRY_DELAY)
+    state.retry_at = now + state.retry_delay
+    state.retry_delay = min(2 * state.retry_delay, _MAX_RETRY_DELAY)
     return now + _POLL_INTERVAL

@@ -155,9 +155,9 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
 
 def _alert_to_missed_requests(workspace: Workspace, routine: AppliedRoutine, origin: Origin, now: float) -> None:
     text = (
-        f"{routine.address} was paused, turned off or removed while {_WAITING_RUNS[origin]} were waiting, so they did "
-        "not run. `apx runs` lists them as missed, and `apx runs retry RUN` runs one."
+        f"was paused, turned off or removed while {_WAITING_RUNS[origin]} were waiting, so they did not run. "
+        "`apx runs` lists them as missed, and `apx runs retry RUN` runs one."
     )
-    inbox.record(workspace, inbox.NewNotice(text, inbox.Kind.ALERT, routine.key), now)
+    inbox.record_routine_alert(workspace, routine, text, now)
     # The outbox must hear of it, although a claim's writes wake nothing.
     workspace.wake_daemon()

@@ -9,3 +9,12 @@ def test_a_skill_that_an_agent_lacks_alerts_once_until_it_is_there(agent, apx, p
     project.file(".apc/skills/pricing.md", "What things cost.")
     agent.run(agent="ana")
     assert "without a skill" not in apx("status").out
+
+
+def test_a_routine_that_no_longer_has_an_agent_lacks_no_skill(agent, apx, project):
+    project.file(".apc/agents/ana.md", "---\nskills: pricing\n---\nBe brief.")
+    agent.run(agent="ana")
+    project.routine("job", action="message", text="Hi")
+    apx.ok("apply")
+
+    assert "without a skill" not in apx("status").out

@@ -1,5 +1,7 @@
 """Telling the chat in which the owner wrote /run how that run ended."""
 
+import json
+
 from apx.ledger import notices
 from apx.ledger.notices import Kind, Role
 from apx.ledger.routines import AppliedRoutine
@@ -8,19 +10,14 @@ from apx.notices import inbox
 from apx.notices.inbox import NewNotice
 from apx.notices.policy import destination
 from apx.notices.quiet_hours import quiet_until
-from apx.runs.results import Result
-from apx.spec.routine import Routine
-from apx.system.output import clip
+from apx.runs.results import Result, excerpt
 from apx.workspace import Workspace
 
-_MAX_SHOWN_BYTES = 3000
 
-
-def record_ending(
+def report_to_chat(
     workspace: Workspace,
     run_id: int,
     routine: AppliedRoutine,
-    spec: Routine,
     result: Result,
     chat: str,
     *,
@@ -29,7 +26,7 @@ def record_ending(
 ) -> None:
     """Record a response, unless the run's own notice or alert is about to say the same in that chat."""
     config = workspace.config
-    channel = destination(config, spec.channel)
+    channel = destination(config, json.loads(routine.spec).get("channel"))
     if result.outcome is Outcome.CANCELLED:
         ending = "was cancelled."
     elif result.error:
@@ -42,6 +39,6 @@ def record_ending(
         ending = f"ran. Its notice is for `{channel}`."
     else:
         verb = "was skipped" if result.outcome is Outcome.SKIPPED else "ran"
-        ending = f"{verb}.\n{clip(result.output.strip(), _MAX_SHOWN_BYTES)}".strip()
+        ending = f"{verb}.\n{excerpt(result.output)}".strip()
     draft = NewNotice(f"{routine.address} {ending}", Kind.REQUESTED, routine.key, channel=chat, role=Role.RESPONSE)
     inbox.record(workspace, draft, now)
