@@ -1,7 +1,6 @@
 """`apx agents`."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +10,15 @@ from apx.errors import ApxError
 from apx.system.text import one_line
 from apx.workspace import Workspace
 
+if TYPE_CHECKING:
+    from apx.agents.profiles import Agent
+
 app = new_app()
 
 
 @app.callback(invoke_without_command=True)
-def agents(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
+def list_agents(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
     """List the agents that a project's routines can name."""
-    context.obj = project
     if context.invoked_subcommand:
         return
     from apx.agents import profiles
@@ -25,51 +26,39 @@ def agents(context: typer.Context, project: ProjectName = None, as_json: Json = 
     workspace = Workspace.open()
     found = profiles.list_agents(workspace.home, workspace.project(project).folder)
     if as_json:
-        echo_json(
-            [
-                {
-                    "slug": agent.slug,
-                    "name": agent.name,
-                    "description": agent.description,
-                    "model": agent.model,
-                    "skills": agent.skills,
-                    "file": str(agent.file) if agent.file else None,
-                }
-                for agent in found
-            ]
-        )
-        return
-    echo_table(
-        ("agent", "model", "skills", "description"),
-        (
-            (
-                agent.slug,
-                agent.model or "default",
-                _format_skills(agent.skills),
-                one_line(agent.description),
-            )
-            for agent in found
-        ),
-    )
+        echo_json(list(map(_as_json, found)))
+    else:
+        echo_table(("agent", "model", "skills", "description"), map(_row, found))
 
 
 @app.command()
 def add(
-    context: typer.Context,
     slug: Annotated[str, typer.Argument(metavar="SLUG", help="What routines will call it.")],
     project: ProjectName = None,
 ) -> None:
     """Write a new agent's file, for you to fill in."""
     from apx.agents import profiles
 
-    owner = Workspace.open().project(project or context.obj)
+    owner = Workspace.open().project(project)
     if owner.remote:
         raise ApxError(f"{owner.name} follows a remote: add the agent there.")
     file = profiles.create(owner.folder, slug)
     echo(f"Wrote {file}\nPut its instructions there, and name it in a routine with `agent: {file.stem}`.")
 
 
-def _format_skills(skills: Sequence[str] | None) -> str:
-    if skills is None:
-        return "all"
-    return one_line(", ".join(skills), 40) or "none"
+def _row(agent: "Agent") -> list[str]:
+    skills = "all"
+    if agent.skills is not None:
+        skills = one_line(", ".join(agent.skills), 40) or "none"
+    return [agent.slug, agent.model or "default", skills, one_line(agent.description)]
+
+
+def _as_json(agent: "Agent") -> dict[str, object]:
+    return {
+        "slug": agent.slug,
+        "name": agent.name,
+        "description": agent.description,
+        "model": agent.model,
+        "skills": agent.skills,
+        "file": str(agent.file) if agent.file else None,
+    }

@@ -92,7 +92,7 @@ def reply(notice_id: NoticeId, text: Annotated[list[str], typer.Argument(help="W
     from apx.replies import actions
 
     workspace = Workspace.open()
-    _see_through(workspace, actions.reply(workspace, notice_id, " ".join(text), time.time()))
+    _wait_and_show(workspace, actions.reply(workspace, notice_id, " ".join(text), time.time()))
 
 
 @app.command()
@@ -101,7 +101,7 @@ def press(notice_id: NoticeId, label: Annotated[list[str], typer.Argument(help="
     from apx.replies import actions
 
     workspace = Workspace.open()
-    _see_through(workspace, actions.press(workspace, notice_id, " ".join(label), time.time()))
+    _wait_and_show(workspace, actions.press(workspace, notice_id, " ".join(label), time.time()))
 
 
 @app.command()
@@ -149,7 +149,7 @@ def budget(as_json: Json = False) -> None:
         echo(spent.describe(zone))
 
 
-def _see_through(workspace: Workspace, accepted: "Accepted") -> None:
+def _wait_and_show(workspace: Workspace, accepted: "Accepted") -> None:
     from apx.ledger.runs import Outcome
 
     if accepted.answer_id is None:

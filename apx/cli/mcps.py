@@ -1,6 +1,7 @@
 """`apx mcps`."""
 
 import re
+import shlex
 from typing import Annotated
 
 import typer
@@ -18,9 +19,8 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
 
 
 @app.callback(invoke_without_command=True)
-def mcps(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
+def list_servers(context: typer.Context, project: ProjectName = None, as_json: Json = False) -> None:
     """List a project's MCP servers, as they are applied."""
-    context.obj = project
     if context.invoked_subcommand:
         return
     from apx.agents.mcp import servers
@@ -43,7 +43,6 @@ def mcps(context: typer.Context, project: ProjectName = None, as_json: Json = Fa
 
 @app.command()
 def add(
-    context: typer.Context,
     name: Name,
     command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND ARG…]", help="A local server.")] = None,
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A remote server.")] = None,
@@ -60,52 +59,52 @@ def add(
         raise UsageError("Give either `--url URL`, or the server's command after `--`.")
     if (url and env) or (command and header):
         raise UsageError("`--env` goes with a command, and `--header` with `--url`.")
-    workspace, owner = _open_project(context, project)
+    workspace, owner = _open_project(project)
     settings = dict(map(_parse_setting, env or header or ()))
     keys, secrets = edit_servers.build_entry(name, command or (), url, settings, workspace.secrets)
     edit_servers.apply_servers(workspace, owner, lambda text: edit_servers.add_server(text, name, keys), via=Via.MCPS)
     for secret, value in secrets.items():
         workspace.secrets.set(secret, value)
         echo(f"Kept a credential out of the file, as secret://{secret}.")
-    echo(f"Added {name} to {owner.name}. Try it with: apx mcps test {name}")
+    echo(f"Added {name} to {owner.name}. Try it with: {_test_command(name, project)}")
     missing_line = Server.model_validate(keys).missing_sandbox_line
     if missing_line:
         echo(Styled(missing_line, "yellow"))
 
 
 @app.command()
-def rm(context: typer.Context, name: Name, project: ProjectName = None) -> None:
+def rm(name: Name, project: ProjectName = None) -> None:
     """Take a server out of .apc/mcps.json, and apply that."""
     from apx.agents.mcp.sign_ins import server_sign_in
     from apx.reconcile import edit_servers
     from apx.reconcile.record import Via
 
-    workspace, owner = _open_project(context, project)
+    workspace, owner = _open_project(project)
     edit_servers.apply_servers(workspace, owner, lambda text: edit_servers.remove_server(text, name), via=Via.MCPS)
     server_sign_in(workspace.secrets, owner, name).forget()
     echo(f"Removed {name} from {owner.name}.")
 
 
 @app.command()
-def login(context: typer.Context, name: Name, project: ProjectName = None) -> None:
+def login(name: Name, project: ProjectName = None) -> None:
     """Sign in to a hosted server with OAuth, in a browser on this machine or on another."""
     import asyncio
 
     from apx.agents.mcp.login import sign_in
 
-    workspace, owner = _open_project(context, project)
+    workspace, owner = _open_project(project)
     asyncio.run(sign_in(workspace, owner, name, echo))
-    echo(f"Signed in to {name}. Try it with: apx mcps test {name}")
+    echo(f"Signed in to {name}. Try it with: {_test_command(name, project)}")
 
 
 @app.command("test")
-def check_server(context: typer.Context, name: Name, project: ProjectName = None, as_json: Json = False) -> None:
+def check_server(name: Name, project: ProjectName = None, as_json: Json = False) -> None:
     """Start a server as a run would, and list its tools."""
     import asyncio
 
     from apx.agents.mcp import check
 
-    workspace, owner = _open_project(context, project)
+    workspace, owner = _open_project(project)
     tools = asyncio.run(check.list_tools(workspace, owner, name))
     if as_json:
         echo_json([{"name": tool.name, "description": tool.description} for tool in tools])
@@ -115,9 +114,14 @@ def check_server(context: typer.Context, name: Name, project: ProjectName = None
         echo_table(("tool", "description"), ((tool.name, one_line(tool.description)) for tool in tools))
 
 
-def _open_project(context: typer.Context, project: str | None) -> tuple[Workspace, Project]:
+def _open_project(project: str | None) -> tuple[Workspace, Project]:
     workspace = Workspace.open()
-    return workspace, workspace.project(project or context.obj)
+    return workspace, workspace.project(project)
+
+
+def _test_command(name: str, project: str | None) -> str:
+    options = ["--project", project] if project else []
+    return shlex.join(["apx", "mcps", "test", name, *options])
 
 
 def _parse_setting(setting: str) -> tuple[str, str]:

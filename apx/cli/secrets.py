@@ -8,7 +8,12 @@ from apx.workspace import Workspace
 
 app = new_app()
 
-Name = Annotated[str, typer.Argument(help="Files refer to it as secret://NAME.")]
+
+def _without_scheme(name: str) -> str:
+    return name.removeprefix("secret://")
+
+
+Name = Annotated[str, typer.Argument(help="Files refer to it as secret://NAME.", callback=_without_scheme)]
 
 
 @app.callback(invoke_without_command=True)
@@ -31,7 +36,6 @@ def store(name: Name) -> None:
     from apx.reconcile.new_secret import store_secret
 
     workspace = Workspace.open()
-    name = name.removeprefix("secret://")
     warnings = store_secret(workspace, name, read_secret(f"Value of {name}"))
     echo(f"Stored. Refer to it as secret://{name}")
     for warning in warnings:

@@ -144,3 +144,20 @@ def test_the_shell_can_complete_a_routines_id(apx, project):
     )
 
     assert completed.stdout.split() == ["low-stock"]
+
+
+def test_a_secret_is_set_and_removed_by_its_reference(apx):
+    apx.ok("secrets", "set", "secret://bank", stdin="a-long-password")
+    assert apx.json("secrets") == [{"name": "bank"}]
+
+    apx.ok("secrets", "rm", "secret://bank")
+
+    assert apx.json("secrets") == []
+
+
+def test_the_advice_after_adding_a_server_keeps_the_project_that_was_named(apx, project):
+    apx.ok("apply")
+
+    added = apx("mcps", "-p", "home", "add", "crm", "--url", "https://crm.example/mcp")
+
+    assert "Added crm to home. Try it with: apx mcps test crm --project home" in added.text

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from functools import lru_cache
 
-from apx.cli.common import (
-    warn_if_not_served,
-)
+from apx.cli.common import warn_if_not_served
 from apx.cli.output import Cell, Piece, Styled, echo, echo_table
 from apx.cli.views.runs import OUTCOME_BARS
 from apx.ledger.routines import AppliedRoutine
