@@ -97,3 +97,12 @@ def test_a_script_that_an_earlier_version_missed_keeps_running_and_is_then_appro
     project.file("my job.sh", "false\n")
 
     assert "my job.sh changed since the last apply" in apx("routines", "run", "job").err
+
+
+@pytest.mark.parametrize(
+    ("schedule", "warns"), [("monthly on the 1st at 09:00", True), ("0 9 1 * *", True), ("weekdays at 09:00", False)]
+)
+def test_the_plan_names_a_rare_slot_that_except_leaves_out(apx, project, clock, schedule, warns):
+    project.routine("rent", action="shell", command="true", schedule=schedule, **{"except": ["2027-05-01..2027-05-03"]})
+
+    assert ("leaves out 2027-05-01" in apx.ok("apply").out) == warns
