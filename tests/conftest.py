@@ -12,10 +12,12 @@ import typer
 from hypothesis import HealthCheck, settings
 
 from apx.workspace import Workspace
+from tests.support.agents import AgentRoutine
 from tests.support.apx import Apx, Clock, ProjectFolder
 from tests.support.channels import TelegramServer
 from tests.support.ledgers import TemplateUpgrade
 from tests.support.models import ModelServer
+from tests.support.web import WebSite
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=60, **_PATIENT)
@@ -116,3 +118,14 @@ def model():
 def telegram():
     with TelegramServer() as telegram:
         yield telegram
+
+
+@pytest.fixture
+def agent(apx, project, model):
+    return AgentRoutine(apx, project, model)
+
+
+@pytest.fixture
+def site():
+    with WebSite() as site:
+        yield site

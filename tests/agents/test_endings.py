@@ -170,3 +170,22 @@ def test_anything_else_is_sent_whole(answer):
 
 def test_thinking_that_never_ends_is_no_answer():
     assert strip_thinking("<think>Let me see") == ""
+
+
+@pytest.mark.parametrize("form", ["<tool_response>\n{}\n</tool_response>", "<tool_response>{}</tool_response>"])
+def test_the_tags_that_a_server_puts_around_results_are_no_part_of_an_answer(agent, form):
+    quiet = agent.run(Reply("<tool_response>", calls=[("list_files", {})]), form.format("SKIP"))
+    spoken = agent.run(call("list_files"), form.format("flour,4"))
+
+    assert (quiet.outcome, len(quiet.requests)) == ("ran", 2)
+    assert spoken.output == "flour,4"
+
+
+def test_an_answer_that_invents_calls_and_results_in_the_form_of_a_chats_list_is_not_sent(agent, apx):
+    agent.run(call("list_files"), "Flour is low.")
+    agent.model.script('call read_file: {"path": "orders.csv"}\nresult read_file: bread,pending', "I do not know.")
+
+    apx.ok("inbox", "reply", "1", "And order 115?")
+
+    assert "call list_files: {" in str(agent.model.requests[-1].body)
+    assert apx.json("inbox")[0]["text"] == "I do not know."

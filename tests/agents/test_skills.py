@@ -18,3 +18,15 @@ def test_a_routine_that_no_longer_has_an_agent_lacks_no_skill(agent, apx, projec
     apx.ok("apply")
 
     assert "without a skill" not in apx("status").out
+
+
+def test_skills_in_category_folders_are_found(agent, project):
+    project.file(".apc/skills/research/feeds/SKILL.md", "Reads feeds.")
+    project.file(".apc/skills/research/feeds/examples/demo/SKILL.md", "Only an example.")
+    project.file(".apc/skills/research/DESCRIPTION.md", "A category.")
+    (project.folder / ".apc/skills/research/loop").symlink_to(".")
+
+    run = agent.run()
+
+    assert [line for line in run.requests[0].instructions.splitlines() if line[:2] == "- "] == ["- feeds: Reads feeds."]
+    assert agent.use(("load_skill", {"name": "feeds"}))[0].text.startswith("Reads feeds.")

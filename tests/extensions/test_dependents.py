@@ -1,9 +1,6 @@
 import pytest
 
-from tests.support.agents import agent
 from tests.support.apx import EXAMPLES
-
-__all__ = ["agent"]
 
 
 @pytest.fixture(params=["named", "known by its prompt"])

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from apx.importers import schedules, tools
 from apx.importers.job import Job
 from apx.setup.imports import offer_imports
-from tests.setup.test_wizard import Owner
 from tests.support.apx import moment
 from tests.support.models import call
+from tests.support.prompter import Owner
 
 FLOUR = {
     "id": "0001",

@@ -5,7 +5,6 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from tests.support.agents import agent  # noqa: F401
 from tests.support.apx import wait_for
 from tests.support.loopback import LoopbackServer
 
@@ -167,6 +166,6 @@ def test_a_long_secret_does_not_eat_a_long_output(run, apx):
     assert len(run(action="shell", command="seq 20000")["output"]) > 60_000
 
 
-def test_an_agent_is_told_which_stage_of_a_command_failed(agent):  # noqa: F811
+def test_an_agent_is_told_which_stage_of_a_command_failed(agent):
     (used,) = agent.use(("list", {}), tools={"commands": {"list": "cat gone | sort"}})
     assert (used.kind, used.text.splitlines()[0]) == ("refused", "`cat gone` failed with exit code 1.")

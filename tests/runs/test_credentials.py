@@ -3,10 +3,8 @@ import json
 import pytest
 
 from apx.system.secrets import Redactor
-from tests.support.agents import agent, declare
+from tests.support.agents import declare
 from tests.support.models import Reply
-
-__all__ = ["agent"]
 
 LINES = ["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2, "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU+" * 2, "Zm9vYg=="]
 # In two parts, so that no scanner takes this file for a key.

@@ -16,6 +16,7 @@ from apx.spec.config import Config
 from tests.support.apx import wait_for
 from tests.support.channels import WhatsAppServer
 from tests.support.models import error
+from tests.support.prompter import Owner
 
 KEY = "sk-the-right-key"
 COMMENTED = """\
@@ -39,26 +40,6 @@ def wrote(chat_id, name, **message):
 
 def config_of(workspace):
     return yaml.safe_load(workspace.home.config_file.read_text())
-
-
-class Owner:
-    """Gives each answer to the question that holds its words. None takes the default."""
-
-    def __init__(self, *answers):
-        self.answers, self.heard = list(answers), []
-        self.heading = self.tell = self.warn = self.heard.append
-
-    def ask(self, question, default=None, *, hidden=False):
-        words, answer = self.answers.pop(0)
-        assert words in question
-        return default if answer is None else answer
-
-    def confirm(self, question, default=True):
-        return self.ask(question, default)
-
-    def choose(self, question, options):
-        answer = self.ask(question)
-        return next(index for index, option in enumerate(options) if answer in option)
 
 
 class Terminal:

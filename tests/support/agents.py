@@ -11,7 +11,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
-import pytest
 
 from apx.agents.worker.client import WorkerPool
 from apx.ledger import runs, steps
@@ -108,8 +107,3 @@ class AgentRoutine:
             del runner.processes.worker
             await runner.close("The test has ended.")
         return run_id
-
-
-@pytest.fixture
-def agent(apx, project, model):
-    return AgentRoutine(apx, project, model)

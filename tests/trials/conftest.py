@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from apx.runs.context import SharedProcesses
-from tests.support.agents import agent, shared_worker
+from tests.support.agents import shared_worker
 from tests.support.released import released
 
-__all__ = ["agent", "released"]
+__all__ = ["released"]
 
 
 @pytest.fixture(autouse=True)

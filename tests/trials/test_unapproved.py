@@ -4,14 +4,7 @@ import pytest
 
 from apx.reconcile.remote.clones import repository_of
 from tests.support.models import ModelServer, Reply, call
-from tests.support.web import WebSite
 from tests.trials.conftest import in_turn, statuses
-
-
-@pytest.fixture
-def site():
-    with WebSite() as site:
-        yield site
 
 
 @pytest.fixture

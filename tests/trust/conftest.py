@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.agents import AgentRoutine
 from tests.support.apx import ProjectFolder
 
 
@@ -31,8 +30,3 @@ def leak(tmp_path, project, stranger):
     stranger.git("push", "origin", "pr")
     project.git("fetch")
     return leak
-
-
-@pytest.fixture
-def agent(apx, project, model):
-    return AgentRoutine(apx, project, model)

@@ -1,19 +1,11 @@
 import pytest
 
-from tests.support.web import WebSite
-
 
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch):
     monkeypatch.setattr("apx.runs.sources.fetch.RETRY_DELAY", 0)
     monkeypatch.setattr("apx.runs.sources.files.SETTLE_SECONDS", 0)
     monkeypatch.setattr("apx.runs.sources.files._MAX_STALL_SECONDS", 0)
-
-
-@pytest.fixture
-def site():
-    with WebSite() as site:
-        yield site
 
 
 @pytest.fixture

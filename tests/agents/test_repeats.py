@@ -1,8 +1,8 @@
-"""Mistakes that SmolLM2 1.7B made through llama.cpp, scripted."""
+"""A model that is stuck, as SmolLM2 1.7B was through llama.cpp, is stopped."""
 
 import pytest
 
-from tests.support.models import Reply, call
+from tests.support.models import call
 
 ORDER_STATUS = {"commands": {"order_status": 'echo "No such order: $APX_INPUT" >&2; exit 2'}}
 WRONG_CALL = call("order_status", input="order_114")
@@ -49,22 +49,3 @@ def test_the_fallback_takes_over_from_a_model_that_repeats_a_failed_call(agent):
 )
 def test_a_model_that_is_not_stuck_goes_on(agent, calls):
     assert agent.run(*calls, "Deployed.", tools={"commands": {"deploy_status": "echo pending"}}).output == "Deployed."
-
-
-@pytest.mark.parametrize("form", ["<tool_response>\n{}\n</tool_response>", "<tool_response>{}</tool_response>"])
-def test_the_tags_that_a_server_puts_around_results_are_no_part_of_an_answer(agent, form):
-    quiet = agent.run(Reply("<tool_response>", calls=[("list_files", {})]), form.format("SKIP"))
-    spoken = agent.run(call("list_files"), form.format("flour,4"))
-
-    assert (quiet.outcome, len(quiet.requests)) == ("ran", 2)
-    assert spoken.output == "flour,4"
-
-
-def test_an_answer_that_invents_calls_and_results_in_the_form_of_a_chats_list_is_not_sent(agent, apx):
-    agent.run(call("list_files"), "Flour is low.")
-    agent.model.script('call read_file: {"path": "orders.csv"}\nresult read_file: bread,pending', "I do not know.")
-
-    apx.ok("inbox", "reply", "1", "And order 115?")
-
-    assert "call list_files: {" in str(agent.model.requests[-1].body)
-    assert apx.json("inbox")[0]["text"] == "I do not know."

@@ -1,3 +1,0 @@
-from tests.support.agents import agent
-
-__all__ = ["agent"]
