@@ -1,17 +1,19 @@
 """Judging an input that was too long, and so has only its head and its tail."""
 
+from apx.runs.commands import MAX_VARIABLE_BYTES
 from apx.runs.context import RunContext
-from apx.runs.results import PreResult
+from apx.runs.results import PreResult, Result
 from apx.system import scripts
-from apx.system.output import MAX_OUTPUT_BYTES, has_cut
+from apx.system.output import MAX_OUTPUT_BYTES, clip, has_cut
 from apx.system.text import PLACEHOLDER
 
 _VARIABLE = "APX_PRE_OUTPUT"
+_RESULT_VARIABLE = "APX_LLM_OUTPUT"
 _TOO_LONG = f"past {MAX_OUTPUT_BYTES // 1024} KiB"
 
 
-def is_cut(run: RunContext, pre: PreResult) -> bool:
-    return has_cut(pre.output) or _was_cut_by_leader(run)
+def is_cut(run: RunContext, pre: PreResult, result: Result) -> bool:
+    return has_cut(pre.output) or _was_cut_by_leader(run) or _post_reads_cut_result(run, result)
 
 
 def why_command_cannot_start(run: RunContext, pre: PreResult) -> str | None:
@@ -21,12 +23,21 @@ def why_command_cannot_start(run: RunContext, pre: PreResult) -> str | None:
     return None
 
 
-def describe_loss(run: RunContext, pre: PreResult, *, acted: bool) -> str | None:
+def describe_loss(run: RunContext, pre: PreResult, result: Result, *, acted: bool) -> str | None:
     """Say what a run went without, if anything that it started may have needed the middle of its input."""
     had_cut_stdin = run.spec.pre and _was_cut_by_leader(run)
     if had_cut_stdin or (has_cut(pre.output) and _may_be_read(run, pre, acted)):
         return f"ran without the middle of its input, which is {_TOO_LONG}. {_fix(run)}"
+    if _post_reads_cut_result(run, result):
+        return (
+            f"ran `post` without the middle of `{_RESULT_VARIABLE}`, which is {_TOO_LONG}. "
+            "To avoid that, have the action write its result to a file."
+        )
     return None
+
+
+def _post_reads_cut_result(run: RunContext, result: Result) -> bool:
+    return has_cut(clip(result.output, MAX_VARIABLE_BYTES)) and _reads_variable(run, run.spec.post, _RESULT_VARIABLE)
 
 
 def _may_be_read(run: RunContext, pre: PreResult, acted: bool) -> bool:
@@ -43,13 +54,13 @@ def _was_cut_by_leader(run: RunContext) -> bool:
     return bool(run.spec.after and run.body and has_cut(run.body.decode(errors="replace")))
 
 
-def _reads_variable(run: RunContext, command: str | None) -> bool:
+def _reads_variable(run: RunContext, command: str | None, variable: str = _VARIABLE) -> bool:
     if not command:
         return False
     folder = run.project.folder
     named = scripts.hash_scripts(folder, scripts.for_command(run.routine.scripts, command).paths)
     texts = [command, *(scripts.text_of(folder / path, digest) or "" for path, digest in named.hashes)]
-    return any(_VARIABLE in text for text in texts)
+    return any(variable in text for text in texts)
 
 
 def _fix(run: RunContext) -> str:

@@ -135,7 +135,7 @@ def record_complaint(run: RunContext, pre: PreResult, now: float) -> bool:
 def record_fate_of_input(run: RunContext, pre: PreResult, result: Result, *, acted: bool, now: float) -> bool:
     """Drop a body that has been dealt with whole, and alert if inputs have begun to be cut. Return True if it did."""
     ledger = run.workspace.ledger
-    loss = cut_input.describe_loss(run, pre, acted=acted)
+    loss = cut_input.describe_loss(run, pre, result, acted=acted)
     if run.body is not None and not (result.error or loss):
         requests.drop_body(ledger, run.id)
     # A run that was stopped may have been anywhere in its work.
@@ -144,10 +144,10 @@ def record_fate_of_input(run: RunContext, pre: PreResult, result: Result, *, act
         requests.allow_repeat(ledger, run.id)
     if loss:
         run.add_step(StepKind.NOTE, f"It {loss}")
-    if not run.spec.alert or not pre.happened:
+    if not run.spec.alert or not (pre.happened or acted):
         return False
     before = health.get(ledger, run.routine.key)
-    if before.cut_told and not cut_input.is_cut(run, pre):
+    if before.cut_told and not cut_input.is_cut(run, pre, result):
         health.put(ledger, run.routine.key, before._replace(cut_told=False))
     if before.cut_told or not loss:
         return False

@@ -73,3 +73,13 @@ def test_a_followers_pre_that_searches_a_cut_output_is_no_quiet_day(apx, project
 
     [alert] = alerts(apx)
     assert "have `backup` print less" in alert
+
+
+@pytest.mark.parametrize(("post", "expected"), [("printenv APX_LLM_OUTPUT > saved", 1), ("true", 0)])
+def test_a_post_that_reads_a_cut_result_alerts_once(apx, project, post, expected):
+    project.routine("job", action="shell", command=LONG, post=post)
+    apx.ok("apply")
+    apx.ok("routines", "run", "job")
+    apx.ok("routines", "run", "job")
+
+    assert ["`APX_LLM_OUTPUT`" in alert for alert in alerts(apx)] == [True] * expected
