@@ -94,9 +94,9 @@ def _record_applied(workspace: Workspace, diff: ProjectDiff, via: Via) -> None:
         project = replace(project, branch=diff.checkout.position)
         if not project.is_home:
             project = replace(project, identity=diff.checkout.identity)
-    source, now = change_origin(project, via), time.time()
+    origin, now = change_origin(project, via), time.time()
     with ledger.transaction():
-        project = record_state(workspace, diff._replace(project=project), source, now)
+        project = record_state(workspace, diff._replace(project=project), origin, now)
         record_problems(ledger, project, diff.loaded.problems, now)
         record_holds(ledger, project, [], now)
 

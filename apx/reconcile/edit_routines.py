@@ -19,13 +19,7 @@ from apx.reconcile.chains import broken_links
 from apx.reconcile.diff import applied_state, reconcile_lock
 from apx.reconcile.edits import pending_scripts, record_edit, require_editable, require_no_changes
 from apx.reconcile.kept_off import has_added_line, write_kept_off, write_off
-from apx.reconcile.loader import (
-    ROUTINES,
-    parse_routine,
-    read_file,
-    routine_files,
-    turned_off,
-)
+from apx.reconcile.loader import ROUTINES, parse_routine, read_file, routine_files, turned_off
 from apx.reconcile.plan import ProjectState, plan
 from apx.reconcile.record import Via
 from apx.reconcile.typed_secrets import TypedSecrets

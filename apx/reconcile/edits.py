@@ -7,9 +7,7 @@ from apx.errors import ApxError
 from apx.ledger.projects import Project
 from apx.reconcile.diff import ProjectDiff
 from apx.reconcile.holds import git_hold
-from apx.reconcile.loader import (
-    LoadedProject,
-)
+from apx.reconcile.loader import LoadedProject
 from apx.reconcile.plan import Change, ProjectState, ResourceKind
 from apx.reconcile.record import Via, change_origin, record_state
 from apx.reconcile.render.changes import describe_changes

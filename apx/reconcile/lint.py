@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -12,18 +12,19 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.notices import channels
 from apx.notices.quiet_hours import quiet_until
+from apx.reconcile.render.forecast import weekly_runs
 from apx.schedule import Slots
 from apx.schedule.durations import parse_duration
 from apx.schedule.kinds import has_fixed_time, parts_of
-from apx.schedule.pace import runs_per_week
 from apx.schedule.rules import holiday_problems, parse_rules
 from apx.schedule.words import ordinal
 from apx.spec.actions import ACTIONS
+from apx.spec.placeholders import PLACEHOLDERS, placeholders_in
 from apx.spec.sources import fixed_folder
 from apx.spec.stored_routine import StoredRoutine
 from apx.system.clock import DAY, WEEK
 from apx.system.secrets import MissingSecretError
-from apx.system.text import PLACEHOLDER, PLACEHOLDERS, did_you_mean
+from apx.system.text import did_you_mean
 from apx.timetable.slots import next_slot, runs_here
 from apx.workspace import Workspace
 
@@ -56,7 +57,7 @@ class RoutineLinter:
             *self._quiet_hours_warnings(spec),
             *self._team_warnings(spec),
             *self.missing_requirements(spec),
-            *likely_mistakes(spec, self._project.folder),
+            *_likely_mistakes(spec, self._project.folder),
         ]
 
     def missing_requirements(self, spec: StoredRoutine) -> list[str]:
@@ -151,10 +152,6 @@ def _short_month_warnings(text: str) -> Iterator[str]:
             yield f"A month with no {ordinal(number)} is left out. `last day of month` comes in every month."
 
 
-def _runs_per_week(spec: StoredRoutine) -> float:
-    return runs_per_week(schedule.parse(spec.schedule), parse_rules(spec.rules), datetime.now(UTC).date())
-
-
 def _is_selector(text: str) -> bool:
     from apx.parsers.client import parse
 
@@ -167,10 +164,9 @@ def _exists_in_project(folder: Path, path: str) -> bool:
     return any((place / path).exists() for place in (folder, where_runs_happen(folder)))
 
 
-def likely_mistakes(spec: StoredRoutine, folder: Path) -> Iterator[str]:
+def _likely_mistakes(spec: StoredRoutine, folder: Path) -> Iterator[str]:
     """Yield a warning for each thing in a routine that is allowed, and is probably not what was meant."""
-    used = PLACEHOLDER.findall(spec.prompt or spec.text or "")
-    for name in dict.fromkeys(map(str.lower, used)):
+    for name in dict.fromkeys(placeholders_in(spec.prompt or spec.text)):
         if name not in PLACEHOLDERS:
             hint = did_you_mean(name, PLACEHOLDERS)
             if hint:
@@ -178,14 +174,14 @@ def likely_mistakes(spec: StoredRoutine, folder: Path) -> Iterator[str]:
         if name in ("pre_output", "changes") and not (spec.pre or spec.source or spec.webhook or spec.after):
             yield f"`{{{{{name}}}}}` will be empty, since there is no `pre`."
     for command in spec.commands:
-        if "pre_output" in PLACEHOLDER.findall(command):
+        if "pre_output" in placeholders_in(command):
             yield 'Nothing is filled in inside a command: use "$APX_PRE_OUTPUT".'
         script = _OWN_SCRIPT.match(command)
         if not script or not folder.is_dir():
             continue
         if not _exists_in_project(folder, script[0]):
             yield f"{script[0]} does not exist in the project."
-    if spec.max_silence and 0 < _runs_per_week(spec) * parse_duration(spec.max_silence) < 0.9 * WEEK:
+    if spec.max_silence and 0 < weekly_runs(spec) * parse_duration(spec.max_silence) < 0.9 * WEEK:
         yield "`max_silence` is shorter than the time between its runs, so it will alert even when all is well."
     for name, value in spec.env.items():
         if value.startswith("~/"):

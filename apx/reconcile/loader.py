@@ -25,7 +25,6 @@ from apx.system.text import escape_controls
 
 if TYPE_CHECKING:
     from apx.extensions.package import Package
-    from apx.spec.routine import Routine
 
 ROUTINES = ".apc/routines"
 SERVERS = ".apc/mcps.json"
@@ -83,16 +82,11 @@ def read_file(folder: Path, file: str) -> bytes:
 def parse_routine(routine_id: str, file: str, content: bytes, hashes: Hasher) -> routines.DeclaredRoutine:
     from apx.spec.routine import load_routine
 
-    return routine_from_spec(routine_id, file, _digest(content), load_routine(content, file), hashes)
-
-
-def routine_from_spec(
-    routine_id: str, file: str, digest: str, spec: "Routine", hashes: Hasher
-) -> routines.DeclaredRoutine:
+    spec = load_routine(content, file)
     return routines.DeclaredRoutine(
         id=routine_id,
         file=file,
-        digest=digest,
+        digest=_digest(content),
         scripts=hashes(scripts.candidate_paths(spec.commands)),
         action=spec.action,
         enabled=spec.enabled,

@@ -142,10 +142,10 @@ def unregister(workspace: Workspace, project: Project, now: float) -> None:
     """Remove a project from the ledger. Its files and its history stay."""
     if project.is_home:
         raise ApxError("Home is built in, and cannot be removed.")
-    ledger, source = workspace.ledger, ChangeOrigin(Via.COMMAND, project.revision, False, None)
+    ledger, origin = workspace.ledger, ChangeOrigin(Via.COMMAND, project.revision, False, None)
     with reconcile_lock(workspace), ledger.transaction():
         record_state(
-            workspace, ProjectDiff.between(project, applied_state(workspace, project), ProjectState()), source, now
+            workspace, ProjectDiff.between(project, applied_state(workspace, project), ProjectState()), origin, now
         )
         record_problems(ledger, project, [], now)
         record_holds(ledger, project, [], now)

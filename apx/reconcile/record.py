@@ -60,35 +60,35 @@ def change_origin(project: Project, via: Via) -> ChangeOrigin:
     return ChangeOrigin(via, revision, dirty, replace_surrogates(author))
 
 
-def record_state(workspace: Workspace, diff: ProjectDiff, source: ChangeOrigin, now: float) -> Project:
+def record_state(workspace: Workspace, diff: ProjectDiff, origin: ChangeOrigin, now: float) -> Project:
     """Make the ledger say what the files say, in one transaction."""
     ledger = workspace.ledger
     before, after = diff.applied, diff.loaded.state
     redact = workspace.redactor()
-    entries = [_history_entry(item, diff.project, source, redact, now) for item in diff.items]
+    entries = [_history_entry(item, diff.project, origin, redact, now) for item in diff.items]
     texts = {digest: text_of(diff.project.folder / path, digest) for path, digest in after.scripts - before.scripts}
     with ledger.transaction():
         script_texts.add(ledger, {digest: redact(text) for digest, text in texts.items() if text is not None})
-        project = projects.save(ledger, replace(diff.project, revision=source.revision))
+        project = projects.save(ledger, replace(diff.project, revision=origin.revision))
         rewritten = (new for name, new in after.routines.items() if new != before.routines.get(name))
         routines.put(ledger, project.key, rewritten, now)
         routines.remove(ledger, project.key, before.routines.keys() - after.routines.keys())
         if after.servers != before.servers:
             _record_servers(ledger, project, diff)
         if after.extensions != before.extensions:
-            _record_extensions(workspace, project, diff, shown=source.via in (Via.APPLY, Via.PANEL))
+            _record_extensions(workspace, project, diff, shown=origin.via in (Via.APPLY, Via.PANEL))
         history.add(ledger, project.key, entries)
         plan_slots(workspace, now)
     return project
 
 
 def _history_entry(
-    item: "DescribedChange", project: Project, source: ChangeOrigin, redact: Redactor, now: float
+    item: "DescribedChange", project: Project, origin: ChangeOrigin, redact: Redactor, now: float
 ) -> history.HistoryEntry:
     change = item.change
     lines = [line for line in (item.headline, *item.details) if line]
     details = redact("\n".join(lines))
-    return history.HistoryEntry(now, project.name, change.op, change.kind, change.id, details, *source)
+    return history.HistoryEntry(now, project.name, change.op, change.kind, change.id, details, *origin)
 
 
 def _record_servers(ledger: Ledger, project: Project, diff: ProjectDiff) -> None:

@@ -3,9 +3,9 @@
 from apx.runs.commands import MAX_VARIABLE_BYTES
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult, Result
+from apx.spec.placeholders import placeholders_in
 from apx.system import scripts
 from apx.system.output import MAX_OUTPUT_BYTES, clip, has_cut
-from apx.system.text import PLACEHOLDER
 
 _VARIABLE = "APX_PRE_OUTPUT"
 _RESULT_VARIABLE = "APX_LLM_OUTPUT"
@@ -42,7 +42,7 @@ def _post_reads_cut_result(run: RunContext, result: Result) -> bool:
 
 def _may_be_read(run: RunContext, pre: PreResult, acted: bool) -> bool:
     spec = run.spec
-    if acted and "pre_output" in map(str.lower, PLACEHOLDER.findall(spec.text or "")):
+    if acted and "pre_output" in placeholders_in(spec.text):
         return True
     # Changes are found in the whole output, so a routine that is given them misses none.
     if pre.changes is not None or pre.is_first_look:

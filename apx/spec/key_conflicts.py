@@ -6,9 +6,7 @@ from typing import Any
 from apx.errors import Problem
 from apx.spec.actions import ACTIONS, DEFAULT_ACTION, actions_accepting, forbidden_keys
 from apx.spec.documents import Document
-from apx.spec.fields import (
-    lower,
-)
+from apx.spec.fields import lower
 from apx.spec.sources import SOURCES
 from apx.spec.timing import calendar_problems
 

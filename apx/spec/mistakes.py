@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from apx.errors import ApxError, Problem
 from apx.spec.documents import Document
-from apx.system.text import PLACEHOLDERS, check_placeholder_count
+from apx.spec.placeholders import PLACEHOLDERS, check_placeholder_count
 
 _IN_BRACES = re.compile(r"\{\{\s*([\w .-]{1,40}?)\s*\}\}")
 # Each cron field's name, how many values it has, and how to write a longer interval.

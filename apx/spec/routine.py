@@ -29,13 +29,13 @@ from apx.spec.fields import (
 )
 from apx.spec.key_conflicts import find_key_conflicts
 from apx.spec.mistakes import find_mistakes
+from apx.spec.placeholders import placeholders_in
 from apx.spec.routine_fields import Buttons, CatchUp, Command, FilePatterns, Headers, ProjectPaths, WebAddresses
 from apx.spec.sources import SOURCES
 from apx.spec.stored_routine import RoutineProperties
 from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText
 from apx.spec.validation import validate
 from apx.system.clock import DAY, HOUR, MINUTE
-from apx.system.text import PLACEHOLDER
 
 Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
 
@@ -180,7 +180,7 @@ class Routine(Section, RoutineProperties):
     @property
     def uses_changes(self) -> bool:
         """Whether the action is given the difference from the output that it last handled."""
-        used = {name.lower() for name in PLACEHOLDER.findall(self.prompt or self.text or "")}
+        used = placeholders_in(self.prompt or self.text)
         if "changes" in used or any("APX_CHANGES" in command for command in self.commands):
             return True
         if not self.source or not self.prompt or "pre_output" in used:

@@ -6,15 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
-from apx.spec.fields import (
-    Duration,
-    Names,
-    SortedByKey,
-    Text,
-    Value,
-    WebAddress,
-    is_off,
-)
+from apx.spec.fields import Duration, Names, SortedByKey, Text, Value, WebAddress, is_off
 from apx.spec.limits import MAX_COMMAND_SIZE
 from apx.system.button_labels import check_labels
 

@@ -1,13 +1,8 @@
 """Making text fit to show."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from apx.errors import ApxError
-
-PLACEHOLDERS = ("pre_output", "changes", "last_success")
-MAX_PLACEHOLDERS = 50
-PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # Control characters other than tab and newline, lone surrogates, and marks that hide or reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -27,19 +22,6 @@ def replace_surrogates(text: str) -> str:
 def as_line(text: str) -> str:
     """Escape a text and its newlines, so that untrusted text cannot pass for a further line of ours."""
     return escape_controls(text).replace("\n", "\\n")
-
-
-def check_placeholder_count(text: str) -> None:
-    """Refuse a text that would grow huge when filled in."""
-    count = sum(name.lower() in PLACEHOLDERS for name in PLACEHOLDER.findall(text))
-    if count > MAX_PLACEHOLDERS:
-        raise ApxError(f"This text has {count:,} placeholders: the limit is {MAX_PLACEHOLDERS}.")
-
-
-def fill(text: str, values: Mapping[str, str]) -> str:
-    """Replace each `{{name}}` that has a value. It is one pass, so a placeholder inside a value stays as it is."""
-    check_placeholder_count(text)
-    return PLACEHOLDER.sub(lambda match: values.get(match[1].lower(), match[0]), text)
 
 
 def one_line(text: str, width: int = 80) -> str:

@@ -14,8 +14,9 @@ from apx.runs.context import RunContext
 from apx.runs.runner import Runner
 from apx.spec.actions import ACTIONS
 from apx.spec.cases import Case
+from apx.spec.placeholders import placeholders_in
 from apx.spec.routine import Routine
-from apx.system.text import PLACEHOLDER, pluralize
+from apx.system.text import pluralize
 from apx.trials.candidates import UnapprovedModelError
 from apx.trials.comparisons import Comparison, Edit, Replay, Status, judge
 from apx.trials.offline import MAX_AT_ONCE, Question, QuestionPool
@@ -174,7 +175,7 @@ def _lacks_input(spec: Routine, case: Case) -> bool:
     """Say whether the prompt now needs the changes, or the whole of a body, and the run recorded only the other."""
     if case.changes is None:
         return spec.uses_changes
-    needs_output = not spec.uses_changes or "pre_output" in map(str.lower, PLACEHOLDER.findall(spec.prompt or ""))
+    needs_output = not spec.uses_changes or "pre_output" in placeholders_in(spec.prompt)
     return needs_output and case.pre_output is None
 
 

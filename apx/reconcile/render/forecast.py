@@ -1,18 +1,19 @@
 """What a change of schedule will cost."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from apx import schedule
 from apx.schedule.pace import runs_per_week
-from apx.schedule.rules import format_rules, parse_rules
+from apx.schedule.rules import parse_rules
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.text import format_tokens
 
 
 def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]) -> str:
     """Compare two specs of a routine, like `168 → 2,016 runs a week`. The result is empty if the rate is the same."""
-    rates = [_runs_a_week(spec) for spec in (before, after) if spec]
+    specs = [StoredRoutine(spec) for spec in (before, after) if spec]
+    rates = [weekly_runs(spec) if spec.enabled else 0 for spec in specs]
     if not any(rates) or rates[:1] == rates[1:]:
         return ""
     noun = "run" if rates == [1] else "runs"
@@ -25,12 +26,9 @@ def forecast(before: str | None, after: str | None, recent_tokens: Sequence[int]
     return text
 
 
-def _runs_a_week(spec: str) -> float:
-    keys = json.loads(spec)
-    if not keys.get("enabled", True):
-        return 0
-    rules = parse_rules(format_rules(keys.get("between"), keys.get("except", ()), keys.get("until")))
-    return runs_per_week(schedule.parse(keys.get("schedule", "manual")), rules, datetime.now(UTC).date())
+def weekly_runs(spec: StoredRoutine) -> float:
+    """Return how often a routine runs in a week, while it is on."""
+    return runs_per_week(schedule.parse(spec.schedule), parse_rules(spec.rules), datetime.now(UTC).date())
 
 
 def _format_runs(number: float) -> str:

@@ -1,10 +1,11 @@
 """Saying in a plan where `tools.write` gives less than it seems to."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from apx.reconcile.plan import ProjectState, ResourceKind
 from apx.reconcile.render.changes import DescribedChange
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.home import Home
 
 
@@ -28,9 +29,8 @@ def with_grant_notes(items: list[DescribedChange], folder: Path, state: ProjectS
     return result
 
 
-def _write_grants(item: DescribedChange) -> list[str]:
+def _write_grants(item: DescribedChange) -> Sequence[str]:
     spec = item.change.after
     if item.change.kind is not ResourceKind.ROUTINE or not spec or '"write":' not in spec:
         return []
-    grants: list[str] = json.loads(spec).get("tools", {}).get("write", [])
-    return grants
+    return StoredRoutine(spec).tools.write

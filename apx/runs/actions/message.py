@@ -3,7 +3,7 @@
 from apx.ledger.runs import Outcome
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result
-from apx.system.text import PLACEHOLDER, fill
+from apx.spec.placeholders import fill, placeholders_in
 
 
 async def perform(run: RunContext, pre: PreResult) -> Result:
@@ -23,7 +23,7 @@ def _lacks_its_output(run: RunContext, pre: PreResult) -> bool:
     """Tell whether the text is built around the output of a `pre` that said "no"."""
     if run.spec.call != "always" or pre.exit_code == 0 or pre.printed:
         return False
-    return "pre_output" in map(str.lower, PLACEHOLDER.findall(run.spec.text or ""))
+    return "pre_output" in placeholders_in(run.spec.text)
 
 
 def _render(run: RunContext, pre: PreResult) -> str:
