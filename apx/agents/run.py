@@ -1,6 +1,8 @@
 """A run in progress, as its agent sees it. `apx.runs.context` adds what the other stages need."""
 
+import asyncio
 import contextlib
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -12,6 +14,7 @@ from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.steps import Step, StepKind
 from apx.notices.proposals import Proposal
+from apx.schedule.durations import format_duration
 from apx.spec.config import Config
 from apx.spec.routine import Routine
 from apx.system.output import clip
@@ -44,6 +47,28 @@ class Run(ABC):
     """The tokens that the run has used, over all its attempts."""
     proposals: list[Proposal] = field(default_factory=list)
     """The calls that its agent has proposed, which are recorded with the action's result."""
+    deadline: float = math.inf
+    """When the time for its action ends, on the monotonic clock."""
+    awaited_model: tuple[str, float] | None = None
+    """The model whose answer it is waiting for, and since when."""
+
+    def time_limit(self, seconds: float | None) -> asyncio.Timeout:
+        """Return a timeout for the action, and note its deadline, so that a fallback model can be left some time."""
+        self.deadline = time.monotonic() + (seconds or math.inf)
+        self.awaited_model = None
+        return asyncio.timeout(seconds)
+
+    def describe_timeout(self) -> str:
+        """Say why the time ran out. The model is the cause if one request took most of it."""
+        limit = format_duration(self.spec.timeout)
+        if self.awaited_model:
+            label, since = self.awaited_model
+            if time.monotonic() - since > self.spec.timeout / 2:
+                return (
+                    f"The model `{label}` did not answer within the run's {limit}. Check its server and the network, "
+                    "or give it a `fallback`. If it is only slow, raise the routine's `timeout`."
+                )
+        return f"It ran out of time: the limit is {limit}. Raise `timeout` if it needs more."
 
     def add_step(self, kind: StepKind, text: str, title: str = "") -> None:
         """Add a step to the transcript, with secrets redacted."""

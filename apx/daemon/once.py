@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 
+from apx.daemon.config_reload import load_config_or_last_good, reload_config
 from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.prune import prune_daily
 from apx.daemon.stop import StopSignals, let_runs_finish
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 async def serve_once(workspace: Workspace) -> None:
     started = time.time()
+    load_config_or_last_good(workspace)
+    config_error = reload_config(workspace)
     recover(workspace)
     await wait_for_network(workspace.ledger)
     _reconcile(workspace)
@@ -53,6 +56,8 @@ async def serve_once(workspace: Workspace) -> None:
         passes.record(workspace.ledger, started)
         await prune_daily(workspace)
         await Heartbeat(workspace, is_healthy=lambda: True).step()
+    if config_error:
+        raise config_error
 
 
 def _reconcile(workspace: Workspace) -> None:

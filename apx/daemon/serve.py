@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from apx.daemon.config_reload import ConfigReloader
+from apx.daemon.config_reload import ConfigReloader, load_config_or_last_good
 from apx.daemon.heartbeat import Heartbeat
 from apx.daemon.preload import Preloader
 from apx.daemon.prune import prune_daily
@@ -104,6 +104,7 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
         register_process(home, serving=True) as process,
         contextlib.closing(FolderObserver()) as observer,
     ):
+        load_config_or_last_good(workspace)
         await workspace.in_thread(recover)
         daemon = _Daemon(workspace, process, observer)
         with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:

@@ -47,13 +47,14 @@ def run_checks(workspace: Workspace, *, offline: bool = False) -> Iterator[Findi
 
 
 def _checks(offline: bool) -> list[_Check]:
+    down: set[str] = set()
     return [
         _Check("config", config.check_config),
         _Check("ledger", runtime.check_ledger),
         _Check("secrets", config.check_secrets, ("config",)),
         _Check("models", partial(config.check_model_setup, offline=offline), ("config",)),
-        _Check("channels", partial(config.check_channels, offline=offline), ("config",)),
-        _Check("channels", config.check_deliveries, ("config", "ledger")),
+        _Check("channels", partial(config.check_channels, offline=offline, down=down), ("config",)),
+        _Check("channels", partial(config.check_deliveries, down=down), ("config", "ledger")),
         _Check("git", runtime.check_git),
         _Check("projects", partial(check_projects, offline=offline), ("ledger",)),
         _Check("routines", check_requirements, ("config", "ledger")),

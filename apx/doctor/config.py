@@ -39,12 +39,14 @@ def check_model_setup(workspace: Workspace, *, offline: bool) -> Iterator[CheckR
                 yield ok(f"`{label}` ({configured[label].name}) called a tool and used its result.")
 
 
-def check_channels(workspace: Workspace, *, offline: bool) -> Iterator[CheckResult]:
+def check_channels(workspace: Workspace, *, offline: bool, down: set[str]) -> Iterator[CheckResult]:
+    """Check each channel, and add to `down` the names of those that are broken."""
     if not workspace.config.channels:
         yield warning("None is set, so notices stay in `apx inbox`. Add one with `apx setup`.")
     for name, section in workspace.config.channels.items():
         problem = channels.channel_problem(workspace, name)
         if problem:
+            down.add(name)
             yield broken(problem)
             continue
         transport = channels.transport_for(section, workspace.secrets)
@@ -52,6 +54,7 @@ def check_channels(workspace: Workspace, *, offline: bool) -> Iterator[CheckResu
             if not offline:
                 asyncio.run(transport.check())
         except SendError as error:
+            down.add(name)
             yield broken(f"`{name}`: {str(error).rstrip('.')}. Mend it, then run `apx channels test {name}`.")
             continue
         if transport.caution:
@@ -60,12 +63,16 @@ def check_channels(workspace: Workspace, *, offline: bool) -> Iterator[CheckResu
             yield ok(f"`{name}` ({section.type}) is set up. `apx channels test {name}` sends it a message.")
 
 
-def check_deliveries(workspace: Workspace) -> Iterator[CheckResult]:
-    for name, outage in deliveries.outages(workspace.ledger).items():
-        if name in workspace.config.channels:
+def check_deliveries(workspace: Workspace, *, down: set[str]) -> Iterator[CheckResult]:
+    """Report the failures on record, each cause once. The channels in `down` have been reported already."""
+    outages = deliveries.outages(workspace.ledger)
+    for name, outage in outages.items():
+        if name in workspace.config.channels and name not in down:
             yield broken(f"Sending to `{name}` fails: {outage.reason}. Mend it, then run `apx channels test {name}`.")
     for condition in conditions.active(workspace.ledger, ConditionKind.REPLIES):
-        yield broken(condition.text)
+        same_cause = [name for name, outage in outages.items() if outage.reason.rstrip(".") in condition.text]
+        if not any(map(condition.is_about, [*down, *same_cause])):
+            yield broken(condition.text)
     for condition in conditions.active(workspace.ledger, ConditionKind.DOUBT):
         if any(map(condition.is_about, workspace.config.channels)):
             yield broken(condition.text)

@@ -48,6 +48,17 @@ def end(ledger: Ledger, problem: str, ended: float) -> None:
     ledger.execute("UPDATE alerts SET ended = ? WHERE problem = ? AND ended IS NULL", ended, problem)
 
 
+def refused_before(ledger: Ledger, notice_ids: Iterable[int]) -> list[int]:
+    """Return the alerts that wait to be tried again, and whose end one of these notices announces on their channel."""
+    sql = """SELECT n.id FROM alerts a
+        CROSS JOIN alerts earlier ON earlier.problem = a.problem AND earlier.ended = a.ended
+        CROSS JOIN notices n ON n.id = earlier.notice_id
+        WHERE a.notice_id IN (SELECT value FROM json_each(?)) AND a.is_all_clear
+        AND state = 'failed' AND told_by IS NULL AND message_id IS NULL AND NOT suspect
+        AND channel IS (SELECT channel FROM notices WHERE id = a.notice_id)"""
+    return [notice_id for (notice_id,) in ledger.rows(sql, json.dumps(list(notice_ids)))]
+
+
 def past_incidents(ledger: Ledger, notice_ids: Iterable[int]) -> dict[int, tuple[Incident, bool]]:
     """Return, for each of these notices whose problem is over, its incident and whether it is the all-clear."""
     sql = """SELECT notice_id, is_all_clear, problem, (

@@ -119,6 +119,10 @@ def take_due(ledger: Ledger, now: float) -> dict[str, str]:
     return dict(ledger.rows("UPDATE conditions SET alert_at = NULL WHERE alert_at <= ? RETURNING key, text", now))
 
 
+def postpone(ledger: Ledger, key: str, alert_at: float) -> None:
+    ledger.execute("UPDATE conditions SET alert_at = ? WHERE key = ?", alert_at, key)
+
+
 def key_of(kind: ConditionKind, *subject: object) -> str:
     return ":".join(map(str, (kind, *subject)))
 

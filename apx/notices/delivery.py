@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from apx.ledger import deliveries, notices, retries
+from apx.ledger import alerts, deliveries, notices, retries
 from apx.ledger.deliveries import WaitingGroup
 from apx.ledger.notices import Kind, State
 from apx.ledger.retries import RetryGroup
@@ -120,6 +120,8 @@ def _claim_new(
     if len(ids) * _HEADING_LENGTH + notices.total_length(ledger, ids) > _MAX_SHARED_LENGTH:
         going = ahead_of_backlog(going)
         ids = _ids_of(going)
+    # An all-clear must not overtake the alerts that it ends.
+    ids += alerts.refused_before(ledger, ids)
     ordinary = [notice for notice in going if notice.kind == Kind.ORDINARY]
     message_id = deliveries.claim(
         ledger,

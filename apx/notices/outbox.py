@@ -14,8 +14,10 @@ from apx.notices.policy import URGENT_KINDS, destination
 from apx.notices.reminders import raise_reminders
 from apx.notices.routine_alerts import raise_routine_alerts
 from apx.notices.sender import Attempt, Sender, send_directly
+from apx.notices.shared_alerts import alert_text, covered_by_another
 from apx.spec.actions import ACTIONS
 from apx.system import liveness
+from apx.system.clock import HOUR
 from apx.workspace import Workspace
 
 # How long a send may go on once apx is asked to stop.
@@ -141,8 +143,14 @@ def raise_alerts(workspace: Workspace, now: float) -> float | None:
     if first is None or first > now:
         return first
     with ledger.transaction():
-        for key, text in conditions.take_due(ledger, now).items():
-            alerts.add(ledger, record_alert(workspace, text, now), key)
+        due = conditions.take_due(ledger, now)
+        covered = covered_by_another(ledger, due)
+        for key, text in due.items():
+            if key in covered:
+                # It gets an alert of its own if it outlasts the other.
+                conditions.postpone(ledger, key, now + HOUR)
+            else:
+                alerts.add(ledger, record_alert(workspace, alert_text(key, text), now), key)
     return conditions.first_alert_at(ledger)
 
 

@@ -34,7 +34,6 @@ REWORDINGS = [
         (r"Create it with: apx agents add \S+", "Choose another in the routine's editor."),
         (r"Run `apx setup`, or add", "Add"),
         (r"Add one with `apx setup`", "Add `models.default` to config.yaml"),
-        (r"until `apx serve` stops", "until apx restarts"),
         (r"See `apx extensions show \S+`", "Open its page again"),
         (r"in `apx inbox`", "on the Inbox page"),
         (r"`apx runs` lists them as missed, and `apx runs retry RUN` runs one", "Open one and press Retry to run it"),

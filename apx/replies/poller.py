@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from apx.errors import ApxError, LedgerError
-from apx.ledger import conditions, settings
+from apx.ledger import buttons, conditions, settings
 from apx.ledger.conditions import ConditionKind
 from apx.ledger.notices import Kind
 from apx.notices import inbox
@@ -75,7 +75,7 @@ class Poller:
     async def _receive(self, *, wait: bool) -> bool:
         """Act on one batch of updates, and return whether to ask again at once."""
         updates = await self._receiver.receive(wait=wait)
-        self._note_heard(time.time())
+        self._note_heard(time.time(), has_updates=bool(updates))
         for update in updates:
             result = await self._workspace.in_thread(partial(handle_update, update=update))
             if isinstance(update, Tap) and result:
@@ -93,8 +93,12 @@ class Poller:
             with contextlib.suppress(LedgerError):
                 respond(self._workspace, tap.channel, result.text)
 
-    def _note_heard(self, now: float) -> None:
-        """Record that the chat was read, and tell the owner if the service has dropped updates in the meantime."""
+    def _note_heard(self, now: float, *, has_updates: bool) -> None:
+        """Record that the chat was read, and tell the owner if the service may have dropped updates in the meantime.
+
+        Nothing shows whether it has. So that is said the first time, and after that only on a sign that the owner used
+        the chat: later updates, or a proposal that still waits.
+        """
         ledger, key = self._workspace.ledger, f"heard:{self._channel}"
         if now >= self._calm_at:
             text = f"apx reads your replies and taps on `{self._channel}` again."
@@ -103,17 +107,20 @@ class Poller:
         if abs(now - last) < _HEARD_PRECISION:
             return
         kept_since = now - self._receiver.retention
-        if not last or last >= kept_since:
+        told_key = f"told_of_gap:{self._channel}"
+        has_gap = 0 < last < kept_since
+        if not has_gap or (settings.get(ledger, told_key) and not (has_updates or buttons.open_proposals(ledger, now))):
             with ledger.bookkeeping():
                 settings.put(ledger, key, str(now))
             return
         start, end = (format_time(moment, self._workspace.config.zone) for moment in (last, kept_since))
         text = (
-            f"apx has not read this chat since {start}, and messages and taps are kept for it only so long. "
-            f"Any from before {end} did not reach it: please send or press those again."
+            "apx was away for longer than this chat keeps your messages and taps for it. "
+            f"If any from {start} to {end} got no answer, please send or press it again."
         )
         with ledger.transaction():
             settings.put(ledger, key, str(now))
+            settings.put(ledger, told_key, str(now))
             for channel in self._receiver.channels:
                 inbox.record(self._workspace, NewNotice(text, Kind.ALERT, channel=channel), now)
 

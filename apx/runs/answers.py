@@ -21,7 +21,6 @@ from apx.runs.context import RunContext
 from apx.runs.gate import describe_command_failure
 from apx.runs.results import PreResult, Result, excerpt, failed
 from apx.runs.run_notices import record_proposals
-from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
 from apx.trust.checkout import require_trusted
 
@@ -34,10 +33,10 @@ async def perform(run: RunContext) -> Result:
         require_trusted(run.workspace, run.project)
         if answer.button_id:
             return await _press(run, buttons.get(run.workspace.ledger, answer.button_id))
-        async with asyncio.timeout(run.spec.timeout):
+        async with run.time_limit(run.spec.timeout):
             return await _reply(run, answer)
     except TimeoutError:
-        return failed(f"It ran out of time: the limit is {format_duration(run.spec.timeout)}.")
+        return failed(run.describe_timeout())
     except ApxError as error:
         return failed(str(error))
 

@@ -15,7 +15,6 @@ from apx.runs.attachments import take_snapshot, with_attachments
 from apx.runs.commands import run_command
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
-from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
 from apx.system.clock import MINUTE
 
@@ -107,12 +106,10 @@ async def run_action(run: RunContext, pre: PreResult) -> Result:
     try:
         if ACTIONS[spec.action].uses_model:
             require_trusted_checkouts(run.workspace, run.project, run.routine)
-        async with asyncio.timeout(timeout):
+        async with run.time_limit(timeout):
             return await load_action(spec.action).perform(run, pre)
     except TimeoutError:
-        return failed(
-            f"It ran out of time: the limit is {format_duration(spec.timeout)}. Raise `timeout` if it needs more."
-        )
+        return failed(run.describe_timeout())
     except ApxError as error:
         return failed(str(error))
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from apx.ledger import answers, clones, conditions, projects, requests, routines, runs
 from apx.ledger.conditions import ConditionKind
+from apx.ledger.notices import Role
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import AppliedRoutine
@@ -142,7 +143,9 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     is_answer = origin in ANSWER_ORIGINS
     is_unattended = origin in (Origin.WEBHOOK, Origin.AFTER, Origin.FILE)
     if (routine.removed and not is_answer) or (is_unattended and is_off_or_paused):
-        requests.miss(ledger, request, now)
+        chat = requests.chat_of_run(ledger, requests.miss(ledger, request, now))
+        if chat:
+            _respond_that_it_is_gone(workspace, routine, chat, now)
         if origin in _WAITING_RUNS and not requests.has_waiting(ledger, routine.key, origin):
             _alert_to_missed_requests(workspace, routine, origin, now)
         return None
@@ -151,6 +154,13 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
     if is_answer:
         answers.record_run(ledger, request.id, run_id)
     return RunClaim(run_id, routine, project, origin, body=requests.take(ledger, request.id, run_id))
+
+
+def _respond_that_it_is_gone(workspace: Workspace, routine: AppliedRoutine, chat: str, now: float) -> None:
+    text = f"{routine.address} did not run: it was removed before it could start."
+    draft = inbox.NewNotice(text, inbox.Kind.REQUESTED, routine.key, channel=chat, role=Role.RESPONSE)
+    inbox.record(workspace, draft, now)
+    workspace.wake_daemon()
 
 
 def _alert_to_missed_requests(workspace: Workspace, routine: AppliedRoutine, origin: Origin, now: float) -> None:

@@ -68,6 +68,10 @@ class Home:
         return self.state / "config-summary.json"
 
     @property
+    def last_good_config(self) -> Path:
+        return self.state / "last-good-config.yaml"
+
+    @property
     def ledger_file(self) -> Path:
         return self.state / "ledger.db"
 

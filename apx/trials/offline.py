@@ -13,7 +13,6 @@ from apx.runs import gate
 from apx.runs.actions import ModelAction, agent, load_action
 from apx.runs.context import RunContext
 from apx.runs.results import PreResult
-from apx.schedule.durations import format_duration
 from apx.spec.actions import ACTIONS
 from apx.spec.cases import Case, CaseCall
 from apx.spec.routine import Routine
@@ -85,12 +84,12 @@ async def _ask(template: RunContext, question: Question) -> Ending:
     spec, case = run.spec, question.case
     prompt = cast(ModelAction, load_action(spec.action)).prompt_for(spec)
     try:
-        async with asyncio.timeout(spec.timeout):
+        async with run.time_limit(spec.timeout):
             result = await agent.run_agent(run, prompt, input_of(case, spec), case.data)
     except UnrecordedCallError as error:
         return new_ending(run, Verdict.UNRECORDED_CALL, str(error))
     except TimeoutError:
-        return new_ending(run, Verdict.FAILED, f"It ran out of time: the limit is {format_duration(spec.timeout)}.")
+        return new_ending(run, Verdict.FAILED, run.describe_timeout())
     if tools.unknown_server_call:
         return new_ending(run, Verdict.UNRECORDED_CALL, tools.unknown_server_call)
     ending = ending_from(run, result, tools.proposals)

@@ -1,7 +1,9 @@
 """The worker's HTTP clients, which refuse a response that would not fit in memory."""
 
+import socket
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import httpx2
 
@@ -10,6 +12,9 @@ from apx.system.http import async_client
 from apx.worker.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 
 TIMEOUT = httpx2.Timeout(None, connect=15)
+# A connection is probed after 30 idle seconds, and is dead once three probes, ten seconds apart, go unanswered.
+# macOS calls the first option TCP_KEEPALIVE.
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 def client(
@@ -40,7 +45,25 @@ def model_client() -> httpx2.AsyncClient:
 
     strict = client()
     strict.event_hooks["response"].append(refuse_redirect)
+    strict.event_hooks["request"].append(detect_dead_connection)
     return strict
+
+
+async def detect_dead_connection(request: Any) -> None:
+    """Turn on TCP keepalive for a request's connection. A machine that is only slow still answers the probes.
+
+    This goes through the `trace` extension, since a transport with socket options would ignore the proxy variables.
+    """
+
+    async def trace(event: str, info: dict[str, Any]) -> None:
+        if event.endswith(".connect_tcp.complete"):
+            connection = info["return_value"].get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name, value in _KEEPALIVE.items():
+                if hasattr(socket, name):
+                    connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+    request.extensions["trace"] = trace
 
 
 def root_cause(error: BaseException) -> BaseException:

@@ -45,7 +45,8 @@ async def request(model: Model, request: ModelRequest) -> Reply:
                 model, messages, model_settings=_build_settings(endpoint), model_request_parameters=parameters
             )
     except TimeoutError:
-        raise TransientError(f"The model `{endpoint.label}` did not answer in {endpoint.timeout}s.", math.inf) from None
+        text = f"The model `{endpoint.label}` did not answer in {math.ceil(endpoint.timeout or 0)}s."
+        raise TransientError(text, math.inf) from None
     except Exception as error:
         raise translate_error(endpoint, error) from None
     reply = _build_reply(request, response)

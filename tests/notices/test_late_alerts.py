@@ -50,6 +50,16 @@ def test_a_failure_its_reminder_and_its_recovery_come_as_one_line(run, notifier,
     assert "exited" in line
 
 
+def test_a_recovery_does_not_overtake_a_failure_that_was_refused(run, notifier, telegram, clock):
+    telegram.outage = UNAUTHORIZED
+    run(works=False, then=HOUR)
+    run(works=True, then=0)
+    telegram.outage = None
+
+    (line,) = after_the_outage(notifier, telegram, clock)
+    assert line.startswith("acme/site failed at Mon 4 Jan 12:00, and works again.")
+
+
 def test_a_routine_that_fails_again_is_not_said_to_work(run, notifier, telegram, clock):
     telegram.outage = DOWN
     for works in (False, True, False):

@@ -54,8 +54,19 @@ def test_after_a_day_offline_what_was_kept_is_done_and_the_gap_is_explained(shop
     shop.serve()
 
     told = "\n".join(shop.bot.texts)
-    assert "Any from before Mon 4 Jan 14:00 did not reach it" in told
+    assert "from Mon 4 Jan 08:00 to Mon 4 Jan 14:00 got no answer" in told
     assert ("pressed already" in told, "call Ana" in shop.apx.notices(), len(shop.lines())) == (True, True, 1)
+
+
+def test_a_weekend_asleep_is_explained_once_and_then_only_if_the_owner_has_used_the_chat(shop, clock):
+    shop.serve()
+    for has_written, expected in ((False, 1), (False, 1), (True, 2)):
+        clock.advance(days=3)
+        if has_written:
+            shop.bot.write("/help")
+        shop.serve()
+
+        assert "\n".join(shop.bot.texts).count("apx was away") == expected
 
 
 def test_an_update_is_heard_when_telegram_starts_its_ids_afresh(shop):

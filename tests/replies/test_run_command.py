@@ -34,6 +34,19 @@ def test_however_it_ends_there_is_one_message(shop, keys, start):
     assert [text[: len(start)] for text in heard(shop, **keys)] == [start]
 
 
+def test_a_routine_that_is_removed_while_it_waits_says_so(shop):
+    file = shop.project.routine("job", action="shell", command="true")
+    shop.apx.ok("apply")
+    shop.bot.write("/run job")
+    shop.poll()
+    shop.deliver()
+    file.unlink()
+    shop.apx.ok("apply", "--force")
+    shop.work()
+
+    assert shop.bot.texts[-1] == "acme/job did not run: it was removed before it could start."
+
+
 def test_a_notice_for_another_channel_is_pointed_to(shop):
     with TelegramServer() as work:
         shop.configure(channels={"phone": shop.bot.config(), "work": work.config()}, notify="phone")

@@ -48,6 +48,15 @@ def test_the_diff_says_what_an_edit_would_have_said_and_changes_nothing(live, ap
     assert snapshot(apx, project.folder) == before
 
 
+def test_the_diff_points_to_try_for_an_edit_that_serve_has_applied(apx, project):
+    project.routine("job", prompt="Old.")
+    apx("apply")
+    project.routine("job", prompt=NEW)
+    apx.ok("serve", "--once")
+
+    assert "applied already" in apx.ok("diff", "--replay", 14).err
+
+
 def test_an_unchanged_routine_is_sent_just_what_it_was_sent_then(agent, apx, project, model, clock):
     keys = {"prompt": "Since {{last_success}}: {{changes}}\n{{pre_output}}", "pre": "cat today; false", "memory": True}
     sent = []

@@ -5,6 +5,7 @@ import contextlib
 import random
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 from apx.agents.llm import endpoints
@@ -20,6 +21,7 @@ from apx.spec.interpolation import Interpolator
 
 MAX_ATTEMPTS = 4
 MAX_RETRY_DELAY = 60.0
+_TIME_FOR_FALLBACK = 60.0
 
 
 def retry_delay(attempts: int, retry_after: float | None) -> float | None:
@@ -60,7 +62,7 @@ class ModelClient:
             self._run.called_model = True
             attempts += 1
             try:
-                reply = await self._connection.request(request)
+                reply = await self._request(request)
             except TransientError as error:
                 if error.discarded:
                     record_usage(self._run, error.discarded, self._fallback)
@@ -74,6 +76,23 @@ class ModelClient:
                 with contextlib.suppress(LedgerError):
                     self._update_fallback_alert()
                 return reply
+
+    async def _request(self, request: ModelRequest) -> Reply:
+        """Make one request. With a fallback to come, it ends a minute before the run, or in half of the time left."""
+        run, endpoint = self._run, request.endpoint
+        if self._fallbacks and endpoint.timeout:
+            left = run.deadline - time.monotonic()
+            timeout = min(endpoint.timeout, max(left - _TIME_FOR_FALLBACK, left / 2))
+            request = replace(request, endpoint=replace(endpoint, timeout=timeout))
+        run.awaited_model = endpoint.label, time.monotonic()
+        try:
+            reply = await self._connection.request(request)
+        except ApxError:
+            run.awaited_model = None
+            raise
+        # A request that is cancelled stays on record, to explain the timeout.
+        run.awaited_model = None
+        return reply
 
     def fall_back(self, cause: ApxError) -> None:
         """Switch to the next fallback. If there is none, raise the cause."""

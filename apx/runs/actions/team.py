@@ -1,6 +1,5 @@
 """`action: team`: tell the owner, in one message, what the other agents had to say."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -83,7 +82,7 @@ def _parked_notices(run: RunContext) -> list[Notice]:
 
 async def _summarize(run: RunContext, pre: PreResult, plain_list: str) -> Result:
     try:
-        async with asyncio.timeout(run.spec.timeout * _MODEL_TIMEOUT_SHARE):
+        async with run.time_limit(run.spec.timeout * _MODEL_TIMEOUT_SHARE):
             return await agent.run_agent(run, prompt_for(run.spec), pre, plain_list)
     except TimeoutError:
         return failed("It took too long.")

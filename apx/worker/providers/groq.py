@@ -23,7 +23,9 @@ def model_at(endpoint: Endpoint) -> GroqModel:
         base_url=re.sub(r"(/openai)?/v1$", "", endpoint.base_url),
         api_key=endpoint.key or NO_KEY,
         timeout=httpx.Timeout(**http.TIMEOUT.as_dict()),
-        http_client=httpx.AsyncClient(verify=tls_context(), event_hooks={"response": [_limit_size]}),
+        http_client=httpx.AsyncClient(
+            verify=tls_context(), event_hooks={"request": [http.detect_dead_connection], "response": [_limit_size]}
+        ),
     )
     return GroqModel(endpoint.name, provider=GroqProvider(groq_client=client))
 
