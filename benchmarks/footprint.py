@@ -1,5 +1,6 @@
 """What `apx serve` costs while it waits, and how soon an agent's slot reaches its model."""
 
+import contextlib
 import statistics
 import time
 
@@ -7,7 +8,17 @@ import psutil
 
 from apx.daemon.preload import LEAD
 from benchmarks import peer
-from benchmarks.harness import Browser, Line, in_turns, memory_of, once_at, python, untimed, write_routines
+from benchmarks.harness import (
+    Browser,
+    Line,
+    in_turns,
+    memory_of,
+    once_at,
+    python,
+    scratch_site,
+    untimed,
+    write_routines,
+)
 from tests.support.apx import wait_for
 from tests.support.models import ModelServer
 from tests.support.panel import get_signed_in
@@ -17,6 +28,7 @@ from tests.support.web import WebSite, rss
 MODEL_IMPORTS = "import os, pydantic_ai.models.openai, pydantic_ai.providers.openai; os._exit(0)"
 # Long enough to take in one of the watcher's rescans.
 IDLE_SECONDS = 305
+HOOK_SECRET = "a-long-enough-secret"
 PAGES = ("/", "/agenda", "/changes", "/inbox", "/tasks", "/usage")
 
 
@@ -51,9 +63,31 @@ def agents(site):
 @untimed
 def idle(site):
     """The five minutes after the panel, a reply, a feed and an agent were used, with 1,000 routines and a long poll."""
-    write_routines(project := site.project(), 1000)
+    with scratch_site() as other, _used_daemon(site) as serve, _used_daemon(other) as called:
+        with Browser(called) as program:
+            program.post("/hooks/acme/hook", headers={"Authorization": f"Bearer {HOOK_SECRET}"}).raise_for_status()
+            program.get("/healthz").raise_for_status()
+            program.get("/metrics").raise_for_status()
+        process = psutil.Process(serve.pid)
+        # The children's time is left out: it is counted when they exit, and was spent on the work above.
+        before = sum(process.cpu_times()[:2])
+        end = time.monotonic() + IDLE_SECONDS
+        floor = peer.measure("memory", 1000)
+        time.sleep(end - time.monotonic())
+        used = sum(process.cpu_times()[:2]) - before
+        yield Line("Idle memory after five minutes", memory_of(serve), "MiB", floor, "APScheduler", 1.3)
+        yield Line("The same, after a webhook and a monitor too", memory_of(called), "MiB", floor, "APScheduler", 1.3)
+        yield Line("Idle CPU", used / IDLE_SECONDS * 100, "%", target=0.05)
+
+
+@contextlib.contextmanager
+def _used_daemon(site):
+    project = site.project()
+    write_routines(project, 1000)
     with TelegramBot() as bot, WebSite() as web, ModelServer("**Hi**", "You are welcome") as model:
         site.configure(channels={"phone": bot.config()}, models={"default": model.config()})
+        site.ok("secrets", "set", "hook", stdin=HOOK_SECRET)
+        project.routine("hook", action="shell", command="true", webhook="secret://hook")
         project.routine("hi", prompt="Say hi")
         project.routine("news", feed=web.put("/feed", rss("<title>Old</title>")), action="message", text="News")
         project.commit()
@@ -67,14 +101,7 @@ def idle(site):
         with Browser(serve) as browser:
             for page in PAGES:
                 browser.get(page).raise_for_status()
-        process = psutil.Process(serve.pid)
-        # The children's time is left out: it is counted when they exit, and was spent on the work above.
-        before = sum(process.cpu_times()[:2])
-        time.sleep(IDLE_SECONDS)
-        used = sum(process.cpu_times()[:2]) - before
-        memory = memory_of(serve)
-    yield Line("Idle memory after five minutes", memory, "MiB", peer.measure("memory", 1000), "APScheduler", 1.3)
-    yield Line("Idle CPU", used / IDLE_SECONDS * 100, "%", target=0.05)
+        yield serve
 
 
 def first_page(site):

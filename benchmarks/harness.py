@@ -18,7 +18,6 @@ import psutil
 from apx.system.home import Home
 from apx.workspace import Workspace
 from tests.support.apx import Apx, ProjectFolder, wait_for
-from tests.support.panel import key_header
 
 APX = Path(sys.executable).with_name("apx")
 UNTIMED = set()
@@ -75,8 +74,8 @@ class Browser(httpx2.Client):
     """A visitor who has signed in to the panel."""
 
     def __init__(self, serve):
-        origin = serve.url.partition("/?")[0]
-        headers = {"Origin": origin, **key_header(serve.url)}
+        origin, token = serve.url.split("/?token=")
+        headers = {"Origin": origin, "Authorization": f"Bearer {token}"}
         super().__init__(base_url=origin, headers=headers, trust_env=False, timeout=60)
 
     def act(self, path, **form):

@@ -1,5 +1,8 @@
 """`apx open`."""
 
+import os
+import sys
+import time
 from typing import Annotated
 
 import typer
@@ -18,14 +21,24 @@ def open_panel(
     local: Annotated[bool, typer.Option("--local", help="Use the address it listens on, not `panel_url`.")] = False,
 ) -> None:
     """Open the panel in your browser, signed in."""
-    from apx.panel.tokens import open_in_browser
-
     workspace = Workspace.open()
     origin = address.find(workspace.home)
     if not local and not workspace.config_error():
         origin = workspace.config.panel_url or origin
     url = address.sign_in_address(workspace.home, origin)
-    if not only_print and open_in_browser(url):
+    if not only_print and _open_in_browser(origin, address.ensure_token(workspace.home)):
         echo_link("Opened the panel. If no browser came up, go to ", url)
     else:
         echo_link("", url)
+
+
+def _open_in_browser(origin: str, token: str) -> bool:
+    """Open the panel in a browser. Return False if there is none, or only one that runs in a terminal."""
+    import webbrowser
+
+    from apx.panel.tokens import DerivedTokens
+
+    has_display = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    if sys.platform != "darwin" and not has_display:
+        return False
+    return webbrowser.open(f"{origin}/?token={DerivedTokens(token).login_token(time.time())}")

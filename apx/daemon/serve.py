@@ -107,7 +107,7 @@ async def serve(home: Home, host: str, port: int, ready: Callable[[str], None]) 
         load_config_or_last_good(workspace)
         await workspace.in_thread(recover)
         daemon = _Daemon(workspace, process, observer)
-        with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:
+        async with listening(home, host, port, lambda: workspace.config, daemon.is_healthy) as address:
             await daemon.start()
             ready(address)
             await signals.first

@@ -7,13 +7,12 @@ import pickle
 import socket
 import sys
 import threading
-from functools import partial
 from logging.handlers import QueueHandler
 from typing import Any
 
 
 class _Daemon:
-    """The connection to the daemon, which knows the last good config and its own health, and keeps the log."""
+    """The connection to the daemon, which knows the last good config, and keeps the log."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection, self._answers = connection, connection.makefile("rb")
@@ -22,9 +21,9 @@ class _Daemon:
     def receive(self) -> Any:
         return pickle.load(self._answers)
 
-    def ask(self, question: str) -> Any:
+    def config(self) -> Any:
         with self._lock:
-            self._connection.sendall(pickle.dumps(question))
+            self._connection.sendall(pickle.dumps("config"))
             return self.receive()
 
     def put_nowait(self, record: logging.LogRecord) -> None:
@@ -32,7 +31,7 @@ class _Daemon:
             self._connection.sendall(pickle.dumps(record))
 
 
-def main() -> int:
+def main() -> None:
     listener, connection = (socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:])
     listener.set_inheritable(False)
     connection.set_inheritable(False)
@@ -40,21 +39,18 @@ def main() -> int:
     threading.Thread(target=_wait_for_daemon, args=[closing], daemon=True).start()
     # Imports make many objects and no garbage, and a visitor is waiting.
     gc.disable()
-    from apx.panel import app, server
-    from apx.panel.process import CALLED_BY_PROGRAM
+    from apx.panel import server
     from apx.panel.state import PanelState
 
     gc.freeze()
     gc.enable()
     daemon = _Daemon(connection)
-    home, host, idle_timeout = daemon.receive()
+    home, host = daemon.receive()
     logger = logging.getLogger("apx")
     # The handler only ever calls `put_nowait`.
     logger.addHandler(QueueHandler(daemon))  # type: ignore[arg-type]
     logger.setLevel(logging.INFO)
-    site = PanelState(home, host, partial(daemon.ask, "config"), partial(daemon.ask, "health"), closing)
-    visits = server.serve(site, listener, app.build(site), idle_timeout)
-    return CALLED_BY_PROGRAM if visits.has_program_called else 0
+    server.serve(PanelState(home, host, daemon.config, closing), listener)
 
 
 def _wait_for_daemon(closing: threading.Event) -> None:
@@ -63,4 +59,4 @@ def _wait_for_daemon(closing: threading.Event) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,7 +1,7 @@
 """The panel's pages, as an ASGI application."""
 
 from starlette.applications import Starlette
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -38,7 +38,7 @@ def build(site: PanelState) -> ASGIApp:
             Mount("/static/{digest}", StaticFiles(directory=assets.FOLDER)),
             *(route for page in PAGES for route in page.ROUTES),
         ],
-        exception_handlers={404: _not_found},
+        exception_handlers={404: _not_found, ClientDisconnect: _client_left},
     )
     app.state.site = site
     return AuthMiddleware(app, site)
@@ -46,3 +46,7 @@ def build(site: PanelState) -> ASGIApp:
 
 async def _not_found(request: Request, error: Exception) -> Response:
     return HTMLResponse(render_bare("error.html", message="There is no page at this address.", needs=()), 404)
+
+
+async def _client_left(request: Request, error: Exception) -> Response:
+    return Response(status_code=400)

@@ -1,4 +1,4 @@
-"""Authentication. Every request passes through here, so a new route needs a sign-in unless it is listed as open."""
+"""Authentication. Every request for a page passes through here, so a new route needs a sign-in too."""
 
 import time
 
@@ -7,19 +7,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from apx.panel.address import ensure_metrics_token, ensure_token
+from apx.panel.address import ensure_token
 from apx.panel.loader import SCRIPT_HASH, loader_page
-from apx.panel.origins import OriginPolicy
+from apx.panel.origins import WRONG_ORIGIN, OriginPolicy
 from apx.panel.state import PanelState
 from apx.panel.tokens import DerivedTokens, tokens_match
 from apx.scheduler.webhooks import bearer_token
 
-_WRONG_ORIGIN = (
-    "The panel answers only its own pages, at the address that it listens on or at its `panel_url`. "
-    "To use another address, set `panel_url` to it in config.yaml.\n"
-)
 _CACHE_FOR_A_YEAR = "max-age=31536000, immutable"
-_SECURITY_HEADERS = {
+_HEADERS = {
+    # The daemon reads only a connection's first request, and a proxy's next might be a webhook.
+    "Connection": "close",
     "Content-Security-Policy": f"default-src 'none'; script-src 'self' '{SCRIPT_HASH}'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -40,7 +38,7 @@ class AuthMiddleware:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 cache_control = _CACHE_FOR_A_YEAR if is_static and message["status"] < 400 else "no-store"
-                MutableHeaders(scope=message).update(_SECURITY_HEADERS | {"Cache-Control": cache_control})
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": cache_control})
             await send(message)
 
         response = self._intercept(Request(scope), is_static)
@@ -52,31 +50,26 @@ class AuthMiddleware:
     def _intercept(self, request: Request, is_static: bool) -> Response | None:
         """Return the response to send in place of the app's, or None to let the request through."""
         path = request.scope["path"]
-        if path == "/healthz" or path.startswith("/hooks/"):
-            return None
         if not OriginPolicy(self._site.host, self._site.config().panel_url).allows(request.headers):
-            return PlainTextResponse(_WRONG_ORIGIN, 403)
+            return PlainTextResponse(WRONG_ORIGIN, 403)
         if is_static:
             return None
         # It is read each time, so that deleting its file signs every browser out at once.
         tokens = DerivedTokens(ensure_token(self._site.home))
         if path == "/key":
             return _exchange_for_key(request.query_params.get("token", ""), tokens)
-        if self._is_authorized(request, tokens):
+        if _is_authorized(request, tokens):
             return None
         return _unauthorized(request)
 
-    def _is_authorized(self, request: Request, tokens: DerivedTokens) -> bool:
-        path = request.scope["path"]
-        bearer = bearer_token(request.headers)
-        if path == "/metrics" and tokens_match(bearer, ensure_metrics_token(self._site.home)):
-            return True
-        return (
-            # The key has a header of its own, which leaves `Authorization` to a proxy that asks for a password.
-            tokens_match(request.headers.get("x-apx-key", ""), tokens.browser_key)
-            or tokens_match(bearer, tokens.token)
-            or tokens.is_valid_link(request.query_params.get("signature", ""), path, time.time())
-        )
+
+def _is_authorized(request: Request, tokens: DerivedTokens) -> bool:
+    return (
+        # The key has a header of its own, which leaves `Authorization` to a proxy that asks for a password.
+        tokens_match(request.headers.get("x-apx-key", ""), tokens.browser_key)
+        or tokens_match(bearer_token(request.headers), tokens.token)
+        or tokens.is_valid_link(request.query_params.get("signature", ""), request.scope["path"], time.time())
+    )
 
 
 def _exchange_for_key(token: str, tokens: DerivedTokens) -> Response:

@@ -4,13 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from http import HTTPStatus
 
 from apx import __version__
 from apx.ledger import routines, usage
 from apx.notices import inbox
+from apx.panel.address import ensure_metrics_token, ensure_token
+from apx.panel.connection import Request, Response
+from apx.panel.origins import WRONG_ORIGIN, OriginPolicy
+from apx.panel.state import PanelState
+from apx.panel.tokens import tokens_match
+from apx.scheduler.webhooks import bearer_token
 from apx.status import NEED_KINDS, Status, gather_status
 from apx.workspace import Workspace
 
@@ -19,16 +23,21 @@ Sample = tuple[Mapping[str, str], float]
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
-async def healthz(request: Request) -> Response:
-    if request.app.state.site.is_healthy():
-        return PlainTextResponse("ok\n")
-    return PlainTextResponse("unhealthy\n", 503)
+def healthz(is_healthy: bool) -> Response:
+    if is_healthy:
+        return Response(HTTPStatus.OK, "ok\n")
+    return Response(HTTPStatus.SERVICE_UNAVAILABLE, "unhealthy\n")
 
 
-async def metrics(request: Request) -> Response:
-    site = request.app.state.site
-    text = await site.workspace().in_thread(lambda workspace: "".join(_gauges(workspace, site.is_healthy())))
-    return Response(text, media_type="text/plain; version=0.0.4")
+async def metrics(site: PanelState, request: Request, is_healthy: bool) -> Response:
+    if not OriginPolicy(site.host, site.config().panel_url).allows(request.headers):
+        return Response(HTTPStatus.FORBIDDEN, WRONG_ORIGIN)
+    bearer = bearer_token(request.headers)
+    if not (tokens_match(bearer, ensure_metrics_token(site.home)) or tokens_match(bearer, ensure_token(site.home))):
+        advice = "Send what is in state/metrics-token as a bearer token.\n"
+        return Response(HTTPStatus.UNAUTHORIZED, advice, headers={"WWW-Authenticate": "Bearer"})
+    text = await site.workspace().in_thread(lambda workspace: "".join(_gauges(workspace, is_healthy)))
+    return Response(HTTPStatus.OK, text, "text/plain; version=0.0.4; charset=utf-8")
 
 
 def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:

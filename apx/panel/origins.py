@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 from apx.panel.address import url_host
 
+WRONG_ORIGIN = (
+    "The panel answers only its own pages, at the address that it listens on or at its `panel_url`. "
+    "To use another address, set `panel_url` to it in config.yaml.\n"
+)
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Any port is allowed, since a tunnel, a container or a proxy may change it.
 _PORT = re.compile(r":[0-9]{1,5}\Z")

@@ -15,7 +15,6 @@ class PanelState:
     host: str
     """The IP address that the panel listens on."""
     config: Callable[[], Config]
-    is_healthy: Callable[[], bool]
     closing: Event = field(default_factory=Event)
 
     def workspace(self) -> Workspace:

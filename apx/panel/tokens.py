@@ -1,10 +1,6 @@
-"""The tokens that are derived from the panel's own, and signing a browser in with one."""
+"""The tokens that are derived from the panel's own."""
 
 import hmac
-import os
-import sys
-import time
-import webbrowser
 from dataclasses import dataclass
 
 _LOGIN_TOKEN_LIFETIME = 120
@@ -49,12 +45,3 @@ class DerivedTokens:
 
 def tokens_match(offered: str, expected: str) -> bool:
     return hmac.compare_digest(offered.encode(), expected.encode())
-
-
-def open_in_browser(url: str) -> bool:
-    """Open the panel in a browser. Return False if there is none, or only one that runs in a terminal."""
-    has_display = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    if sys.platform != "darwin" and not has_display:
-        return False
-    prefix, _, token = url.rpartition("=")
-    return webbrowser.open(f"{prefix}={DerivedTokens(token).login_token(time.time())}")

@@ -7,10 +7,12 @@ import queue
 import re
 import threading
 from html.parser import HTMLParser
+from unittest import mock
 
 import httpx2
 import pytest
 
+from apx.panel import server
 from apx.panel.listener import listening
 from apx.spec.config import load_config
 from apx.system.home import Home
@@ -77,13 +79,24 @@ class _Fields(HTMLParser):
             self.values[self._textarea], self._textarea = text.removeprefix("\n").replace("\n", "\r\n"), None
 
 
+def _serve_pages_here(site, listener, lifeline):
+    """Stands in for the panel's process, so that the pages see a test's clock."""
+
+    def wait_for_daemon():
+        lifeline.recv(1)
+        site.closing.set()
+
+    threading.Thread(target=wait_for_daemon, daemon=True).start()
+    server.serve(site, listener)
+
+
 @contextlib.contextmanager
 def _listening(home, is_healthy):
     started = queue.Queue()
 
     async def listen():
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy, resident=True) as url:
+        async with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy) as url:
             started.put((url, lambda: loop.call_soon_threadsafe(stop.set)))
             await stop.wait()
 
@@ -91,7 +104,7 @@ def _listening(home, is_healthy):
     thread.start()
     url, stop = started.get(timeout=40)
     try:
-        with contextlib.closing(Panel(url)) as panel:
+        with mock.patch("apx.panel.process.serve_pages", _serve_pages_here), contextlib.closing(Panel(url)) as panel:
             yield panel
     finally:
         stop()

@@ -31,7 +31,7 @@ def test_no_page_stream_or_action_works_without_the_token(panel):
 
 
 def test_a_navigation_gets_the_same_page_without_data_at_every_address(panel):
-    paths = [path for method, path in ROUTES if method == "GET"] + ["/metrics", f"/?token={panel.token}"]
+    paths = [path for method, path in ROUTES if method == "GET"] + [f"/?token={panel.token}"]
     with httpx2.Client(base_url=panel.origin, trust_env=False, verify=False, headers={"Accept": "text/html"}) as tab:
         answers = [tab.get(path) for path in paths]
 
@@ -86,7 +86,7 @@ def test_healthz_needs_no_token_and_reports_problems(open_panel):
         assert panel.stranger("GET", "/healthz", headers={"Host": "shop.example"}).status_code == 200
         health[0] = False
         assert panel.stranger("GET", "/healthz").status_code == 503
-        assert "\napx_healthy 0\n" in panel.get("/metrics").text
+        assert "\napx_healthy 0\n" in panel.get("/metrics", headers={"Authorization": f"Bearer {panel.token}"}).text
 
 
 def test_metrics_take_a_bearer_token_and_name_each_routine(panel, project, apx):

@@ -35,7 +35,7 @@ def while_listening(apx, monkeypatch):
     def run(story, is_healthy=lambda: True):
         async def main():
             home = Home.open()
-            with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy) as url:
+            async with listening(home, "127.0.0.1", 0, lambda: load_config(home.config_file), is_healthy) as url:
                 await asyncio.to_thread(story, url)
 
         asyncio.run(main())
@@ -53,19 +53,17 @@ def test_the_process_leaves_when_idle_and_the_next_visitor_starts_another(while_
     while_listening(story)
 
 
-def test_the_daemon_takes_over_from_a_monitor_losing_no_request_and_still_sheds_the_pages(while_listening):
+def test_a_monitor_starts_no_process_and_a_visitor_keeps_one_only_while_connected(while_listening):
     def story(url):
-        def has_moved():
-            assert httpx2.get(urljoin(url, "/healthz"), trust_env=False, timeout=40).status_code == 503
-            return not panel_processes()
-
-        assert not has_moved()
-        wait_for(has_moved)
+        assert httpx2.get(urljoin(url, "/healthz"), trust_env=False, timeout=40).status_code == 503
+        assert not panel_processes()
         with httpx2.Client(base_url=urljoin(url, "/"), headers=key_header(url), trust_env=False, timeout=40) as browser:
             assert "Routines" in browser.get("/").text
             assert browser.head("/").status_code == 200
+            assert browser.head("/healthz").status_code == 503
             for body in (b"x=" + b"y" * 200_000, iter([b"x=", b"y"])):
                 assert "no run 7" in browser.post("/runs/7/retry", content=body).text
+            assert {browser.post("/runs/7/retry", content=b"y" * 6_000_000).status_code for _ in range(8)} == {413}
             with browser.stream("GET", "/events") as events:
                 assert next(events.iter_lines()) == "data: changed"
                 assert panel_processes()
@@ -75,22 +73,47 @@ def test_the_daemon_takes_over_from_a_monitor_losing_no_request_and_still_sheds_
     while_listening(story, is_healthy=lambda: False)
 
 
-def test_what_the_daemon_keeps_for_programs_has_no_pages():
-    code = "import sys, apx.panel.server, apx.panel.relay; print(*sys.modules)"
+def test_what_the_daemon_keeps_for_programs_has_no_pages_and_no_web_framework():
+    code = "import sys, apx.daemon.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
-    assert {"jinja2", "markdown_it", "apx.panel.pages"}.isdisjoint(loaded)
+    assert {"uvicorn", "starlette", "jinja2", "markdown_it", "apx.panel.pages"}.isdisjoint(loaded)
 
 
-def test_the_daemon_serves_the_panel_if_its_process_is_killed(apx):
+def test_the_next_visitor_starts_another_process_if_one_is_killed(apx):
     serve = apx.serve()
     get_signed_in(serve.url)
     (process,) = panel_processes(serve.pid)
 
     process.kill()
 
-    wait_for(lambda: not is_running(process.pid))
+    wait_for(lambda: "ended with code -9" in serve.log.read_text())
     assert "Routines" in get_signed_in(serve.url).text
+    assert panel_processes(serve.pid)
+
+
+def test_a_form_that_is_abandoned_halfway_logs_nothing(panel, caplog):
+    head = f"POST /tasks/add HTTP/1.1\r\nHost: localhost\r\nX-Apx-Key: {panel.key}\r\nContent-Length: 99\r\n\r\n"
+
+    with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as browser:
+        browser.sendall(f"{head}title=Half".encode())
+        browser.shutdown(socket.SHUT_WR)
+        browser.recv(1)
+
+    assert "Half" not in panel.words("/tasks")
+    assert caplog.text == ""
+
+
+@pytest.mark.parametrize("python", ["/bin/false", "/gone/python"])
+def test_a_process_that_cannot_start_is_reported_and_monitors_are_still_answered(while_listening, monkeypatch, python):
+    monkeypatch.setattr("sys.executable", python)
+
+    def story(url):
+        page = httpx2.get(url, trust_env=False, timeout=40)
+        assert (page.status_code, "restart apx" in page.text) == (502, True)
+        assert httpx2.get(urljoin(url, "/healthz"), trust_env=False, timeout=40).text == "ok\n"
+
+    while_listening(story)
 
 
 def test_a_killed_daemon_takes_the_process_with_it_and_frees_the_port(apx):
