@@ -31,7 +31,7 @@ def test_a_broken_config_and_a_waiting_script_are_listed_everywhere(panel, proje
 def test_every_kind_of_condition_reaches_the_status_the_panel_and_the_metrics(panel, project, apx, workspace):
     workspace.home.config_file.write_text("channels: {phone: {type: telegram, token: '1:a', chat_id: 1}}\n")
     timing = {"schedule": "0 3 * * *", "except": "holidays ES", "catch_up": "1h"}
-    project.routine("backup", action="shell", command="true", **timing)
+    project.routine("backup", prompt="Look.", **timing)
     apx.ok("apply")
     (routine,) = routines.with_id(workspace.ledger, "backup")
     checked_at_source = {"config", "held", "invalid", "channel", "daily_tokens", "foreign", "fallback"}
