@@ -42,3 +42,19 @@ def test_a_secret_that_is_an_address_stops_no_file_unless_it_holds_a_credential(
 
     refused = [problem["file"] for problem in apx.json("check")["problems"]]
     assert refused == [f".apc/routines/r{number}.yaml" for number in (5, 6, 7)]
+
+
+def test_a_plan_masks_a_password_and_shows_a_column(apx, project):
+    project.routine("job", action="shell", command="true", env={"DB_PASS": "hunter2hunter2", "SORT_KEY": "created_at"})
+
+    shown = apx("diff").text
+    assert "env.DB_PASS: [secret]" in shown
+    assert "env.SORT_KEY: created_at" in shown
+
+
+def test_an_import_leaves_a_stored_host_alone_and_names_a_password_that_is_a_word(apx, project, tmp_path):
+    apx.ok("secrets", "set", "host", stdin="nas.example.com")
+    (tmp_path / "jobs").write_text("0 3 * * * mysqldump -h nas.example.com -proot shop\n")
+
+    assert "`crontab-password` is a plain word" in apx.ok("import", "crontab", str(tmp_path / "jobs")).text
+    assert "-h nas.example.com" in (project.folder / ".apc/routines/mysqldump.yaml").read_text()

@@ -162,7 +162,8 @@ def _format_value(key: str, value: Any) -> str:
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
     # A plan ends up in CI logs and pull requests.
-    if key.startswith(("env.", "headers.")) and is_literal_credential(key, value):
+    section, _, name = key.partition(".")
+    if section in ("env", "headers") and is_literal_credential(name, value):
         return REDACTED
     return value
 
