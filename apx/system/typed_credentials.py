@@ -157,7 +157,8 @@ def is_credential(name: str, value: str) -> bool:
         return not re.fullmatch(r"(?i)true|false|yes|no|[0-9]{0,2}", value)
     if name.lower().endswith("auth"):
         return is_unmistakable(value)
-    if not re.fullmatch(_SURE_NAME, name, re.IGNORECASE) and not value.isdecimal() and _is_address(value):
+    may_name_a_file = name.lower().endswith("key") and not re.fullmatch(_SURE_NAME, name, re.IGNORECASE)
+    if may_name_a_file and re.search("[a-z]", value) and _is_address(value):
         return False
     return len(value) >= MIN_CREDENTIAL_LENGTH
 

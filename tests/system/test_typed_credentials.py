@@ -24,6 +24,10 @@ def test_a_switch_a_file_or_a_column_is_no_credential(command):
     assert found_in(command) == []
 
 
+def test_a_credential_by_its_name_may_look_like_a_host_or_a_number():
+    assert found_in("COOKIE=abcdef.sig LICENSE_KEY=1234-5678-9012 ./sync") == ["abcdef.sig", "1234-5678-9012"]
+
+
 def test_a_topic_that_is_a_plain_word_is_taken_with_its_host():
     assert found_in("curl ntfy.sh/backups https://ntfy.home.lan/alerts") == ["ntfy.sh/backups", "ntfy.home.lan/alerts"]
 
