@@ -12,10 +12,9 @@ from apx.cli.common import Json, new_app, warn_if_not_served
 from apx.cli.output import Piece, Styled, echo, echo_err, echo_json, echo_lines
 from apx.errors import ApxError, UsageError
 from apx.ledger import attachments, notices
-from apx.ledger.notices import Role
+from apx.ledger.notices import Kind, Notice, Role, State
 from apx.notices import inbox
 from apx.notices.buttons import Button, available, describe_settled
-from apx.notices.inbox import Kind, Notice, State
 from apx.system.clock import format_time, iso
 from apx.workspace import Workspace
 

@@ -10,7 +10,7 @@ from apx.system.clock import WEEK
 
 MAX_NOTICES = 100_000
 # A proposal starts with this, as does the account of how any press ended. No other notice is sent with it.
-PROPOSAL_MARK = "\N{LOCK WITH INK PEN}"
+PROPOSAL_MARK = "🔏"
 
 
 class Kind(StrEnum):

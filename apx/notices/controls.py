@@ -32,12 +32,7 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
     shown = available(workspace, [*apart, *alone], now)
     extras = {}
     if is_heard and len(others) > 1 and any(notice.role != Role.RESPONSE for notice in others):
-        # A shared message may begin after any notice that goes apart.
-        for is_apart, stretch in groupby(notices, lambda notice: notice.source_id in apart_ids):
-            if not is_apart:
-                first = next(stretch)
-                choose = chat_buttons(workspace, first.id, [Button(CHOOSE)])
-                extras[first.id] = Extras(stands_alone=False, buttons=choose, files=())
+        extras = _shared_extras(workspace, notices, apart_ids)
     for notice in (*apart, *alone):
         files = [
             File(name, attachments.content_of(ledger, notice.source_id, name) or b"")
@@ -49,6 +44,17 @@ def gather_extras(workspace: Workspace, notices: Sequence[Notice], channel: str,
         else:
             footer = _where_to_answer(notice.id, shown[notice.id])
             extras[notice.id] = Extras(stands_alone=True, buttons=(), files=files, footer=footer)
+    return extras
+
+
+def _shared_extras(workspace: Workspace, notices: Sequence[Notice], apart_ids: set[int]) -> dict[int, Extras]:
+    """Give a button to each notice that may begin a shared message: the first, and any after one that goes apart."""
+    extras = {}
+    for is_apart, stretch in groupby(notices, lambda notice: notice.source_id in apart_ids):
+        if not is_apart:
+            first = next(stretch)
+            choose = chat_buttons(workspace, first.id, [Button(CHOOSE)])
+            extras[first.id] = Extras(stands_alone=False, buttons=choose, files=())
     return extras
 
 

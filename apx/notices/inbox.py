@@ -12,20 +12,6 @@ from apx.ledger.routines import AppliedRoutine
 from apx.system.clock import DAY, format_time
 from apx.workspace import Workspace
 
-__all__ = [
-    "Kind",
-    "NewNotice",
-    "Notice",
-    "State",
-    "counts",
-    "describe_deliveries",
-    "describe_delivery",
-    "describe_resend",
-    "find",
-    "record",
-    "resend",
-]
-
 MAX_NOTICE_SIZE = 256 * 1024
 MAX_PARKED_TIME = DAY
 # A team update is a notice too, and must have room for any notice that it includes.
@@ -60,7 +46,7 @@ def record(workspace: Workspace, draft: NewNotice, now: float) -> int:
     if draft.markdown:
         text = without_locks(text)
     elif not draft.keeps_lock:
-        text = text.replace(PROPOSAL_MARK, "\N{BULLET}")
+        text = text.replace(PROPOSAL_MARK, "•")
     return notices.add(
         ledger,
         clip(text, MAX_NOTICE_SIZE),

@@ -34,11 +34,13 @@ def lay_out(batch: Batch, transport: Transport) -> Layout:
     apart_ids = {notice_id for notice_id, extras in batch.extras.items() if extras.stands_alone}
     messages = _in_messages(batch, apart_ids, transport)
     messages.sort(key=lambda held: not any(notice.kind in URGENT_KINDS for notice in held))
+    # If it can, the word about the cap stays out of a message whose buttons act on its text.
+    with_cap = next((held for held in messages if held[0].id not in apart_ids), messages[0])
     parts: list[Part] = []
     note = None
     for held in messages:
         is_first = not parts
-        its_batch = replace(batch, notices=held, reaches_cap=batch.reaches_cap if is_first else None)
+        its_batch = replace(batch, notices=held, reaches_cap=batch.reaches_cap if held is with_cap else None)
         if held[0].id not in apart_ids:
             shared_parts, note = _shared_message(its_batch, transport, is_first=is_first)
             parts += shared_parts

@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from apx import __version__
 from apx.ledger import routines, usage
-from apx.notices import inbox
+from apx.ledger.notices import State
 from apx.panel.address import ensure_metrics_token, ensure_token
 from apx.panel.connection import Request, Response
 from apx.panel.origins import WRONG_ORIGIN, OriginPolicy
@@ -55,7 +55,7 @@ def _gauges(workspace: Workspace, is_healthy: bool) -> Iterator[str]:
     yield _gauge("tokens_today", "Tokens used since local midnight.", [({}, usage.tokens_on(ledger, today))])
     yield _gauge("invalid_files", "Files that cannot be applied.", [({}, len(invalid_files))])
     yield _gauge("project_held", "Whether the project's changes are held.", held)
-    yield _gauge("notices", "Notices in the ledger.", (({"state": each}, notices.get(each, 0)) for each in inbox.State))
+    yield _gauge("notices", "Notices in the ledger.", (({"state": each}, notices.get(each, 0)) for each in State))
     yield _gauge("needs_you", "Things that need the owner.", (({"kind": kind}, needs[kind]) for kind in NEED_KINDS))
     yield from _routine_gauges(workspace, status, now)
 

@@ -122,7 +122,7 @@ def test_in_a_bundle_a_notice_with_buttons_comes_apart_whole_and_silently(shop, 
     clock.advance(seconds=65)
     shop.work()
 
-    bundle, *own = shop.bot.messages
+    *own, bundle = shop.bot.messages
     assert ("bread" in bundle["text"], "milk" in bundle["text"]) == (True, True)
     assert list(buttons(bundle)) == ["Later or Not useful…"]
     assert "".join(message["text"] for message in own).strip() == long.strip()

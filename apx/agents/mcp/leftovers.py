@@ -14,7 +14,6 @@ from pathlib import Path
 from apx.agents.permissions import WritePolicy, write_policy
 from apx.agents.permissions.credentials import DEPENDENCY_FOLDERS
 from apx.notices import inbox
-from apx.notices.inbox import Kind, NewNotice
 from apx.system.files import write_atomically
 from apx.system.home import Home
 from apx.system.text import one_line
@@ -62,7 +61,7 @@ def clean_up(workspace: Workspace, scratch: Path) -> None:
         f" write. No agent may leave scripts, links or instructions there. Find what was moved in {destination}."
     )
     with workspace.ledger.transaction():
-        inbox.record(workspace, NewNotice(text, Kind.ALERT), time.time())
+        inbox.record_alert(workspace, text, time.time())
 
 
 def _unsafe_entries(writing: WritePolicy, top: str) -> Iterator[os.DirEntry[str]]:

@@ -8,10 +8,10 @@ from starlette.responses import PlainTextResponse, Response
 
 from apx.errors import ApxError
 from apx.ledger import attachments, buttons, deliveries, notices, usage
+from apx.ledger.notices import State
 from apx.ledger.reminders import list_all as list_reminders
 from apx.notices import budget_status, inbox, reminders
 from apx.notices.buttons import available, describe_settled
-from apx.notices.inbox import State
 from apx.panel.address import ensure_token
 from apx.panel.request import ActionResult, PageRequest, action, download, page
 from apx.panel.tokens import DerivedTokens

@@ -190,8 +190,7 @@ def _report_set_aside(workspace: Workspace, project: Project, clone: ClonePaths)
         )
         if files:
             with workspace.ledger.transaction():
-                notice = inbox.NewNotice(_describe_set_aside(project, folder, files), inbox.Kind.ALERT)
-                inbox.record(workspace, notice, time.time())
+                inbox.record_alert(workspace, _describe_set_aside(project, folder, files), time.time())
         mark.unlink()
 
 
