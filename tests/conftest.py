@@ -56,6 +56,13 @@ def _built_once(request, monkeypatch):
         monkeypatch.setattr("apx.ledger.migrations.upgrade", _template_upgrade)
 
 
+@pytest.fixture(autouse=True)
+def _few_open_files():
+    """A command that runs in this process leaves its ledger open until the rare collection of garbage."""
+    if len(os.listdir("/dev/fd")) > 200:
+        gc.collect()
+
+
 @pytest.fixture
 def apx(tmp_path):
     apx = Apx(tmp_path / "apx-home")

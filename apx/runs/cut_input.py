@@ -6,6 +6,7 @@ from apx.runs.results import PreResult, Result
 from apx.spec.placeholders import placeholders_in
 from apx.system import scripts
 from apx.system.output import MAX_OUTPUT_BYTES, clip, has_cut
+from apx.system.shell.variables import may_read
 
 _VARIABLE = "APX_PRE_OUTPUT"
 _RESULT_VARIABLE = "APX_LLM_OUTPUT"
@@ -37,7 +38,7 @@ def describe_loss(run: RunContext, pre: PreResult, result: Result, *, acted: boo
 
 
 def _post_reads_cut_result(run: RunContext, result: Result) -> bool:
-    return has_cut(clip(result.output, MAX_VARIABLE_BYTES)) and _reads_variable(run, run.spec.post, _RESULT_VARIABLE)
+    return has_cut(clip(result.output, MAX_VARIABLE_BYTES)) and _may_read(run, run.spec.post, _RESULT_VARIABLE)
 
 
 def _may_be_read(run: RunContext, pre: PreResult, acted: bool) -> bool:
@@ -47,20 +48,33 @@ def _may_be_read(run: RunContext, pre: PreResult, acted: bool) -> bool:
     # Changes are found in the whole output, so a routine that is given them misses none.
     if pre.changes is not None or pre.is_first_look:
         return _reads_variable(run, spec.post)
-    return bool(spec.post) or (acted and not spec.text)
+    if _may_read(run, spec.post):
+        return True
+    if spec.command:
+        return acted and _may_read(run, spec.command)
+    return acted and not spec.text
 
 
 def _was_cut_by_leader(run: RunContext) -> bool:
     return bool(run.spec.after and run.body and has_cut(run.body.decode(errors="replace")))
 
 
-def _reads_variable(run: RunContext, command: str | None, variable: str = _VARIABLE) -> bool:
+def _reads_variable(run: RunContext, command: str | None) -> bool:
     if not command:
         return False
+    return any(_VARIABLE in text for text in (command, *_script_texts(run, command).values()))
+
+
+def _may_read(run: RunContext, command: str | None, variable: str = _VARIABLE) -> bool:
+    if not command:
+        return False
+    return may_read(variable, command, _script_texts(run, command))
+
+
+def _script_texts(run: RunContext, command: str) -> dict[str, str]:
     folder = run.project.folder
     named = scripts.hash_scripts(folder, scripts.for_command(run.routine.scripts, command).paths)
-    texts = [command, *(scripts.text_of(folder / path, digest) or "" for path, digest in named.hashes)]
-    return any(variable in text for text in texts)
+    return {path: scripts.text_of(folder / path, digest) or "" for path, digest in named.hashes}
 
 
 def _fix(run: RunContext) -> str:

@@ -34,7 +34,7 @@ from apx.spec.routine_fields import Buttons, CatchUp, Command, FilePatterns, Hea
 from apx.spec.sources import SOURCES
 from apx.spec.stored_routine import RoutineProperties
 from apx.spec.timing import AfterRoutine, DayText, Exceptions, HoursText
-from apx.spec.validation import validate
+from apx.spec.validation import keys_of, validate
 from apx.system.clock import DAY, HOUR, MINUTE
 
 Call = Literal["always", "output", "changed", "new", "fails", "succeeds", "never"]
@@ -196,8 +196,11 @@ class Routine(Section, RoutineProperties):
         return text
 
 
+_KEYS = keys_of(Routine)
+
+
 def load_routine(content: bytes, file: str) -> Routine:
     document = read_document(content, file)
     if not document.data:
         raise InvalidFileError([Problem(file, 1, "This file is empty: write a routine in it, or delete it.")])
-    return validate(Routine, document, also=chain(find_key_conflicts(document), find_mistakes(document)))
+    return validate(Routine, document, also=chain(find_key_conflicts(document, _KEYS), find_mistakes(document)))

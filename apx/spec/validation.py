@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from apx.errors import InvalidFileError, Problem
 from apx.spec.documents import Document, KeyPath
 from apx.spec.limits import MAX_PROBLEMS
-from apx.system.text import did_you_mean, one_line
+from apx.system.text import closest_match, did_you_mean, one_line
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -33,7 +33,7 @@ def validate(model: type[Model], document: Document, also: Iterable[Problem] = (
     try:
         value = model.model_validate({} if document.data is None else document.data)
     except ValidationError as error:
-        errors = error.errors()
+        errors = _without_consequences(model, error.errors())
     found = chain(document.problems, also, (document.problem(*_explain(model, details)) for details in errors))
     problems = list(islice(found, MAX_PROBLEMS))
     if next(found, None):
@@ -46,6 +46,13 @@ def validate(model: type[Model], document: Document, also: Iterable[Problem] = (
 def keys_of(model: type[BaseModel]) -> list[str]:
     """List a model's keys as a file spells them, in order."""
     return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _without_consequences(model: type[BaseModel], errors: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Leave out each key that is missing only because it is misspelt."""
+    unknown = [error["loc"] for error in errors[:MAX_PROBLEMS] if error["type"] == "extra_forbidden"]
+    meant = {(*path[:-1], closest_match(str(path[-1]), _allowed_keys(model, path[:-1]))) for path in unknown}
+    return [error for error in errors if error["type"] != "missing" or error["loc"] not in meant]
 
 
 def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[KeyPath, str]:

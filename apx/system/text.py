@@ -55,11 +55,17 @@ def format_tokens(number: float) -> str:
     return f"{number:,g}"
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """Return a sentence to append to an error, or an empty string when no choice is close."""
+def closest_match(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that a word may be a misspelling of."""
     from difflib import get_close_matches
 
     close = get_close_matches(word.lower(), list(choices), n=1)
-    if not close:
+    return close[0] if close else None
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence to append to an error, or an empty string when no choice is close."""
+    meant = closest_match(word, choices)
+    if meant is None:
         return ""
-    return f" Did you mean `{close[0]}`?"
+    return f" Did you mean `{meant}`?"

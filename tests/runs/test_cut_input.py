@@ -51,6 +51,7 @@ def test_acting_on_a_cut_output_alerts_once_until_one_fits(apx, project, model, 
         {"action": "message", "text": "{{changes}}", "call": "changed"},
         {"action": "message", "text": "{{pre_output}}", "call": "new"},
         {"action": "shell", "command": "true", "call": "fails"},
+        {"action": "shell", "command": "touch done", "post": "date >> log"},
         {"prompt": "What changed?", "call": "changed"},
     ],
 )

@@ -64,7 +64,6 @@ def test_a_schedule_may_be_a_map():
 
 def test_every_problem_is_reported_at_once_with_its_line():
     assert problems("name: x\npromt: hi\nschedule: every 2m\ncommand: ls\nname: y\ntools:\n  wrte: [a]\n") == [
-        "a.yaml:1: `prompt` is missing: `action: agent` needs it.",
         "a.yaml:2: `promt` is not a key here. Did you mean `prompt`?",
         "a.yaml:3: `every 2m` is too often: the shortest interval is 5 minutes.",
         "a.yaml:4: `command` does not go with `action: agent`: remove it, or set `action: shell`.",
