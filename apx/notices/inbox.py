@@ -72,6 +72,13 @@ def record_routine_alert(workspace: Workspace, routine: AppliedRoutine, text: st
     return record(workspace, NewNotice(f"{routine.address} {text}", Kind.ALERT, routine.key, channel=channel), now)
 
 
+def record_chat_response(
+    workspace: Workspace, chat: str, text: str, now: float, routine_key: int | None = None
+) -> None:
+    """Record apx's own response to what the owner did in the channel `chat`. It goes at once, outside the budget."""
+    record(workspace, NewNotice(text, Kind.REQUESTED, routine_key, channel=chat, role=Role.RESPONSE), now)
+
+
 def initial_state(workspace: Workspace) -> State:
     return State.PENDING if workspace.config.channels else State.INBOX
 

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from apx.errors import ApxError, LedgerError
 from apx.ledger import buttons, chats, notices
-from apx.ledger.notices import Kind, Notice, Role
+from apx.ledger.notices import Notice, Role
 from apx.notices import inbox
 from apx.notices.buttons import Button, available
 from apx.notices.channels.receiver import Message, Tap, Update
 from apx.notices.controls import CHOOSE, chat_buttons
 from apx.notices.format.compose import group_duplicates
 from apx.notices.format.rich_text import ChatButton
-from apx.notices.inbox import NewNotice
 from apx.replies import actions
 from apx.replies.actions import LATER_CHOICES
 from apx.replies.commands import run_chat_command
@@ -68,7 +67,7 @@ def handle_update(workspace: Workspace, update: Update) -> TapResult | None:
 def respond(workspace: Workspace, channel: str, text: str) -> None:
     """Say something in a chat. It is a notice, so it survives a crash or an outage."""
     with workspace.ledger.transaction():
-        inbox.record(workspace, NewNotice(text, Kind.REQUESTED, channel=channel, role=Role.RESPONSE), time.time())
+        inbox.record_chat_response(workspace, channel, text, time.time())
 
 
 def _handle_message(workspace: Workspace, message: Message, now: float) -> str | None:

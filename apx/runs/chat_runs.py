@@ -3,11 +3,9 @@
 import json
 
 from apx.ledger import notices
-from apx.ledger.notices import Kind, Role
 from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Outcome
 from apx.notices import inbox
-from apx.notices.inbox import NewNotice
 from apx.notices.policy import destination
 from apx.notices.quiet_hours import quiet_until
 from apx.runs.results import Result, excerpt
@@ -40,5 +38,4 @@ def report_to_chat(
     else:
         verb = "was skipped" if result.outcome is Outcome.SKIPPED else "ran"
         ending = f"{verb}.\n{excerpt(result.output)}".strip()
-    draft = NewNotice(f"{routine.address} {ending}", Kind.REQUESTED, routine.key, channel=chat, role=Role.RESPONSE)
-    inbox.record(workspace, draft, now)
+    inbox.record_chat_response(workspace, chat, f"{routine.address} {ending}", now, routine.key)

@@ -8,7 +8,6 @@ from itertools import islice
 
 from apx.ledger import answers, clones, conditions, projects, requests, routines, runs
 from apx.ledger.conditions import ConditionKind
-from apx.ledger.notices import Role
 from apx.ledger.projects import Project
 from apx.ledger.requests import Request
 from apx.ledger.routines import AppliedRoutine
@@ -158,8 +157,7 @@ def _claim_request(workspace: Workspace, candidate: Candidate, owner: str, now: 
 
 def _respond_that_it_is_gone(workspace: Workspace, routine: AppliedRoutine, chat: str, now: float) -> None:
     text = f"{routine.address} did not run: it was removed before it could start."
-    draft = inbox.NewNotice(text, inbox.Kind.REQUESTED, routine.key, channel=chat, role=Role.RESPONSE)
-    inbox.record(workspace, draft, now)
+    inbox.record_chat_response(workspace, chat, text, now, routine.key)
     workspace.wake_daemon()
 
 
