@@ -8,9 +8,9 @@ from apx.agents.llm.check import check_models
 from apx.agents.llm.endpoints import resolve_endpoint
 from apx.doctor.result import CheckResult, broken, ok, warning
 from apx.errors import ApxError
-from apx.ledger import conditions, deliveries
+from apx.ledger import conditions, deliveries, notices
 from apx.ledger.conditions import ConditionKind
-from apx.notices import channels, inbox
+from apx.notices import channels
 from apx.notices.channels.transport import SendError
 from apx.spec.interpolation import Interpolator, has_reference
 from apx.system.text import pluralize
@@ -76,7 +76,7 @@ def check_deliveries(workspace: Workspace, *, down: set[str]) -> Iterator[CheckR
     for condition in conditions.active(workspace.ledger, ConditionKind.DOUBT):
         if any(map(condition.is_about, workspace.config.channels)):
             yield broken(condition.text)
-    counts = inbox.counts(workspace)
+    counts = notices.counts(workspace.ledger)
     unconfirmed = counts.get("failed", 0) + counts.get("unknown", 0)
     if unconfirmed:
         yield warning(

@@ -122,11 +122,6 @@ def describe_resend(workspace: Workspace, notice_id: int, now: float) -> str:
     return f"apx is trying it now. The last try on `{channel}` failed: {outage.reason}"
 
 
-def counts(workspace: Workspace) -> dict[str, int]:
-    """Count the notices in each state, leaving out the states that have none."""
-    return notices.counts(workspace.ledger)
-
-
 def describe_deliveries(workspace: Workspace, run_ids: Iterable[int]) -> dict[int, str]:
     """Describe the delivery status of each run's notice, by run id."""
     found = notices.of_runs(workspace.ledger, run_ids)

@@ -13,7 +13,7 @@ from apx.notices.inbox import MAX_PARKED_TIME, initial_state, record_alert
 from apx.notices.policy import URGENT_KINDS, destination
 from apx.notices.reminders import raise_reminders
 from apx.notices.routine_alerts import raise_routine_alerts
-from apx.notices.sender import Attempt, Sender, send_directly
+from apx.notices.sender import Attempt, Sender
 from apx.notices.shared_alerts import alert_text, covered_by_another
 from apx.spec.actions import ACTIONS
 from apx.system import liveness
@@ -122,18 +122,6 @@ async def deliver_now(workspace: Workspace) -> None:
             await outbox.flush()
         finally:
             await outbox.close()
-
-
-async def send_to_default_channel(workspace: Workspace, text: str) -> bool:
-    """Send a text to the default channel, and return whether it went.
-
-    This bypasses the ledger and the budget, for when the ledger cannot be written.
-    """
-    channel = workspace.config.default_channel
-    if channel is None:
-        return False
-    attempt = await send_directly(workspace, channel, text)
-    return attempt.failure is None
 
 
 def raise_alerts(workspace: Workspace, now: float) -> float | None:

@@ -71,10 +71,12 @@ class RetryingWriter:
         self._alert_task = None
 
     async def send_directly(self, text: str) -> None:
-        """Send text straight to the owner, without using the ledger."""
-        from apx.notices.outbox import send_to_default_channel
+        """Send text straight to the default channel, without using the ledger."""
+        from apx.notices.sender import send_directly
 
-        await send_to_default_channel(self._workspace, text)
+        channel = self._workspace.config.default_channel
+        if channel:
+            await send_directly(self._workspace, channel, text)
 
     async def close(self) -> None:
         if self._alert_task:

@@ -1,6 +1,7 @@
 """Adding, changing and listing tasks. A commitment is a task with a person."""
 
 from datetime import tzinfo
+from typing import TypedDict, Unpack
 
 from apx.errors import ApxError
 from apx.ledger import tasks
@@ -15,21 +16,20 @@ MAX_LENGTHS = {"title": 500, "person": 200, "notes": 10_000}
 _OWED_BY = {"me": "me", "owner": "me", "them": "them"}
 
 
-def add(
-    workspace: Workspace,
-    project: Project,
-    title: str,
-    *,
-    due: str | None = None,
-    person: str | None = None,
-    owed_by: str | None = None,
-    notes: str = "",
-    waiting: bool = False,
-    now: float,
-) -> Task:
+class Details(TypedDict, total=False):
+    """A task's optional fields, as typed. None leaves one as it is. Empty text clears a date, a person or the notes."""
+
+    due: str | None
+    person: str | None
+    owed_by: str | None
+    notes: str | None
+    waiting: bool | None
+
+
+def add(workspace: Workspace, project: Project, title: str, *, now: float, **details: Unpack[Details]) -> Task:
     """Add a task, or return an identical one that is open already: an agent may find one thing on many runs."""
     blank = Task(0, project.key, project.name, "", created=now, touched=now)
-    task = _with_changes(workspace, blank, title, due, person, owed_by, notes, waiting, now)
+    task = _with_changes(workspace, blank, title, details, now)
     with workspace.ledger.transaction():
         for existing in tasks.open_with_title(workspace.ledger, project.key, task.title):
             if existing._replace(id=0, created=now, touched=now) == task:
@@ -42,17 +42,13 @@ def edit(
     task_id: int,
     *,
     title: str | None = None,
-    due: str | None = None,
-    person: str | None = None,
-    owed_by: str | None = None,
-    notes: str | None = None,
-    waiting: bool | None = None,
     project: Project | None = None,
     now: float,
+    **details: Unpack[Details],
 ) -> Task:
-    """Change a task. None leaves a field as it is. Empty text clears a due date, a person or the notes."""
+    """Change the fields of a task that are given."""
     with workspace.ledger.transaction():
-        task = _with_changes(workspace, find(workspace, task_id), title, due, person, owed_by, notes, waiting, now)
+        task = _with_changes(workspace, find(workspace, task_id), title, details, now)
         if project:
             task = task._replace(project_key=project.key, project=project.name)
         tasks.save(workspace.ledger, task)
@@ -92,17 +88,9 @@ def list_tasks(
     return [task for task in found if bool(task.person) == commitments]
 
 
-def _with_changes(
-    workspace: Workspace,
-    task: Task,
-    title: str | None,
-    due: str | None,
-    person: str | None,
-    owed_by: str | None,
-    notes: str | None,
-    waiting: bool | None,
-    now: float,
-) -> Task:
+def _with_changes(workspace: Workspace, task: Task, title: str | None, details: Details, now: float) -> Task:
+    due, person, notes = details.get("due"), details.get("person"), details.get("notes")
+    waiting = details.get("waiting")
     redact = workspace.redactor()
     task = task._replace(touched=now)
     if title is not None:
@@ -116,7 +104,7 @@ def _with_changes(
         task = task._replace(waiting=waiting)
     if not task.title:
         raise ApxError("A task needs a title.")
-    task = task._replace(owed_by=_resolve_owed_by(task, owed_by))
+    task = task._replace(owed_by=_resolve_owed_by(task, details.get("owed_by")))
     if due is not None:
         task = _with_due(task, due, now, workspace.config_summary.zone)
     return task

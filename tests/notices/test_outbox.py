@@ -11,7 +11,8 @@ from apx.ledger.runs import Origin, Outcome
 from apx.notices import delivery, inbox
 from apx.notices.channels import channel_problem
 from apx.notices.inbox import Kind, NewNotice
-from apx.notices.outbox import Outbox, send_to_default_channel
+from apx.notices.outbox import Outbox
+from apx.notices.sender import send_directly
 from apx.system import liveness
 from apx.system.clock import DAY, HOUR, MINUTE
 from tests.support.channels import HANG, HANG_UP, TelegramServer
@@ -54,7 +55,7 @@ def test_held_notices_say_why_and_until_when_and_then_go_as_one(notifier, telegr
         7: "held until Mon 4 Jan 12:30 (within 30m of the last message)"
     }
     assert apx.json("inbox", "--state", "held")[0]["until"] == "2027-01-04T12:30:00+00:00"
-    assert inbox.counts(notifier.workspace) == {"sent": 1, "held": 2}
+    assert notices.counts(notifier.workspace.ledger) == {"sent": 1, "held": 2}
     assert asyncio.run(Outbox(notifier.workspace, "me").step()) == time.time() + 29 * MINUTE
 
     clock.shift(29 * MINUTE)
@@ -269,7 +270,7 @@ def test_an_outcome_that_cannot_be_written_is_kept_and_nothing_is_sent_twice(not
         ledger.execute("PRAGMA query_only = ON")
         with pytest.raises(LedgerError):
             await outbox.flush()
-        assert await send_to_default_channel(notifier.workspace, "The disk is full.")
+        await send_directly(notifier.workspace, notifier.workspace.config.default_channel, "The disk is full.")
         ledger.execute("PRAGMA query_only = OFF")
         await outbox.flush()
 

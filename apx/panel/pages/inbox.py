@@ -38,7 +38,7 @@ def listing(request: PageRequest) -> str:
         stored=buttons.of_notices(workspace.ledger, [notice.source_id for notice in shown.items]),
         reminders=list_reminders(workspace.ledger),
         later_choices=actions.LATER_CHOICES,
-        counts=inbox.counts(workspace),
+        counts=notices.counts(workspace.ledger),
         delivery=partial(inbox.describe_delivery, zone=config.zone),
         today=budget_status.current_status(workspace, request.now),
         tokens=usage.tokens_on(workspace.ledger, datetime.fromtimestamp(request.now, config.zone).date()),
