@@ -9,9 +9,9 @@ from apx.worker import http
 def test_with_no_fallback_the_error_names_the_model(agent):
     agent.run("Warm.")
 
-    run = agent.run(agent.model.hang, timeout="1s")
+    run = agent.run(agent.model.hang, timeout="2s")
 
-    assert run.error.startswith("The model `default` did not answer within the run's 1s. Check its server")
+    assert run.error.startswith("The model `default` did not answer within the run's 2s. Check its server")
 
 
 def test_a_fallback_gets_its_turn_in_a_run_that_is_shorter_than_a_request_may_be(agent):
