@@ -77,8 +77,12 @@ class PageRequest:
         return gather_status(self.workspace)
 
     @property
+    def routine_address(self) -> str:
+        return f"{self.path['project']}/{self.path['id']}"
+
+    @property
     def routine(self) -> AppliedRoutine:
-        return self.workspace.routine("{project}/{id}".format_map(self.path))
+        return self.workspace.routine(self.routine_address)
 
     def field(self, name: str) -> str:
         return self.form.get(name, "").replace("\r\n", "\n")

@@ -116,6 +116,23 @@ def test_a_process_that_cannot_start_is_reported_and_monitors_are_still_answered
     while_listening(story)
 
 
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        ("GET /healthz?probe=1 HTTP/1.0", b"200"),
+        ("GET /hooks/acme/deploy HTTP/1.1\r\nHost: a", b"405"),
+        ("Hello there", b"400"),
+        (f"GET /healthz HTTP/1.1\r\nHost: a\r\nCookie: {'x' * 300_000}", b"400"),
+    ],
+    ids=["old HTTP", "wrong method", "not HTTP", "long head"],
+)
+def test_the_daemon_answers_an_odd_request_and_hangs_up(panel, head, status):
+    with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as client:
+        client.sendall(f"{head}\r\n\r\n".encode())
+        with client.makefile("rb") as answer:
+            assert answer.read().split()[1] == status
+
+
 def test_a_killed_daemon_takes_the_process_with_it_and_frees_the_port(apx):
     serve = apx.serve()
     get_signed_in(serve.url)

@@ -105,6 +105,18 @@ def test_a_body_that_stalls_is_refused_and_its_connection_is_closed(panel, waiti
     assert waiting() == 0
 
 
+def test_a_sender_that_waits_to_be_asked_for_its_body_is_asked(panel, waiting):
+    head = f"POST /hooks/acme/deploy HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {SECRET}\r\nContent-Length: 3\r\n"
+
+    with socket.create_connection((panel.base_url.host, panel.base_url.port), 40) as sender:
+        sender.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+        assert sender.recv(1000).startswith(b"HTTP/1.1 100")
+        sender.sendall(b"rye")
+        assert sender.recv(1000).startswith(b"HTTP/1.1 202")
+
+    assert waiting() == 1
+
+
 def test_only_so_many_bytes_may_be_arriving_and_a_refusal_frees_its_share(deliver, waiting, monkeypatch):
     monkeypatch.setattr("apx.panel.webhooks._MAX_BUFFERED_BYTES", 1000)
 

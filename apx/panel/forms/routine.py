@@ -59,7 +59,7 @@ def actions_with(name: str) -> list[str]:
 def field_values(spec: Routine, redactor: Redactor) -> dict[str, str]:
     """Return each field's text, as the browser sends it back if it is left alone. A switch that is off is empty."""
     values = spec.model_dump(mode="json")
-    return {name: _normalize(name, _as_text(_value_at(values, name), redactor)) for name in FIELDS}
+    return {name: _normalize(name, _as_text(_value_at(values, name.split(".")), redactor)) for name in FIELDS}
 
 
 def edits_for(spec: Routine, submitted: Mapping[str, str], redactor: Redactor) -> Edits:
@@ -75,7 +75,7 @@ def edits_for(spec: Routine, submitted: Mapping[str, str], redactor: Redactor) -
         if submitted["action"] not in actions_with(name):
             edits[path[:1]] = None
             continue
-        old = _value_at(values, name)
+        old = _value_at(values, path)
         if isinstance(old, dict):
             for key, value in _changed_entries(name, old, before[name], text, redactor):
                 edits[(*path, key)] = value
@@ -113,7 +113,7 @@ def drop_noop_edits(file: RoutineFile, edits: Edits) -> Edits:
         return {}
     kept = {}
     for path, value in edits.items():
-        if value is None or _value_along(before, path) != _value_along(after, path):
+        if value is None or _value_at(before, path) != _value_at(after, path):
             kept[path] = value
     return kept
 
@@ -131,11 +131,7 @@ def edits_to_mapping(edits: Edits) -> dict[str, Any]:
     return keys
 
 
-def _value_at(values: Any, name: str) -> Any:
-    return _value_along(values, name.split("."))
-
-
-def _value_along(values: Any, path: Sequence[str]) -> Any:
+def _value_at(values: Any, path: Sequence[str]) -> Any:
     for key in path:
         values = (values or {}).get(key)
     return values

@@ -10,12 +10,11 @@ from apx.agents import profiles
 from apx.errors import ApxError, InvalidFileError
 from apx.ledger.projects import Project
 from apx.ledger.routines import AppliedRoutine
-from apx.panel import templating
 from apx.panel.forms.as_written import as_written
 from apx.panel.forms.routine import FIELDS, actions_with, drop_noop_edits, edits_for, edits_to_mapping, field_values
 from apx.panel.forms.schedule import SchedulePicker
 from apx.panel.request import ActionResult, FieldError, PageRequest, action, page
-from apx.panel.templating import url
+from apx.panel.templating import UNITS, url
 from apx.reconcile import edit_routines
 from apx.reconcile.edit_routines import RoutineFile
 from apx.reconcile.lint import RoutineLinter
@@ -61,7 +60,7 @@ def form(request: PageRequest) -> str:
         config=workspace.config,
         actions_with=actions_with,
         DAYS=DAY_NAMES,
-        UNITS=templating.UNITS,
+        UNITS=UNITS,
     )
 
 
@@ -180,8 +179,9 @@ def _rules(request: PageRequest) -> Rules:
         )
     except ValueError as error:
         raise FieldError("schedule", str(error)) from None
-    for problem in holiday_problems(rules.exceptions):
-        raise FieldError("except", problem)
+    problems = list(holiday_problems(rules.exceptions))
+    if problems:
+        raise FieldError("except", problems[0])
     return rules
 
 

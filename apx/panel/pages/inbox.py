@@ -110,6 +110,7 @@ def attached_file(request: PageRequest) -> Response:
 
 
 ROUTES = [
+    page("/inbox", listing),
     action("/inbox/chat", reply),
     action("/inbox/remind", remind),
     action("/inbox/reminders/{reminder:int}/cancel", cancel_reminder),
@@ -118,6 +119,5 @@ ROUTES = [
     action("/inbox/{notice:int}/snooze", snooze),
     download("/inbox/{notice:int}/files/{name:path}", attached_file),
     action("/inbox/resend-up-to/{newest:int}", resend_all),
-    page("/inbox", listing),
     action("/inbox/{notice:int}/resend", resend),
 ]

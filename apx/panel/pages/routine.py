@@ -22,7 +22,7 @@ from apx.timetable.pause import pause, resume
 
 def details(request: PageRequest) -> str:
     workspace = request.workspace
-    routine = workspace.routine("{project}/{id}".format_map(request.path), removed_too=True)
+    routine = workspace.routine(request.routine_address, removed_too=True)
     project = workspace.project(routine.project)
     spec = Routine.model_validate_json(routine.spec)
     log = request.paginate(lambda count: runs.latest(workspace.ledger, count, routine.key))

@@ -119,7 +119,7 @@ def _form_context(request: PageRequest, task: Task) -> dict[str, Any]:
 def _field_values(request: PageRequest, task: Task) -> dict[str, Any]:
     texts = {"title": task.title, "person": task.person or "", "notes": task.notes}
     others = {
-        "due": _format_due(task, request.workspace.config.zone),
+        "due": _due_as_typed(task, request.workspace.config.zone),
         "project": task.project,
         "owed_by": task.owed_by,
         "waiting": bool(task.waiting),
@@ -127,7 +127,7 @@ def _field_values(request: PageRequest, task: Task) -> dict[str, Any]:
     return {name: sanitize_text(text, request.redactor) for name, text in texts.items()} | others
 
 
-def _format_due(task: Task, zone: tzinfo) -> str:
+def _due_as_typed(task: Task, zone: tzinfo) -> str:
     if task.due_day:
         return task.due_day
     if task.due:
