@@ -104,6 +104,14 @@ def kept_for(ledger: Ledger, run_id: int) -> int | None:
     return request_id
 
 
+def retryable_runs(ledger: Ledger, routine_key: int, limit: int) -> list[int]:
+    """Return the ids of a routine's latest runs that have left a body for a retry."""
+    sql = """SELECT run_id FROM requests q JOIN runs ON runs.id = run_id
+        WHERE q.routine_key = ? AND body IS NOT NULL AND NOT waiting AND finished IS NOT NULL
+        ORDER BY run_id DESC LIMIT ?"""
+    return [run_id for (run_id,) in ledger.rows(sql, routine_key, limit)]
+
+
 def queue_again(ledger: Ledger, request_id: int) -> None:
     ledger.execute("UPDATE requests SET waiting = 1, may_repeat = 0, origin = 'owner' WHERE id = ?", request_id)
 

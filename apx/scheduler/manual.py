@@ -27,6 +27,7 @@ from apx.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _UPDATE_POLL_INTERVAL = 0.25
+_MAX_SUGGESTED_RUNS = 10
 
 
 async def run_now(
@@ -77,7 +78,7 @@ def enqueue_run(
         if not is_idle or requests.count_waiting(workspace.ledger, routine.key):
             raise _already_running(routine)
         if retry_of:
-            requests.queue_again(workspace.ledger, _kept_request(workspace, retry_of))
+            requests.queue_again(workspace.ledger, kept_request(workspace, retry_of))
             return
         request_id = requests.add(workspace.ledger, routine.key, Origin.OWNER, time.time())
         if chat:
@@ -133,18 +134,23 @@ def _claim(workspace: Workspace, routine: AppliedRoutine, owner: str, retry_of: 
             raise _already_running(routine)
         body = None
         if retry_of:
-            body = requests.take(workspace.ledger, _kept_request(workspace, retry_of), run_id)
+            body = requests.take(workspace.ledger, kept_request(workspace, retry_of), run_id)
     return RunClaim(run_id, routine, project, Origin.OWNER, body=body)
 
 
-def _kept_request(workspace: Workspace, run_id: int) -> int:
+def kept_request(workspace: Workspace, run_id: int) -> int:
+    """Return the id of the request that a retry of this run would carry out."""
     request_id = requests.kept_for(workspace.ledger, run_id)
-    if request_id is None:
-        raise ApxError(
-            f"Run {run_id} has no input to retry. apx keeps what a webhook or `after` gave a run for 30 days, unless "
-            "that run succeeded or a later one has taken it over. To run the routine afresh, use `apx routines run`."
-        )
-    return request_id
+    if request_id is not None:
+        return request_id
+    advice = "To run the routine afresh, use `apx routines run`."
+    others = requests.retryable_runs(workspace.ledger, workspace.run(run_id).routine_key, _MAX_SUGGESTED_RUNS)
+    if others:
+        advice = f"The routine's latest runs that can be retried: {', '.join(map(str, others))}."
+    raise ApxError(
+        f"Run {run_id} has no input to retry. apx keeps what a webhook or `after` gave a run for 30 days, unless "
+        f"that run succeeded or a later one has taken it over. {advice}"
+    )
 
 
 def _require_ready(workspace: Workspace, routine: AppliedRoutine) -> None:

@@ -88,6 +88,17 @@ def test_the_owner_runs_a_failed_delivery_again_with_its_body_until_it_works(hoo
     assert ["has no input" in apx("runs", "retry", run).err for run in (1, 2, 3)] == [True] * 3
 
 
+def test_retrying_the_run_that_an_alert_named_points_to_the_one_that_has_its_input_now(hook, deliver, apx):
+    hook(pre="exit 2", action="shell", command=SAVE)
+    deliver()
+    deliver()
+
+    refusal = apx("runs", "retry", 1).err
+
+    assert "can be retried: 2." in refusal
+    assert "Running" not in refusal
+
+
 @pytest.mark.parametrize("pre", ["cat", "exit 2"])
 def test_a_resend_does_not_repeat_the_owners_retry(hook, deliver, apx, pre):
     hook(pre="exit 2", action="shell", command=SAVE)

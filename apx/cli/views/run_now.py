@@ -23,6 +23,8 @@ async def show_run(workspace: Workspace, address: str, as_json: bool, retry_of: 
     if dry_run.is_file_name(address):
         raise UsageError("Only an applied routine can run: give its id. To try a file as it is, add --dry-run.")
     routine = workspace.routine(address)
+    if retry_of:
+        manual.kept_request(workspace, retry_of)
     if edit_routines.has_pending_edits(workspace, routine):
         warning = f"{routine.file} is invalid, or has edits that are not applied. This runs it as it was last applied."
         echo_err(Styled(warning, "yellow"))
