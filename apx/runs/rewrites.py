@@ -1,6 +1,7 @@
 """Telling a file that a `files` routine has rewritten, which is handled, from one that was replaced during its run.
 
-The system does not say who wrote a file, so this goes by what the routine has done with its other files.
+The system does not say who wrote a file, so a change counts as the routine's own only if it happens twice in a row.
+That handles one file twice, and loses none that was replaced.
 """
 
 import contextlib
@@ -18,20 +19,20 @@ _BEHAVIOR_SCOPE = "file behavior"
 
 
 async def record_rewrites(run: RunContext, pre: PreResult) -> None:
-    """Mark as handled the files that changed during a successful run, unless the last run left its own as they were."""
+    """Mark as handled the files that changed during a successful run, if those of the last run changed too."""
     if not pre.new_items or not (run.spec.commands or run.spec.tools.write):
         return
     ledger, routine_key = run.workspace.ledger, run.routine.key
     # What is known of a routine no longer holds once its commands are edited.
     version = item_key(repr((run.spec.commands, run.routine.scripts.hashes)))
-    left_alone, rewrites = f"{version} left alone", f"{version} rewrites"
+    changed_last_time, rewrites = f"{version} changed last time", f"{version} rewrites"
     before = set(handled.items(ledger, routine_key, _BEHAVIOR_SCOPE))
     changed = _changed_files(run, pre)
     behavior = before & {rewrites}
     own = {}
-    if not changed:
-        behavior.add(left_alone)
-    elif left_alone not in before and (rewrites in before or len(changed) == len(pre.new_items)):
+    if changed:
+        behavior.add(changed_last_time)
+    if changed and changed_last_time in before:
         behavior.add(rewrites)
         own = changed
         run.add_step(StepKind.NOTE, f"Rewritten by this run, and so not new: {', '.join(own)}")
@@ -64,6 +65,6 @@ def _changed_files(run: RunContext, pre: PreResult) -> dict[str, str]:
 
 def _describe(path: str) -> str:
     return (
-        f"seems to rewrite its files: {path} changed while it was being handled. Such a change will not count as a "
-        "new file. If something else replaced it, `touch` it to have it handled."
+        f"seems to rewrite its files: they changed during two runs in a row, as {path} did. Such a change will not "
+        "count as a new file. If something else replaced it, `touch` it to have it handled."
     )

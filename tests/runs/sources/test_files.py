@@ -102,27 +102,28 @@ def test_a_routine_that_rewrites_its_file_and_fails_does_not_spin(apx, project, 
 
 
 @pytest.mark.parametrize("command", ["echo more >> inbox/a", "cat inbox/a inbox/a > copy; mv copy inbox/a"])
-def test_a_file_that_the_command_rewrites_is_handled_once_and_the_owner_is_told_once(apx, project, watch, command):
+def test_a_file_that_the_command_rewrites_is_not_handled_for_ever_and_the_owner_is_told(apx, project, watch, command):
     run = watch(files="inbox/*", action="shell", command=command)
     outcomes = []
     for text in ("x", "another"):
         project.file("inbox/a", text)
-        outcomes += [run()["outcome"], run()["outcome"]]
+        outcomes.append([run()["outcome"] for _ in range(3)])
 
-    assert outcomes == ["ran", "skipped", "ran", "skipped"]
+    assert outcomes == [["ran", "ran", "skipped"], ["ran", "skipped", "skipped"]]
     (alert,) = apx.notices()
-    assert "inbox/a changed while" in alert
+    assert "seems to rewrite its files" in alert
 
 
 def test_a_file_that_is_replaced_during_a_run_that_only_reads_is_new(apx, project, watch):
     project.file("inbox/a", "first")
     run = watch(files="inbox/*", action="shell", command="cat inbox/a; if [ -e next ]; then mv next inbox/a; fi")
-    outputs = [run()["output"]]
-    project.file("inbox/a", "second")
-    project.file("next", "third")
+    project.file("next", "second")
+    outputs = [run()["output"], run()["output"]]
+    project.file("inbox/a", "third")
+    project.file("next", "fourth")
     outputs += [run()["output"] for _ in range(3)]
 
-    assert (outputs, apx.notices()) == (["first", "second", "third", "(nothing is new)"], [])
+    assert (outputs, apx.notices()) == (["first", "second", "third", "fourth", "(nothing is new)"], [])
 
 
 @pytest.mark.parametrize("place", ["macOS", "fuse.sshfs", "virtiofs", errno.EACCES, errno.EINVAL])
