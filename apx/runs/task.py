@@ -14,7 +14,8 @@ from apx.ledger.runs import ANSWER_ORIGINS, Outcome
 from apx.runs import answers, pipeline
 from apx.runs.commit_cache import Revision
 from apx.runs.context import RunContext
-from apx.runs.outcome import CANCELLED, record_action, record_complaint, record_end, record_fate_of_input
+from apx.runs.input_problems import record_complaint, record_fate_of_input
+from apx.runs.outcome import CANCELLED, record_action, record_end
 from apx.runs.results import PreResult, Result, failed
 from apx.runs.rewrites import record_rewrites
 from apx.runs.writer import RetryingWriter
