@@ -78,7 +78,7 @@ class Browser(httpx2.Client):
         headers = {"Origin": origin, "Authorization": f"Bearer {token}"}
         super().__init__(base_url=origin, headers=headers, trust_env=False, timeout=60)
         # What is timed next must not wait for the panel's process to start.
-        self.get("/").raise_for_status()
+        httpx2.get(origin, headers=headers, trust_env=False, timeout=60).raise_for_status()
 
     def act(self, path, **form):
         return self.post(path, data=form).raise_for_status()
