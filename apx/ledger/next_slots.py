@@ -49,11 +49,10 @@ def due(
     has_source = f"{_remote_source()} IS {'NOT NULL' if remote else 'NULL'}"
     return select(
         ledger,
-        f"""WHERE next_slot <= ? AND {has_source} AND action IN (SELECT value FROM json_each(?))
+        f"""WHERE next_slot <= ? AND {_has_action(actions)} AND {has_source}
         AND r.key NOT IN (SELECT value FROM json_each(?)) AND {NOT_RUNNING}
         AND project_key NOT IN pending_updates ORDER BY next_slot LIMIT ?""",
         now,
-        json.dumps(list(actions)),
         json.dumps(list(but_not)),
         limit,
     )
@@ -61,11 +60,13 @@ def due(
 
 def ungated_agents(ledger: Ledger, after: float, until: float, limit: int) -> list[AppliedRoutine]:
     """Return the agent routines whose next slot is in this span and has no gate to pass, the soonest first."""
-    # The action is written into the SQL so that SQLite can use the partial index `agents_by_next_slot`.
+    from apx.spec.actions import MODEL_ACTIONS
+
     return select(
         ledger,
-        f"""WHERE action = 'agent' AND next_slot > ? AND next_slot <= ? AND {_remote_source()} IS NULL
-        AND ifnull(json_extract(spec, '$.call'), 'always') = 'always' ORDER BY next_slot LIMIT ?""",
+        f"""WHERE {_has_action(MODEL_ACTIONS)} AND action = 'agent' AND next_slot > ? AND next_slot <= ?
+        AND {_remote_source()} IS NULL AND ifnull(json_extract(spec, '$.call'), 'always') = 'always'
+        ORDER BY next_slot LIMIT ?""",
         after,
         until,
         limit,
@@ -75,6 +76,11 @@ def ungated_agents(ledger: Ledger, after: float, until: float, limit: int) -> li
 def first_slot_after(ledger: Ledger, moment: float) -> float | None:
     slot: float | None = ledger.value("SELECT min(next_slot) FROM routines WHERE next_slot > ?", moment)
     return slot
+
+
+def _has_action(actions: Iterable[str]) -> str:
+    """Return the SQL that picks these actions. To use `models_by_next_slot`, SQLite needs them spelled out."""
+    return "action IN ({})".format(", ".join(f"'{action}'" for action in actions))
 
 
 @cache

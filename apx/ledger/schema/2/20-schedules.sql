@@ -10,5 +10,5 @@ ALTER TABLE routines ADD COLUMN next_offset REAL;
 ALTER TABLE routines ADD COLUMN last_slot REAL;
 ALTER TABLE routines ADD COLUMN last_offset REAL;
 
--- The daemon looks for the next slots of agents each time it wakes.
-CREATE INDEX agents_by_next_slot ON routines (next_slot) WHERE action = 'agent';
+-- The daemon looks for the next slots of these each time it wakes or a run ends, however many commands are due.
+CREATE INDEX models_by_next_slot ON routines (next_slot) WHERE action IN ('agent', 'watch', 'team');
