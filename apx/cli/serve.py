@@ -1,12 +1,11 @@
 import sys
-import time
 from functools import partial
 from typing import Annotated
 
 import typer
 
 from apx.cli.common import new_app
-from apx.cli.output import echo, echo_err, echo_link
+from apx.cli.output import echo, echo_link
 from apx.panel.address import DEFAULT_HOST, DEFAULT_PORT, parse_host
 from apx.system.home import Home
 from apx.workspace import Workspace
@@ -25,11 +24,13 @@ def start_serving(
     """Watch the files, run what is due, deliver notices and show the panel."""
     import asyncio
 
+    from apx.cli.daemon_log import log_to_stderr
+
     host = parse_host(host)
     home = Home.open()
     # cron mails whatever a pass prints.
     is_quiet = once and not sys.stderr.isatty()
-    _log_to_stderr(is_quiet)
+    log_to_stderr(is_quiet=is_quiet)
     if not once:
         from apx.daemon.serve import serve
 
@@ -50,23 +51,3 @@ def _announce(home: Home, sign_in_address: str) -> None:
         echo_link(f"Serving {home.root}. The panel is at ", sign_in_address)
     else:
         echo_link(f"Serving {home.root}. Sign in with `apx open`. The panel is at ", sign_in_address.partition("?")[0])
-
-
-def _log_to_stderr(is_quiet: bool) -> None:
-    """Send only apx's own log to stderr. HTTP libraries log URLs, and a URL can hold a token.
-
-    A quiet log leaves out the runs that went well, which are logged at the level DEBUG.
-    """
-    import logging
-
-    class StderrHandler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            try:
-                echo_err(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.format(record)}")
-            except OSError:
-                return  # The log may be on the same full disk that it is reporting.
-
-    logger = logging.getLogger("apx")
-    logger.handlers = [StderrHandler()]
-    logger.propagate = False
-    logger.setLevel(logging.INFO if is_quiet else logging.DEBUG)

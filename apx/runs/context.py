@@ -90,7 +90,7 @@ class RunContext(Run):
         """When the routine last succeeded, in ISO format, or "" if it never has."""
         return self.format_time(self.routine.last_success)
 
-    async def record(self, write: Callable[[], None]) -> None:
+    async def record(self, write: Callable[[], object]) -> None:
         """Make a write that stands however the run ends. A dry run makes none."""
         if self.id:
             await self.batcher.write(self.workspace.ledger.bookkeeping()(write), durable=False)

@@ -43,7 +43,7 @@ class LiveStep:
             self._show_new_lines([text + "\n" for text in texts])
         # A full disk must not cost the work; the run's result is kept and retried.
         with contextlib.suppress(LedgerError):
-            await self._run.batcher.write(self._write, durable=False)
+            await self._run.record(self._write)
 
     def _update(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(_UPDATE_INTERVAL, self._update)

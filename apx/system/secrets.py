@@ -19,8 +19,9 @@ redacted before it is handed over.
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -146,11 +147,7 @@ class Redactor:
     def learn(self, values: Iterable[str]) -> None:
         """Redact these values too, from now on."""
         self.values |= {value for value in values if len(value) >= MIN_REDACTED_LENGTH}
-        spellings: set[str] = set()
-        for value in self.values:
-            spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
-            spellings.update(_reflowed(value), _in_base64(value))
-        self._longest_first = sorted(spellings, key=len, reverse=True)
+        self._longest_first = _spellings(self.values)
 
     def with_values(self, values: Iterable[str]) -> "Redactor":
         """Return a separate redactor that knows these values too."""
@@ -166,6 +163,8 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for spelling in self._longest_first:
+            if spelling not in text:
+                continue
             if spelling in REDACTED:
                 # Text passes several boundaries, and a later one must leave the marks of an earlier one alone.
                 text = REDACTED.join(part.replace(spelling, REDACTED) for part in text.split(REDACTED))
@@ -176,6 +175,16 @@ class Redactor:
         from apx.system.private_keys import replace_private_keys
 
         return replace_private_keys(text, REDACTED)
+
+
+@lru_cache(maxsize=8)
+def _spellings(values: frozenset[str]) -> Sequence[str]:
+    """Return every spelling of the values, longest first. Each run has a redactor, and most have the same values."""
+    spellings: set[str] = set()
+    for value in values:
+        spellings.update((value, json.dumps(value)[1:-1], quote(value, safe="")))
+        spellings.update(_reflowed(value), _in_base64(value))
+    return sorted(spellings, key=len, reverse=True)
 
 
 def _reflowed(value: str) -> list[str]:
@@ -204,7 +213,7 @@ def _in_base64(value: str) -> list[str]:
     return [spelling for spelling in spellings if len(spelling) >= _MIN_REDACTED_BASE64]
 
 
-def _trim_partial(text: str, spellings: list[str]) -> str:
+def _trim_partial(text: str, spellings: Sequence[str]) -> str:
     # The cut may have gone through a character too.
     text = text[:-3] + text[-3:].rstrip("\ufffd")
     end = len(text)
