@@ -39,6 +39,9 @@ def _at_scale(site, count):
     for project in projects:
         site.ok("apply", project.folder)
         write_routines(project, 500)
+    # The system may have dropped the files that were written first, and both sizes must start with theirs cached.
+    for file in site.folder.glob("*/.apc/routines/*"):
+        file.read_bytes()
     elapsed, peak = site.command("apply")
     add_runs(site, 10)
     figures = {"`apply`": (elapsed, "ms"), "`apply`, peak memory": (peak, "MiB")}
