@@ -7,7 +7,6 @@ from apx.agents import endings
 from apx.agents.endings import Doubt
 from apx.agents.llm.client import ModelClient
 from apx.agents.prompt import strip_data_tags
-from apx.agents.repeats import describe_repeats
 from apx.agents.run import Run
 from apx.agents.toolbox import Toolbox
 from apx.agents.worker.protocol import ModelRequest, Reply, Turn
@@ -79,9 +78,6 @@ class AgentLoop:
                 raise ApxError(problem)
             results = [await self.toolbox.call(call) for call in reply.calls]
             self.turns.append(Turn(reply, tuple(results)))
-            repeats = describe_repeats(self.turns, self.run.spec.tools.commands)
-            if repeats:
-                self.model.fall_back(ApxError(repeats))
 
     async def _next_reply(self) -> Reply:
         build_request = partial(

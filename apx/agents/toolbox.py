@@ -20,7 +20,6 @@ MAX_SERVER_TOOL_BYTES = 16_000
 # OpenAI takes 128 tools in a request, and apx's own need room too.
 MAX_SERVER_TOOLS = 100
 LOAD_TOOLS = "load_tools"
-CALL_FAILED = "The call failed."
 _GRANT_FOR_TOOL = {
     "write_file": "tools.write: [FOLDER/]",
     "fetch_url": "tools.fetch: [HOST]",
@@ -80,7 +79,7 @@ class Toolbox:
             message = f"{error.strerror}." if isinstance(error, OSError) else str(error)
             self._last_failure = self._redact_and_truncate(message)
             self._run.add_step(StepKind.REFUSED, self._last_failure, call.tool)
-            return f"{CALL_FAILED}\n{wrap_untrusted(self._last_failure)}"
+            return f"The call failed.\n{wrap_untrusted(self._last_failure)}"
         if call.tool != LOAD_TOOLS:
             self._successes += 1
         if tool.trusted_result:
