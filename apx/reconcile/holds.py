@@ -9,6 +9,7 @@ from apx.reconcile.plan import Change, Op, ProjectState, ResourceKind
 from apx.system.git import Checkout
 
 _MASS_REMOVAL_THRESHOLD = 3
+_FOLDER_IS_GONE = "its .apc folder is gone"
 _GIT_IS_BUSY = "git is in the middle of"
 
 
@@ -26,7 +27,7 @@ def git_hold(project: Project, before: Checkout | None, after: Checkout | None) 
 def removal_hold(applied: ProjectState, changes: Sequence[Change], folder_is_gone: bool) -> Hold | None:
     """Hold a plan that removes most of a project's routines, or whose `.apc` folder is gone."""
     if folder_is_gone and changes:
-        return Hold(HoldKind.REMOVAL, "its .apc folder is gone")
+        return Hold(HoldKind.REMOVAL, _FOLDER_IS_GONE)
     removed = sum(change.kind is ResourceKind.ROUTINE and change.op is Op.REMOVE for change in changes)
     if removed >= _MASS_REMOVAL_THRESHOLD and removed * 2 > len(applied.routines):
         return Hold(HoldKind.REMOVAL, f"the plan removes {removed:,} of its {len(applied.routines):,} routines")
@@ -38,9 +39,12 @@ def how_to_clear(hold: Hold, project: str) -> str:
     name = shlex.quote(project)
     if hold.reason.startswith(_GIT_IS_BUSY):
         return "Finish or abort that."
+    force = f"If that is meant, run `apx apply {name} --force`."
+    if hold.reason == _FOLDER_IS_GONE:
+        return f"{force} If it has moved, apply it there."
     return {
         HoldKind.GIT: f"Switch back, or move the project to this checkout with `apx apply {name} --branch HEAD`.",
         HoldKind.AGENT: f"Review them with `apx diff {name}`, then run `apx apply {name}`.",
-        HoldKind.REMOVAL: f"If that is meant, run `apx apply {name} --force`. If it has moved, apply it there.",
+        HoldKind.REMOVAL: force,
         HoldKind.MANUAL: f"Run `apx apply {name}`.",
     }[hold.kind]

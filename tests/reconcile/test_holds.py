@@ -112,6 +112,7 @@ def test_removing_most_routines_is_held_until_forced(apx, project, total, remove
 
     assert (len(apx.json("routines")), len(apx.notices())) == ((total, 1) if is_held else (total - removed, 0))
     assert ("--force" in apx("apply").err) == is_held
+    assert "moved" not in apx("apply").err
     apx.ok("apply", "--force")
     assert len(apx.json("routines")) == total - removed
 
