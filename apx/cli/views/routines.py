@@ -33,7 +33,10 @@ def echo_next_run(workspace: Workspace, routine: AppliedRoutine) -> None:
     now = time.time()
     next_run = describe_next_run(routine, workspace.zone, now)
     timing = timing_of(routine, schedule.describe_schedule(routine.schedule))
-    echo(f"{routine.address}: {timing}. Next: {next_run}.")
+    if next_run == timing:
+        echo(f"{routine.address}: {timing}.")
+    else:
+        echo(f"{routine.address}: {timing}. Next: {next_run}.")
     linter = RoutineLinter(workspace, workspace.project(routine.project), now)
     for note in linter.lint(StoredRoutine(routine.spec)):
         echo(Styled("note:", "cyan"), f" {note}")
