@@ -52,16 +52,16 @@ async def run_pre(run: RunContext) -> PreResult:
     try:
         if spec.source:
             return await inputs.from_source(run, spec.source)
-        if not spec.pre and run.body is None:
-            return PreResult()
-        limit = inputs.stdout_limit(spec)
         if spec.pre:
             rule = gate.rule_for(spec.call)
+            limit = inputs.stdout_limit(spec)
             finished = await run_command(
                 run, spec.pre, COMMAND_TIMEOUT, step=StepKind.PRE, rule=rule, stdin=run.body, stdout_limit=limit
             )
+        elif run.body is not None:
+            finished = gate.body_as_output(run.body, run.redact, inputs.stdout_limit(spec))
         else:
-            finished = gate.body_as_output(run.body or b"", run.redact, limit)
+            return PreResult()
         return await inputs.from_command(run, finished)
     except ApxError as error:
         return PreResult(exit_code=None, broken=str(error))
