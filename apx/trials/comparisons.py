@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from apx.trials.candidates import Candidate
 from apx.trials.endings import Ending, Verdict
@@ -41,7 +42,7 @@ class Edit:
     before: Candidate | None
     after: Candidate
 
-    @property
+    @cached_property
     def changed_input(self) -> list[str]:
         """Name what has changed among the keys and scripts that decide a run's input, or whether it has a run."""
         if self.before is None:
