@@ -13,6 +13,7 @@ from apx.importers.job import NO_TIME_LIMIT, CannotImportError, Job, WantedChann
 from apx.importers.openclaw_database import is_database, read_database
 from apx.importers.records import Record, files_in, jobs_of, read_list
 from apx.schedule.durations import format_duration, parse_time_of_day
+from apx.schedule.rules import Hours
 from apx.system.clock import DAY, HOUR, MINUTE
 from apx.system.text import one_line
 
@@ -114,7 +115,7 @@ def _set_hours(job: Job, hours: Record) -> None:
     if last - first == DAY:
         return
     # OpenClaw leaves the end out, and `between` includes it.
-    job.keys["between"] = f"{_time_of_day(first)}-{_time_of_day((last - MINUTE) % DAY)}"
+    job.keys["between"] = str(Hours(first, (last - MINUTE) % DAY))
     zone = hours.text("timezone", "tz")
     if zone in ("", "user", "local"):
         job.uses_machine_zone = "timezone" not in job.keys
@@ -122,10 +123,6 @@ def _set_hours(job: Job, hours: Record) -> None:
         schedules.set_zone(job, zone)
     elif zone != job.keys.get("timezone"):
         job.drop("activeHours.timezone", "`between` is in the schedule's zone")
-
-
-def _time_of_day(second: int) -> str:
-    return f"{second // HOUR:02}:{second % HOUR // MINUTE:02}"
 
 
 def _second_of_day(clock: str) -> int:
