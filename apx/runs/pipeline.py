@@ -16,6 +16,7 @@ from apx.runs.commands import run_command
 from apx.runs.context import RunContext
 from apx.runs.results import NOTHING_TO_SAY, PreResult, Result, failed
 from apx.spec.actions import ACTIONS
+from apx.system.backoff import backoff
 from apx.system.clock import MINUTE
 
 T = TypeVar("T")
@@ -125,7 +126,7 @@ async def _with_retries(run: RunContext, attempt: Callable[[], Awaitable[T]], er
         reason = error_of(outcome)
         if not reason:
             return outcome
-        delay = min(2**retry, MINUTE)
-        run.add_step(StepKind.NOTE, f"{reason} Trying again in {delay}s.")
+        delay = backoff(retry, 1, MINUTE)
+        run.add_step(StepKind.NOTE, f"{reason} Trying again in {delay:.0f}s.")
         await asyncio.sleep(delay)
     return await attempt()

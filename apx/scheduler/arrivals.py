@@ -14,6 +14,7 @@ from apx.ledger.routines import AppliedRoutine
 from apx.ledger.runs import Origin
 from apx.runs.sources import files
 from apx.spec.sources import fixed_folder
+from apx.system.backoff import backoff
 from apx.system.clock import HOUR, MINUTE
 from apx.system.fswatch import SAVE_EVENTS, FolderObserver, WatchSet, WatchSpec
 from apx.timetable.slots import is_for_this_machine
@@ -42,7 +43,7 @@ class _FolderState:
     offered: frozenset[str] = frozenset()
     """The files for which a run was last asked."""
     retry_at: float = 0
-    retry_delay: float = _FIRST_RETRY
+    times_offered: int = 0
 
 
 class Arrivals:
@@ -163,10 +164,10 @@ def _ask_for_run(
 ) -> float:
     """Ask for a run for these files, unless one has lately been given the same ones. Return when to look again."""
     if ready != state.offered:
-        state.offered, state.retry_at, state.retry_delay = ready, 0, _FIRST_RETRY
+        state.offered, state.retry_at, state.times_offered = ready, 0, 0
     if now < state.retry_at:
         return state.retry_at
     requests.add(workspace.ledger, routine.key, Origin.FILE, now)
-    state.retry_at = now + state.retry_delay
-    state.retry_delay = min(2 * state.retry_delay, _MAX_RETRY_DELAY)
+    state.retry_at = now + backoff(state.times_offered, _FIRST_RETRY, _MAX_RETRY_DELAY)
+    state.times_offered += 1
     return now + _POLL_INTERVAL
