@@ -20,10 +20,6 @@ def model_runs(ledger: Ledger, routine_key: int, limit: int) -> list[RunRecord]:
     return [run for run in found if run]
 
 
-def is_answer_to_owner(ledger: Ledger, run_id: int) -> bool:
-    return not ledger.value(f"SELECT {NOT_AN_ANSWER} FROM runs WHERE id = ?", run_id)
-
-
 def is_not_useful(ledger: Ledger, run_id: int) -> bool:
     return bool(ledger.value("SELECT not_useful FROM runs WHERE id = ?", run_id))
 

@@ -7,8 +7,7 @@ from typing import Any
 import yaml
 
 from apx.errors import ApxError, InvalidFileError
-from apx.ledger import replays
-from apx.ledger.runs import RunRecord
+from apx.ledger.runs import ANSWER_ORIGINS, RunRecord
 from apx.reconcile import loader
 from apx.reconcile.case_files import case_files
 from apx.spec.cases import FOLDER, Case, load_cases
@@ -51,7 +50,7 @@ def keep_run(workspace: Workspace, run: RunRecord) -> tuple[Path, Case]:
 
 
 def _case_of(workspace: Workspace, run: RunRecord) -> Case:
-    if replays.is_answer_to_owner(workspace.ledger, run.id):
+    if run.origin in ANSWER_ORIGINS:
         raise ApxError(f"Run {run.id} answered you, and a case is a run of the routine's own. Keep one of those.")
     recording = read_recording(workspace.ledger, run, workspace.config.zone)
     if recording.case is None:
