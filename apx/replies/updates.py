@@ -79,7 +79,7 @@ def _handle_message(workspace: Workspace, message: Message, now: float) -> str |
         return run_chat_command(workspace, message)
     found = []
     if message.reply_to:
-        found = notices.by_ids(workspace.ledger, chats.notices_in(workspace.ledger, message.channel, message.reply_to))
+        found = _notices_in(workspace, message.channel, message.reply_to)
     if not found:
         quoted = f"{message.reply_to_text}\n{message.quoted}".strip()
         actions.reply(workspace, None, message.text, now, quoted=quoted, channel=message.channel)
@@ -116,7 +116,7 @@ def _handle_tap(workspace: Workspace, tap: Tap, now: float) -> TapResult:
         choices = [Button(label) for label in (*LATER_CHOICES, _BACK)]
         return TapResult("When?", chat_buttons(workspace, notice.id, choices))
     if key in (CHOOSE, _OTHERS):
-        found = _notices_in(workspace, tap)
+        found = _notices_in(workspace, tap.channel, tap.message_id)
         if len(found) > 1:
             return TapResult("Which one?", _notice_buttons(workspace, found))
         return TapResult("", _current_buttons(workspace, tap, now))
@@ -151,8 +151,8 @@ def _current_buttons(workspace: Workspace, tap: Tap, now: float) -> Sequence[Cha
     return chat_buttons(workspace, notice.id, shown)
 
 
-def _notices_in(workspace: Workspace, tap: Tap) -> list[Notice]:
-    return notices.by_ids(workspace.ledger, chats.notices_in(workspace.ledger, tap.channel, tap.message_id))
+def _notices_in(workspace: Workspace, channel: str, message_id: str) -> list[Notice]:
+    return notices.by_ids(workspace.ledger, chats.notices_in(workspace.ledger, channel, message_id))
 
 
 def _notice_buttons(workspace: Workspace, found: Sequence[Notice]) -> list[ChatButton]:
