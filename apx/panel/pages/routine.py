@@ -15,7 +15,6 @@ from apx.reconcile.lint import RoutineLinter
 from apx.reconcile.record import Via
 from apx.scheduler import manual
 from apx.spec.documents import decode
-from apx.spec.routine import Routine
 from apx.spec.stored_routine import StoredRoutine
 from apx.timetable.pause import pause, resume
 
@@ -24,7 +23,7 @@ def details(request: PageRequest) -> str:
     workspace = request.workspace
     routine = workspace.routine(request.routine_address, removed_too=True)
     project = workspace.project(routine.project)
-    spec = Routine.model_validate_json(routine.spec)
+    spec = StoredRoutine(routine.spec)
     log = request.paginate(lambda count: runs.latest(workspace.ledger, count, routine.key))
     secret_names = workspace.secrets.names()
     linter = RoutineLinter(workspace, project, request.now)
@@ -36,7 +35,7 @@ def details(request: PageRequest) -> str:
         row=build_rows(request, project, [routine])[0],
         log=log,
         deliveries=inbox.describe_deliveries(workspace, [run.id for run in log.items]),
-        notes=[] if routine.removed else linter.lint(StoredRoutine(routine.spec), routine),
+        notes=[] if routine.removed else linter.lint(spec, routine),
         is_pending=not project.remote and edit_routines.has_pending_edits(workspace, routine),
         secrets={name: name in secret_names for name in spec.secrets},
         text=_file_text(request, routine),

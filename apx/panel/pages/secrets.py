@@ -7,7 +7,7 @@ from apx.errors import ApxError
 from apx.ledger import projects, routines, servers
 from apx.panel.request import ActionResult, PageRequest, action, page
 from apx.reconcile.new_secret import store_secret
-from apx.spec.routine import Routine
+from apx.spec.stored_routine import StoredRoutine
 from apx.system.secrets import REFERENCE
 from apx.workspace import Workspace
 
@@ -35,7 +35,7 @@ def _references(workspace: Workspace) -> Iterator[tuple[str, str]]:
         yield name, "config.yaml"
     for routine in routines.list_all(workspace.ledger):
         if REFERENCE.search(routine.spec):
-            for name in Routine.model_validate_json(routine.spec).secrets:
+            for name in StoredRoutine(routine.spec).secrets:
                 yield name, routine.address
     for project in projects.list_all(workspace.ledger):
         for server in servers.of_project(workspace.ledger, project.key).values():
