@@ -11,6 +11,8 @@ import time_machine
 import typer
 from hypothesis import HealthCheck, settings
 
+from apx.notices.channels.telegram import TelegramTransport
+from apx.notices.channels.whatsapp import WhatsAppTransport
 from apx.workspace import Workspace
 from tests.support.agents import AgentRoutine
 from tests.support.apx import Apx, Clock, ProjectFolder
@@ -119,6 +121,13 @@ def pytest_runtest_makereport(item):
 def model():
     with ModelServer() as model:
         yield model
+
+
+@pytest.fixture
+def unpaced(monkeypatch):
+    """One test shows the pace; the others need not sit through it."""
+    monkeypatch.setattr(TelegramTransport, "pace", 0)
+    monkeypatch.setattr(WhatsAppTransport, "pace", 0)
 
 
 @pytest.fixture

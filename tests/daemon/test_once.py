@@ -7,14 +7,12 @@ import sys
 
 import pytest
 
-from apx.notices.channels.telegram import TelegramTransport
 from tests.support.models import call
 from tests.support.telegram_bot import TelegramBot
 
 
 @pytest.fixture
-def bot(apx, monkeypatch):
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
+def bot(apx, unpaced):
     with TelegramBot() as bot:
         apx.configure(channels={"phone": bot.config()}, budget="off")
         yield bot

@@ -19,7 +19,6 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from apx.notices.channels.telegram import TelegramTransport
 from tests.support.apx import Apx, ProjectFolder
 from tests.support.channels import HANG_UP
 
@@ -313,8 +312,7 @@ def last_alert(texts):
 
 
 @pytest.fixture
-def new_shop(tmp_path, clock, telegram, monkeypatch):
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
+def new_shop(tmp_path, clock, telegram, unpaced):
     return lambda: Shop(tmp_path, clock, telegram)
 
 

@@ -9,8 +9,6 @@ import time_machine
 
 from apx.ledger import notices, routines
 from apx.notices import inbox
-from apx.notices.channels.telegram import TelegramTransport
-from apx.notices.channels.whatsapp import WhatsAppTransport
 from apx.notices.inbox import Kind, NewNotice
 from apx.notices.outbox import deliver_now
 from apx.system import liveness
@@ -74,13 +72,6 @@ def clock():
 @pytest.fixture
 def notifier(apx, workspace, clock):
     return Notifier(apx, workspace)
-
-
-@pytest.fixture
-def unpaced(monkeypatch):
-    """One test shows the pace; the others need not sit through it."""
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
-    monkeypatch.setattr(WhatsAppTransport, "pace", 0)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import pytest
 
-from apx.notices.channels.telegram import TelegramTransport
 from tests.support.telegram_bot import TelegramBot
 
 
@@ -15,9 +14,8 @@ from tests.support.telegram_bot import TelegramBot
         ("A b C d E f G h", ["A", "C", "E", "G", "b d f h"]),
     ],
 )
-def test_a_chain_arrives_in_its_order_as_far_as_three_shared_parts_allow(apx, project, monkeypatch, made, messages):
+def test_a_chain_arrives_in_its_order_as_far_as_three_shared_parts_allow(apx, project, unpaced, made, messages):
     """A capital stands for a routine with buttons."""
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
     start = {}
     for name in made.split():
         buttons = {"buttons": {"Order": "true"}} if name.isupper() else {}

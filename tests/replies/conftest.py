@@ -1,13 +1,11 @@
 import pytest
 
-from apx.notices.channels.telegram import TelegramTransport
 from tests.support.shop import Shop
 from tests.support.telegram_bot import TelegramBot
 
 
 @pytest.fixture
-def bot(monkeypatch):
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
+def bot(unpaced):
     with TelegramBot() as bot:
         yield bot
 

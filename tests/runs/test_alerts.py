@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apx.ledger.health import Failing, Health
-from apx.notices.channels.telegram import TelegramTransport
 from apx.runs.health import after_failure, after_success
 from apx.system.clock import DAY, MINUTE
 
@@ -120,8 +119,7 @@ def test_a_closed_gate_is_no_recovery_from_a_failing_action(apx, project, clock)
     assert apx.notices() == [FAILED]
 
 
-def test_an_alert_that_arrives_after_its_recovery_says_that_it_is_over(job, apx, clock, telegram, monkeypatch):
-    monkeypatch.setattr(TelegramTransport, "pace", 0)
+def test_an_alert_that_arrives_after_its_recovery_says_that_it_is_over(job, apx, clock, telegram, unpaced):
     apx.configure(channels={"phone": telegram.config()})
     telegram.outage = telegram.refusal(401, "Unauthorized")
     job("down")
