@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from datetime import datetime
 from itertools import count
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from tests.support.apx import Apx, ProjectFolder
+from tests.support.apx import Apx, ProjectFolder, moment
 from tests.support.channels import HANG_UP
 
 DAY = 86400
@@ -241,10 +240,10 @@ class Shop(RuleBasedStateMachine):
                 continue
             # After a move to the west, the day's slot may have had its turn already.
             longest_wait = 2 * DAY if period == DAY else period
-            assert timestamp(routine["next"]) <= time.time() + longest_wait, "It was silenced."
+            assert moment(routine["next"]) <= time.time() + longest_wait, "It was silenced."
             if period < DAY or not self.is_zone_new:
-                due = range(int(timestamp(before[name]["next"])), int(now) + 1, period)[-14:]
-                recorded = {timestamp(run["slot"]) for run in self.apx.log(name)}
+                due = range(int(moment(before[name]["next"])), int(now) + 1, period)[-14:]
+                recorded = {moment(run["slot"]) for run in self.apx.log(name)}
                 assert recorded >= set(due), "A due slot is not accounted for."
 
     # The promises
@@ -258,7 +257,7 @@ class Shop(RuleBasedStateMachine):
         self.a_failure_is_never_hidden()
 
     def no_slot_runs_twice(self):
-        slots = Counter((line.split()[0], timestamp(line.split()[1])) for line in self.lines("slots"))
+        slots = Counter((line.split()[0], moment(line.split()[1])) for line in self.lines("slots"))
         days = Counter(slot[:10] for slot in self.lines("days"))
         assert [key for key, times in (slots + days).items() if times > 1] == []
 
@@ -299,10 +298,6 @@ class Shop(RuleBasedStateMachine):
             assert all("repeat" in copy.lower() for copy in copies[1:]), "A notice was sent twice, unmarked."
         truths = ("failed", "is still failing") if is_broken else ("has recovered", "works again", "restored", None)
         assert last_alert(self.telegram.texts) in truths
-
-
-def timestamp(text):
-    return datetime.fromisoformat(text).timestamp()
 
 
 def last_alert(texts):

@@ -1,6 +1,5 @@
 import yaml
 
-from tests.support.agents import AgentRoutine
 from tests.support.models import call
 from tests.support.shop import REFUNDS
 
@@ -42,7 +41,7 @@ def test_the_editor_changes_a_button_with_a_dot_in_its_label(apx, project, panel
     assert (saved["buttons"], saved["attach"]) == ({"Order 2.5 kg": "echo more"}, ["out/*.csv"])
 
 
-def test_the_inbox_says_what_became_of_a_proposal(apx, project, panel, model):
-    AgentRoutine(apx, project, model).run(call("refund", input="114"), "SKIP", **REFUNDS)
+def test_the_inbox_says_what_became_of_a_proposal(panel, agent):
+    agent.run(call("refund", input="114"), "SKIP", **REFUNDS)
     panel.ok("/inbox/1/press", {"label": "Decline"})
     assert '"114" It was declined.' in panel.words("/inbox")

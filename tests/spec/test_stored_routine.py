@@ -1,13 +1,12 @@
 """A routine that is read back without pydantic must be the routine that was stored."""
 
-from pathlib import Path
-
 import pytest
 
 from apx.spec.routine import Routine, Tools, load_routine
 from apx.spec.stored_routine import StoredRoutine, StoredTools
+from tests.support.apx import EXAMPLES
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples/routines").glob("*.yaml"))
+ROUTINES = sorted((EXAMPLES / "routines").glob("*.yaml"))
 KEYS = vars(StoredRoutine).keys() & Routine.model_fields.keys() - {"tools"}
 
 
@@ -18,7 +17,7 @@ def test_its_defaults_are_those_of_the_model():
     assert StoredTools()._asdict() == dict(Tools())
 
 
-@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", ROUTINES, ids=lambda file: file.stem)
 def test_what_follows_from_its_keys_is_the_same(file):
     model = load_routine(file.read_bytes(), file.name)
     stored = StoredRoutine(model.canonical())

@@ -5,7 +5,7 @@ import pytest
 from apx.ledger.runs import Origin
 from tests.support.agents import declare, plain, started
 from tests.support.models import call
-from tests.support.web import WebSite, rss
+from tests.support.web import rss
 from tests.trials.conftest import in_turn, snapshot, statuses
 
 
@@ -17,26 +17,24 @@ def assert_replays_the_same(apx, project, model, *runs):
     assert snapshot(apx, project.folder) == before
 
 
-def test_a_feed_is_tried_on_its_new_items_and_replayed_without_a_fetch(agent, apx, project, model):
-    with WebSite() as site:
-        agent.run(feed=site.put("/feed", rss("Old")))
-        site.put("/feed", rss("Fresh", "Old"))
-        model.script("News.")
-        assert apx.json("routines", "try", "job")["verdict"] == "notice"
-        run = agent.run_applied("News.")
-        assert run.requests[0].prompt == model.requests[0].prompt
-        site.requests.clear()
-        assert_replays_the_same(apx, project, model, run)
-        assert not site.requests
+def test_a_feed_is_tried_on_its_new_items_and_replayed_without_a_fetch(agent, apx, project, model, site):
+    agent.run(feed=site.put("/feed", rss("Old")))
+    site.put("/feed", rss("Fresh", "Old"))
+    model.script("News.")
+    assert apx.json("routines", "try", "job")["verdict"] == "notice"
+    run = agent.run_applied("News.")
+    assert run.requests[0].prompt == model.requests[0].prompt
+    site.requests.clear()
+    assert_replays_the_same(apx, project, model, run)
+    assert not site.requests
 
 
-def test_a_page_is_tried_and_replayed_on_its_changes(agent, apx, project, model):
-    with WebSite() as site:
-        first = agent.run("News.", page=site.put("/prices", b"<p>Flour 1</p>"))
-        site.put("/prices", b"<p>Flour 2</p>")
-        apx.ok("routines", "try", "job")
-        assert "+ Flour 2" in model.requests[-1].prompt
-        assert_replays_the_same(apx, project, model, first, agent.run_applied("News."))
+def test_a_page_is_tried_and_replayed_on_its_changes(agent, apx, project, model, site):
+    first = agent.run("News.", page=site.put("/prices", b"<p>Flour 1</p>"))
+    site.put("/prices", b"<p>Flour 2</p>")
+    apx.ok("routines", "try", "job")
+    assert "+ Flour 2" in model.requests[-1].prompt
+    assert_replays_the_same(apx, project, model, first, agent.run_applied("News."))
 
 
 @pytest.mark.parametrize("trigger", [{"webhook": "secret://hook"}, {"after": "first"}], ids=["webhook", "after"])
