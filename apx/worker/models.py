@@ -1,5 +1,6 @@
 """The model object for each endpoint, built once."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from apx.agents.worker.protocol import Endpoint
@@ -13,6 +14,8 @@ _models: dict[Endpoint, "Model"] = {}
 
 
 async def model_for(endpoint: Endpoint) -> "Model":
+    # The timeout can differ with every request, and is no part of a model.
+    endpoint = replace(endpoint, timeout=None)
     if endpoint not in _models:
         client = await load(f"providers.{PROVIDERS[endpoint.provider].client}")
         # Building a model imports its provider's class.
